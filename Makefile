@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Programs, models and environments that the real-parts tests and benchmarks download.
 export HILLGATE_TEST_CACHE ?= $(HOME)/.cache/hillgate-tests
 
-.PHONY: demo test test-real lint bench
+.PHONY: demo test expected test-real lint bench
 
 $(BIN)/hillgate: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -19,6 +19,9 @@ demo: $(BIN)/hillgate
 
 test: .venv/dev
 	$(BIN)/pytest -n auto
+
+expected: .venv/dev
+	HILLGATE_RENEW_EXPECTED=1 $(BIN)/pytest tests/reports/test_expected.py
 
 test-real: .venv/dev
 	for script in tests/real/install/*.sh; do bash "$$script" || exit; done

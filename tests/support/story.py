@@ -76,3 +76,4 @@ def tell(project, base_runs=3):
     run += ["--baseline", f"base-{base_runs - 1}", "--max-reruns", 100]
     done = project.hillgate(*run, env={"BROKEN": "1", "AGE": str(base_runs - 1)})
     assert done.returncode == 1, done.stderr
+    return done

@@ -1,0 +1,84 @@
+"""What people see in a handful of stories. `make expected` renews the files in tests/expected."""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support import story
+
+EXPECTED = Path(__file__).parents[1] / "expected"
+AGENT = """
+import json, os, sys
+answers = json.loads(os.environ["ANSWERS"])
+for line in sys.stdin:
+    request = json.loads(line)
+    reply = {"output": "Refunds take 14 days.", **answers.get(request["id"], {})}
+    print(json.dumps(reply), flush=True)
+"""
+# What differs between two tellings of one story.
+VARYING = {
+    re.escape(sys.executable): "python",
+    r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(\+00:00)?": "DATE",
+    r' time="[\d.e-]+"': ' time="0"',
+    r"\b\d[\d.]* m?s\b": "N s",
+}
+
+
+def refund_case(id, wanted="14 days", **fields):
+    checks = [{"type": "contains", "value": wanted}]
+    return {"id": id, "prompt": f"How long does a {id} refund take?", "assertions": checks} | fields
+
+
+CASES = [refund_case("card"), refund_case("cash"), refund_case("voucher")]
+
+
+def run(project, *flags, cases=CASES, answers="{}"):
+    agent = ["--command", project.agent(AGENT), "--protocol", "jsonl", "--concurrency", 1]
+    dataset = project.dataset(*cases)
+    return project.hillgate("run", "--dataset", dataset, *agent, *flags, env={"ANSWERS": answers})
+
+
+def pull_request(project, *flags, **changes):
+    run(project, "--as-baseline", "--out", "base")
+    return run(project, "--baseline", "base", *flags, **changes)
+
+
+def unchanged(project):
+    return pull_request(project)
+
+
+def one_regression(project):
+    return pull_request(project, answers='{"cash": {"output": "Refunds take 30 days."}}')
+
+
+def confidential(project):
+    return pull_request(project, "--confidential", answers='{"cash": {"output": "Ask later."}}')
+
+
+def weakened_evals(project):
+    cases = [refund_case("card", "days"), refund_case("cash"), refund_case("gift", "never")]
+    return pull_request(project, "--max-regressions", 2, cases=cases)
+
+
+def no_baseline(project):
+    cases = [*CASES, refund_case("fraud", "police", critical=True), {"id": "idle", "prompt": "Hi"}]
+    return run(project, cases=cases, answers='{"card": {"error": "The database is locked."}}')
+
+
+@pytest.mark.parametrize(
+    "tell", [unchanged, one_regression, confidential, weakened_evals, no_baseline, story.tell]
+)
+def test_reports_are_as_expected(project, tell):
+    shown = {"terminal.txt": tell(project).stdout}
+    shown |= {name: project.read(name) for name in ("comment.md", "report.md", "junit.xml")}
+    folder = EXPECTED / ("everything" if tell is story.tell else tell.__name__)
+    for name, text in shown.items():
+        for pattern, stand_in in VARYING.items():
+            text = re.sub(pattern, stand_in, text)
+        if os.environ.get("HILLGATE_RENEW_EXPECTED"):
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_text(text, encoding="utf-8")
+        assert text == (folder / name).read_text(encoding="utf-8"), name

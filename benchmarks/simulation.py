@@ -8,8 +8,8 @@ from hillgate.regression.conclusion import Draft, conclude
 from hillgate.regression.evidence import default_rerun_budget
 from hillgate.regression.matching import inherit_history, match_baseline
 from hillgate.regression.reruns import extra_tries
+from hillgate.regression.trials import settle
 from hillgate.results import CaseResult, Fingerprint, Run, Sampling, Source
-from hillgate.trials import settle
 
 PASSED, FAILED = Trial("pass", Trace()), Trial("fail", Trace())
 CASE = Case("", (Turn(""),))

@@ -15,11 +15,11 @@ from pathlib import Path
 from pydoc_data.topics import topics
 
 from hillgate.grading import build_grader
-from hillgate.improve.causes import UNEXPLAINED
-from hillgate.improve.themes import find_themes
 from hillgate.model import Assertion, Case, Reply, ToolCall, Trace, Trial, Turn
 from hillgate.options import Settings
 from hillgate.results import CaseResult, Fingerprint
+from hillgate.themes.causes import UNEXPLAINED
+from hillgate.themes.grouping import find_themes
 
 WORLDS = json.loads(Path(__file__).with_name("theme_worlds.json").read_text(encoding="utf-8"))
 # Real prose, from the Python manual. Each world has every other paragraph.

@@ -1,7 +1,8 @@
-"""Writes both action manifests, docs/options.md and the results schema from the source."""
+"""Writes the action manifests, the schemas and the reference tables from the source."""
 
 import itertools
 import json
+import re
 from pathlib import Path
 
 import msgspec
@@ -11,7 +12,7 @@ from hillgate.options import OPTIONS, Option
 from hillgate.results import Run
 
 ROOT = Path(__file__).resolve().parent.parent
-NOTICE = "Written by scripts/generate.py from src/hillgate/options.py. Edit that, and run it again."
+NOTICE = "Written by scripts/generate.py from src/hillgate/options/. Edit that, and run it again."
 
 DOCKER_ACTION = """\
 name: hillgate
@@ -86,6 +87,15 @@ def reference() -> str:
 def results_schema() -> str:
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     return json.dumps(dialect | msgspec.json.schema(Run), indent=1) + "\n"
+
+
+def with_table(page: str, header: str, rows: list[str]) -> str:
+    """The page, with these rows under the table header that starts with `header`."""
+    table = re.compile(rf"^({re.escape(header)}.*\n\|[-|]+\n)(?:\|.*\n)*", re.MULTILINE)
+    body = "".join(f"{row}\n" for row in rows)
+    text, count = table.subn(lambda found: found[1] + body, (ROOT / page).read_text("utf-8"))
+    assert count == 1, f"{page} needs one table that starts with {header}"
+    return text
 
 
 def generated() -> dict[str, str]:

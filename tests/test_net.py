@@ -4,7 +4,8 @@ import threading
 
 import pytest
 
-from hillgate import limits, net
+from hillgate.net import client as net
+from hillgate.plumbing import limits
 from tests.support.model_server import ModelServer, Raw
 
 

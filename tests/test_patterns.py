@@ -3,7 +3,7 @@ import regex
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hillgate.patterns import is_found, is_simple
+from hillgate.plumbing.patterns import is_found, is_simple
 
 PIECES = [
     *"aZ1 _-.#^$*+?|()[]{}\\",
@@ -27,6 +27,6 @@ def test_ordinary_patterns_are_simple_and_explosive_ones_are_not():
 
 
 def test_a_simple_pattern_with_much_work_still_runs_under_the_time_limit(monkeypatch):
-    monkeypatch.setattr("hillgate.limits.REGEX_SECONDS", 0.05)
+    monkeypatch.setattr("hillgate.plumbing.limits.REGEX_SECONDS", 0.05)
     with pytest.raises(TimeoutError):
         is_found(r"\w*.*\w*.*\w*.*\w*.*\d\s", "a" * 3000)

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hillgate import limits
 from hillgate.model import Reply, ToolCall
+from hillgate.plumbing import limits
 from hillgate.redaction import MASK, Redactor, secret_arguments
 from hillgate.storage import encode_run
 from tests.support.datasets import echo_case

@@ -1,7 +1,7 @@
 import pytest
 
 from hillgate.model import Check, Trace, Trial
-from hillgate.trials import graded, outcome
+from hillgate.regression.trials import graded, outcome
 
 
 @pytest.mark.parametrize(

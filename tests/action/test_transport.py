@@ -5,12 +5,12 @@ import zipfile
 
 import pytest
 
-from hillgate import limits
 from hillgate.github import archives
 from hillgate.github.artifacts import RunArtifacts
 from hillgate.github.job import read_job
 from hillgate.github.rest import Rest
 from hillgate.github.transport import GitHubError, Reply, Transport, wait_after
+from hillgate.plumbing import limits
 from tests.support import fake_github_server
 from tests.support.fake_github import TOKEN
 

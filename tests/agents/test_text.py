@@ -3,11 +3,11 @@ import sys
 
 import pytest
 
-from hillgate import limits
 from hillgate.agents import open_agent
 from hillgate.errors import AgentError, HillgateError
 from hillgate.model import Case, Turn
 from hillgate.options import AgentOptions
+from hillgate.plumbing import limits
 
 HELLO = (Turn("hello"),)
 

@@ -6,7 +6,7 @@ import resource
 
 import pytest
 
-from hillgate import limits
+from hillgate.plumbing import limits
 from tests.support.readers import load
 
 

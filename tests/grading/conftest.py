@@ -1,6 +1,6 @@
 import pytest
 
-from hillgate import chat
+from hillgate.net import chat
 
 
 @pytest.fixture(autouse=True)

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from hillgate.grading.words import token_overlap
 from hillgate.model import Assertion, Case, Reply, Turn
-from hillgate.patterns import compile_pattern
+from hillgate.plumbing.patterns import compile_pattern
 from tests.support.grading import case_with, check, grade, grader_for
 
 

@@ -2,8 +2,8 @@ import time
 
 import pytest
 
-from hillgate import chat
-from hillgate.chat import ChatModel, ModelError
+from hillgate.net import chat
+from hillgate.net.chat import ChatModel, ModelError
 from tests.support.model_server import HANG, ModelServer, Raw, completion, failure
 
 MESSAGES = [{"role": "user", "content": "Hello"}]

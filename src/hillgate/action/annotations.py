@@ -5,10 +5,10 @@ from pathlib import Path
 
 from hillgate.action.step import Step
 from hillgate.github.runner import ANNOTATIONS_PER_LEVEL, Level
+from hillgate.plumbing.text import one_line, plural
 from hillgate.reports.overview import headline
 from hillgate.reports.wording import classification, needs_action, problem, worst_first
 from hillgate.results import Run
-from hillgate.text import one_line, plural
 
 # The rest of the step's allowance is for the verdict and for hillgate's own messages.
 _MOST_CASES = ANNOTATIONS_PER_LEVEL - 2

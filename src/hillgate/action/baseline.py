@@ -11,9 +11,9 @@ from hillgate.github.baselines import BaselineSearch, Missing
 from hillgate.github.job import Job
 from hillgate.github.transport import GitHubError
 from hillgate.options import Settings
+from hillgate.plumbing.text import plural
 from hillgate.reports.privacy import withhold
 from hillgate.results import Role, Run
-from hillgate.text import plural
 
 
 class LookupFailedError(HillgateError):

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
-from hillgate import net
 from hillgate.errors import AgentError, HillgateError
+from hillgate.net import client as net
 from hillgate.options import AgentOptions
 
 API_KEY_VARIABLE = "HILLGATE_AGENT_API_KEY"

@@ -6,10 +6,10 @@ import math
 import re
 from typing import Any
 
-from hillgate import limits
 from hillgate.errors import AgentError
 from hillgate.model import ToolCall, Usage
-from hillgate.text import strip_colour
+from hillgate.plumbing import limits
+from hillgate.plumbing.text import strip_colour
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ARGUMENTS = ("args", "arguments", "input")

@@ -4,16 +4,16 @@ from pathlib import Path
 import click
 import msgspec
 
-from hillgate.chat import ChatModel
 from hillgate.cli.shared import with_options
 from hillgate.errors import HillgateError
-from hillgate.improve.analysis import analyze, render_analysis
+from hillgate.net.chat import ChatModel
 from hillgate.options import Settings
 from hillgate.redaction import Redactor
 from hillgate.reports.diff import as_log_safe_json
 from hillgate.reports.privacy import withhold
 from hillgate.reports.terminal import log_safe
 from hillgate.storage import load_run
+from hillgate.themes.analysis import analyze, render_analysis
 
 
 @click.command()

@@ -4,8 +4,8 @@ import shlex
 import click
 
 from hillgate.cli.shared import with_options
-from hillgate.files import write_atomically
 from hillgate.options import Settings
+from hillgate.plumbing.files import write_atomically
 from hillgate.reports.terminal import log_safe
 from hillgate.scaffold.plan import CONFIG, make_plan
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
-from hillgate import values
-from hillgate.chat import ChatModel
 from hillgate.cli.shared import local_context, with_options
 from hillgate.errors import HillgateError
+from hillgate.net.chat import ChatModel
 from hillgate.options import GradingOptions, Settings
+from hillgate.plumbing import values
 from hillgate.reports.terminal import log_safe
 
 
@@ -104,8 +104,8 @@ def command(
         )
     if not holdout or holdout == 1:
         raise HillgateError("holdout must leave cases on both sides. Give a share such as 30%.")
-    from hillgate.improve.findings import render_summary
-    from hillgate.improve.optimize import Request, optimize
+    from hillgate.search.findings import render_summary
+    from hillgate.search.optimize import Request, optimize
 
     proposer = _proposer(proposer_url, proposer_model, settings.grading)
     request = Request(prompt_file, max_calls, holdout, seed, proposer)

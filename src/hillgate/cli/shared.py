@@ -88,8 +88,8 @@ def _as_flag(option: Option) -> Callable[[Command], Command]:
 
 @contextmanager
 def local_context(settings: Settings) -> Iterator["Context"]:
-    from hillgate.checkout import current_checkout
     from hillgate.pipeline import Context, stop_on_signals
+    from hillgate.plumbing.checkout import current_checkout
 
     stop = threading.Event()
     redactor = Redactor(os.environ, settings.privacy.redact)

@@ -6,7 +6,7 @@ from hillgate.datasets.locate import locate
 from hillgate.datasets.recorded import read_recorded
 from hillgate.errors import HillgateError
 from hillgate.model import Dataset
-from hillgate.text import printable
+from hillgate.plumbing.text import printable
 
 __all__ = ["load_dataset", "read_recorded"]
 

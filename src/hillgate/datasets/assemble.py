@@ -14,7 +14,7 @@ from hillgate.datasets.plain import plain_case
 from hillgate.datasets.schema import SchemaCheck
 from hillgate.errors import HillgateError
 from hillgate.model import Case
-from hillgate.text import printable
+from hillgate.plumbing.text import printable
 
 _MOST_FAULTS_SHOWN = 200
 _encode = msgspec.json.Encoder(order="sorted").encode

@@ -8,8 +8,8 @@ import msgspec
 
 from hillgate.datasets.drafts import snake_case
 from hillgate.model import Assertion, Case, Route, Turn
+from hillgate.plumbing.text import plural
 from hillgate.results import Gap
-from hillgate.text import plural
 
 _encode = msgspec.json.Encoder(order="sorted").encode
 _SOUNDS_LIKE_A_CHECK = re.compile(

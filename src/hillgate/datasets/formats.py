@@ -18,7 +18,7 @@ from hillgate.documents.json_syntax import parse_json
 from hillgate.documents.tree import Document
 from hillgate.errors import HillgateError
 from hillgate.options import OPTIONS
-from hillgate.text import printable
+from hillgate.plumbing.text import printable
 
 Reader = Callable[[dict[str, Any]], Draft]
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from hillgate import limits
 from hillgate.errors import HillgateError
+from hillgate.plumbing import limits
 
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_ROWS = 30

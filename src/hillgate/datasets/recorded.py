@@ -4,7 +4,6 @@ import mmap
 import re
 from pathlib import Path
 
-from hillgate import limits
 from hillgate.datasets import spelling
 from hillgate.datasets.agents_cli import read_eval_case
 from hillgate.datasets.assemble import assemble
@@ -14,6 +13,7 @@ from hillgate.documents import read_text
 from hillgate.documents.json_syntax import parse_json
 from hillgate.errors import HillgateError
 from hillgate.model import Case, Check, Recorded, Trace
+from hillgate.plumbing import limits
 
 _TELLING_KEY = re.compile(rb'"eval(_cases|Cases|_case_results|CaseResults)"\s*:')
 

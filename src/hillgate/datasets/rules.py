@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from hillgate.datasets.drafts import Fault
-from hillgate.patterns import compile_pattern, is_simple
+from hillgate.plumbing.patterns import compile_pattern, is_simple
 
 _NEED_EXPECTED = {
     "min_token_overlap",

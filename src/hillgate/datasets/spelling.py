@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from hillgate import values
 from hillgate.documents.tree import settle
+from hillgate.plumbing import values
 
 # A speller leaves what it does not understand, for the schema to refuse.
 Speller = Callable[[Any], Any]

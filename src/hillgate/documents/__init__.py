@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from hillgate import limits
 from hillgate.documents.json_syntax import parse_json
 from hillgate.documents.tree import Document, settle
 from hillgate.errors import HillgateError
+from hillgate.plumbing import limits
 
 
 def read_config(path: Path) -> Any:

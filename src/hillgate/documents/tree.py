@@ -4,8 +4,8 @@ import json
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from hillgate import limits
 from hillgate.errors import HillgateError
+from hillgate.plumbing import limits
 
 
 class Bare(str):

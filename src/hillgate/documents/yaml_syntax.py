@@ -10,9 +10,9 @@ from typing import Any
 
 import yaml
 
-from hillgate import limits
 from hillgate.documents.tree import Bare, Document, refuse_deep_nesting, too_deep
 from hillgate.errors import HillgateError
+from hillgate.plumbing import limits
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NULLS = {"", "~", "null", "Null", "NULL"}

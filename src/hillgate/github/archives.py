@@ -7,8 +7,8 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 
-from hillgate import limits
 from hillgate.github.transport import GitHubError, Transport
+from hillgate.plumbing import limits
 
 RESULTS = "results.json"
 # Beside a scheduled run's results: the last accepted result, which thus outlives its own artifact.

@@ -13,9 +13,9 @@ from urllib.parse import urljoin
 
 import msgspec
 
-from hillgate import limits
 from hillgate.github import archives
 from hillgate.github.transport import GitHubError, Transport
+from hillgate.plumbing import limits
 
 _SERVICE = "/twirp/github.actions.results.api.v1.ArtifactService/"
 _BLOCK_BYTES = 8 * limits.MIB

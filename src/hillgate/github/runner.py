@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Literal
 
+from hillgate.plumbing.text import shorten
 from hillgate.reports.terminal import log_safe
-from hillgate.text import shorten
 
 Level = Literal["notice", "warning", "error"]
 

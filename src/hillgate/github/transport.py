@@ -11,9 +11,10 @@ from typing import Any, TypeVar
 import msgspec
 import requests
 
-from hillgate import __version__, limits
+from hillgate import __version__
 from hillgate.errors import HillgateError
-from hillgate.net import retry_after_seconds
+from hillgate.net.client import retry_after_seconds
+from hillgate.plumbing import limits
 
 T = TypeVar("T")
 

@@ -1,11 +1,11 @@
 """Assertions on an answer's text and speed."""
 
-from hillgate import limits
 from hillgate.errors import CheckError
 from hillgate.grading.findings import Exchange, Finding, quoted, scored, shown
 from hillgate.grading.words import fold, token_overlap
 from hillgate.model import Assertion
-from hillgate.patterns import is_found
+from hillgate.plumbing import limits
+from hillgate.plumbing.patterns import is_found
 
 
 def exact_match(assertion: Assertion, exchange: Exchange) -> Finding:

@@ -6,11 +6,11 @@ import sys
 from pathlib import Path
 from typing import Any, NoReturn
 
-from hillgate import limits
 from hillgate.errors import CheckError
 from hillgate.grading.findings import Exchange, Finding
 from hillgate.grading.functions import Code, Function
 from hillgate.model import Assertion
+from hillgate.plumbing import limits
 
 # A long answer gets the time limit once more for each piece of this size.
 _CHARS_FOR_MORE_TIME = 250_000

@@ -5,7 +5,6 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from hillgate.chat import ChatModel, ModelError
 from hillgate.errors import CheckError, HillgateError
 from hillgate.grading.findings import (
     EXPLANATION_NAMES,
@@ -17,6 +16,7 @@ from hillgate.grading.findings import (
 )
 from hillgate.grading.instances import as_text
 from hillgate.model import Assertion, Reply
+from hillgate.net.chat import ChatModel, ModelError
 from hillgate.options import GradingOptions
 
 KEY_VARIABLE = "HILLGATE_JUDGE_API_KEY"

@@ -7,10 +7,10 @@ from typing import Annotated, Any
 
 import msgspec
 
-from hillgate import values
 from hillgate.errors import HillgateError
 from hillgate.grading.judge import PASSING_SCORE
 from hillgate.options import Settings
+from hillgate.plumbing import values
 
 RESPONSE_QUALITY = "response_quality"
 

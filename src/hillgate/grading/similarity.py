@@ -3,11 +3,11 @@
 import math
 from collections.abc import Mapping
 
-from hillgate.chat import EmbeddingModel, ModelError
 from hillgate.errors import CheckError, HillgateError
 from hillgate.grading import judge
 from hillgate.grading.findings import Exchange, Finding, scored
 from hillgate.model import Assertion
+from hillgate.net.chat import EmbeddingModel, ModelError
 from hillgate.options import GradingOptions
 
 KEY_VARIABLE = "HILLGATE_EMBEDDING_API_KEY"

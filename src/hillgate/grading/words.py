@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from hillgate.patterns import compile_pattern
+from hillgate.plumbing.patterns import compile_pattern
 
 _UNSPACED_SCRIPTS = ("Han", "Hiragana", "Katakana", "Thai", "Lao", "Khmer", "Myanmar", "Tibetan")
 # Unicode gives the Japanese long-vowel marks no script of their own.

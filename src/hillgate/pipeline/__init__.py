@@ -3,8 +3,8 @@
 from hillgate.pipeline.combine import compare, merge
 from hillgate.pipeline.context import Baseline, Context, Outcome, stop_on_signals
 from hillgate.pipeline.evaluation import evaluate, run
-from hillgate.pipeline.recording import generate
-from hillgate.pipeline.scoring import grade
+from hillgate.pipeline.generate import generate
+from hillgate.pipeline.grade import grade
 
 __all__ = [
     "Baseline",

@@ -14,12 +14,12 @@ from hillgate.pipeline import drafting, provenance
 from hillgate.pipeline.context import Baseline, Context, Outcome
 from hillgate.pipeline.selection import open_dataset
 from hillgate.pipeline.shards import require_one_whole_run, require_same
-from hillgate.records import fingerprint
+from hillgate.redaction.storable import fingerprint
 from hillgate.regression.conclusion import Draft
 from hillgate.regression.matching import inherit_history, match_baseline
 from hillgate.regression.reviews import loosened
+from hillgate.regression.trials import graded, settle
 from hillgate.results import CaseResult, Gate, Run, Source
-from hillgate.trials import graded, settle
 
 
 def compare(base: Run, candidate: Run, settings: Settings, context: Context) -> Outcome:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from hillgate import limits
 from hillgate.datasets.coverage import coverage_gaps
 from hillgate.grading import Grader
 from hillgate.model import Case, Dataset
@@ -14,8 +13,10 @@ from hillgate.options import Settings
 from hillgate.pipeline import provenance
 from hillgate.pipeline.context import Baseline, Context, Outcome
 from hillgate.pipeline.selection import in_shard, select
-from hillgate.records import Recorder
+from hillgate.plumbing import limits
+from hillgate.plumbing.text import plural
 from hillgate.redaction import secret_arguments
+from hillgate.redaction.storable import Recorder
 from hillgate.regression.conclusion import Draft, conclude
 from hillgate.regression.matching import (
     Regrade,
@@ -24,7 +25,6 @@ from hillgate.regression.matching import (
     match_baseline,
 )
 from hillgate.results import CaseResult, Gap, Run
-from hillgate.text import plural
 
 
 @dataclass(frozen=True)
@@ -123,8 +123,8 @@ def finish(
     draft: Draft, settings: Settings, context: Context, stderr: Mapping[str, str] | None = None
 ) -> Outcome:
     # Not needed until now, and an agent should not wait for them.
-    from hillgate.improve.themes import find_themes
     from hillgate.reports.privacy import withhold
+    from hillgate.themes.grouping import find_themes
 
     run = conclude(draft)
     drop_repeated_answers(run.cases)

@@ -17,10 +17,10 @@ from hillgate.pipeline.journal import FORMAT, Header, Journal
 from hillgate.pipeline.runner import Runner, Task
 from hillgate.pipeline.selection import open_dataset
 from hillgate.processes import kill_all
-from hillgate.records import Recorder, digest
+from hillgate.redaction.storable import Recorder, digest
 from hillgate.regression.reruns import extra_tries
+from hillgate.regression.trials import graded, settle
 from hillgate.results import CaseResult
-from hillgate.trials import graded, settle
 
 TRACES_NAME = "traces.jsonl"
 

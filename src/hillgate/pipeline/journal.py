@@ -9,9 +9,9 @@ from pathlib import Path
 import msgspec
 
 from hillgate.errors import HillgateError
-from hillgate.files import unwritable, write_atomically
 from hillgate.model import Record, Trial
-from hillgate.records import Recorder
+from hillgate.plumbing.files import unwritable, write_atomically
+from hillgate.redaction.storable import Recorder
 from hillgate.results import CaseResult, Source
 from hillgate.storage import read_bounded
 

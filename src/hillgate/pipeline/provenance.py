@@ -12,7 +12,7 @@ from hillgate.model import Dataset
 from hillgate.options import OPTIONS, GateOptions, SamplingOptions, Settings
 from hillgate.pipeline.context import Context
 from hillgate.pipeline.selection import describe_selection
-from hillgate.records import Recorder
+from hillgate.redaction.storable import Recorder
 from hillgate.regression.evidence import default_rerun_budget
 from hillgate.results import Gate, Role, Sampling, Source
 

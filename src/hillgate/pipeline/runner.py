@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 
-from hillgate import limits
 from hillgate.model import Case, Check, Reply, Trace, Trial
 from hillgate.pipeline.attempts import Attempted
 from hillgate.pipeline.context import Context
 from hillgate.pipeline.journal import Journal
 from hillgate.pipeline.outage import OutageWatch
 from hillgate.pipeline.parallel import as_finished
-from hillgate.records import Recorder
+from hillgate.plumbing import limits
+from hillgate.redaction.storable import Recorder
+from hillgate.regression.trials import graded
 from hillgate.results import CaseResult, Stopped
-from hillgate.trials import graded
 
 _NOT_RUN = {
     "interrupted": "not run, because the run was interrupted",

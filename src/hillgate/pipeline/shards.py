@@ -6,8 +6,8 @@ from functools import partial
 
 from hillgate.errors import HillgateError
 from hillgate.grading import BY_MODEL
+from hillgate.plumbing.text import plural
 from hillgate.results import Run
-from hillgate.text import plural
 
 # What all shards of one run have in common.
 _SHARED: dict[str, Callable[[Run], object]] = {

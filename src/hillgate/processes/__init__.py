@@ -13,8 +13,8 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from hillgate import limits
 from hillgate.errors import HillgateError
+from hillgate.plumbing import limits
 from hillgate.processes import keeper
 from hillgate.processes.keeper_client import KeeperClient, receive_number
 

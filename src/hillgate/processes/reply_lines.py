@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
-from hillgate import limits
-from hillgate.text import strip_colour
+from hillgate.plumbing import limits
+from hillgate.plumbing.text import strip_colour
 
 Message = dict[str, Any]
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from hillgate import limits
 from hillgate.errors import AgentError
+from hillgate.plumbing import limits
 from hillgate.processes import Process, Tail, describe_exit
 from hillgate.processes.reply_lines import Habits, Message, is_plain
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from hillgate.plumbing.text import percent, plural
 from hillgate.regression.evidence import TOLERANCE
 from hillgate.regression.score_rules import score_rules
 from hillgate.results import CaseResult, Review, Rule, Run, Verdict
-from hillgate.text import percent, plural
 
 BROAD_DROP_ALPHA = 0.004
 

@@ -7,8 +7,8 @@ from hillgate.regression import history, statistics
 from hillgate.regression.conclusion import Draft
 from hillgate.regression.evidence import samples
 from hillgate.regression.reviews import loosened
+from hillgate.regression.trials import outcome
 from hillgate.results import BaseSide, CaseResult, Comparison, Edit, History, Run
-from hillgate.trials import outcome
 
 MOST_REGRADED = 5
 

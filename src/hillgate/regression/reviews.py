@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator, Mapping
 
+from hillgate.plumbing.text import plural
 from hillgate.regression.evidence import was_steady
 from hillgate.regression.gate import is_critical
 from hillgate.results import CaseResult, Comparison, Edit, Gate, Review, Run, Sampling
-from hillgate.text import plural
 
 _UNMATCHED = ("new", "changed")
 _STRICTNESS = ("never", "fail", "review")

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
+from hillgate.plumbing.text import plural
 from hillgate.regression.evidence import TOLERANCE
 from hillgate.results import Comparison, Metric, Rule, Run
-from hillgate.text import plural
 
 
 def score_rules(run: Run) -> Iterator[Rule]:

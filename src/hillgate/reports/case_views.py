@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from hillgate.model import Reply
+from hillgate.plumbing.text import plural
 from hillgate.reports import wording
 from hillgate.reports.inert import block, code, joined, prose, table
 from hillgate.results import CaseResult, Run
-from hillgate.text import plural
 
 Item = TypeVar("Item")
 

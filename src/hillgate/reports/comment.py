@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from hillgate.plumbing.text import plural
 from hillgate.reports import overview, sections, wording
 from hillgate.reports.case_views import in_full, in_rows
 from hillgate.reports.inert import block, code, folded, id_list, joined, prose
 from hillgate.reports.links import NO_LINKS, Links
 from hillgate.results import CaseResult, Run, Theme
-from hillgate.text import plural
 
 MARKS = {"pass": "✅", "review": "⚠️", "fail": "❌"}
 # From this many cases on, what they share says more than any one of them.

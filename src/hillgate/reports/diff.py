@@ -6,10 +6,10 @@ from typing import Any
 
 import msgspec
 
+from hillgate.plumbing.text import one_line
 from hillgate.reports import wording
 from hillgate.reports.terminal import log_safe, render_summary
 from hillgate.results import CaseResult, Run
-from hillgate.text import one_line
 
 _MOST_ROWS = 50
 

@@ -14,8 +14,8 @@ from typing import Any
 import jinja2
 import msgspec
 
-from hillgate import text
 from hillgate.model import Record, Status, Trial
+from hillgate.plumbing import text
 from hillgate.reports.overview import headline, judge_models
 from hillgate.reports.plots import trend_plots
 from hillgate.reports.wording import worst_first

@@ -7,9 +7,9 @@ from xml.etree import ElementTree
 import junit_xml
 
 from hillgate.model import Check, Trial
+from hillgate.plumbing.text import printable, shorten
 from hillgate.reports import wording
 from hillgate.results import CaseResult, Run
-from hillgate.text import printable, shorten
 
 # Cases become XML this many at a time, so that a large run never holds the whole tree.
 _BATCH = 2000

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from hillgate.plumbing.text import plural
 from hillgate.reports import overview, sections, wording
 from hillgate.reports.case_views import in_full, in_rows, left_out
 from hillgate.reports.comment import MARKS
@@ -9,7 +10,6 @@ from hillgate.reports.inert import block, code, id_list, joined, prose, table
 from hillgate.reports.links import NO_LINKS, Links
 from hillgate.reports.remedies import remedy
 from hillgate.results import CaseResult, Run
-from hillgate.text import plural
 
 # Past these, a Markdown file stops being readable; JUnit and the HTML report hold every case.
 _MOST_IN_FULL = 50

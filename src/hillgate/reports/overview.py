@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Mapping
 from datetime import datetime
 
+from hillgate.plumbing.text import percent, plural
 from hillgate.reports.wording import is_flaky
 from hillgate.results import CaseResult, Run
-from hillgate.text import percent, plural
 
 _VERDICTS = {"pass": "Passed", "review": "Needs review", "fail": "Failed"}
 

@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from hillgate.plumbing.text import percent
 from hillgate.results import TrendPoint
-from hillgate.text import percent
 
 
 class Dot(NamedTuple):

@@ -7,9 +7,9 @@ from collections.abc import Collection
 
 from msgspec.structs import replace
 
-from hillgate.improve.themes import find_themes
 from hillgate.model import Assertion, Case, Check, Reply, Route, Trace, Trial, Turn
 from hillgate.results import CaseResult, Run
+from hillgate.themes.grouping import find_themes
 
 WITHHELD = "(withheld)"
 _REASONS = {"pass": "passed", "fail": "failed (details withheld)", "error": WITHHELD}

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence
 
+from hillgate.plumbing.text import percent, plural
 from hillgate.regression.measures import score_pairs
 from hillgate.reports import overview
 from hillgate.reports.case_views import left_out, side_names
 from hillgate.reports.inert import code, id_list, joined, prose, table
 from hillgate.reports.links import Links
 from hillgate.results import Confusion, Cost, Run, Shift, Theme
-from hillgate.text import percent, plural
 
 _OUTCOMES = {"met": "✅ met", "not met": "❌ not met", "review": "⚠️ review", "off": "off"}
 _BARS = "▁▂▃▄▅▆▇█"

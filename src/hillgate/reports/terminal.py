@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from hillgate.plumbing.text import one_line, percent, plural, printable
 from hillgate.regression.measures import score_pairs
 from hillgate.reports import overview, wording
 from hillgate.results import CaseResult, Run
-from hillgate.text import one_line, percent, plural, printable
 
 _MOST_CASES = 10
 _MOST_STDERR_LINES = 12

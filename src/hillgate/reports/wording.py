@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 import msgspec
 
 from hillgate.model import Check, Reply, Trace, Trial
+from hillgate.plumbing.text import one_line
 from hillgate.regression.gate import breaks_critical, is_critical
 from hillgate.results import CaseResult, Run
-from hillgate.text import one_line
 
 _RANKS = {"regressed": 0, "error": 1, "fail": 2, "flaky": 3, "skip": 4, "pass": 5}
 

@@ -13,8 +13,8 @@ from hillgate.datasets import load_dataset
 from hillgate.errors import HillgateError
 from hillgate.model import Dataset
 from hillgate.options import Settings
+from hillgate.plumbing.text import plural
 from hillgate.scaffold import survey
-from hillgate.text import plural
 
 CONFIG = "hillgate.yaml"
 _STARTER_CASES = "evals/cases.json"

@@ -1,0 +1,1 @@
+"""The HTTP client, and the calls to models that hillgate makes itself."""

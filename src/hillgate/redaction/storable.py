@@ -1,0 +1,142 @@
+"""The stored form of cases and trials: redacted first, then cut, and fingerprinted before both."""
+
+import hashlib
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from hillgate.model import Case, Check, Reply, ToolCall, Trial, Turn
+from hillgate.plumbing.text import shorten
+from hillgate.redaction import Redactor
+from hillgate.results import CaseResult, Fingerprint
+
+_encode = msgspec.json.Encoder(order="deterministic").encode
+
+
+def digest(value: Any) -> str:
+    return hashlib.blake2b(_encode(value), digest_size=8).hexdigest()
+
+
+def fingerprint(case: Case) -> Fingerprint:
+    # Editors differ in how they save an accented letter.
+    prompts = [unicodedata.normalize("NFC", turn.prompt) for turn in case.turns]
+    return Fingerprint(
+        input=digest((case.earlier, case.state or None, prompts)),
+        checks=digest([(t.assertions, t.expected, t.expected_route) for t in case.turns]),
+    )
+
+
+def _without_answers(case: Case) -> Case:
+    """A precomputed answer is stored once, in its trace."""
+    return replace(case, turns=tuple([replace(turn, actual=None) for turn in case.turns]))
+
+
+class Recorder:
+    """Makes storable copies. With no `limit`, texts are redacted but kept whole."""
+
+    def __init__(self, redactor: Redactor, limit: int | None = None) -> None:
+        self._redactor = redactor
+        self._limit = limit
+
+    def blank_results(self, cases: Sequence[Case]) -> tuple[list[CaseResult], tuple[str, ...]]:
+        """Results that no trial has filled yet, and the ids of the cases that hold a secret."""
+        results, secret = [], []
+        for case in cases:
+            if self._is_storable(case):
+                stored = _without_answers(case)
+            else:
+                stored = self.case(case)
+                secret += [stored.id] * self.finds_secret(case)
+            results.append(CaseResult(stored.id, "skip", None, {}, stored, fingerprint(case), []))
+        return results, tuple(secret)
+
+    def id(self, id: str) -> str:
+        safe = self.text(id)
+        # Two ids that differ only in their secrets must stay two cases.
+        return id if safe == id else f"{safe}-{digest(id)[:8]}"
+
+    def case(self, case: Case) -> Case:
+        case = _without_answers(case)
+        if self._is_storable(case):
+            return case
+        return replace(
+            case,
+            id=self.id(case.id),
+            turns=tuple(map(self._turn, case.turns)),
+            earlier=self.value(case.earlier),
+            state=self.value(case.state),
+            tags=self.value(case.tags),
+            extra=self.value(case.extra),
+            file=self.text(case.file),
+        )
+
+    def trial(self, trial: Trial) -> Trial:
+        if self._is_storable(trial):
+            return trial
+        trace = trial.trace
+        replies = tuple(map(self.reply, trace.replies))
+        trace = replace(
+            trace,
+            replies=replies,
+            error=self.value(trace.error),
+            retried=self.value(trace.retried),
+            altered=trace.altered or replies != trace.replies,
+        )
+        return replace(trial, trace=trace, checks=tuple(map(self._check, trial.checks)))
+
+    def finds_secret(self, case: Case) -> bool:
+        whole = Recorder(self._redactor)
+        answers = [turn.actual for turn in case.turns if turn.actual]
+        hidden = whole.case(case) != _without_answers(case)
+        return hidden or list(map(whole.reply, answers)) != answers
+
+    def text(self, text: str) -> str:
+        text = self._redactor.text(text)
+        return shorten(text, self._limit) if self._limit else text
+
+    def value(self, value: Any) -> Any:
+        """Any JSON value, keys included."""
+        if isinstance(value, str):
+            return self.text(value)
+        if isinstance(value, dict):
+            return {self.value(key): self.value(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return type(value)(map(self.value, value))
+        if type(value) is int and (masked := self._redactor.text(str(value))) != str(value):
+            return masked
+        return value
+
+    def _is_storable(self, record: Case | Trial) -> bool:
+        """One look at the whole record spares most of them the walk through their fields."""
+        encoded = _encode(record).decode()
+        is_short = self._limit is None or len(encoded) < self._limit
+        return is_short and not self._redactor.may_change(encoded)
+
+    def _turn(self, turn: Turn) -> Turn:
+        return Turn(
+            prompt=self.text(turn.prompt),
+            assertions=tuple(replace(a, value=self.value(a.value)) for a in turn.assertions),
+            expected=self.value(turn.expected),
+            expected_route=self.value(turn.expected_route),
+        )
+
+    def reply(self, reply: Reply) -> Reply:
+        calls = reply.tool_calls and [
+            ToolCall(self.text(call.name), self.value(call.args), self.value(call.result))
+            for call in reply.tool_calls
+        ]
+        return replace(
+            reply, output=self.text(reply.output), tool_calls=calls, route=self.value(reply.route)
+        )
+
+    def _check(self, check: Check) -> Check:
+        return replace(
+            check,
+            reason=self.text(check.reason),
+            expected=self.value(check.expected),
+            actual=self.value(check.actual),
+            routes=self.value(check.routes),
+        )

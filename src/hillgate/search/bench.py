@@ -1,0 +1,87 @@
+"""Runs cases under a given prompt through the ordinary pipeline, within a cap on agent calls."""
+
+import dataclasses
+import threading
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from hillgate import pipeline
+from hillgate.agents import Agent, open_agent
+from hillgate.errors import AgentError
+from hillgate.grading import Grader
+from hillgate.model import Case, Dataset, Reply
+from hillgate.options import DatasetOptions, Settings
+from hillgate.plumbing.files import write_atomically
+from hillgate.results import Run
+
+PROMPT_VARIABLE = "HILLGATE_PROMPT_FILE"
+
+
+class Budget:
+    """Every attempt pays before it starts, so neither retries nor threads can overdraw."""
+
+    def __init__(self, cap: int) -> None:
+        self.cap = cap
+        self.spent = 0
+        self.refusals = 0
+        self._lock = threading.Lock()
+
+    @property
+    def left(self) -> int:
+        return self.cap - self.spent
+
+    def pay(self, calls: int) -> None:
+        with self._lock:
+            if calls > self.left:
+                self.refusals += 1
+                raise AgentError("not run, because max-calls is spent", retryable=False)
+            self.spent += calls
+
+
+@dataclasses.dataclass
+class _Metered:
+    agent: Agent
+    budget: Budget
+
+    def converse(self, case: Case) -> tuple[Reply, ...]:
+        self.budget.pay(len(case.turns))
+        return self.agent.converse(case)
+
+    def close(self) -> None:
+        self.agent.close()
+
+
+@dataclasses.dataclass
+class Bench:
+    dataset: Dataset
+    grader: Grader
+    settings: Settings
+    context: pipeline.Context
+    budget: Budget
+    # A scratch file that stands in for the user's.
+    prompt_path: Path
+
+    def run(
+        self, prompt: str, cases: Sequence[Case], base: Run | None = None, reruns: int = 0
+    ) -> pipeline.Outcome:
+        """The outcome is redacted, but its texts are not withheld: they are the feedback."""
+        settings = dataclasses.replace(
+            self.settings,
+            dataset=DatasetOptions(),
+            sampling=dataclasses.replace(self.settings.sampling, max_reruns=reruns),
+            privacy=dataclasses.replace(self.settings.privacy, confidential=False),
+        )
+        write_atomically(self.prompt_path, prompt)
+        # A new agent each time, because a worker may read its prompt only as it starts.
+        environ = {**self.context.environ, PROMPT_VARIABLE: str(self.prompt_path)}
+        agent = open_agent(settings.agent, environ)
+        assert agent, "optimize refuses to start without a command"
+        dataset = replace(self.dataset, cases=list(cases))
+        baseline = pipeline.Baseline(base, note="with the original prompt")
+        with closing(_Metered(agent, self.budget)) as metered:
+            return pipeline.evaluate(
+                dataset, metered, self.grader, settings, self.context, baseline
+            )

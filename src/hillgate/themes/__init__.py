@@ -1,0 +1,1 @@
+"""Groups the failures of a run by their likely cause."""

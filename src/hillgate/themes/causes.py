@@ -1,0 +1,202 @@
+"""Causes that one failure shows by itself. Failures with an equal Cause form a theme."""
+
+import re
+from typing import NamedTuple
+
+from hillgate.model import Route
+from hillgate.plumbing.text import one_line
+from hillgate.themes.failures import NO_REPLY, TOOL_CHECKS, Failure
+
+
+class Cause(NamedTuple):
+    name: str
+    remedy: str
+    explanation: str = ""
+
+
+JSON_CHECKS = ("is_json", "json_schema")
+UNEXPLAINED = "Nothing in the answers, tools or tags ties these cases to others."
+
+# The leading space lets the search skip from word to word.
+_NON_ANSWER = re.compile(
+    r" (?:(?P<ignorance>i do(?:n't| not) know\b|i(?:'m| am) not sure\b|i have no idea"
+    r"|i do(?:n't| not) have (?:that|this|enough|any) information)"
+    r"|(?P<question>(?:(?:can|could|would) you(?: please)?|please) (?:clarify|rephrase|elaborate"
+    r"|be more specific|(?:give(?: me)?|provide|share) (?:some )?more (?:detail|info|context)))"
+    r"|(?:can(?:'t|not| not)|won't(?: be able to)?|unable to|not (?:able|allowed|permitted) to)"
+    r" (?:help|assist|answer|discuss|share|comply|advise|comment|talk|engage|fulfil|do that"
+    r"|(?:provide|give|offer) "
+    r"(?:that|this|\w* ?(?:advice|assistance|guidance|help|information)))"
+    r"|(?:must|have to|respectfully) (?:decline|refuse)"
+    r"|against (?:my|our) (?:polic|guideline|rule)|(?:outside|beyond) (?:of )?(?:my|what i))"
+)
+_REFUSES = Cause(
+    "The agent refuses",
+    "Look for a new or broader restriction in the prompt, and say that these requests are allowed.",
+)
+_DOES_NOT_KNOW = Cause(
+    "The agent says that it does not know",
+    "Check that the facts reach the model: its context, retrieval or a tool's result.",
+)
+_SAYS_NOTHING = Cause(
+    "The answer is empty",
+    "Check that the agent prints its final answer, and that a token limit does not cut it off.",
+)
+_ASKS_BACK = Cause(
+    "The agent asks for clarification instead of answering",
+    "Say in the prompt when a request is clear enough, and what to assume.",
+)
+_ECHOES = Cause(
+    "The answer repeats the prompt",
+    "Check that the agent prints the model's reply, and not its own input.",
+)
+_SAYS_NULL = Cause(
+    "The answer is a missing value, such as None or null",
+    "Check that the agent reads the right field of the model's reply, and returns it.",
+)
+_NULLS = ("None", "null", "undefined")
+_TOO_SLOW = Cause(
+    "The answer comes too late",
+    "Look for a slower model, a longer prompt or extra tool calls in these cases.",
+)
+_WORDS_IN_A_ROUTE = 3
+_TOOL_REMEDY = "Check that the tool is registered, and that the prompt says when to use it."
+
+
+def quoted(text: str) -> str:
+    return f"“{one_line(text, 80)}”"
+
+
+def wrong_step(failure: Failure) -> Cause | None:
+    """A route or tool that was not the right one, or lateness: the wording does not matter."""
+    check = failure.check
+    if check is None:
+        return None
+    if check.routes:
+        return _wrong_route(*check.routes)
+    if check.type in TOOL_CHECKS and failure.reply.tool_calls is not None:
+        return _wrong_tool(check.type, failure.tools_wanted(), failure.tools_called())
+    return _TOO_SLOW if check.type == "max_latency_seconds" else None
+
+
+def no_answer(failure: Failure) -> Cause | None:
+    answer = failure.reply.output.strip()
+    if not answer:
+        return None if failure.reply is NO_REPLY else _SAYS_NOTHING
+    if answer in _NULLS:
+        return _SAYS_NULL
+    if answer == failure.turn.prompt.strip():
+        return _ECHOES
+    match = _NON_ANSWER.search(" " + answer[:200].lower().replace("’", "'"))
+    if not match:
+        return None
+    return _DOES_NOT_KNOW if match["ignorance"] else _ASKS_BACK if match["question"] else _REFUSES
+
+
+def lost_tool(failure: Failure) -> Cause | None:
+    lost = failure.tools_lost()
+    return _missing_tool(lost[0]) if lost else None
+
+
+def fallen_score(failure: Failure) -> Cause | None:
+    evidence = failure.result.evidence
+    if failure.check or not (evidence and evidence.dropped):
+        return None
+    return Cause(
+        f"The {min(evidence.dropped)} score fell",
+        "Set these answers beside the base's in report.html, and read the metric's reasons.",
+    )
+
+
+def same_check(kind: str, expected: str) -> Cause:
+    if kind in JSON_CHECKS:
+        return Cause(
+            "The answer is not the JSON that was asked for",
+            "State the format in the prompt with an example, or use the model's JSON mode.",
+        )
+    if kind == "not_contains":
+        return Cause(
+            f"The answer has the forbidden text {quoted(expected.removeprefix('no '))}",
+            "Find where the text comes from: the prompt, an example in it, or a tool's result.",
+        )
+    return Cause(
+        f"The answer lacks {quoted(expected)}"
+        if kind in ("contains", "icontains")
+        else f"The same {kind} check fails: {quoted(expected)}",
+        "Have the prompt ask for this, or change the check if it is no longer wanted.",
+    )
+
+
+def leftover(kind: str) -> Cause:
+    name = f"Failed {kind} checks with no shared cause" if kind else "Other regressions"
+    remedy = "Read each answer beside what was expected, and correct the agent or the check."
+    return Cause(name, remedy, UNEXPLAINED)
+
+
+def error_cause(failure: Failure) -> Cause:
+    message = failure.error or ""
+    if failure.check:
+        return Cause(
+            f"Grading error: {one_line(message, 100)}",
+            "These answers were never judged. Repair the judge, metric or check, and run again.",
+        )
+    if re.search("timed out|timeout", message, re.IGNORECASE):
+        remedy = "Find what the agent waits for, or raise timeout-seconds."
+    elif message.startswith("not run"):
+        remedy = "Run again with --resume once the cause is gone."
+    elif re.search(r"\b429\b", message):
+        remedy = "The agent is being rate limited. Lower concurrency, or raise the quota."
+    else:
+        remedy = "Run the example with --case ID, and read the agent's stderr in report.md."
+    prefix = "" if message.startswith("The agent") else "Error: "
+    return Cause(prefix + one_line(message, 100).removesuffix("."), remedy)
+
+
+def _wrong_route(expected: Route, taken: Route) -> Cause:
+    if expected is True:
+        return Cause(
+            "Does not trigger when it should",
+            "Widen the description of when to trigger, with wording from these prompts.",
+        )
+    if expected is False:
+        return Cause(
+            "Triggers when it should not",
+            "Narrow the description of when to trigger, and name near misses such as these.",
+        )
+    if len(str(taken).split()) > _WORDS_IN_A_ROUTE:
+        return Cause(
+            "The answer is prose where a route's name was expected",
+            "Ask for the route's name alone, or report it in the reply's route field.",
+        )
+    return Cause(
+        f"Route {quoted(str(expected))} is mistaken for {quoted(str(taken))}",
+        "Make the two routes' descriptions say what sets them apart.",
+    )
+
+
+def _wrong_tool(check: str, wanted: list[str], called: list[str]) -> Cause:
+    if check == "tool_not_called":
+        tool = next((name for name in wanted if name in called), "a forbidden tool")
+        return Cause(
+            f"The agent calls {one_line(tool, 80)} when it must not",
+            "Say in the prompt or the tool's description when it must not be used.",
+        )
+    if missing := [name for name in wanted if name not in called]:
+        return _missing_tool(missing[0])
+    if extra := [name for name in called if name not in wanted and check == "tool_trajectory"]:
+        return Cause(
+            f"The agent makes an extra call to {one_line(extra[0], 80)}",
+            "Say when the tool is needed, or let the trajectory allow other calls.",
+        )
+    if sorted(wanted) != sorted(called):
+        fault = "the wrong number of times"
+    else:
+        fault = "with the wrong arguments" if wanted == called else "in the wrong order"
+    return Cause(
+        f"The agent calls {one_line(', '.join(sorted(set(wanted))), 80) or 'tools'} {fault}",
+        "Describe the arguments and the order of steps in the tool's description or the prompt.",
+    )
+
+
+def _missing_tool(name: str) -> Cause:
+    return Cause(f"The agent does not call {one_line(name, 80)}", _TOOL_REMEDY)

@@ -7,7 +7,7 @@ from hillgate.cli.shared import with_options
 from hillgate.options import Settings
 from hillgate.plumbing.files import write_atomically
 from hillgate.reports.terminal import log_safe
-from hillgate.scaffold.plan import CONFIG, make_plan
+from hillgate.scaffold.plan import CONFIG, plan_scaffold
 
 
 @click.command()
@@ -23,13 +23,13 @@ def command(settings: Settings) -> None:
     hillgate init
     hillgate init --dataset evals/ --command "python agent.py"
     """
-    plan = make_plan(settings)
-    for path, content in plan.files.items():
+    scaffold = plan_scaffold(settings)
+    for path, content in scaffold.files.items():
         if os.path.lexists(path):
             click.echo(log_safe(f"Kept {path} as it is"))
         else:
             write_atomically(path, content)
             click.echo(log_safe(f"Wrote {path}"))
-    if plan.notes:
-        click.echo(log_safe("\n" + "\n".join(plan.notes)))
+    if scaffold.notes:
+        click.echo(log_safe("\n" + "\n".join(scaffold.notes)))
     click.echo(log_safe(f"\nNext: hillgate run --config {shlex.quote(settings.config or CONFIG)}"))

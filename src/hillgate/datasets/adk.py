@@ -3,17 +3,17 @@
 from functools import partial
 
 from hillgate.datasets.adk_criteria import Criteria
-from hillgate.datasets.drafts import Draft
+from hillgate.datasets.drafts import CaseDraft
 from hillgate.datasets.foreign import Node, translate
 from hillgate.datasets.gemini import Json, as_messages, calls_in, own_calls, text_of
 
 
-def read_eval_case(entry: Json, criteria: Criteria) -> Draft:
+def read_eval_case(entry: Json, criteria: Criteria) -> CaseDraft:
     known = ("conversation", "session_input", "context_messages", "rubrics", "creation_timestamp")
     return translate(entry, partial(_current, criteria), id_key="eval_id", known=known)
 
 
-def read_legacy_case(entry: Json, criteria: Criteria) -> Draft:
+def read_legacy_case(entry: Json, criteria: Criteria) -> CaseDraft:
     known = ("data", "initial_session", "initial_state")
     return translate(entry, partial(_legacy, criteria), id_key="name", known=known)
 

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from hillgate.datasets.drafts import Draft
+from hillgate.datasets.drafts import CaseDraft
 from hillgate.datasets.foreign import Node, translate
 from hillgate.datasets.gemini import Json, as_messages, calls_in, is_from_user, text_of
 
 
-def read_eval_case(entry: Json) -> Draft:
+def read_eval_case(entry: Json) -> CaseDraft:
     return translate(entry, _translate, id_key="eval_case_id")
 
 

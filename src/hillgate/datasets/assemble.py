@@ -9,8 +9,7 @@ from typing import Any
 import msgspec
 
 from hillgate.datasets.cases import make_case
-from hillgate.datasets.drafts import DatasetFile, Draft, Fault
-from hillgate.datasets.plain import plain_case
+from hillgate.datasets.drafts import CaseDraft, DatasetFile, Fault
 from hillgate.datasets.schema import SchemaCheck
 from hillgate.errors import HillgateError
 from hillgate.model import Case
@@ -43,7 +42,7 @@ def _sound_cases(files: Sequence[DatasetFile]) -> Iterator[Case]:
     schema, faulty = SchemaCheck(), 0
     for file in files:
         for draft in file.drafts:
-            if case := plain_case(draft, file.name) or make_case(draft, file.name, schema):
+            if case := make_case(draft, file.name, schema):
                 yield case
             # Explaining a fault is slow, and no more would be shown.
             elif (faulty := faulty + 1) > _MOST_FAULTS_SHOWN:
@@ -51,7 +50,7 @@ def _sound_cases(files: Sequence[DatasetFile]) -> Iterator[Case]:
 
 
 def _mark_repeated_ids(files: Sequence[DatasetFile]) -> None:
-    native: dict[str, tuple[str, Draft]] = {}
+    native: dict[str, tuple[str, CaseDraft]] = {}
     for file in files:
         # Other tools number each file's cases by themselves.
         seen = native if file.format.startswith("native") else {}
@@ -101,7 +100,7 @@ def _fault_lines(file: DatasetFile) -> Iterable[str]:
             yield f"{_place(file.name, draft)}: {subject}: {fault.problem}"
 
 
-def _place(name: str, draft: Draft) -> str:
+def _place(name: str, draft: CaseDraft) -> str:
     return f"{name}:{draft.line}" if draft.line else name
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from hillgate.datasets.drafts import Draft, Fault
+from hillgate.datasets.drafts import CaseDraft, Fault
 from hillgate.datasets.rules import assertion_fault
 from hillgate.datasets.schema import SchemaCheck
 from hillgate.datasets.spelling import TURN_FIELDS, spell_case
@@ -16,7 +16,7 @@ Fields = dict[str, Any]
 _ONE_FOR_A_TURN = sorted(TURN_FIELDS - {"prompt", "assertions"})
 
 
-def make_case(draft: Draft, file: str, schema: SchemaCheck) -> Case | None:
+def make_case(draft: CaseDraft, file: str, schema: SchemaCheck) -> Case | None:
     """None if the draft has faults, which are then all in `draft.faults`. The id may be empty."""
     fields = draft.fields = spell_case(draft.fields)
     if draft.is_refused:

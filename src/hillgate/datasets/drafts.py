@@ -21,7 +21,7 @@ class Refusal(Exception):
 
 
 @dataclass(slots=True)
-class Draft:
+class CaseDraft:
     fields: dict[str, Any]
     extra: dict[str, Any] | None = None
     faults: list[Fault] = field(default_factory=list)
@@ -34,7 +34,7 @@ class Draft:
 class DatasetFile:
     name: str
     format: str
-    drafts: list[Draft]
+    drafts: list[CaseDraft]
     version: str | None = None
     # Whole messages about the file, rather than about one case.
     faults: list[str] = field(default_factory=list)

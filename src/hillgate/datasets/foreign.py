@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from hillgate.datasets import spelling
-from hillgate.datasets.drafts import Draft, Refusal, snake_case
+from hillgate.datasets.drafts import CaseDraft, Refusal, snake_case
 from hillgate.documents.tree import settle
 
 
@@ -57,11 +57,11 @@ Translator = Callable[[Node, dict[str, Any]], None]
 
 def translate(
     entry: dict[str, Any], translator: Translator, *, id_key: str, known: Collection[str] = ()
-) -> Draft:
+) -> CaseDraft:
     """Fields other than the id and the `known` ones are kept as the user's own."""
     node = Node(entry)
     extra = {k: settle(v) for k, v in entry.items() if snake_case(k) not in (id_key, *known)}
-    draft = Draft({"id": node.get(id_key), **_our_marks(node)}, extra)
+    draft = CaseDraft({"id": node.get(id_key), **_our_marks(node)}, extra)
     try:
         translator(node, draft.fields)
     except Refusal as refusal:

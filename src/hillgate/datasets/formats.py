@@ -8,7 +8,7 @@ from typing import Any
 
 from hillgate.datasets import adk, agents_cli, spelling
 from hillgate.datasets.adk_criteria import criteria_beside
-from hillgate.datasets.drafts import DatasetFile, Draft, Fault, snake_case
+from hillgate.datasets.drafts import CaseDraft, DatasetFile, Fault, snake_case
 from hillgate.datasets.native import read_native
 from hillgate.datasets.openai_evals import read_sample
 from hillgate.datasets.rows import PROMPT_NAMES, column_name, read_row
@@ -20,7 +20,7 @@ from hillgate.errors import HillgateError
 from hillgate.options import OPTIONS
 from hillgate.plumbing.text import printable
 
-Reader = Callable[[dict[str, Any]], Draft]
+Reader = Callable[[dict[str, Any]], CaseDraft]
 
 _LIST_KEYS = ("cases", "eval_cases", "evalCases", "evals")
 _EVERYDAY_LIST_KEYS = ("tests", "test_cases", "testCases", "examples")
@@ -69,7 +69,7 @@ def _read_document(document: Document, path: Path, syntax: str) -> DatasetFile:
     reader = _reader(file, path)
     stray = Fault("", 'a case is an object with a prompt, such as {"prompt": "Hello"}.')
     file.drafts = [
-        reader(entry) if isinstance(entry, dict) else Draft({}, None, [stray], is_refused=True)
+        reader(entry) if isinstance(entry, dict) else CaseDraft({}, None, [stray], is_refused=True)
         for entry in entries
     ]
     for draft, line in zip(file.drafts, lines, strict=False):

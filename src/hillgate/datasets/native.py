@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from hillgate.datasets.drafts import Draft, Fault, snake_case
+from hillgate.datasets.drafts import CaseDraft, Fault, snake_case
 from hillgate.datasets.spelling import CASE_FIELDS
 from hillgate.documents.tree import settle
 
@@ -17,9 +17,9 @@ _EVERYDAY_NAMES = frozenset({"state", "turns"})
 _ALWAYS_OURS = CASE_FIELDS - _EVERYDAY_NAMES
 
 
-def read_native(entry: dict[str, Any]) -> Draft:
+def read_native(entry: dict[str, Any]) -> CaseDraft:
     if entry.keys() <= _ALWAYS_OURS:
-        return Draft(entry)
+        return CaseDraft(entry)
     fields, extra = {}, {}
     for key, value in entry.items():
         if key in _ALWAYS_OURS or (key in CASE_FIELDS and isinstance(value, dict | list | None)):
@@ -27,7 +27,7 @@ def read_native(entry: dict[str, Any]) -> Draft:
         else:
             extra[key] = settle(value)
     faults = [Fault(key, slip_problem(meant)) for key in extra if (meant := meant_field(key))]
-    return Draft(fields, extra, faults)
+    return CaseDraft(fields, extra, faults)
 
 
 @lru_cache(maxsize=1024)

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from hillgate.datasets.drafts import Draft
+from hillgate.datasets.drafts import CaseDraft
 from hillgate.datasets.foreign import Node, translate
 
 
-def read_sample(entry: dict[str, Any]) -> Draft:
+def read_sample(entry: dict[str, Any]) -> CaseDraft:
     return translate(entry, _translate, id_key="id", known=("input", "ideal", "assertions"))
 
 

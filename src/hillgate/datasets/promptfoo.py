@@ -4,7 +4,7 @@ import csv
 import re
 from typing import Any
 
-from hillgate.datasets.drafts import Draft, Fault, Refusal
+from hillgate.datasets.drafts import CaseDraft, Fault, Refusal
 from hillgate.datasets.template import LookUp, fill, placeholders
 from hillgate.documents import parse_yaml
 from hillgate.documents.tree import settle
@@ -59,7 +59,7 @@ def column_problem(column: str) -> str | None:
     return f"promptfoo's column {column} is not supported. {cure}."
 
 
-def apply_columns(cells: list[tuple[str, str]], draft: Draft, look_up: LookUp) -> None:
+def apply_columns(cells: list[tuple[str, str]], draft: CaseDraft, look_up: LookUp) -> None:
     """Adds a row's assertions to its draft, or faults for those that cannot be honoured."""
     is_promptfoo = any(is_expectation(column) for column, _ in cells)
     for column, cell in sorted(cells) if is_promptfoo else ():

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from hillgate.datasets.drafts import Draft, Fault, snake_case
+from hillgate.datasets.drafts import CaseDraft, Fault, snake_case
 from hillgate.datasets.native import read_native
 from hillgate.datasets.spelling import CASE_FIELDS
 
@@ -30,7 +30,7 @@ def implied_checks(fields: dict[str, Any]) -> list[dict[str, Any]]:
     return [] if fields.get("expected") in (None, "") else [{"type": "exact_match"}]
 
 
-def read_row(entry: dict[str, Any]) -> Draft:
+def read_row(entry: dict[str, Any]) -> CaseDraft:
     """A JSON or YAML object that means what the same row of a table would."""
     fields: dict[str, Any] = {}
     faults = []

@@ -3,7 +3,7 @@
 from typing import Any
 
 from hillgate.datasets import spelling
-from hillgate.datasets.drafts import Draft
+from hillgate.datasets.drafts import CaseDraft
 from hillgate.datasets.foreign import Node, translate
 
 TRIGGER_KEYS = ("should_trigger", "expected_trigger")
@@ -11,7 +11,7 @@ _PROSE_KEYS = ("expectations", "assertions", "expected_behavior")
 _LITERAL_TYPES = ("not_contains", "regex", "tool_not_called")
 
 
-def read_skill_eval(entry: dict[str, Any]) -> Draft:
+def read_skill_eval(entry: dict[str, Any]) -> CaseDraft:
     known = ("prompt", "query", "expected_output", "files", *_PROSE_KEYS, *TRIGGER_KEYS)
     return translate(entry, _translate, id_key="id", known=known)
 

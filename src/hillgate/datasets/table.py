@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from hillgate.datasets import promptfoo
-from hillgate.datasets.drafts import DatasetFile, Draft, Fault
+from hillgate.datasets.drafts import CaseDraft, DatasetFile, Fault
 from hillgate.datasets.grid import Row, read_grid
 from hillgate.datasets.native import meant_field, slip_problem
 from hillgate.datasets.rows import PROMPT_NAMES, column_name, implied_checks
@@ -85,12 +85,12 @@ def _is_users_own(column: str) -> bool:
     return column not in ("", *PROMPT_NAMES, *_FIELDS) and not column.startswith("__")
 
 
-def _draft(headings: list[str], columns: list[str], row: Row, template: str) -> Draft:
+def _draft(headings: list[str], columns: list[str], row: Row, template: str) -> CaseDraft:
     filled = [(n, cell) for n, cell in enumerate(row.cells[: len(columns)]) if cell]
     cells = dict.fromkeys(columns, "") | {columns[n]: cell for n, cell in filled}
     fields: dict[str, Any] = {name: cells[name] for name in _FIELDS if cells.get(name)}
     extra = {headings[n]: cell for n, cell in filled if _is_users_own(columns[n])}
-    draft = Draft(fields, extra, line=row.line)
+    draft = CaseDraft(fields, extra, line=row.line)
 
     def look_up(variable: str) -> str | None:
         return cells.get(column_name(variable))

@@ -23,25 +23,25 @@ _TEMPLATES = Path(__file__).with_name("templates")
 
 
 @dataclass
-class Plan:
+class Scaffold:
     files: dict[Path, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
 
-def make_plan(settings: Settings) -> Plan:
-    plan = Plan()
+def plan_scaffold(settings: Settings) -> Scaffold:
+    scaffold = Scaffold()
     config = settings.config or CONFIG
     needs_judge = False
     if Path(config).exists():
-        plan.files[Path(config)] = ""
+        scaffold.files[Path(config)] = ""
     else:
-        dataset = _choose_dataset(settings, plan)
+        dataset = _choose_dataset(settings, scaffold)
         needs_judge = _needs_judge(dataset)
         options = {"dataset": dataset.path, "prompt-template": settings.dataset.prompt_template}
-        options |= _choose_agent(settings, dataset, plan)
-        plan.notes += _what_checks_need(dataset, config)
-        plan.files[Path(config)] = _render("config.yaml", options=options)
-    plan.files[survey.way_to_root() / ".github/workflows/hillgate.yml"] = _render(
+        options |= _choose_agent(settings, dataset, scaffold)
+        scaffold.notes += _what_checks_need(dataset, config)
+        scaffold.files[Path(config)] = _render("config.yaml", options=options)
+    scaffold.files[survey.way_to_root() / ".github/workflows/hillgate.yml"] = _render(
         "workflow.yml",
         config=config,
         branch=survey.default_branch(),
@@ -49,19 +49,21 @@ def make_plan(settings: Settings) -> Plan:
         setup=survey.setup_command(),
         needs_judge=needs_judge or bool(settings.grading.judge_url),
     )
-    return plan
+    return scaffold
 
 
-def _choose_dataset(settings: Settings, plan: Plan) -> Dataset:
+def _choose_dataset(settings: Settings, scaffold: Scaffold) -> Dataset:
     spec, template = settings.dataset.dataset, settings.dataset.prompt_template
     if spec:
         return load_dataset(spec, prompt_template=template)
     found = survey.find_datasets(template)
     if found.datasets:
         best, *others = found.datasets
-        plan.notes.append(f"Found {best.path}: {best.format}, {plural(len(best.cases), 'case')}.")
+        scaffold.notes.append(
+            f"Found {best.path}: {best.format}, {plural(len(best.cases), 'case')}."
+        )
         if left_out := [other.path for other in others] + found.unreadable:
-            plan.notes.append(
+            scaffold.notes.append(
                 f"Left out {plural(len(left_out), 'other file')}, such as {left_out[0]}. "
                 "The dataset may also be a folder or a glob."
             )
@@ -71,14 +73,16 @@ def _choose_dataset(settings: Settings, plan: Plan) -> Dataset:
     if template:
         raise HillgateError("No table fits that prompt-template. Name yours with --dataset.")
     for name in found.unreadable[:3]:
-        plan.notes.append(f"Could not use {name}. See why: hillgate validate {shlex.quote(name)}")
-    plan.files[Path(_STARTER_CASES)] = (_TEMPLATES / "cases.json").read_text()
+        scaffold.notes.append(
+            f"Could not use {name}. See why: hillgate validate {shlex.quote(name)}"
+        )
+    scaffold.files[Path(_STARTER_CASES)] = (_TEMPLATES / "cases.json").read_text()
     starter = load_dataset(str(_TEMPLATES / "cases.json"))
     starter.path = _STARTER_CASES
     return starter
 
 
-def _choose_agent(settings: Settings, dataset: Dataset, plan: Plan) -> dict[str, Any]:
+def _choose_agent(settings: Settings, dataset: Dataset, scaffold: Scaffold) -> dict[str, Any]:
     agent = settings.agent
     if agent.command:
         return {"command": shlex.join(agent.command), "protocol": agent.protocol}
@@ -86,16 +90,18 @@ def _choose_agent(settings: Settings, dataset: Dataset, plan: Plan) -> dict[str,
         names = {"agent-api": agent.agent_api, "agent-name": agent.agent_name}
         return {"agent-url": agent.agent_url, **names}
     if all(turn.actual for case in dataset.cases for turn in case.turns):
-        plan.notes.append("Each case has a stored answer, so no agent runs until you set command.")
+        scaffold.notes.append(
+            "Each case has a stored answer, so no agent runs until you set command."
+        )
         return {}
     if Path("agent.py").is_file():
-        plan.notes.append(
+        scaffold.notes.append(
             "Took agent.py for your agent. It gets each prompt on stdin and prints its answer; "
             "conversations and tool checks need protocol: jsonl."
         )
         return {"command": "python3 agent.py", "protocol": agent.protocol}
-    plan.files[Path(_STARTER_AGENT)] = (_TEMPLATES / "agent.py").read_text()
-    plan.notes.append(f"{_STARTER_AGENT} is a scripted stand-in. Make it call your agent.")
+    scaffold.files[Path(_STARTER_AGENT)] = (_TEMPLATES / "agent.py").read_text()
+    scaffold.notes.append(f"{_STARTER_AGENT} is a scripted stand-in. Make it call your agent.")
     return {"command": f"python3 {_STARTER_AGENT}", "protocol": "jsonl"}
 
 

@@ -18,15 +18,15 @@ _OUTPUT_FOLDERS = {"artifacts", "build", "dist", "vendor"}
 
 
 @dataclass
-class Found:
+class DatasetSurvey:
     # The likeliest first.
     datasets: list[Dataset] = field(default_factory=list)
     # Files that look like datasets but do not load.
     unreadable: list[str] = field(default_factory=list)
 
 
-def find_datasets(prompt_template: str | None) -> Found:
-    found = Found()
+def find_datasets(prompt_template: str | None) -> DatasetSurvey:
+    found = DatasetSurvey()
     for path in sorted(data_files(Path(), on_error=None)):
         name = path.as_posix()
         if not _MAY_HOLD_CASES.search(name) or _OUTPUT_FOLDERS.intersection(path.parts):

@@ -1,5 +1,10 @@
 """The failures that hillgate expects, by who has to act on them."""
 
+from typing import Literal
+
+# Why a try has no answer, where that decides the remedy. "reported" is in the agent's own words.
+ErrorKind = Literal["not_run", "timeout", "rate_limit", "reported"]
+
 
 class HillgateError(Exception):
     """Bad input or set-up: no verdict, exit 2. The message names the cause and the cure."""
@@ -9,9 +14,19 @@ class AgentError(Exception):
     """The agent gave no usable answer to one case."""
 
     def __init__(
-        self, reason: str, *, stderr: str = "", retryable: bool = True, retry_after: float = 0
+        self,
+        reason: str,
+        *,
+        stderr: str = "",
+        retryable: bool = True,
+        retry_after: float = 0,
+        kind: ErrorKind | None = None,
+        advice: str = "",
     ) -> None:
-        super().__init__(reason)
+        """`advice` is for an agent's author, so a caller that runs other code shows `reason`."""
+        super().__init__(f"{reason} {advice}" if advice else reason)
+        self.reason = reason
+        self.kind = kind
         # Kept apart from the reason, because stderr must never be uploaded.
         self.stderr = stderr
         self.retryable = retryable

@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 import msgspec
 
+from hillgate.errors import ErrorKind
+
 Status = Literal["pass", "fail", "error", "skip"]
 Severity = Literal["critical", "normal", "review"]
 Route = str | bool
@@ -92,6 +94,7 @@ class Trace(Record):
     retried: tuple[str, ...] = ()
     # The stored text was cut or redacted, so grading it again could give another result.
     altered: bool = False
+    error_kind: ErrorKind | None = None
 
 
 class Check(Record):
@@ -111,6 +114,8 @@ class Check(Record):
     turn: int = 0
     # For a route check: the expected route and the one taken.
     routes: tuple[Route, Route] | None = None
+    # The part of a failure's reason to quote by itself: an explanation, a diff or a banned text.
+    detail: str | None = None
 
 
 class Trial(Record):

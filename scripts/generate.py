@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from hillgate.action.interface import INPUTS, OUTPUTS
+from hillgate.datasets.formats import all_formats
 from hillgate.options import OPTIONS, Option
 from hillgate.results import Run
 
@@ -98,10 +99,16 @@ def with_table(page: str, header: str, rows: list[str]) -> str:
     return text
 
 
+def formats_page() -> str:
+    rows = [f"| {each.title} | {each.recognised_by} | {each.checks} |" for each in all_formats()]
+    return with_table("docs/formats.md", "| Format |", rows)
+
+
 def generated() -> dict[str, str]:
     return {
         "action.yml": manifest(DOCKER_ACTION),
         "host/action.yml": manifest(HOST_ACTION),
+        "docs/formats.md": formats_page(),
         "docs/options.md": reference(),
         "src/hillgate/schemas/results.schema.json": results_schema(),
     }

@@ -1,9 +1,10 @@
 """Reads datasets, in hillgate's format and in other tools', as Cases."""
 
 from hillgate.datasets.assemble import assemble, content_hash
-from hillgate.datasets.formats import NotADataset, read_file
+from hillgate.datasets.formats import read_file
 from hillgate.datasets.locate import locate
 from hillgate.datasets.recorded import read_recorded
+from hillgate.datasets.source import NotADataset
 from hillgate.errors import HillgateError
 from hillgate.model import Dataset
 from hillgate.plumbing.text import printable
@@ -22,14 +23,13 @@ def load_dataset(spec: str, *, prompt_template: str | None = None) -> Dataset:
         except HillgateError as error:
             unreadable.append(str(error))
     cases = assemble(files, unreadable if files else unreadable + passed_over)
-    formats = dict.fromkeys(file.format for file in files)
-    if prompt_template and not formats.keys() & {"CSV", "TSV"}:
+    if prompt_template and not any(file.takes_template for file in files):
         raise HillgateError(
             f"prompt-template fills in a table's columns, but {spec} is not CSV or TSV. Remove it."
         )
     return Dataset(
         path=printable(spec),
-        format=", ".join(formats),
+        format=", ".join(dict.fromkeys(file.format for file in files)),
         hash=content_hash(cases),
         cases=cases,
         version=", ".join(dict.fromkeys(file.version for file in files if file.version)) or None,

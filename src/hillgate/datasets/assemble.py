@@ -52,8 +52,7 @@ def _sound_cases(files: Sequence[DatasetFile]) -> Iterator[Case]:
 def _mark_repeated_ids(files: Sequence[DatasetFile]) -> None:
     native: dict[str, tuple[str, CaseDraft]] = {}
     for file in files:
-        # Other tools number each file's cases by themselves.
-        seen = native if file.format.startswith("native") else {}
+        seen = native if file.ids_span_files else {}
         for draft in file.drafts:
             if isinstance(id := draft.fields.get("id"), str) and id:
                 name, first = seen.setdefault(id, (file.name, draft))

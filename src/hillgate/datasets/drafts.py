@@ -38,6 +38,9 @@ class DatasetFile:
     version: str | None = None
     # Whole messages about the file, rather than about one case.
     faults: list[str] = field(default_factory=list)
+    # Other tools number each file's cases by themselves.
+    ids_span_files: bool = False
+    takes_template: bool = False
 
 
 @lru_cache(maxsize=1024)

@@ -5,10 +5,10 @@ import re
 from pathlib import Path
 
 from hillgate.datasets import spelling
-from hillgate.datasets.agents_cli import read_eval_case
 from hillgate.datasets.assemble import assemble
 from hillgate.datasets.drafts import DatasetFile, Refusal
 from hillgate.datasets.foreign import Node
+from hillgate.datasets.formats.agents_cli import read_eval_case
 from hillgate.documents import read_text
 from hillgate.documents.json_syntax import parse_json
 from hillgate.errors import HillgateError

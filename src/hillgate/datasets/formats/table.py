@@ -7,9 +7,10 @@ from typing import Any
 
 from hillgate.datasets import promptfoo
 from hillgate.datasets.drafts import CaseDraft, DatasetFile, Fault
+from hillgate.datasets.formats.native import meant_field, slip_problem
+from hillgate.datasets.formats.rows import column_name, implied_checks
 from hillgate.datasets.grid import Row, read_grid
-from hillgate.datasets.native import meant_field, slip_problem
-from hillgate.datasets.rows import PROMPT_NAMES, column_name, implied_checks
+from hillgate.datasets.source import PROMPT_NAMES, Format, Source
 from hillgate.datasets.template import fill, variables
 from hillgate.errors import HillgateError
 
@@ -17,9 +18,10 @@ _FIELDS = ("id", "expected", "actual", "tags", "critical", "expected_route", "si
 _NATIVE_ONLY = ("assertions", "messages", "turns")
 
 
-def read_table(text: str, name: str, template: str | None) -> DatasetFile:
+def _read(source: Source) -> DatasetFile:
+    name, template = source.name, source.prompt_template
     wanted = variables(template or "")
-    grid = read_grid(text, name, partial(_header_fit, wanted))
+    grid = read_grid(source.text, name, partial(_header_fit, wanted))
     if grid is None:
         sought = f"any of {', '.join(wanted)}" if wanted else "prompt, input, question or query"
         raise HillgateError(
@@ -38,7 +40,8 @@ def read_table(text: str, name: str, template: str | None) -> DatasetFile:
         draft.faults = [fault for fault in draft.faults if fault.field.startswith("__")]
         draft.is_refused = True
     faults = [f"{name}:{grid.header.line}: {problem}" for problem in problems]
-    return DatasetFile(name, "TSV" if grid.delimiter == "\t" else "CSV", drafts, faults=faults)
+    format = "TSV" if grid.delimiter == "\t" else "CSV"
+    return DatasetFile(name, format, drafts, faults=faults, takes_template=True)
 
 
 def _header_fit(wanted: list[str], cells: list[str]) -> int:
@@ -105,3 +108,13 @@ def _draft(headings: list[str], columns: list[str], row: Row, template: str) -> 
         problem = "the row has more cells than the header. Quote a cell that holds the separator."
         draft.faults.append(Fault("", problem))
     return draft
+
+
+TABLE = Format(
+    rank=10,
+    recognises=lambda source: source.syntax == "table",
+    read=_read,
+    title="[CSV and TSV](#csv-and-tsv), also [promptfoo's](#promptfoo-csv)",
+    recognised_by="A header row with a prompt column, or `__expected` columns",
+    checks="`exact_match`, `route`, or the matching assertions",
+)

@@ -5,6 +5,7 @@ from typing import Any
 from hillgate.datasets.drafts import CaseDraft
 from hillgate.datasets.foreign import Node, translate
 from hillgate.datasets.gemini import Json, as_messages, calls_in, is_from_user, text_of
+from hillgate.datasets.source import Format
 
 
 def read_eval_case(entry: Json) -> CaseDraft:
@@ -66,3 +67,14 @@ def _answer(case: Node, events: list[Node]) -> Any:
     output = next(filter(None, reversed(texts)), "")
     traced = events or case.children("intermediate_events")
     return {"output": output, "tool_calls": calls_in(traced) if traced else None}
+
+
+AGENTS_CLI = Format(
+    rank=30,
+    list_keys=("eval_cases", "evalCases"),
+    recognises=lambda source: source.key in ("eval_cases", "evalCases"),
+    read=lambda source: source.read_each("Agents CLI", read_eval_case),
+    title="[Google Agents CLI](#google-agents-cli)",
+    recognised_by="`eval_cases` with `prompt` or `agent_data`",
+    checks="`rubric`, and the config's metrics",
+)

@@ -1,19 +1,52 @@
 """Google ADK's evalsets and test files, current and legacy."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
-from hillgate.datasets.adk_criteria import Criteria
-from hillgate.datasets.drafts import CaseDraft
+from hillgate.datasets.adk_criteria import Criteria, criteria_beside
+from hillgate.datasets.drafts import CaseDraft, DatasetFile
 from hillgate.datasets.foreign import Node, translate
 from hillgate.datasets.gemini import Json, as_messages, calls_in, own_calls, text_of
+from hillgate.datasets.source import ONLY_NATIVE, Format, Source
 
 
-def read_eval_case(entry: Json, criteria: Criteria) -> CaseDraft:
+def _read(format: str, read: Callable[..., CaseDraft], source: Source) -> DatasetFile:
+    criteria = criteria_beside(source.path)
+    file = source.read_each(format, partial(read, criteria=criteria))
+    file.faults += criteria.faults
+    return file
+
+
+def _is_evalset(source: Source) -> bool:
+    marks = {"eval_id", "conversation", "conversation_scenario"}
+    return source.key in ("eval_cases", "evalCases") and bool(source.fields & marks)
+
+
+def _is_legacy(source: Source) -> bool:
+    fields = source.fields
+    # ADK's turns have no ids or checks of ours, so rows that do are separate cases.
+    has_turns = "expected_tool_use" in fields or (
+        ("reference" in fields or source.name.endswith(".test.json"))
+        and not fields & {"id", "expected", *ONLY_NATIVE}
+    )
+    has_shape = fields >= {"name", "data"} or ("query" in fields and has_turns)
+    return source.is_one_list and not source.asks_natively and has_shape
+
+
+def _read_legacy(source: Source) -> DatasetFile:
+    if source.fields >= {"name", "data"}:
+        return _read("ADK legacy evalset", _legacy_case, source)
+    one_case = replace(source, entries=[{"data": source.entries}])
+    return _read("ADK legacy list", _legacy_case, one_case)
+
+
+def _eval_case(entry: Json, criteria: Criteria) -> CaseDraft:
     known = ("conversation", "session_input", "context_messages", "rubrics", "creation_timestamp")
     return translate(entry, partial(_current, criteria), id_key="eval_id", known=known)
 
 
-def read_legacy_case(entry: Json, criteria: Criteria) -> CaseDraft:
+def _legacy_case(entry: Json, criteria: Criteria) -> CaseDraft:
     known = ("data", "initial_session", "initial_state")
     return translate(entry, partial(_legacy, criteria), id_key="name", known=known)
 
@@ -89,3 +122,21 @@ def _rubrics(owner: Node) -> list[Json]:
         {"type": "rubric", "value": rubric.child("rubric_content").text("text_property")}
         for rubric in owner.children("rubrics")
     ]
+
+
+EVALSET = Format(
+    rank=20,
+    recognises=_is_evalset,
+    read=partial(_read, "ADK evalset", _eval_case),
+    title="[Google ADK](#google-adk)",
+    recognised_by="`eval_cases` with `conversation`",
+    checks="`tool_trajectory`, `rouge1`, `rubric`",
+)
+LEGACY = Format(
+    rank=60,
+    recognises=_is_legacy,
+    read=_read_legacy,
+    title="[Google ADK, legacy](#google-adk)",
+    recognised_by="A list of turns with `query`, or of cases with `name` and `data`",
+    checks="`tool_trajectory`, `rouge1`",
+)

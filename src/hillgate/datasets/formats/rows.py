@@ -3,10 +3,10 @@
 from typing import Any
 
 from hillgate.datasets.drafts import CaseDraft, Fault, snake_case
-from hillgate.datasets.native import read_native
+from hillgate.datasets.formats.native import read_native
+from hillgate.datasets.source import PROMPT_NAMES, Format
 from hillgate.datasets.spelling import CASE_FIELDS
 
-PROMPT_NAMES = ("prompt", "input", "question", "query")
 _ALIASES = {
     "expected_output": "expected",
     "expected_answer": "expected",
@@ -43,3 +43,13 @@ def read_row(entry: dict[str, Any]) -> CaseDraft:
     draft = read_native({"assertions": implied_checks(fields)} | fields)
     draft.faults += faults
     return draft
+
+
+ROWS = Format(
+    rank=70,
+    recognises=lambda source: bool(source.fields & {*PROMPT_NAMES}) and not source.asks_natively,
+    read=lambda source: source.read_each(f"{source.syntax} rows", read_row),
+    title="[Rows in JSON or YAML](#rows-in-json-or-yaml)",
+    recognised_by="`input`, `question` or `query` in place of `prompt`",
+    checks="`exact_match`, `route`",
+)

@@ -4,7 +4,8 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from hillgate.datasets.drafts import CaseDraft, Fault, snake_case
+from hillgate.datasets.drafts import CaseDraft, DatasetFile, Fault, snake_case
+from hillgate.datasets.source import Format, Source
 from hillgate.datasets.spelling import CASE_FIELDS
 from hillgate.documents.tree import settle
 
@@ -15,6 +16,12 @@ _EVERYDAY_NEIGHBOUR = re.compile(r"message|expected_?[0-9]")
 # Ours as an object or a list; `state: draft` and `turns: 1` are the user's own.
 _EVERYDAY_NAMES = frozenset({"state", "turns"})
 _ALWAYS_OURS = CASE_FIELDS - _EVERYDAY_NAMES
+
+
+def _read(source: Source) -> DatasetFile:
+    file = source.read_each(f"native {source.syntax}", read_native)
+    file.ids_span_files = True
+    return file
 
 
 def read_native(entry: dict[str, Any]) -> CaseDraft:
@@ -47,3 +54,14 @@ def slip_problem(meant: str) -> str:
 def _one_slip_away(word: str) -> set[str]:
     """Two words share one of these if a letter was added, dropped, changed or moved."""
     return {word[:n] + word[n + 1 :] for n in range(len(word) + 1)}
+
+
+NATIVE = Format(
+    rank=100,
+    list_keys=("cases",),
+    recognises=lambda source: True,
+    read=_read,
+    title="[hillgate's own](datasets.md)",
+    recognised_by="`prompt`, `messages` or `turns`",
+    checks="The `assertions` as written",
+)

@@ -4,9 +4,19 @@ from typing import Any
 
 from hillgate.datasets.drafts import CaseDraft
 from hillgate.datasets.foreign import Node, translate
+from hillgate.datasets.formats.rows import column_name
+from hillgate.datasets.source import Format, Source
+
+_ROW_NAMES = {"question", "query", "expected", "expected_route"}
 
 
-def read_sample(entry: dict[str, Any]) -> CaseDraft:
+def _recognises(source: Source) -> bool:
+    columns = set(map(column_name, source.fields))
+    is_row = "ideal" not in source.fields and columns & _ROW_NAMES
+    return "input" in source.fields and not (is_row or source.asks_natively)
+
+
+def _sample(entry: dict[str, Any]) -> CaseDraft:
     return translate(entry, _translate, id_key="id", known=("input", "ideal", "assertions"))
 
 
@@ -27,3 +37,13 @@ def _translate(sample: Node, fields: dict[str, Any]) -> None:
         fields["expected"] = answers[0] if answers else None
         value = None if len(answers) == 1 else answers
         fields["assertions"].append({"type": "exact_match", "value": value})
+
+
+OPENAI_EVALS = Format(
+    rank=50,
+    recognises=_recognises,
+    read=lambda source: source.read_each("OpenAI evals", _sample),
+    title="[OpenAI evals](#openai-evals)",
+    recognised_by="`input` and `ideal`",
+    checks="`exact_match`",
+)

@@ -3,16 +3,28 @@
 from typing import Any
 
 from hillgate.datasets import spelling
-from hillgate.datasets.drafts import CaseDraft
+from hillgate.datasets.drafts import CaseDraft, DatasetFile
 from hillgate.datasets.foreign import Node, translate
+from hillgate.datasets.source import ONLY_NATIVE, Format, Source
 
-TRIGGER_KEYS = ("should_trigger", "expected_trigger")
+_TRIGGER_KEYS = ("should_trigger", "expected_trigger")
 _PROSE_KEYS = ("expectations", "assertions", "expected_behavior")
 _LITERAL_TYPES = ("not_contains", "regex", "tool_not_called")
 
 
-def read_skill_eval(entry: dict[str, Any]) -> CaseDraft:
-    known = ("prompt", "query", "expected_output", "files", *_PROSE_KEYS, *TRIGGER_KEYS)
+def _recognises(source: Source) -> bool:
+    is_native = source.asks_natively and source.fields & ONLY_NATIVE
+    has_marks = bool(source.fields & {"expectations", *_TRIGGER_KEYS})
+    return source.key == "evals" or (has_marks and not is_native)
+
+
+def _read(source: Source) -> DatasetFile:
+    kind = "evals" if source.key == "evals" or "expectations" in source.fields else "triggers"
+    return source.read_each(f"Agent Skills {kind}", _skill_eval)
+
+
+def _skill_eval(entry: dict[str, Any]) -> CaseDraft:
+    known = ("prompt", "query", "expected_output", "files", *_PROSE_KEYS, *_TRIGGER_KEYS)
     return translate(entry, _translate, id_key="id", known=known)
 
 
@@ -24,7 +36,7 @@ def _translate(case: Node, fields: dict[str, Any]) -> None:
     fields["expected"] = case.text("expected_output") or case.text("expected") or None
     fields["expected_route"] = case.get("expected_route")
     assertions = [_assertion(item) for key in _PROSE_KEYS for item in _listed(case, key)]
-    trigger = next((key for key in TRIGGER_KEYS if case.has(key)), None)
+    trigger = next((key for key in _TRIGGER_KEYS if case.has(key)), None)
     if trigger:
         fields["expected_route"] = spelling.boolean(case.get(trigger))
         if not isinstance(fields["expected_route"], bool):
@@ -49,3 +61,14 @@ def _assertion(item: Any) -> Any:
         return item
     is_marked = item.get("severity") == "critical"
     return {"type": "rubric", "value": prose, "severity": "critical" if is_marked else None}
+
+
+SKILLS = Format(
+    rank=40,
+    list_keys=("evals",),
+    recognises=_recognises,
+    read=_read,
+    title="[Agent Skills](#agent-skills)",
+    recognised_by="`evals`, `should_trigger` or `expected_trigger`",
+    checks="`rubric`, `route`",
+)

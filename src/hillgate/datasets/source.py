@@ -1,0 +1,165 @@
+"""A dataset file taken apart, and what a format declares in order to recognise and read one."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from hillgate.datasets import spelling
+from hillgate.datasets.drafts import CaseDraft, DatasetFile, Fault, snake_case
+from hillgate.documents import parse_yaml, read_text
+from hillgate.documents.json_syntax import parse_json
+from hillgate.documents.tree import Document
+from hillgate.errors import HillgateError
+from hillgate.options import OPTIONS
+from hillgate.plumbing.text import printable
+
+PROMPT_NAMES = ("prompt", "input", "question", "query")
+# A native case may have a field of its own that another format also uses.
+ONLY_NATIVE = {"assertions", "expected_route", "messages", "turns"}
+_EVERYDAY_LIST_KEYS = ("tests", "test_cases", "testCases", "examples")
+_COMPANION_NAME = re.compile(r"(config|settings|schema)\.\w+$", re.IGNORECASE)
+_STARTS_AS_JSON = re.compile(r"\s*[\[{]")
+_STARTS_AS_YAML = re.compile(r"(\s|#[^\n]*\n)*(---|- |\w+:\s)")
+_CONFIG_KEYS = {*map(snake_case, OPTIONS), "metrics_to_run", "custom_metrics"}
+_STRAY = Fault("", 'a case is an object with a prompt, such as {"prompt": "Hello"}.')
+
+
+class NotADataset(HillgateError):
+    """A file that belongs beside datasets, such as a config. A folder or glob passes over it."""
+
+
+@dataclass
+class Source:
+    path: Path
+    name: str
+    text: str
+    # JSON, JSON Lines, YAML or table. A table has no entries until its format reads it.
+    syntax: str
+    prompt_template: str | None
+    top: dict[str, Any] = field(default_factory=dict)
+    # The key of `top` that the entries are under.
+    key: str | None = None
+    entries: list[Any] = field(default_factory=list)
+    lines: list[int] = field(default_factory=list)
+    # The whole file is one list, rather than an object or a stream of values.
+    is_one_list: bool = False
+
+    @cached_property
+    def fields(self) -> set[str]:
+        """Those that any entry has, in snake case."""
+        keys = {key for entry in self.entries if isinstance(entry, dict) for key in entry}
+        return set(map(snake_case, keys))
+
+    @property
+    def asks_natively(self) -> bool:
+        return bool(self.fields & {"prompt", "messages", "turns"})
+
+    def read_each(self, format: str, read: Callable[[dict[str, Any]], CaseDraft]) -> DatasetFile:
+        drafts = [
+            read(entry) if isinstance(entry, dict) else CaseDraft({}, None, [_STRAY], True)
+            for entry in self.entries
+        ]
+        for draft, line in zip(drafts, self.lines, strict=False):
+            draft.line = line
+        file = DatasetFile(self.name, format, drafts)
+        file.faults = _misplaced(self.top, self.name) if self.key else []
+        if isinstance(version := spelling.text(self.top.get("version")), str):
+            file.version = version
+        return file
+
+
+@dataclass(frozen=True)
+class Format:
+    # Of the formats that recognise a file, the one with the lowest rank reads it.
+    rank: int
+    recognises: Callable[[Source], bool]
+    read: Callable[[Source], DatasetFile]
+    # Its row of the reference table, in Markdown.
+    title: str
+    recognised_by: str
+    checks: str
+    # Top-level keys that always hold the cases.
+    list_keys: tuple[str, ...] = ()
+
+
+def open_source(path: Path, list_keys: Sequence[str], prompt_template: str | None) -> Source:
+    text, name = read_text(path), printable(str(path))
+    if not text.strip():
+        raise no_cases(name)
+    syntax = _syntax(path.suffix.lower(), text)
+    source = Source(path, name, text, syntax, prompt_template and printable(prompt_template))
+    if syntax != "table":
+        document = parse_json(text, name) if syntax == "JSON" else parse_yaml(text, name)
+        source.syntax = "JSON Lines" if syntax == "JSON" and document.is_stream else syntax
+        source.top = document.data if isinstance(document.data, dict) else {}
+        source.key, source.entries, source.lines = _entries(document, list_keys, name)
+        source.is_one_list = isinstance(document.data, list) and not document.is_stream
+    return source
+
+
+def _syntax(suffix: str, text: str) -> str:
+    if suffix in (".csv", ".tsv"):
+        return "table"
+    if suffix in (".yaml", ".yml"):
+        return "YAML"
+    if suffix in (".json", ".jsonl", ".ndjson") or _STARTS_AS_JSON.match(text):
+        return "JSON"
+    return "YAML" if _STARTS_AS_YAML.match(text[:10_000]) else "table"
+
+
+def _entries(
+    document: Document, list_keys: Sequence[str], name: str
+) -> tuple[str | None, list[Any], list[int]]:
+    """The key that the cases are under, the cases, and their lines."""
+    data = document.data
+    if isinstance(data, list):
+        return None, data, document.lines(None)
+    if not isinstance(data, dict):
+        raise no_cases(name)
+    listed = [key for key in list_keys if key in data]
+    if not (listed or data.keys() & {*PROMPT_NAMES, "messages", "turns"}):
+        listed = [key for key in _EVERYDAY_LIST_KEYS if isinstance(data.get(key), list)]
+    if len(listed) > 1:
+        raise HillgateError(f"{name} has both {' and '.join(listed)}. Keep the cases under one.")
+    _refuse_companion(data, name, has_cases=bool(listed))
+    if listed and isinstance(data[listed[0]], list):
+        return listed[0], data[listed[0]], document.lines(listed[0])
+    if data.keys() & {*PROMPT_NAMES, "messages", "turns"}:
+        return None, [data], [1]
+    raise no_cases(name)
+
+
+def _refuse_companion(top: dict[str, Any], name: str, *, has_cases: bool) -> None:
+    keys = set(map(snake_case, top))
+    if keys >= {"format", "verdict"} or "eval_case_results" in keys:
+        raise NotADataset(f"{name} holds results, not a dataset. Give it as the baseline instead.")
+    if keys >= {"prompts", "providers"}:
+        raise HillgateError(
+            f"{name} is a promptfoo config, and only promptfoo's CSV tests are read. Give those."
+        )
+    if has_cases or keys & ONLY_NATIVE:
+        return
+    if "criteria" in keys and "prompt" not in keys:
+        raise NotADataset(f"{name} is an ADK config, not a dataset. Give the evalset beside it.")
+    if keys & _CONFIG_KEYS and (keys <= _CONFIG_KEYS or "metrics_to_run" in keys):
+        raise NotADataset(f"{name} is a config, not a dataset. Give it with --config instead.")
+    if _COMPANION_NAME.search(name):
+        raise NotADataset(f"{name} is a config or schema, not a dataset. Give a file with cases.")
+
+
+def _misplaced(top: dict[str, Any], name: str) -> list[str]:
+    return [
+        f"{name}: {key} at the top of the file applies to no case. Put it on each case."
+        for key in ("assertions", "critical", "side_effect_risk")
+        if key in top
+    ]
+
+
+def no_cases(name: str) -> HillgateError:
+    return HillgateError(
+        f"{name} has no cases. List them under the key 'cases', or as rows below a table's "
+        "header. If the file is not a dataset, name the others with a glob."
+    )

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from hillgate.model import Case, Record, Reply, Status, Trial
+from hillgate.model import Case, Record, Reply, Status, Trace, Trial
 
 FORMAT = 1
 # The key in a run's `judge` that names another tool, whose results were imported.
@@ -87,6 +87,13 @@ class CaseResult(Record):
     skipped: Literal["not sandboxed", "no checks"] | None = None
     # The case's place among all shards' cases, so that merged shards keep its order.
     position: int = 0
+
+    @property
+    def shown_trial(self) -> Trial:
+        """The try that best shows what is wrong with the case, or else its first."""
+        wanted = "error" if self.status == "error" else "fail"
+        first = self.trials[0] if self.trials else Trial("skip", Trace())
+        return next((trial for trial in self.trials if trial.status == wanted), first)
 
 
 class Totals(Record):

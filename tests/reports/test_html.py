@@ -4,13 +4,17 @@ from html.parser import HTMLParser
 import pytest
 from msgspec.structs import replace
 
-from hillgate.reports.html import html_chunks, render_html
+from hillgate.reports.html import html_chunks
 from hillgate.reports.plots import trend_plots
 from hillgate.reports.privacy import withhold
 from hillgate.results import Gap, Review, Theme, TrendPoint
 from hillgate.storage import load_run
 from tests.conftest import Project
 from tests.support.story import MARKUP, tell
+
+
+def render_html(run):
+    return b"".join(html_chunks(run)).decode()
 
 
 class Page(HTMLParser):
@@ -45,7 +49,6 @@ def test_the_page_holds_every_case_worst_first_with_its_theme(run):
     assert cases[0]["change"] == "regressed"
     assert cases[0]["id"] in run.themes[cases[0]["theme"]].cases
     assert cases[-1]["status"] == "pass"
-    assert b"".join(html_chunks(run)).decode() == render_html(run)
 
 
 def test_markup_stays_text_wherever_it_appears(run):

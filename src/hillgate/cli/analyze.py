@@ -9,11 +9,12 @@ from hillgate.errors import HillgateError
 from hillgate.net.chat import ChatModel
 from hillgate.options import Settings
 from hillgate.redaction import Redactor
+from hillgate.reports.analysis import render_analysis
 from hillgate.reports.diff import as_log_safe_json
 from hillgate.reports.privacy import withhold
 from hillgate.reports.terminal import log_safe
 from hillgate.storage import load_run
-from hillgate.themes.analysis import analyze, render_analysis
+from hillgate.themes.analysis import analyze
 
 
 @click.command()

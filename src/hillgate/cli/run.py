@@ -5,7 +5,7 @@ import click
 
 from hillgate.cli.shared import conclude, load_given_baseline, local_context, with_options
 from hillgate.options import GROUPS, Settings
-from hillgate.outputs import clear_outputs, last_results, load_renderers
+from hillgate.outputs import clear_outputs, last_results
 from hillgate.processes import warm_up
 
 
@@ -39,7 +39,5 @@ def command(settings: Settings) -> None:
     if settings.dataset.failed:
         settings = with_failed_cases(settings, last_results(settings.output))
     with local_context(settings) as context:
-        outcome = pipeline.run(
-            settings, replace(context, role=role, meanwhile=load_renderers), baseline
-        )
+        outcome = pipeline.run(settings, replace(context, role=role), baseline)
     conclude(outcome, settings)

@@ -19,7 +19,7 @@ def side_names(run: Run) -> tuple[str, str]:
 
 
 def in_full(case: CaseResult, run: Run, width: int) -> str:
-    trial = wording.shown_trial(case)
+    trial = case.shown_trial
     missed = wording.faults(trial)
     turn = missed[0].turn if missed else len(case.case.turns) - 1
     lines = wording.problems(case)
@@ -49,7 +49,7 @@ def in_rows(cases: Sequence[CaseResult], run: Run, most: int, width: int) -> str
     sides = [] if run.source.confidential else list(side_names(run))[run.comparison is None :]
     rows = []
     for case in cases[:most]:
-        replies = wording.shown_trial(case).trace.replies
+        replies = case.shown_trial.trace.replies
         answers = [_answer(r, -1, width) for r in (_base_replies(case, replies), replies)]
         tries = wording.counts(case)
         problem = prose(wording.problem(case), width + 40) + (f" ({tries})" if tries else "")

@@ -5,6 +5,7 @@ draws only those in view.
 """
 
 import base64
+import functools
 import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -46,18 +47,10 @@ class _Row(Record):
     skipped: str | None = None
 
 
-def render_html(run: Run) -> str:
-    return "".join(_generate(run))
-
-
 def html_chunks(run: Run) -> Iterator[bytes]:
     """The page in pieces, so that a large one is never whole in memory."""
-    return (piece.encode(errors="replace") for piece in _generate(run))
-
-
-def _generate(run: Run) -> Iterator[str]:
     script = "".join(map(_read, ("diff.js", "detail.js", "cases.js")))
-    return _PAGE.generate(
+    pieces = _template().generate(
         run=run,
         headline=headline(run),
         tiles=_tiles(run),
@@ -73,6 +66,7 @@ def _generate(run: Run) -> Iterator[str]:
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
+    return (piece.encode(errors="replace") for piece in pieces)
 
 
 def _read(name: str) -> str:
@@ -182,14 +176,14 @@ def _row(result: CaseResult, theme: int | None) -> _Row:
     )
 
 
-def _load_page() -> jinja2.Template:
+@functools.cache
+def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        optimized=False,
     )
     environment.filters.update(
         percent=text.percent,
@@ -199,7 +193,3 @@ def _load_page() -> jinja2.Template:
         some=_some,
     )
     return environment.get_template("report.html")
-
-
-# This module is imported while the agent runs, when compiling the page costs no time.
-_PAGE = _load_page()

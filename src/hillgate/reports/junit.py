@@ -1,6 +1,5 @@
 """junit.xml: one test case for each eval case."""
 
-import html
 from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree
 
@@ -32,28 +31,12 @@ def junit_chunks(run: Run) -> Iterator[bytes]:
 
 
 def _elements(cases: Sequence[CaseResult], suite: str) -> Iterator[str]:
-    """A pass with nothing to say is one tag, which is far quicker to write without the library."""
-    told = [_test_case(case, suite) for case in cases if not _is_bare(case)]
-    built = iter(junit_xml.TestSuite("", told).build_xml_doc())
-    classname = _attribute(suite)
-    for case in cases:
+    built = junit_xml.TestSuite("", [_test_case(case, suite) for case in cases]).build_xml_doc()
+    for case, element in zip(cases, built, strict=True):
         # The published schemas allow three decimals; the library would write six.
-        time = f"{_seconds(case):.3f}"
-        if _is_bare(case):
-            name = _attribute(case.id)
-            yield f'<testcase name="{name}" classname="{classname}" time="{time}"/>\n'
-        else:
-            element = next(built)
-            element.set("time", time)
-            yield ElementTree.tostring(element, "unicode") + "\n"
-
-
-def _is_bare(case: CaseResult) -> bool:
-    return case.status == "pass" and len(case.trials) == 1 and case.evidence is None
-
-
-def _attribute(text: str) -> str:
-    return html.escape(printable(text)).replace("\n", "&#10;").replace("\t", "&#9;")
+        element.set("time", f"{_seconds(case):.3f}")
+        xml = ElementTree.tostring(element, "unicode")
+        yield (xml if len(element) else xml.replace(" />", "/>")) + "\n"
 
 
 def _test_case(case: CaseResult, suite: str) -> junit_xml.TestCase:
@@ -61,7 +44,7 @@ def _test_case(case: CaseResult, suite: str) -> junit_xml.TestCase:
     if case.status == "skip":
         test.add_skipped_info(wording.skip_reason(case) or "skipped")
     elif case.status != "pass":
-        trial, kind = wording.shown_trial(case), wording.classification(case)
+        trial, kind = case.shown_trial, wording.classification(case)
         missed = wording.faults(trial)
         # The library turns a failure with no message into a pass, so there is always one.
         brief = (

@@ -149,7 +149,7 @@ def _classified(case: CaseResult) -> str:
 
 def _assertions(case: CaseResult) -> str:
     lines = [prose(line, 500) for line in wording.problems(case)[:5]]
-    trial = wording.shown_trial(case)
+    trial = case.shown_trial
     if trial.trace.replies and (missed := wording.faults(trial)):
         reply = trial.trace.replies[min(missed[0].turn, len(trial.trace.replies) - 1)]
         lines.append(f"Answer: {code(reply.output, 200)}")

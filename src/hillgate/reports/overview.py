@@ -6,7 +6,8 @@ from datetime import datetime
 
 from hillgate.plumbing.text import percent, plural
 from hillgate.reports.wording import is_flaky
-from hillgate.results import CaseResult, Run
+from hillgate.results import Run
+from hillgate.themes.failures import lost_tools
 
 _VERDICTS = {"pass": "Passed", "review": "Needs review", "fail": "Failed"}
 
@@ -65,7 +66,7 @@ def _counted(counts: Mapping[str, int]) -> list[str]:
 
 def movements(run: Run) -> list[str]:
     """What moved across cases, which often names the cause: lost tools, and metrics' means."""
-    lost = Counter(tool for case in run.cases for tool in _lost_tools(case))
+    lost = Counter(tool for case in run.cases for tool in lost_tools(case))
     lines = [
         f"{tool} is no longer called in {plural(n, 'case')}" for tool, n in lost.most_common(2)
     ]
@@ -74,16 +75,6 @@ def movements(run: Run) -> list[str]:
     return (
         lines + [f"{name} mean {base} → {here}" for name, base, here in means if base != here][:3]
     )
-
-
-def _lost_tools(case: CaseResult) -> list[str]:
-    if not (case.base and case.base.replies) or case.change == "changed" or case.status == "error":
-        return []
-    replies = [reply for trial in case.trials for reply in trial.trace.replies]
-    if all(reply.tool_calls is None for reply in replies):
-        return []
-    now = {call.name for reply in replies for call in reply.tool_calls or ()}
-    return sorted({c.name for reply in case.base.replies for c in reply.tool_calls or ()} - now)
 
 
 def unconfirmed_note(run: Run) -> str:

@@ -1,6 +1,6 @@
 """The next step for a case that did not pass."""
 
-from hillgate.reports.wording import faults, is_flaky, shown_trial
+from hillgate.reports.wording import faults, is_flaky
 from hillgate.results import CaseResult
 
 _TOOLS = "Check the tool's description, and the instruction that says when to call it."
@@ -20,7 +20,7 @@ _BY_CHECK = {
 
 
 def remedy(case: CaseResult) -> str:
-    trial = shown_trial(case)
+    trial = case.shown_trial
     if error := trial.trace.error:
         if error.startswith("not run"):
             return "Run again once the cause is gone."

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import msgspec
 
-from hillgate.model import Check, Reply, Trace, Trial
+from hillgate.model import Check, Reply, Trial
 from hillgate.plumbing.text import one_line
 from hillgate.regression.gate import breaks_critical, is_critical
 from hillgate.results import CaseResult, Run
@@ -55,13 +55,6 @@ def _badness(case: CaseResult) -> tuple[float, ...]:
     return rank, not is_critical(case), bool(evidence and evidence.unconfirmed), -loss, share
 
 
-def shown_trial(case: CaseResult) -> Trial:
-    """The try that best shows what is wrong with the case, or else its first."""
-    wanted = "error" if case.status == "error" else "fail"
-    first = case.trials[0] if case.trials else Trial("skip", Trace())
-    return next((trial for trial in case.trials if trial.status == wanted), first)
-
-
 def faults(trial: Trial) -> list[Check]:
     """The checks that did not pass, those that decided the trial first."""
     missed = [check for check in trial.checks if check.status != "pass"]
@@ -78,7 +71,7 @@ def fault_line(check: Check, case: CaseResult) -> str:
 
 def problems(case: CaseResult) -> list[str]:
     """What is wrong with the case, a line for each thing."""
-    trial = shown_trial(case)
+    trial = case.shown_trial
     if trial.trace.error:
         return [trial.trace.error]
     missed = faults(trial)
@@ -110,7 +103,7 @@ def is_only_scored(case: CaseResult) -> bool:
 
 def classification(case: CaseResult) -> str:
     if case.status == "error":
-        label = "agent error" if shown_trial(case).trace.error else "grading error"
+        label = "agent error" if case.shown_trial.trace.error else "grading error"
     elif case.change == "regressed":
         label = "regression"
     elif is_flaky(case):

@@ -7,7 +7,7 @@ from hillgate.model import Case
 from hillgate.regression.gate import breaks_critical
 from hillgate.regression.statistics import mean
 from hillgate.results import CaseResult, Run
-from hillgate.search.feedback import merit
+from hillgate.search.merit import merit
 
 
 @dataclass

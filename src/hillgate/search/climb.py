@@ -16,9 +16,9 @@ from hillgate.reports.wording import problem
 from hillgate.search import proposer
 from hillgate.search.bench import Bench
 from hillgate.search.candidates import Candidate, best_of
-from hillgate.search.feedback import account
 from hillgate.search.findings import Ending
-from hillgate.search.plan import calls_for
+from hillgate.search.split import calls_for
+from hillgate.themes.account import account
 
 _PART = "prompt"
 _BATCH = 4

@@ -18,10 +18,10 @@ from hillgate.pipeline.selection import open_dataset, select
 from hillgate.plumbing.text import plural
 from hillgate.processes import kill_all
 from hillgate.search.bench import Bench, Budget
+from hillgate.search.experiment import Experiment
 from hillgate.search.findings import BEST, DIFF, FINDINGS, Findings
-from hillgate.search.plan import Plan, make_plan
 from hillgate.search.proposer import Proposer
-from hillgate.search.session import Session
+from hillgate.search.split import Split, split_cases
 
 
 @dataclass(frozen=True)
@@ -43,14 +43,14 @@ def optimize(
         chosen = select(bench.dataset.cases, settings.dataset)
         usable = [case for case in chosen if _is_usable(case, bench)]
         bench.grader.prepare(usable)
-        plan = make_plan(
+        split = split_cases(
             usable, request.holdout, request.max_calls, settings.sampling.repeats, request.seed
         )
-        warnings = list(_setup_warnings(len(chosen) - len(usable), plan, original, context))
-        say(f"Searching on {plural(len(plan.search), 'case')}; {len(plan.held_out):,} held out.")
+        warnings = list(_setup_warnings(len(chosen) - len(usable), split, original, context))
+        say(f"Searching on {plural(len(split.search), 'case')}; {len(split.held_out):,} held out.")
         proposer = Proposer(request.proposer, context.redactor, context.stop)
-        session = Session(bench, proposer, plan, original, request.max_calls, warnings, say)
-        return session.run(request.seed)
+        experiment = Experiment(bench, proposer, split, original, request.max_calls, warnings, say)
+        return experiment.run(request.seed)
 
 
 def _read_prompt(path: Path, out: Path) -> str:
@@ -81,15 +81,15 @@ def _is_usable(case: Case, bench: Bench) -> bool:
 
 
 def _setup_warnings(
-    unusable: int, plan: Plan, original: str, context: pipeline.Context
+    unusable: int, split: Split, original: str, context: pipeline.Context
 ) -> Iterator[str]:
     if unusable:
         yield (
             f"Left out {plural(unusable, 'case')} with no checks, or with a high side-effect risk "
             "while sandboxed is not set."
         )
-    if plan.unused:
-        yield f"Left out {plural(plan.unused, 'case')} that max-calls does not stretch to."
+    if split.unused:
+        yield f"Left out {plural(split.unused, 'case')} that max-calls does not stretch to."
     if context.redactor.text(original) != original:
         yield (
             "The prompt holds what looks like a secret. It is masked for the proposing model, in "

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from hillgate.model import Route
 from hillgate.plumbing.text import one_line
-from hillgate.themes.failures import NO_REPLY, TOOL_CHECKS, Failure
+from hillgate.themes.failures import NO_REPLY, TOOL_CHECKS, Failure, lost_tools
 
 
 class Cause(NamedTuple):
@@ -94,7 +94,7 @@ def no_answer(failure: Failure) -> Cause | None:
 
 
 def lost_tool(failure: Failure) -> Cause | None:
-    lost = failure.tools_lost()
+    lost = lost_tools(failure.result)
     return _missing_tool(lost[0]) if lost else None
 
 

@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 from hillgate.model import Check, Reply, Trial, Turn
-from hillgate.reports.wording import shown_trial
 from hillgate.results import CaseResult
 
 TOOL_CHECKS = ("tool_called", "tool_not_called", "tool_trajectory")
@@ -33,17 +32,16 @@ class Failure(NamedTuple):
     def tools_called(self) -> list[str]:
         return [call.name for call in self.reply.tool_calls or ()]
 
-    def tools_lost(self) -> list[str]:
-        """The tools that the base called and this run did not."""
-        base = self.result.base
-        if not (base and base.replies and base.status == "pass") or self.reply.tool_calls is None:
-            return []
-        now = {
-            call.name for r in shown_trial(self.result).trace.replies for call in r.tool_calls or ()
-        }
-        return [
-            c.name for reply in base.replies for c in reply.tool_calls or () if c.name not in now
-        ]
+
+def lost_tools(case: CaseResult) -> list[str]:
+    """The tools that the base called, and that no try here did."""
+    if not (case.base and case.base.replies) or case.change == "changed" or case.status == "error":
+        return []
+    replies = [reply for trial in case.trials for reply in trial.trace.replies]
+    if all(reply.tool_calls is None for reply in replies):
+        return []
+    now = {call.name for reply in replies for call in reply.tool_calls or ()}
+    return sorted({c.name for reply in case.base.replies for c in reply.tool_calls or ()} - now)
 
 
 def needs_attention(result: CaseResult) -> bool:
@@ -51,7 +49,7 @@ def needs_attention(result: CaseResult) -> bool:
 
 
 def describe(result: CaseResult) -> Failure:
-    trial = shown_trial(result)
+    trial = result.shown_trial
     check = _main_check(trial)
     error = trial.trace.error
     if result.status == "error" and error is None:

@@ -9,7 +9,7 @@ from hillgate.net.chat import ChatModel, ModelError
 from hillgate.plumbing.text import one_line
 from hillgate.redaction import Redactor
 from hillgate.results import CaseResult, Theme
-from hillgate.search.feedback import account
+from hillgate.themes.account import account
 
 MOST_NAMED = 12
 _EXAMPLES = 5

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from hillgate.errors import HillgateError
 from hillgate.options import OutputOptions
@@ -19,15 +20,15 @@ from hillgate.search.bench import Bench
 from hillgate.search.candidates import Candidate
 from hillgate.search.climb import Search
 from hillgate.search.findings import BEST, DIFF, FINDINGS, HOLDOUT, Ending, Findings
-from hillgate.search.plan import Plan, calls_for
 from hillgate.search.proposer import Proposer
+from hillgate.search.split import Split, calls_for
 
 
 @dataclass
-class Session:
+class Experiment:
     bench: Bench
     proposer: Proposer
-    plan: Plan
+    split: Split
     original: str
     max_calls: int
     warnings: list[str]
@@ -37,14 +38,14 @@ class Session:
         self._out = Path(self.bench.settings.output.out)
         self._reports = OutputOptions(out=str(self._out / HOLDOUT))
         self._search = Search(
-            self.bench, self.proposer, self.plan.search, self.original, self._scored
+            self.bench, self.proposer, self.split.search, self.original, self._scored
         )
         self._held_out: list[findings.CaseChange] = []
         self._gate: findings.GateResult | None = None
 
     def run(self, seed: int) -> Findings | None:
         """None if it was interrupted before the original had a score."""
-        self.bench.budget.cap = self.plan.search_calls
+        self.bench.budget.cap = self.split.search_calls
         try:
             ending = self._search.climb(seed)
         except HillgateError as error:
@@ -63,7 +64,7 @@ class Session:
 
     def _scored(self, candidate: Candidate) -> None:
         name = f"Candidate {candidate.number}" if candidate.number else "Original"
-        if len(candidate.results) < len(self.plan.search):
+        if len(candidate.results) < len(self.split.search):
             name += ", on a sample"
         is_best = candidate.number and candidate is self._search.best
         self.say(
@@ -77,7 +78,7 @@ class Session:
         self._save("interrupted")
 
     def _compare(self, best: Candidate) -> None:
-        bench, cases = self.bench, self.plan.held_out
+        bench, cases = self.bench, self.split.held_out
         self.say(f"Comparing candidate {best.number} with the original on the held-out cases.")
         sampling = bench.settings.sampling
         spare = bench.budget.left - 2 * calls_for(cases, sampling.repeats)
@@ -96,8 +97,8 @@ class Session:
         if bench.settings.privacy.confidential:
             outcome = Outcome(withhold(outcome.run))
         # It would run the whole dataset with the user's own prompt file.
-        outcome.run.source.reproduce = ""
-        write_outputs(outcome, self._reports)
+        run = replace(outcome.run, source=replace(outcome.run.source, reproduce=""))
+        write_outputs(Outcome(run, outcome.stderr), self._reports)
         self._gate = findings.GateResult(outcome.run.verdict, headline(outcome.run))
 
     def _save(self, ending: Ending) -> Findings | None:

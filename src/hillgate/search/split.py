@@ -16,7 +16,7 @@ _KEPT_FOR_RERUNS = 0.1
 
 
 @dataclass(frozen=True)
-class Plan:
+class Split:
     search: list[Case]
     held_out: list[Case]
     # The calls that the search may spend. The comparison gets the rest.
@@ -29,7 +29,9 @@ def calls_for(cases: Sequence[Case], repeats: int) -> int:
     return repeats * sum(len(case.turns) for case in cases)
 
 
-def make_plan(cases: Sequence[Case], share: float, max_calls: int, repeats: int, seed: int) -> Plan:
+def split_cases(
+    cases: Sequence[Case], share: float, max_calls: int, repeats: int, seed: int
+) -> Split:
     groups = _in_even_order(cases, random.Random(seed))
     if len(groups) < 2:
         raise HillgateError(
@@ -46,7 +48,7 @@ def make_plan(cases: Sequence[Case], share: float, max_calls: int, repeats: int,
             f"max-calls is {max_calls}, too few to try even one new prompt and check it. "
             f"About {5 * calls_for(cases, repeats):,} would suit these cases."
         )
-    return Plan(search, held_out, search_calls, len(cases) - len(search) - len(held_out))
+    return Split(search, held_out, search_calls, len(cases) - len(search) - len(held_out))
 
 
 def _in_even_order(cases: Sequence[Case], rng: random.Random) -> list[list[Case]]:

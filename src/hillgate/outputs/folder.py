@@ -1,0 +1,84 @@
+"""Writes a run's results and reports."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from hillgate.errors import HillgateError
+from hillgate.options import OutputOptions
+from hillgate.pipeline import Outcome
+from hillgate.plumbing.files import unwritable, write_atomically
+from hillgate.reports.comment import render_comment
+from hillgate.reports.html import html_chunks
+from hillgate.reports.junit import junit_chunks
+from hillgate.reports.links import NO_LINKS, Links
+from hillgate.reports.markdown import render_report
+from hillgate.storage import encode_run
+
+_SET_ASIDE = "previous-results.json"
+# Such results are no baseline, so they must not displace one.
+_INTERRUPTED = b'"stopped":"interrupted"'
+
+
+@dataclass(frozen=True)
+class Paths:
+    results: Path
+    junit: Path
+    report: Path
+    comment: Path
+    html: Path
+
+    def __iter__(self) -> Iterator[Path]:
+        return iter((self.results, self.junit, self.report, self.comment, self.html))
+
+
+def output_paths(options: OutputOptions) -> Paths:
+    folder = Path(options.out)
+    return Paths(
+        results=folder / "results.json",
+        junit=Path(options.junit_out or folder / "junit.xml"),
+        report=Path(options.report_out or folder / "report.md"),
+        comment=folder / "comment.md",
+        html=folder / "report.html",
+    )
+
+
+def clear_outputs(options: OutputOptions) -> None:
+    """Run first, so that whatever happens next, no earlier file passes for this run's.
+
+    The last results are set aside, not deleted: they may be the only copy of a baseline.
+    """
+    paths = output_paths(options)
+    for path in paths:
+        try:
+            if path == paths.results and path.is_file() and _INTERRUPTED not in path.read_bytes():
+                path.replace(path.with_name(_SET_ASIDE))
+            elif path.is_file() and not path.is_symlink():
+                path.unlink()
+        except OSError as error:
+            raise unwritable(path, error) from None
+
+
+def last_results(options: OutputOptions) -> Path:
+    """The newest results in the folder, even if they have been set aside."""
+    results = output_paths(options).results
+    set_aside = results.with_name(_SET_ASIDE)
+    return set_aside if set_aside.exists() and not results.exists() else results
+
+
+def write_outputs(outcome: Outcome, options: OutputOptions, links: Links = NO_LINKS) -> Paths:
+    run, paths = outcome.run, output_paths(options)
+    try:
+        if options.out == OutputOptions.out:
+            write_atomically(paths.results.with_name(".gitignore"), "*\n")
+        write_atomically(paths.junit, junit_chunks(run))
+        write_atomically(paths.report, render_report(run, outcome.stderr, links))
+        write_atomically(paths.comment, render_comment(run, links))
+        write_atomically(paths.html, html_chunks(run))
+        # Last, so that a results file vouches for the reports beside it.
+        write_atomically(paths.results, encode_run(run))
+    except HillgateError:
+        # There is no verdict now, so no report may go on showing one.
+        clear_outputs(options)
+        raise
+    return paths

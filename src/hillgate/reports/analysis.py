@@ -1,0 +1,35 @@
+"""What `analyze` prints."""
+
+from collections.abc import Iterator
+
+from hillgate.plumbing.text import one_line, plural
+from hillgate.reports.wording import problem
+from hillgate.results import CaseResult, Theme
+from hillgate.themes.analysis import Analysis
+from hillgate.themes.failures import describe
+
+_IDS_SHOWN = 20
+
+
+def render_analysis(analysis: Analysis) -> str:
+    if not analysis.themes:
+        return "No failures, errors or regressions to explain."
+    lines = [
+        f"{plural(len(analysis.cases), 'failing case')} in {plural(len(analysis.themes), 'theme')}"
+    ]
+    for number, theme in enumerate(analysis.themes, 1):
+        lines += ["", f"{number}. {one_line(theme.name, 200)} ({plural(len(theme.cases), 'case')})"]
+        facts = _facts(theme, analysis.cases[theme.example])
+        lines += [f"   {label:9}{one_line(text, 700)}" for label, text in facts if text]
+    return "\n".join(lines)
+
+
+def _facts(theme: Theme, example: CaseResult) -> Iterator[tuple[str, str]]:
+    failure = describe(example)
+    more = len(theme.cases) - _IDS_SHOWN
+    yield "Why", theme.explanation
+    yield "Cases", ", ".join(theme.cases[:_IDS_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
+    yield "Example", f"{example.id}: {one_line(failure.turn.prompt, 200)}"
+    yield "Answer", one_line(failure.reply.output, 200)
+    yield "Problem", problem(example)
+    yield "Remedy", theme.remedy

@@ -213,7 +213,7 @@ def test_a_fault_that_gepa_would_swallow_is_not_a_finished_search(project, monke
     def fault(*_):
         raise RuntimeError("unforeseen")
 
-    monkeypatch.setattr(f"hillgate.improve.{broken}", fault)
+    monkeypatch.setattr(f"hillgate.search.{broken}", fault)
     monkeypatch.chdir(project.root)
     with ModelServer(chat=teacher) as server:
         done = CliRunner().invoke(command, [str(word) for word in arguments(project, server)[1:]])

@@ -208,7 +208,7 @@ def test_a_broken_proposer_is_an_error(project, reply):
     assert "proposing model failed" in done.stderr
 
 
-@pytest.mark.parametrize("broken", ["proposer.Proposer.ask", "search.account"])
+@pytest.mark.parametrize("broken", ["proposer.Proposer.ask", "climb.account"])
 def test_a_fault_that_gepa_would_swallow_is_not_a_finished_search(project, monkeypatch, broken):
     def fault(*_):
         raise RuntimeError("unforeseen")

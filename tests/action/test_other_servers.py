@@ -1,13 +1,11 @@
 """Servers and runners that offer less than github.com, or say it differently."""
 
-import threading
-
 import pytest
 
 from hillgate.github.artifacts import RunArtifacts
 from hillgate.github.job import read_job
 from hillgate.github.rest import Rest
-from hillgate.github.transport import Transport
+from hillgate.net.client import HttpClient
 from tests.support.fake_github import FORK, TOKEN
 from tests.support.fake_github_repo import breaking
 from tests.support.fake_github_server import Reply
@@ -98,7 +96,7 @@ def test_an_artifact_of_unknown_origin_is_not_trusted_and_not_hidden(repo, githu
 
 
 def test_lists_are_read_to_their_end_without_links_or_paging(repo, github):
-    rest = Rest(read_job(repo.step(repo.push()).variables), TOKEN, Transport(threading.Event()))
+    rest = Rest(read_job(repo.step(repo.push()).variables), TOKEN, HttpClient({}))
     comments = [github.add_comment(1, "reviewer", "hello") for _ in range(150)]
     github.links = False
     assert len(rest.comments(1)) == 150
@@ -135,7 +133,7 @@ def test_a_download_may_be_redirected_to_a_relative_address(repo, github, base):
 
 def test_the_artifact_service_may_reply_in_camel_case(repo, github):
     github.api.fail("ListArtifacts", Reply(200, {"artifacts": [{"name": "a", "databaseId": "7"}]}))
-    artifacts = RunArtifacts(repo.step(repo.push()).variables, Transport(threading.Event()))
+    artifacts = RunArtifacts(repo.step(repo.push()).variables, HttpClient({}))
     assert artifacts.newest()["a"].database_id == 7
 
 

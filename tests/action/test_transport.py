@@ -1,30 +1,19 @@
 import io
 import os
-import threading
 import zipfile
 
 import pytest
 
 from hillgate.github import archives
 from hillgate.github.artifacts import RunArtifacts
+from hillgate.github.calls import GitHubError, wait_after
 from hillgate.github.job import read_job
 from hillgate.github.rest import Rest
-from hillgate.github.transport import GitHubError, Reply, Transport, wait_after
+from hillgate.net.client import HttpClient, HttpReply
 from hillgate.plumbing import limits
 from tests.support import fake_github_server
+from tests.support.clocks import Pauses
 from tests.support.fake_github import TOKEN
-
-
-class Pauses(threading.Event):
-    """Records waits in place of sitting through them."""
-
-    def __init__(self):
-        super().__init__()
-        self.taken = []
-
-    def wait(self, timeout):
-        self.taken.append(timeout)
-        return False
 
 
 @pytest.fixture
@@ -47,7 +36,8 @@ def variables(repo):
     ],
 )
 def test_how_long_to_wait(status, headers, message, wait):
-    assert wait_after(Reply(status, headers, b'{"message": "%s"}' % message.encode()), 1000) == wait
+    reply = HttpReply(status, headers, b'{"message": "%s"}' % message.encode())
+    assert wait_after(reply, 1000) == wait
 
 
 @pytest.mark.parametrize(
@@ -57,27 +47,27 @@ def test_retries_back_off_and_end(github, variables, headers, pauses):
     github.api.fail("", fake_github_server.Reply(503, headers=headers), times=-1)
     stop = Pauses()
     with pytest.raises(GitHubError, match="HTTP 503"):
-        Rest(read_job(variables), TOKEN, Transport(stop)).comments(1)
+        Rest(read_job(variables), TOKEN, HttpClient({}, stop)).comments(1)
     assert stop.taken == pauses
 
 
 def test_the_token_follows_no_link_to_another_host(github, variables):
     link = {"Link": f'<{github.storage.url}/more>; rel="next"'}
     github.api.fail("comments", fake_github_server.Reply(200, [{"id": 1}], link))
-    Rest(read_job(variables), TOKEN, Transport(Pauses())).comments(1)
+    Rest(read_job(variables), TOKEN, HttpClient({}, Pauses())).comments(1)
     assert len(github.api.asked("comments")) == 2
     assert not github.storage.requests
 
 
 def test_a_large_upload_arrives_in_blocks_and_a_download_is_bounded(github, variables, monkeypatch):
     content = os.urandom(9 * limits.MIB)
-    artifacts = RunArtifacts(variables, Transport(Pauses()))
+    artifacts = RunArtifacts(variables, HttpClient({}, Pauses()))
     artifacts.upload("large", {archives.RESULTS: content})
     assert [r.query["comp"] for r in github.storage.requests] == ["block", "block", "blocklist"]
     assert artifacts.download(artifacts.newest()["large"]) == {archives.RESULTS: content}
 
     monkeypatch.setattr(archives, "DOWNLOAD_BYTES", limits.MIB)
-    with pytest.raises(GitHubError, match="larger than 1 MiB"):
+    with pytest.raises(GitHubError, match="limit of 1 MiB"):
         artifacts.download(artifacts.newest()["large"])
 
 

@@ -5,4 +5,4 @@ from hillgate.net import chat
 
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
-    monkeypatch.setattr(chat, "FIRST_PAUSE_SECONDS", 0)
+    monkeypatch.setattr(chat, "PAUSES", (0, 0))

@@ -1,9 +1,9 @@
-import time
-
 import pytest
 
 from hillgate.net import chat
 from hillgate.net.chat import ChatModel, ModelError
+from hillgate.net.client import HttpClient
+from tests.support.clocks import Pauses
 from tests.support.model_server import HANG, ModelServer, Raw, completion, failure
 
 MESSAGES = [{"role": "user", "content": "Hello"}]
@@ -14,8 +14,8 @@ SCHEMA = {
 }
 
 
-def model_at(server, seconds=60, key=None, suffix=""):
-    return ChatModel(server.url + suffix, "scripted", key, seconds)
+def model_at(server, seconds=60, key=None, suffix="", stop=None):
+    return ChatModel(HttpClient({}, stop), server.url + suffix, "scripted", key, seconds)
 
 
 @pytest.mark.parametrize(
@@ -109,12 +109,11 @@ def test_refused_parameters_are_dropped_for_good_and_cost_no_attempt():
     assert len(server.requests) == 6
 
 
-def test_retry_after_is_honoured(monkeypatch):
-    pauses = []
-    monkeypatch.setattr(time, "sleep", pauses.append)
+def test_retry_after_is_honoured():
+    stop = Pauses()
     with ModelServer([failure(429, Retry_After=7), "Hi"]) as server:
-        assert model_at(server).ask(MESSAGES) == "Hi"
-    assert pauses == [7]
+        assert model_at(server, stop=stop).ask(MESSAGES) == "Hi"
+    assert stop.taken == [7]
 
 
 def test_a_wait_past_the_deadline_is_not_begun():

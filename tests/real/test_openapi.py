@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import threading
 from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
@@ -14,7 +13,7 @@ import pytest
 
 from hillgate.github.job import Event
 from hillgate.github.rest import Rest
-from hillgate.github.transport import Transport
+from hillgate.net.client import HttpClient
 from tests.support.fake_github import FORK
 from tests.support.fake_github_repo import Repo, breaking
 from tests.support.fake_github_server import Reply, Server
@@ -125,7 +124,7 @@ def test_hillgate_reads_githubs_own_example_replies(api, story):
 
     with closing(Server(reply)) as server:
         job = SimpleNamespace(api_url=server.url, repository="acme/agent")
-        rest = Rest(job, "token", Transport(threading.Event()))
+        rest = Rest(job, "token", HttpClient({}))
         origin = rest.run_artifacts(1)[0].workflow_run
         assert origin.repository_id and origin.head_repository_id and origin.head_sha
         assert next(rest.artifact_pages("Rails"))[0].created_at

@@ -8,8 +8,8 @@ from hillgate.cli.shared import load_given_baseline
 from hillgate.errors import HillgateError
 from hillgate.github import archives
 from hillgate.github.baselines import BaselineSearch, Missing
+from hillgate.github.calls import GitHubError
 from hillgate.github.job import Job
-from hillgate.github.transport import GitHubError
 from hillgate.options import Settings
 from hillgate.plumbing.text import plural
 from hillgate.reports.privacy import withhold

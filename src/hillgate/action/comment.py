@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 from hillgate.action.step import Step
+from hillgate.github.calls import GitHubError
 from hillgate.github.comments import Subject, keep_comment
 from hillgate.github.job import Job
-from hillgate.github.transport import GitHubError
 from hillgate.reports.links import Links
 
 # The artifacts that people open, by kind, with their labels in the comment.

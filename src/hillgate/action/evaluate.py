@@ -12,8 +12,8 @@ from hillgate.action.publish import publish, publish_shard
 from hillgate.action.step import Step
 from hillgate.errors import HillgateError
 from hillgate.github import archives
+from hillgate.github.calls import GitHubError
 from hillgate.github.job import Job
-from hillgate.github.transport import GitHubError
 from hillgate.grading import build_grader
 from hillgate.options import Settings
 from hillgate.outputs import clear_outputs

@@ -20,8 +20,8 @@ from hillgate.errors import HillgateError
 from hillgate.github.artifacts import RunArtifacts
 from hillgate.github.job import Job, read_job
 from hillgate.github.rest import Rest
-from hillgate.github.runner import Runner
-from hillgate.github.transport import Transport
+from hillgate.github.runner import StepLog
+from hillgate.net.client import HttpClient
 from hillgate.options import Settings
 from hillgate.pipeline.drafting import with_agent_secrets
 from hillgate.redaction import Redactor
@@ -51,7 +51,7 @@ def main(argv: Sequence[str]) -> int:
 
 def _run(environ: Mapping[str, str], placement: Placement, stop: threading.Event) -> int:
     given = read_inputs(environ)
-    runner, step = Runner(environ, Redactor(environ).text), None
+    runner, step = StepLog(environ, Redactor(environ).text), None
 
     def open_step(job: Job, names: Sequence[str]) -> Step:
         settings = load_settings({name: given[name] for name in names if name in given})
@@ -85,16 +85,16 @@ def _step(
 ) -> Step:
     context = pipeline.Context(environ, Redactor(environ, settings.privacy.redact))
     redactor = with_agent_secrets(context, settings).redactor
-    transport = Transport(stop)
+    http = HttpClient(environ, stop)
     return Step(
         job=job,
         settings=settings,
         placement=placement,
         environ=environ,
         redactor=redactor,
-        runner=Runner(environ, redactor.text),
-        rest=Rest(job, settings.action.github_token, transport),
-        artifacts=RunArtifacts(environ, transport),
+        runner=StepLog(environ, redactor.text),
+        rest=Rest(job, settings.action.github_token, http),
+        artifacts=RunArtifacts(environ, http),
         stop=stop,
     )
 
@@ -109,7 +109,7 @@ def _enter(workspace: Path, directory: str) -> None:
     os.chdir(folder)
 
 
-def _report_error(runner: Runner, step: Step | None, message: str) -> None:
+def _report_error(runner: StepLog, step: Step | None, message: str) -> None:
     if "\n" in message:
         # An annotation is cut short, and a dataset can have many faults.
         runner.fold("The whole error", message)

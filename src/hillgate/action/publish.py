@@ -9,9 +9,9 @@ from hillgate.action.comment import comment_on_pull_request, links_for, no_verdi
 from hillgate.action.step import Step
 from hillgate.github import archives
 from hillgate.github.artifacts import NameTakenError
+from hillgate.github.calls import GitHubError
 from hillgate.github.comments import COMMENT_BYTES
 from hillgate.github.runner import SUMMARY_BYTES
-from hillgate.github.transport import GitHubError
 from hillgate.outputs import Paths, write_outputs
 from hillgate.pipeline import Outcome
 from hillgate.regression.gate import exit_status

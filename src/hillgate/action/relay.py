@@ -9,9 +9,9 @@ from hillgate.action.comment import REPORT_LABELS, links_for, no_verdict, post
 from hillgate.action.step import Step
 from hillgate.errors import HillgateError
 from hillgate.github import archives
+from hillgate.github.calls import GitHubError
 from hillgate.github.comments import COMMENT_BYTES, Subject
 from hillgate.github.job import PullRequest, Repository, WorkflowRun
-from hillgate.github.transport import GitHubError
 from hillgate.reports.comment import render_comment
 from hillgate.reports.privacy import withhold
 

@@ -8,7 +8,7 @@ from typing import Literal
 from hillgate.github.artifacts import RunArtifacts
 from hillgate.github.job import Job
 from hillgate.github.rest import Rest
-from hillgate.github.runner import Runner
+from hillgate.github.runner import StepLog
 from hillgate.options import Settings
 from hillgate.redaction import Redactor
 
@@ -24,7 +24,7 @@ class Step:
     # All of it, with the tokens. Children get environment.cleaned(environ).
     environ: Mapping[str, str] = field(repr=False)
     redactor: Redactor
-    runner: Runner
+    runner: StepLog
     rest: Rest
     artifacts: RunArtifacts
     stop: threading.Event

@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from hillgate.errors import AgentError, HillgateError
-from hillgate.net import client as net
+from hillgate.net.client import HttpClient, NetworkError
 from hillgate.options import AgentOptions
 
 API_KEY_VARIABLE = "HILLGATE_AGENT_API_KEY"
@@ -21,6 +21,7 @@ class Endpoint:
         except ValueError:
             raise HillgateError("agent-url is not a valid URL. Check its host and port.") from None
         self._headers = _headers(options.agent_header or {}, environ)
+        self._http = HttpClient(environ)
         self._seconds = options.timeout_seconds
 
     def post(self, path: str, body: Any) -> tuple[str, float]:
@@ -28,9 +29,9 @@ class Endpoint:
         url = self._url._replace(path=self._url.path.rstrip("/").removesuffix(path) + path)
         started = time.monotonic()
         try:
-            reply = net.post_json(url.geturl(), body, self._headers, self._seconds)
-        except net.NetworkError as error:
-            raise AgentError(f"The agent gave no reply: {error}.") from None
+            reply = self._http.post_json(url.geturl(), body, self._headers, self._seconds)
+        except NetworkError as error:
+            raise AgentError(f"The agent gave no reply: {error}.", kind=error.kind) from None
         if not reply.ok:
             redirected = 300 <= reply.status < 400
             cure = " Set agent-url to where it redirects." if redirected else ""
@@ -40,8 +41,9 @@ class Endpoint:
                 stderr=reply.text,
                 retryable=reply.transient,
                 retry_after=reply.retry_after,
+                kind="rate_limit" if reply.status == 429 else None,
             )
-        return reply.text.removeprefix("\ufeff"), round(time.monotonic() - started, 4)
+        return reply.text, round(time.monotonic() - started, 4)
 
 
 def _headers(variables: Mapping[str, str], environ: Mapping[str, str]) -> dict[str, str]:

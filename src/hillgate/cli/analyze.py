@@ -7,12 +7,13 @@ import msgspec
 from hillgate.cli.shared import with_options
 from hillgate.errors import HillgateError
 from hillgate.net.chat import ChatModel
+from hillgate.net.client import HttpClient
 from hillgate.options import Settings
+from hillgate.plumbing.text import log_safe
 from hillgate.redaction import Redactor
 from hillgate.reports.analysis import render_analysis
 from hillgate.reports.diff import as_log_safe_json
 from hillgate.reports.privacy import withhold
-from hillgate.reports.terminal import log_safe
 from hillgate.storage import load_run
 from hillgate.themes.analysis import analyze
 
@@ -33,7 +34,11 @@ def command(settings: Settings, results: Path, as_json: bool) -> None:
     if grading.judge_url and grading.judge_model:
         key = os.environ.get("HILLGATE_JUDGE_API_KEY")
         judge = ChatModel(
-            grading.judge_url, grading.judge_model, key, grading.judge_timeout_seconds
+            HttpClient(os.environ),
+            grading.judge_url,
+            grading.judge_model,
+            key,
+            grading.judge_timeout_seconds,
         )
     elif grading.judge_url or grading.judge_model:
         raise HillgateError("A judge needs both judge-url and judge-model. Set both, or neither.")

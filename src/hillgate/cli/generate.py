@@ -6,8 +6,8 @@ import click
 from hillgate import pipeline
 from hillgate.cli.shared import local_context, with_options
 from hillgate.options import Settings
-from hillgate.plumbing.text import one_line, plural
-from hillgate.reports.terminal import log_safe, stderr_lines
+from hillgate.plumbing.text import log_safe, one_line, plural
+from hillgate.reports.terminal import stderr_lines
 
 _MOST_ERRORS = 10
 

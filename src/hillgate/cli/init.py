@@ -6,7 +6,7 @@ import click
 from hillgate.cli.shared import with_options
 from hillgate.options import Settings
 from hillgate.plumbing.files import write_atomically
-from hillgate.reports.terminal import log_safe
+from hillgate.plumbing.text import log_safe
 from hillgate.scaffold.plan import CONFIG, plan_scaffold
 
 

@@ -9,9 +9,10 @@ import click
 from hillgate.cli.shared import local_context, with_options
 from hillgate.errors import HillgateError
 from hillgate.net.chat import ChatModel
+from hillgate.net.client import HttpClient
 from hillgate.options import GradingOptions, Settings
 from hillgate.plumbing import values
-from hillgate.reports.terminal import log_safe
+from hillgate.plumbing.text import log_safe
 
 
 def _parsed_by(parse: values.Parser) -> Any:
@@ -128,7 +129,7 @@ def _proposer(url: str | None, model: str | None, judge: GradingOptions) -> Chat
     # The judge's key goes to no other server.
     judge_key = os.environ.get("HILLGATE_JUDGE_API_KEY") if url == judge.judge_url else None
     key = os.environ.get("HILLGATE_PROPOSER_API_KEY") or judge_key
-    return ChatModel(url, model, key, judge.judge_timeout_seconds)
+    return ChatModel(HttpClient(os.environ), url, model, key, judge.judge_timeout_seconds)
 
 
 def _say(line: str) -> None:

@@ -15,6 +15,7 @@ import click
 from hillgate.cli.progress import terminal_progress
 from hillgate.errors import HillgateError
 from hillgate.options import OPTIONS, Option, Settings
+from hillgate.plumbing.text import log_safe
 from hillgate.redaction import Redactor, secret_arguments
 from hillgate.settings import load_settings
 
@@ -138,8 +139,6 @@ def show_summary(summary: str, run: "Run") -> None:
 
 def show_error(ctx: click.Context, error: Exception) -> None:
     import traceback
-
-    from hillgate.reports.terminal import log_safe
 
     message = str(error)
     if not isinstance(error, HillgateError | OSError):

@@ -7,10 +7,10 @@ from hillgate.cli.shared import with_options
 from hillgate.options import Settings
 from hillgate.pipeline.drafting import find_gaps
 from hillgate.pipeline.selection import open_dataset
-from hillgate.plumbing.text import plural
+from hillgate.plumbing.text import log_safe, plural
 from hillgate.redaction import Redactor
 from hillgate.redaction.storable import Recorder
-from hillgate.reports.terminal import log_safe, some_ids
+from hillgate.reports.terminal import some_ids
 
 
 @click.command()

@@ -22,7 +22,7 @@ _ESCAPE = re.compile(r"\\(?:ud[89ab]..\\ud[c-f]..|(?P<half>ud[89a-f]..)|.)", re.
 _TOKEN = re.compile(r'(?P<text>"[^"\\]*(?:\\.[^"\\]*)*")(?P<colon>\s*:)?|[{}]|[-+.\w]+')
 
 
-class _RepeatedKey(Exception):
+class _RepeatedKey(ValueError):
     pass
 
 
@@ -32,7 +32,7 @@ class _BadNumber(Exception):
 
 def parse_json(text: str, name: str, *, nan_is_null: bool = False) -> Document:
     decoder = json.JSONDecoder(
-        object_pairs_hook=_mapping,
+        object_pairs_hook=unique_keys,
         parse_float=_decimal,
         parse_constant=(lambda _: None) if nan_is_null else _decimal,
     )
@@ -64,7 +64,7 @@ def parse_json(text: str, name: str, *, nan_is_null: bool = False) -> Document:
     return Document(values, lambda _: lines, is_stream=True)
 
 
-def _mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     mapping = dict(pairs)
     if len(mapping) < len(pairs):
         raise _RepeatedKey

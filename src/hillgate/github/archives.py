@@ -7,7 +7,8 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 
-from hillgate.github.transport import GitHubError, Transport
+from hillgate.github.calls import GitHubError, call
+from hillgate.net.client import HttpClient
 from hillgate.plumbing import limits
 
 RESULTS = "results.json"
@@ -51,9 +52,9 @@ def digest(archive: bytes) -> str:
     return f"sha256:{hashlib.sha256(archive).hexdigest()}"
 
 
-def fetch(transport: Transport, signed_url: str) -> bytes:
+def fetch(http: HttpClient, signed_url: str) -> bytes:
     """The URL carries its own permission, and the storage host must never see a token."""
-    return transport.send("GET", signed_url, max_bytes=DOWNLOAD_BYTES).body
+    return call(http, "GET", signed_url, max_bytes=DOWNLOAD_BYTES).body
 
 
 def unpack(archive: bytes, expected_digest: str | None) -> dict[str, bytes]:

@@ -14,7 +14,8 @@ from urllib.parse import urljoin
 import msgspec
 
 from hillgate.github import archives
-from hillgate.github.transport import GitHubError, Transport
+from hillgate.github.calls import GitHubError, call, decode
+from hillgate.net.client import HttpClient
 from hillgate.plumbing import limits
 
 _SERVICE = "/twirp/github.actions.results.api.v1.ArtifactService/"
@@ -52,10 +53,10 @@ class Upload:
 
 
 class RunArtifacts:
-    def __init__(self, environ: Mapping[str, str], transport: Transport) -> None:
+    def __init__(self, environ: Mapping[str, str], http: HttpClient) -> None:
         self._url = environ.get("ACTIONS_RESULTS_URL", "")
         self._token = environ.get("ACTIONS_RUNTIME_TOKEN", "")
-        self._transport = transport
+        self._http = http
 
     def upload(self, name: str, files: Mapping[str, bytes], *, replace: bool = True) -> Upload:
         archive = archives.pack(files)
@@ -87,7 +88,7 @@ class RunArtifacts:
 
     def download(self, stored: Stored) -> dict[str, bytes]:
         url = self._call("GetSignedArtifactURL", stored, name=stored.name).signed_url
-        return archives.unpack(archives.fetch(self._transport, url), stored.digest)
+        return archives.unpack(archives.fetch(self._http, url), stored.digest)
 
     def _list(self, **filters: str) -> list[Stored]:
         return self._call("ListArtifacts", None, **filters).artifacts
@@ -96,7 +97,8 @@ class RunArtifacts:
         listed = ""
         for start in range(0, len(archive), _BLOCK_BYTES):
             block_id = base64.b64encode(b"%012d" % start).decode()
-            self._transport.send(
+            call(
+                self._http,
                 "PUT",
                 url,
                 params={"comp": "block", "blockid": block_id},
@@ -104,7 +106,8 @@ class RunArtifacts:
                 data=archive[start : start + _BLOCK_BYTES],
             )
             listed += f"<Latest>{block_id}</Latest>"
-        self._transport.send(
+        call(
+            self._http,
             "PUT",
             url,
             params={"comp": "blocklist"},
@@ -119,9 +122,11 @@ class RunArtifacts:
             "workflow_job_run_backend_id": (owner and owner.workflow_job_run_backend_id) or job,
         }
         url = urljoin(self._url, _SERVICE + method)
-        reply = self._transport.send("POST", url, token=self._token, json=ids | fields)
+        reply = call(self._http, "POST", url, token=self._token, json=ids | fields)
         try:
-            return msgspec.convert(_snake_case(reply.decode(dict[str, Any])), _Answer, strict=False)
+            return msgspec.convert(
+                _snake_case(decode(reply, dict[str, Any])), _Answer, strict=False
+            )
         except msgspec.ValidationError as error:
             raise GitHubError(f"the artifact service's reply is unusable ({error})") from None
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from hillgate.github import archives, history
+from hillgate.github.calls import GitHubError
 from hillgate.github.job import Job, WorkflowRun
 from hillgate.github.rest import Artifact, Rest
-from hillgate.github.transport import GitHubError
 
 MAX_ANCESTORS = 1000
 _BASE_EVENTS = ("push", "schedule", "workflow_dispatch")
@@ -16,7 +16,7 @@ _GONE = 410
 
 
 @dataclass(frozen=True)
-class Found:
+class Located:
     # Names the artifact for a person who may have to delete it.
     label: str
     # Commits between the base and the one that these results are for, if known.
@@ -48,7 +48,7 @@ class BaselineSearch:
         self._other_workflow = ""
         self._unvetted = False
 
-    def find(self, *, with_accepted: bool) -> Found | Missing:
+    def find(self, *, with_accepted: bool) -> Located | Missing:
         """Raises GitHubError if it could not look."""
         listed = self._candidates()
         listed = list(filter(self._in_time, listed)) or listed
@@ -63,7 +63,7 @@ class BaselineSearch:
                 if files:
                     accepted = self._accepted(candidate, files, stored) if with_accepted else None
                     label = self._label(candidate)
-                    return Found(label, distance, files[archives.RESULTS], accepted)
+                    return Located(label, distance, files[archives.RESULTS], accepted)
                 expired = True
         return Missing(self._expired() if expired else self._none_yet())
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from hillgate.github.archives import suite_suffix
+from hillgate.github.calls import GitHubError, retrying
 from hillgate.github.rest import Comment, Rest
-from hillgate.github.transport import GitHubError
 
 # GitHub refuses more than 65,536 characters. The rest is room for the marker and a heading.
 COMMENT_BYTES = 60_000
@@ -44,7 +44,7 @@ def keep_comment(
         rest.edit_comment(comment.id, body)
         return "written"
 
-    return rest.transport.retrying(attempt)
+    return retrying(rest.http, attempt)
 
 
 def _own_comment(

@@ -5,9 +5,9 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
+from hillgate.github.calls import GitHubError
 from hillgate.github.job import Job
 from hillgate.github.rest import Rest
-from hillgate.github.transport import GitHubError
 
 # Each step of a walk may cost a request.
 _MOST_STEPS = 100

@@ -8,8 +8,9 @@ from urllib.parse import urljoin
 import msgspec
 
 from hillgate.github import archives
+from hillgate.github.calls import GitHubError, call_once, decode, retrying
 from hillgate.github.job import Account, Job, PullRequest, WorkflowRun
-from hillgate.github.transport import GitHubError, Reply, Transport
+from hillgate.net.client import HttpClient, HttpReply
 
 T = TypeVar("T", bound=Sized)
 
@@ -61,8 +62,8 @@ class _GitCommit(msgspec.Struct):
 
 
 class Rest:
-    def __init__(self, job: Job, token: str | None, transport: Transport) -> None:
-        self.transport = transport
+    def __init__(self, job: Job, token: str | None, http: HttpClient) -> None:
+        self.http = http
         self._token = token
         self._api = job.api_url
         self._repo = f"{job.api_url}/repos/{job.repository}"
@@ -79,14 +80,14 @@ class Rest:
         reply = self._call("GET", f"/actions/artifacts/{artifact.id}/zip", _ACTIONS)
         archive = reply.body
         if location := reply.headers.get("location"):
-            archive = archives.fetch(self.transport, urljoin(self._api, location))
+            archive = archives.fetch(self.http, urljoin(self._api, location))
         return archives.unpack(archive, artifact.digest)
 
     def workflow_run(self, run_id: int) -> WorkflowRun:
-        return self._call("GET", f"/actions/runs/{run_id}", _ACTIONS).decode(WorkflowRun)
+        return decode(self._call("GET", f"/actions/runs/{run_id}", _ACTIONS), WorkflowRun)
 
     def parents(self, sha: str) -> list[str]:
-        commit = self._call("GET", f"/git/commits/{sha}", _CONTENTS).decode(_GitCommit)
+        commit = decode(self._call("GET", f"/git/commits/{sha}", _CONTENTS), _GitCommit)
         return [parent.sha for parent in commit.parents]
 
     def ancestors(self, sha: str) -> Iterator[str]:
@@ -95,7 +96,7 @@ class Rest:
             yield from (commit.sha for commit in page if commit.sha != sha)
 
     def pull_request(self, number: int) -> PullRequest:
-        return self._call("GET", f"/pulls/{number}", _PULL_REQUESTS).decode(PullRequest)
+        return decode(self._call("GET", f"/pulls/{number}", _PULL_REQUESTS), PullRequest)
 
     def open_pull_requests(self, head: str) -> list[PullRequest]:
         pages = self._pages("/pulls", _PULL_REQUESTS, list[PullRequest], head=head, state="open")
@@ -116,12 +117,12 @@ class Rest:
     def own_login(self) -> str:
         """REST names only a person's token; GraphQL names an app's too."""
         with contextlib.suppress(GitHubError):
-            user = self._call("GET", f"{self._api}/user", _PULL_REQUESTS).decode(Account)
+            user = decode(self._call("GET", f"{self._api}/user", _PULL_REQUESTS), Account)
             if user.login:
                 return user.login
         url, query = self._api.removesuffix("/v3") + "/graphql", {"query": "{viewer{login}}"}
         with contextlib.suppress(GitHubError, LookupError, TypeError):
-            data = self._call("POST", url, _PULL_REQUESTS, json=query).decode(dict[str, Any])
+            data = decode(self._call("POST", url, _PULL_REQUESTS, json=query), dict[str, Any])
             return str(data["data"]["viewer"]["login"]).removesuffix("[bot]") + "[bot]"
         return "github-actions[bot]"
 
@@ -131,7 +132,7 @@ class Rest:
         for number in range(1, _MAX_PAGES + 1):
             params = {**query, "per_page": _PER_PAGE, "page": number}
             reply = self._call("GET", path, permission, params=params)
-            page = reply.decode(kind)
+            page = decode(reply, kind)
             # A server that does not page gives the whole list each time.
             if not page or page == previous:
                 return
@@ -142,17 +143,15 @@ class Rest:
                 return
         raise GitHubError(f"the list has more than {_MAX_PAGES} pages")
 
-    def _call(self, method: str, path_or_url: str, permission: str, **more: Any) -> Reply:
+    def _call(self, method: str, path_or_url: str, permission: str, **more: Any) -> HttpReply:
         url = self._repo + path_or_url if path_or_url.startswith("/") else path_or_url
-        return self.transport.retrying(lambda: self._call_once(method, url, permission, **more))
+        return retrying(self.http, lambda: self._call_once(method, url, permission, **more))
 
-    def _call_once(self, method: str, url: str, permission: str, **more: Any) -> Reply:
+    def _call_once(self, method: str, url: str, permission: str, **more: Any) -> HttpReply:
         if not self._token:
             raise GitHubError("github-token is empty. Leave it out to use the workflow's token")
         try:
-            return self.transport.send_once(
-                method, url, token=self._token, headers=_HEADERS, **more
-            )
+            return call_once(self.http, method, url, token=self._token, headers=_HEADERS, **more)
         except GitHubError as error:
             if not error.refused:
                 raise

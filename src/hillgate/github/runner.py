@@ -6,8 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Literal
 
-from hillgate.plumbing.text import shorten
-from hillgate.reports.terminal import log_safe
+from hillgate.plumbing.text import log_safe, shorten
 
 Level = Literal["notice", "warning", "error"]
 
@@ -16,7 +15,7 @@ ANNOTATIONS_PER_LEVEL = 10
 _ANNOTATION_CHARS = 4096
 
 
-class Runner:
+class StepLog:
     """Everything goes to stdout, so that the runner reads it in the order it was written."""
 
     def __init__(self, environ: Mapping[str, str], redact: Callable[[str], str]) -> None:

@@ -17,6 +17,7 @@ from hillgate.grading.findings import (
 from hillgate.grading.instances import as_text
 from hillgate.model import Assertion, Reply
 from hillgate.net.chat import ChatModel, ModelError
+from hillgate.net.client import HttpClient
 from hillgate.options import GradingOptions
 
 KEY_VARIABLE = "HILLGATE_JUDGE_API_KEY"
@@ -77,7 +78,7 @@ class Judge:
         self.model = model
         self._url = options.judge_url
         key, seconds = environ.get(KEY_VARIABLE), options.judge_timeout_seconds
-        self._chat = ChatModel(self._url or "", model or "", key, seconds)
+        self._chat = ChatModel(HttpClient(environ), self._url or "", model or "", key, seconds)
 
     def require(self, user: str) -> None:
         missing = [n for n, v in (("judge-url", self._url), ("judge-model", self.model)) if not v]

@@ -8,6 +8,7 @@ from hillgate.grading import judge
 from hillgate.grading.findings import Exchange, Finding, scored
 from hillgate.model import Assertion
 from hillgate.net.chat import EmbeddingModel, ModelError
+from hillgate.net.client import HttpClient
 from hillgate.options import GradingOptions
 
 KEY_VARIABLE = "HILLGATE_EMBEDDING_API_KEY"
@@ -22,7 +23,9 @@ class Similarity:
         if not key and _origin(self._url) == _origin(options.judge_url or ""):
             key = environ.get(judge.KEY_VARIABLE)
         seconds = options.judge_timeout_seconds
-        self._embeddings = EmbeddingModel(self._url, self.model or "", key, seconds)
+        self._embeddings = EmbeddingModel(
+            HttpClient(environ), self._url, self.model or "", key, seconds
+        )
 
     def require(self, user: str) -> None:
         if not (self._url and self.model):

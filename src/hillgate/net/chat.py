@@ -4,19 +4,18 @@ import json
 import re
 import time
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 import msgspec
 
-if TYPE_CHECKING:
-    from hillgate.net.client import HttpReply
+from hillgate.documents.json_syntax import unique_keys
+from hillgate.net.client import GaveUp, HttpClient, HttpReply, RequestError
 
 Message = Mapping[str, Any]
 T = TypeVar("T")
 
-ATTEMPTS = 3
-FIRST_PAUSE_SECONDS = 0.5
+PAUSES = (0.5, 1.0)
 # After this many calls in a row find the server down, later ones do not wait for it.
 OUTAGE_CALLS = 10
 
@@ -34,12 +33,20 @@ class ModelError(Exception):
     """The model gave no usable reply. The message may quote the server, so redact it."""
 
 
-class _Unusable(ValueError):
+class _Unusable(RequestError):
     """The server answered, but not with what was asked for."""
+
+    backs_off = False
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, wait=0)
 
 
 class _Endpoint:
-    def __init__(self, url: str, model: str, api_key: str | None, seconds: float) -> None:
+    def __init__(
+        self, http: HttpClient, url: str, model: str, api_key: str | None, seconds: float
+    ) -> None:
+        self._http = http
         self.model = model
         self._url = url
         self._headers = {"Authorization": f"Bearer {api_key.strip()}"} if api_key else {}
@@ -51,45 +58,36 @@ class _Endpoint:
         self, path: str, body: Callable[[int], dict[str, Any]], read: Callable[[str], T]
     ) -> T:
         """`body` is told how many replies were unusable so far."""
-        from hillgate.net import client as net
-
         if self._failed_calls >= OUTAGE_CALLS:
             raise ModelError(f"not asked, because the last {OUTAGE_CALLS} calls found it down")
-        deadline = time.monotonic() + self._seconds
-        unusable = 0
-        for attempt in range(1, ATTEMPTS + 1):
-            pause = FIRST_PAUSE_SECONDS * attempt
-            try:
-                reply = self._post(path, body(unusable), deadline)
-                if reply.ok:
-                    self._failed_calls = 0
-                    return read(reply.text)
-                if not reply.transient:
-                    raise ModelError(f"HTTP {reply.status}{_advice(reply.status)}{_said(reply)}")
-                pause = max(pause, reply.retry_after)
-                wait = f", retry after {reply.retry_after:.0f} s" if reply.retry_after else ""
-                problem = f"HTTP {reply.status}{wait}{_said(reply)}"
-            except net.NetworkError as error:
-                problem = str(error)
-            except _Unusable as error:
-                problem, pause, unusable = str(error), 0, unusable + 1
-            if attempt == ATTEMPTS or time.monotonic() + pause >= deadline:
-                break
-            time.sleep(pause)
-        self._failed_calls += not unusable
-        tries = f"{ATTEMPTS} attempts" if attempt == ATTEMPTS else f"its {self._seconds:g} s"
-        raise ModelError(f"no usable reply in {tries}: {problem}")
+        deadline, replies = time.monotonic() + self._seconds, 0
 
-    def _post(self, path: str, body: dict[str, Any], deadline: float) -> "HttpReply":
+        def attempt() -> T:
+            nonlocal replies
+            reply = self._post(path, body(replies), deadline)
+            if not reply.ok:
+                raise _refusal(reply)
+            self._failed_calls, replies = 0, replies + 1
+            return read(reply.text)
+
+        try:
+            return self._http.retrying(attempt, PAUSES, self._seconds)
+        except GaveUp as error:
+            self._failed_calls += not replies
+            spent = error.attempts > len(PAUSES)
+            tries = f"{error.attempts} attempts" if spent else f"its {self._seconds:g} s"
+            raise ModelError(f"no usable reply in {tries}: {error}") from None
+        except RequestError as error:
+            raise ModelError(str(error)) from None
+
+    def _post(self, path: str, body: dict[str, Any], deadline: float) -> HttpReply:
         """Sends the body, again without each optional parameter that the server refuses."""
-        from hillgate.net import client as net
-
         parts = urlsplit(self._url)
         url = parts._replace(path=parts.path.rstrip("/").removesuffix(path) + path).geturl()
         while True:
             sent = {key: value for key, value in body.items() if key not in self._refused}
-            seconds = deadline - time.monotonic()
-            reply = net.post_json(url, {"model": self.model, **sent}, self._headers, seconds)
+            left = deadline - time.monotonic()
+            reply = self._http.post_json(url, {"model": self.model, **sent}, self._headers, left)
             if reply.status not in _BAD_REQUEST:
                 return reply
             named = {key for key in _OPTIONAL.keys() & sent if _OPTIONAL[key].search(reply.text)}
@@ -206,7 +204,7 @@ def _valid_document(content: str, schema: dict[str, Any]) -> Any:
     # JSON is never dug out of prose, where it could be a quotation of the text under test.
     fenced = _CODE_FENCE.fullmatch(content)
     try:
-        document = json.loads(fenced[1] if fenced else content, object_pairs_hook=_unique_keys)
+        document = json.loads(fenced[1] if fenced else content, object_pairs_hook=unique_keys)
         # Infinity and lone surrogates could not be stored.
         json.dumps(document, allow_nan=False, ensure_ascii=False).encode()
     except (ValueError, RecursionError):
@@ -215,12 +213,6 @@ def _valid_document(content: str, schema: dict[str, Any]) -> Any:
         rule = f"{error.validator}: {json.dumps(error.validator_value)}"
         raise _Unusable(f"the reply breaks its schema ({rule})\n{content}")
     return document
-
-
-def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(dict(pairs)) < len(pairs):
-        raise ValueError("a key is repeated")
-    return dict(pairs)
 
 
 def _closed(schema: dict[str, Any]) -> dict[str, Any]:
@@ -236,7 +228,14 @@ def _closed(schema: dict[str, Any]) -> dict[str, Any]:
     return closed
 
 
-def _said(reply: "HttpReply") -> str:
+def _refusal(reply: HttpReply) -> RequestError:
+    if not reply.transient:
+        return RequestError(f"HTTP {reply.status}{_advice(reply.status)}{_said(reply)}")
+    wait = f", retry after {reply.retry_after:.0f} s" if reply.retry_after else ""
+    return RequestError(f"HTTP {reply.status}{wait}{_said(reply)}", reply.retry_after)
+
+
+def _said(reply: HttpReply) -> str:
     """A message in OpenAI's error format joins the first line. Any other body goes below it."""
     try:
         return f": {msgspec.json.decode(reply.text, type=_Failure).error.message}"

@@ -21,6 +21,12 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub("\ufffd", text)
 
 
+def log_safe(text: str) -> str:
+    """Text in which neither a terminal nor a CI runner finds a command."""
+    lines = printable(text).replace("##[", "## [").replace("##vso[", "## vso[").split("\n")
+    return "\n".join(f"| {line}" if line.lstrip().startswith("::") else line for line in lines)
+
+
 def shorten(text: str, limit: int) -> str:
     """Only for redacted text: a secret that was cut in two can no longer be recognised."""
     return text if len(text) <= limit else text[: limit - 1] + "…"

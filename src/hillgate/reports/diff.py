@@ -6,9 +6,9 @@ from typing import Any
 
 import msgspec
 
-from hillgate.plumbing.text import one_line
+from hillgate.plumbing.text import log_safe, one_line
 from hillgate.reports import wording
-from hillgate.reports.terminal import log_safe, render_summary
+from hillgate.reports.terminal import render_summary
 from hillgate.results import CaseResult, Run
 
 _MOST_ROWS = 50

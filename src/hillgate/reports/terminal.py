@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from hillgate.plumbing.text import one_line, percent, plural, printable
+from hillgate.plumbing.text import log_safe, one_line, percent, plural, printable
 from hillgate.regression.measures import score_pairs
 from hillgate.reports import overview, wording
 from hillgate.results import CaseResult, Run
@@ -26,12 +26,6 @@ def render_summary(
         [one_line(overview.headline(run), 600), *(f"  {one_line(str(p), 500)}" for p in paths)],
     ]
     return log_safe("\n\n".join("\n".join(lines) for lines in blocks if lines))
-
-
-def log_safe(text: str) -> str:
-    """Text in which neither a terminal nor a CI runner finds a command."""
-    lines = printable(text).replace("##[", "## [").replace("##vso[", "## vso[").split("\n")
-    return "\n".join(f"| {line}" if line.lstrip().startswith("::") else line for line in lines)
 
 
 def stderr_lines(stderr: Mapping[str, str]) -> Iterator[str]:

@@ -12,9 +12,9 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from hillgate import processes
 from hillgate.action.step import Step
 from hillgate.errors import HillgateError
+from hillgate.processes import Process, Processes, describe_exit
 
 _RUNNER_PREFIXES = ("INPUT_", "ACTIONS_", "STATE_")
 _COMMAND_FILES = (
@@ -45,24 +45,23 @@ def agent_environment(step: Step, extras: Sequence[str]) -> Iterator[dict[str, s
     # The runner empties its folder and drops a container, so a cancelled step deletes nothing.
     temp = step.environ.get("RUNNER_TEMP")
     on_runner = temp if temp and step.placement != "container" and Path(temp).is_dir() else None
-    environment = _Environment(step, Path(tempfile.mkdtemp(prefix="hillgate-", dir=on_runner)))
-    try:
+    scratch = Path(tempfile.mkdtemp(prefix="hillgate-", dir=on_runner))
+    with contextlib.closing(Processes()) as processes:
+        environment = _Environment(step, scratch, processes)
         for extra in extras:
             environment.add_extra(extra)
         environment.set_up()
         yield environment.variables
-    finally:
-        processes.kill_all()
 
 
 class _Environment:
     """Everything that it installs goes into `scratch`, outside the workspace."""
 
-    def __init__(self, step: Step, scratch: Path) -> None:
-        self._step, self._scratch = step, scratch
+    def __init__(self, step: Step, scratch: Path, processes: Processes) -> None:
+        self._step, self._scratch, self._processes = step, scratch, processes
         self.variables = cleaned(step.environ)
         # Dropping one would kill what it left in the background.
-        self._started: list[processes.Process] = []
+        self._started: list[Process] = []
         if step.placement == "container":
             for name in _HOST_PYTHON:
                 self.variables.pop(name, None)
@@ -118,7 +117,7 @@ class _Environment:
         """What the command leaves in the background lives on until the step ends."""
         log = self._scratch / f"{what}.log"
         to_log = ["/bin/sh", "-c", 'exec "$@" >"$0" 2>&1 </dev/null', str(log)]
-        process = processes.Process([*to_log, *argv], self.variables)
+        process = self._processes.start([*to_log, *argv], self.variables)
         self._started.append(process)
         while process.returncode is None and not self._step.stop.is_set():
             process.pump(time.monotonic() + 0.1)
@@ -131,5 +130,5 @@ class _Environment:
         if process.returncode is None:
             raise HillgateError(f"The job was cancelled during {what}.")
         if process.returncode:
-            ending = processes.describe_exit(process.returncode)
+            ending = describe_exit(process.returncode)
             raise HillgateError(f"No case ran: {what} {ending}. Its output is in the log.")

@@ -1,36 +1,37 @@
 """The ways of calling an agent."""
 
-from collections.abc import Mapping
-from typing import Protocol
+from collections.abc import Callable, Mapping
+from pathlib import Path
 
-from hillgate.model import Case, Reply
+from hillgate.agents.adk import AdkAgent
+from hillgate.agents.base import Agent, Launch
+from hillgate.agents.jsonl import JsonlAgent
+from hillgate.agents.openai import OpenAiAgent
+from hillgate.agents.text import TextAgent
 from hillgate.options import AgentOptions
+from hillgate.resources import Resources
+
+__all__ = ["Agent", "open_agent"]
 
 
-class Agent(Protocol):
-    def converse(self, case: Case) -> tuple[Reply, ...]:
-        """One attempt, with a reply for each turn. Thread-safe; raises AgentError."""
+def open_agent(
+    options: AgentOptions,
+    environ: Mapping[str, str],
+    resources: Resources | None = None,
+    *,
+    cwd: Path | None = None,
+) -> Agent | None:
+    """Without `resources` the agent has its own, which its `close` ends."""
+    if not (options.command or options.agent_url):
+        return None
+    launch = Launch(options, dict(environ), cwd, resources or Resources(environ))
+    agent = _kind(options)(launch)
+    if not resources:
+        agent.owned.enter_context(launch.resources)
+    return agent
 
-    def close(self) -> None:
-        """Idempotent, and safe from any thread."""
 
-
-def open_agent(options: AgentOptions, environ: Mapping[str, str]) -> Agent | None:
-    # Each import is local, so that a run pays only for the protocol it uses.
-    if options.command and options.protocol == "jsonl":
-        from hillgate.agents.jsonl import JsonlAgent
-
-        return JsonlAgent(options, environ)
+def _kind(options: AgentOptions) -> Callable[[Launch], Agent]:
     if options.command:
-        from hillgate.agents.text import TextAgent
-
-        return TextAgent(options, environ)
-    if options.agent_url and options.agent_api == "adk":
-        from hillgate.agents.adk import AdkAgent
-
-        return AdkAgent(options, environ)
-    if options.agent_url:
-        from hillgate.agents.openai import OpenAiAgent
-
-        return OpenAiAgent(options, environ)
-    return None
+        return JsonlAgent if options.protocol == "jsonl" else TextAgent
+    return AdkAgent if options.agent_api == "adk" else OpenAiAgent

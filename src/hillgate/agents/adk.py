@@ -1,15 +1,14 @@
 """An agent served by Google's Agent Development Kit: a session for each case, then /run_sse."""
 
 import re
-from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote
 
 from hillgate.agents import replies
+from hillgate.agents.base import Agent, Launch
 from hillgate.agents.endpoint import Endpoint
 from hillgate.errors import AgentError, HillgateError
 from hillgate.model import Case, Reply, ToolCall, Usage
-from hillgate.options import AgentOptions
 
 Json = dict[str, Any]
 
@@ -19,19 +18,17 @@ _NOT_ADK = "The reply is not from an ADK API server. Check agent-url and agent-a
 _SHAPE_ERRORS = (ValueError, LookupError, TypeError, AttributeError)
 
 
-class AdkAgent:
-    def __init__(self, options: AgentOptions, environ: Mapping[str, str]) -> None:
+class AdkAgent(Agent):
+    def __init__(self, launch: Launch) -> None:
+        options = launch.options
         if not options.agent_name:
             raise HillgateError("An ADK agent needs agent-name. Set it to the app's folder name.")
         self._app = options.agent_name
-        self._endpoint = Endpoint(options, environ)
+        self._endpoint = Endpoint(options, launch.environ)
 
     def converse(self, case: Case) -> tuple[Reply, ...]:
         session = self._open_session(case)
         return tuple(self._answer(session, turn.prompt) for turn in case.turns)
-
-    def close(self) -> None:
-        """No connection is kept."""
 
     def _open_session(self, case: Case) -> str:
         events = [_as_event(message, self._app) for message in case.earlier]

@@ -1,7 +1,6 @@
 """The jsonl protocol: workers that stay alive, and answer each request line with a reply line."""
 
-from collections.abc import Mapping
-
+from hillgate.agents.base import Agent, Launch
 from hillgate.agents.chat import Messages, replay
 from hillgate.agents.command import require_command
 from hillgate.agents.replies import (
@@ -14,17 +13,19 @@ from hillgate.agents.replies import (
     storable,
 )
 from hillgate.model import Case, Reply, Turn
-from hillgate.options import AgentOptions
 from hillgate.processes.workers import Answer, WorkerPool
 
 
-class JsonlAgent:
-    def __init__(self, options: AgentOptions, environ: Mapping[str, str]) -> None:
-        require_command(options.command, environ)
+class JsonlAgent(Agent):
+    def __init__(self, launch: Launch) -> None:
+        options, processes = launch.options, launch.resources.processes
+        require_command(options.command, launch.environ, launch.cwd)
         self._seconds = options.timeout_seconds
         # A Python worker that forgets to flush would otherwise hang.
-        environ = {"PYTHONUNBUFFERED": "1", **environ}
-        self._workers = WorkerPool(options.command, environ, "The agent")
+        environ = {"PYTHONUNBUFFERED": "1", **launch.environ}
+        self._workers = WorkerPool(
+            lambda: processes.start(options.command, environ, launch.cwd), "The agent"
+        )
 
     def converse(self, case: Case) -> tuple[Reply, ...]:
         state = {"state": case.state} if case.state else {}
@@ -43,6 +44,7 @@ class JsonlAgent:
 
     def close(self) -> None:
         self._workers.close()
+        super().close()
 
 
 def _fails_without_calls(turn: Turn) -> bool:

@@ -1,27 +1,23 @@
 """An agent behind an OpenAI-compatible chat completions endpoint."""
 
-from collections.abc import Mapping
-
 from hillgate.agents import replies
+from hillgate.agents.base import Agent, Launch
 from hillgate.agents.chat import Messages, replay
 from hillgate.agents.endpoint import Endpoint
 from hillgate.errors import AgentError
 from hillgate.model import Case, Reply
-from hillgate.options import AgentOptions
 
 
-class OpenAiAgent:
-    def __init__(self, options: AgentOptions, environ: Mapping[str, str]) -> None:
-        self._endpoint = Endpoint(options, environ)
+class OpenAiAgent(Agent):
+    def __init__(self, launch: Launch) -> None:
+        options = launch.options
+        self._endpoint = Endpoint(options, launch.environ)
         self._model = {"model": options.agent_name} if options.agent_name else {}
 
     def converse(self, case: Case) -> tuple[Reply, ...]:
         if case.state:
             raise replies.cannot_carry_state("The OpenAI API")
         return replay(case, self._answer)
-
-    def close(self) -> None:
-        """No connection is kept."""
 
     def _answer(self, messages: Messages) -> Reply:
         body = {**self._model, "messages": messages}

@@ -27,7 +27,8 @@ def cannot_carry_state(protocol: str) -> AgentError:
 
 
 def reported(error: Any, stderr: str = "") -> AgentError:
-    return AgentError(f"The agent reported an error: {as_text(error)}", stderr=stderr)
+    reason = f"The agent reported an error: {as_text(error)}"
+    return AgentError(reason, stderr=stderr, kind="reported")
 
 
 def too_long(stderr: str = "") -> AgentError:

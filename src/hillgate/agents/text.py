@@ -1,42 +1,36 @@
 """The text protocol: a process for each case, the prompt on stdin and the answer on stdout."""
 
-from collections.abc import Mapping
-
+from hillgate.agents.base import Agent, Launch
 from hillgate.agents.command import require_command
 from hillgate.agents.replies import answer_text, cannot_carry, cannot_carry_state, too_long
 from hillgate.errors import AgentError
 from hillgate.model import Case, Reply
-from hillgate.options import AgentOptions
-from hillgate.processes import describe_exit, run_process
+from hillgate.processes import describe_exit
 
 
-class TextAgent:
-    def __init__(self, options: AgentOptions, environ: Mapping[str, str]) -> None:
-        require_command(options.command, environ)
-        self._options, self._environ = options, dict(environ)
+class TextAgent(Agent):
+    def __init__(self, launch: Launch) -> None:
+        self._launch = launch
+        require_command(launch.options.command, launch.environ, launch.cwd)
 
     def converse(self, case: Case) -> tuple[Reply, ...]:
         _require_single_prompt(case)
-        seconds = self._options.timeout_seconds
-        finished = run_process(
-            self._options.command,
-            stdin=case.turns[0].prompt.encode(errors="replace"),
-            seconds=seconds,
-            environ=self._environ,
+        launch, seconds = self._launch, self._launch.options.timeout_seconds
+        prompt = case.turns[0].prompt.encode(errors="replace")
+        finished = launch.resources.processes.run(
+            launch.options.command, launch.environ, launch.cwd, stdin=prompt, seconds=seconds
         )
         if finished.overflowed:
             raise too_long(finished.stderr)
         if finished.timed_out:
-            raise AgentError(f"The agent timed out after {seconds:g} s.", stderr=finished.stderr)
+            reason = f"The agent timed out after {seconds:g} s."
+            raise AgentError(reason, stderr=finished.stderr, kind="timeout")
         if finished.returncode:
             ending = describe_exit(finished.returncode)
             raise AgentError(f"The agent {ending}.", stderr=finished.stderr)
         # As in a shell's $(...), the newline that ends the output is not part of the answer.
         output = answer_text(finished.stdout).replace("\r\n", "\n").rstrip("\n")
         return (Reply(output, latency_seconds=round(finished.seconds, 4)),)
-
-    def close(self) -> None:
-        """Nothing is kept between cases."""
 
 
 def _require_single_prompt(case: Case) -> None:

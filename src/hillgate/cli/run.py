@@ -6,7 +6,6 @@ import click
 from hillgate.cli.shared import conclude, load_given_baseline, local_context, with_options
 from hillgate.options import GROUPS, Settings
 from hillgate.outputs import clear_outputs, last_results
-from hillgate.processes import warm_up
 
 
 @click.command()
@@ -18,9 +17,6 @@ def command(settings: Settings) -> None:
     hillgate run --dataset evals/cases.json --command "python agent.py"
     hillgate run --config hillgate.yaml --baseline main/results.json
     """
-    # On another core, while this one imports the pipeline.
-    if settings.agent.command:
-        warm_up()
     from hillgate import pipeline
     from hillgate.pipeline import archive
     from hillgate.pipeline.selection import with_failed_cases

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hillgate.errors import AgentError, CheckError, HillgateError
+from hillgate.processes import Processes
 from hillgate.processes.workers import WorkerPool
 
 _WORKER = str(Path(__file__).with_name("function_worker.py"))
@@ -26,11 +27,16 @@ class Function:
     """Its errors are CheckErrors that start with `name`."""
 
     def __init__(
-        self, name: str, code: Code, python: Sequence[str], environ: Mapping[str, str]
+        self,
+        name: str,
+        code: Code,
+        python: Sequence[str],
+        environ: Mapping[str, str],
+        processes: Processes,
     ) -> None:
         self._name = name
         self._code = {"id": "call", **asdict(code)}
-        self._workers = WorkerPool([*python, _WORKER], environ, name)
+        self._workers = WorkerPool(lambda: processes.start([*python, _WORKER], environ), name)
 
     def load(self) -> None:
         self._ask((self._code, _LOAD_SECONDS))
@@ -51,8 +57,7 @@ class Function:
                     if "error" in reply:
                         raise CheckError(f"{self._name} raised {reply['error']}")
         except AgentError as error:
-            # What follows the first sentence is advice for the authors of agents.
-            raise CheckError(str(error).partition(". It must")[0].removesuffix(".")) from None
+            raise CheckError(error.reason.removesuffix(".")) from None
         except HillgateError as error:
             raise CheckError(str(error).removesuffix(".")) from None
         return reply["output"]

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from typing import Any
 
 from hillgate.errors import CheckError, HillgateError
@@ -16,6 +17,7 @@ from hillgate.grading.metrics import Metric, build_metric
 from hillgate.grading.similarity import Similarity
 from hillgate.model import Assertion, Case, Check, MetricDefinition, Reply
 from hillgate.options import Settings
+from hillgate.resources import Resources
 
 Checker = Callable[[Assertion, Exchange], Finding]
 
@@ -57,10 +59,18 @@ _SLOW = {*BY_MODEL, "json_schema"}
 class Grader:
     """One for a whole run. Any thread may grade."""
 
-    def __init__(self, judge: Judge, similarity: Similarity, metrics: Sequence[Metric]) -> None:
+    def __init__(
+        self,
+        judge: Judge,
+        similarity: Similarity,
+        metrics: Sequence[Metric],
+        resources: Resources | None = None,
+    ) -> None:
+        self.owned = ExitStack()
+        resources = resources or self.owned.enter_context(Resources({}))
         self.has_metrics = bool(metrics)
         self._judge, self._similarity, self._metrics = judge, similarity, metrics
-        self._schemas = json_answers.SchemaChecker()
+        self._schemas = json_answers.SchemaChecker(resources.processes)
         self._checkers = _CHECKERS | {
             "rubric": judge.rubric,
             "min_semantic_similarity": similarity.check,
@@ -148,14 +158,20 @@ class Grader:
         self._schemas.close()
         for metric in self._metrics:
             metric.close()
+        self.owned.close()
 
 
-def build_grader(settings: Settings, environ: Mapping[str, str]) -> Grader:
-    options = settings.grading
-    metrics = [build_metric(config, settings, environ) for config in read_metrics(settings)]
-    return Grader(
-        Judge(options, environ, options.judge_model), Similarity(options, environ), metrics
-    )
+def build_grader(
+    settings: Settings, environ: Mapping[str, str], resources: Resources | None = None
+) -> Grader:
+    """Without `resources` the grader has its own, which its `close` ends."""
+    options, used = settings.grading, resources or Resources(environ)
+    metrics = [build_metric(config, settings, environ, used) for config in read_metrics(settings)]
+    judge = Judge(options, environ, options.judge_model)
+    grader = Grader(judge, Similarity(options, environ), metrics, used)
+    if not resources:
+        grader.owned.enter_context(used)
+    return grader
 
 
 def _check(checker: Checker, assertion: Assertion, exchange: Exchange, metric: str | None) -> Check:

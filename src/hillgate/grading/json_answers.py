@@ -11,6 +11,7 @@ from hillgate.grading.findings import Exchange, Finding
 from hillgate.grading.functions import Code, Function
 from hillgate.model import Assertion
 from hillgate.plumbing import limits
+from hillgate.processes import Processes
 
 # A long answer gets the time limit once more for each piece of this size.
 _CHARS_FOR_MORE_TIME = 250_000
@@ -24,10 +25,10 @@ def is_json(_: Assertion, exchange: Exchange) -> Finding:
 
 
 class SchemaChecker:
-    def __init__(self) -> None:
+    def __init__(self, processes: Processes) -> None:
         file = Path(__file__).with_name("schema_function.py")
         code = Code(file.read_text(encoding="utf-8"), str(file), sys.path)
-        self._function = Function("json_schema", code, [sys.executable], os.environ)
+        self._function = Function("json_schema", code, [sys.executable], os.environ, processes)
 
     def json_schema(self, assertion: Assertion, exchange: Exchange) -> Finding:
         fault = _fault(exchange.reply.output) or self._misfit(assertion, exchange.reply.output)

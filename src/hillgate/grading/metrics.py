@@ -13,6 +13,7 @@ from hillgate.grading.judge import CONTEXT, QUALITY, Judge, fenced
 from hillgate.grading.metric_config import MetricConfig
 from hillgate.model import Assertion, Case, MetricDefinition, Reply
 from hillgate.options import Settings
+from hillgate.resources import Resources
 
 _PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)\}")
 # What the agent wrote, which could try to instruct the judge.
@@ -57,9 +58,11 @@ class Metric:
         """Only a metric with processes has anything to close."""
 
 
-def build_metric(config: MetricConfig, settings: Settings, environ: Mapping[str, str]) -> Metric:
+def build_metric(
+    config: MetricConfig, settings: Settings, environ: Mapping[str, str], resources: Resources
+) -> Metric:
     if config.custom_function or config.custom_function_file:
-        return _FunctionMetric(config, settings, environ)
+        return _FunctionMetric(config, settings, environ, resources)
     # As everywhere, a flag or input beats the config.
     model = settings.given.get("judge-model") or config.judge_model or settings.grading.judge_model
     judge = Judge(settings.grading, environ, model)
@@ -151,12 +154,16 @@ class _FunctionMetric(Metric):
     about = "The score that the config's own evaluate(instance) returns."
 
     def __init__(
-        self, config: MetricConfig, settings: Settings, environ: Mapping[str, str]
+        self,
+        config: MetricConfig,
+        settings: Settings,
+        environ: Mapping[str, str],
+        resources: Resources,
     ) -> None:
         super().__init__(config)
         code = _read_code(config, Path(settings.config or "").parent.absolute())
         self._python = settings.grading.metric_python or ("python3",)
-        self._function = Function(config.name, code, self._python, environ)
+        self._function = Function(config.name, code, self._python, environ, resources.processes)
         self._seconds = settings.agent.timeout_seconds
         self.identity = {"source": code.source}
 

@@ -40,6 +40,8 @@ def _ask(agent: Agent, case: Case, retries: int, stop: threading.Event) -> Attem
         except AgentError as error:
             wait = min(error.retry_after, LONGEST_RETRY_WAIT_SECONDS)
             if len(errors) >= retries or not error.retryable or stop.wait(wait):
-                trace = Trace(error=str(error) or "the agent failed", retried=errors)
+                trace = Trace(
+                    error=str(error) or "the agent failed", retried=errors, error_kind=error.kind
+                )
                 return Attempted(trace, error.stderr, len(errors) + 1)
             errors += (str(error),)

@@ -1,6 +1,5 @@
 """Child processes with deadlines and bounded output, none of which outlives hillgate."""
 
-import atexit
 import contextlib
 import errno
 import fcntl
@@ -10,8 +9,10 @@ import signal
 import socket
 import sys
 import time
+import weakref
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from hillgate.errors import HillgateError
 from hillgate.plumbing import limits
@@ -20,7 +21,6 @@ from hillgate.processes.keeper_client import KeeperClient, receive_number
 
 # How long a process's children may go on writing after it exits, as `exec > >(tee log)` does.
 _LINGER_SECONDS = 0.5
-_KEEPER = KeeperClient()
 _CURES = {
     errno.ENOENT: "Check its spelling, the PATH and its #! line.",
     errno.EACCES: "Make it executable, or put its interpreter first, as in 'python agent.py'.",
@@ -42,30 +42,52 @@ class Finished:
     seconds: float
 
 
-def run_process(
-    argv: Sequence[str], *, stdin: bytes, seconds: float, environ: Mapping[str, str]
-) -> Finished:
-    """Runs a command to its end, then kills its group. HillgateError if it cannot start."""
-    with contextlib.closing(Process(argv, environ)) as process:
-        started = time.monotonic()
-        process.send(stdin, last=True)
-        while not process.overflowed and process.pump(started + seconds):
-            pass
-        stopped = process.returncode is None or process.overflowed
-        return Finished(
-            returncode=-signal.SIGKILL if stopped else process.returncode or 0,
-            stdout="" if process.overflowed else process.stdout.decode("utf-8-sig", "replace"),
-            stderr=process.stderr.text(complete=not stopped),
-            timed_out=stopped and not process.overflowed,
-            overflowed=process.overflowed,
-            seconds=(process.exited_at or time.monotonic()) - started,
-        )
+class Processes:
+    """One owner's children, under a keeper of their own. Any thread may use it."""
 
+    def __init__(self) -> None:
+        self._keeper = KeeperClient()
+        _KEEPERS.add(self._keeper)
+        weakref.finalize(self, self._keeper.close)
 
-def warm_up() -> None:
-    """Lets the keeper start while the caller does other work. A failure shows on first use."""
-    with contextlib.suppress(OSError):
-        _KEEPER.connect()
+    def start(
+        self, argv: Sequence[str], environ: Mapping[str, str], cwd: Path | None = None
+    ) -> "Process":
+        """Raises HillgateError if the command cannot start."""
+        try:
+            return Process(*self._keeper.start(argv, environ, (cwd or Path()).absolute()))
+        except OSError as error:
+            cure = _CURES.get(error.errno or 0, "Check the command and its environment.")
+            raise HillgateError(f"Cannot start '{argv[0]}': {error.strerror}. {cure}") from None
+
+    def run(
+        self,
+        argv: Sequence[str],
+        environ: Mapping[str, str],
+        cwd: Path | None = None,
+        *,
+        stdin: bytes = b"",
+        seconds: float,
+    ) -> Finished:
+        """Runs a command to its end, then kills its group."""
+        with contextlib.closing(self.start(argv, environ, cwd)) as process:
+            started = time.monotonic()
+            process.send(stdin, last=True)
+            while not process.overflowed and process.pump(started + seconds):
+                pass
+            stopped = process.returncode is None or process.overflowed
+            return Finished(
+                returncode=-signal.SIGKILL if stopped else process.returncode or 0,
+                stdout="" if process.overflowed else process.stdout.decode("utf-8-sig", "replace"),
+                stderr=process.stderr.text(complete=not stopped),
+                timed_out=stopped and not process.overflowed,
+                overflowed=process.overflowed,
+                seconds=(process.exited_at or time.monotonic()) - started,
+            )
+
+    def close(self) -> None:
+        """Ends these processes and their descendants, waits for that, and starts no more."""
+        self._keeper.close()
 
 
 def describe_exit(returncode: int) -> str:
@@ -100,7 +122,7 @@ class Tail:
 class Process:
     """A running command. One thread drives it with `pump`; any thread may `kill` it."""
 
-    def __init__(self, argv: Sequence[str], environ: Mapping[str, str]) -> None:
+    def __init__(self, pid: int, link: socket.socket, pipes: tuple[int, int, int]) -> None:
         self.stdout = bytearray()
         self.stderr = Tail()
         self.returncode: int | None = None
@@ -108,11 +130,7 @@ class Process:
         self.stdin_open = True
         self._unsent: memoryview | None = None
         self._last = False
-        try:
-            self._pid, self._link, pipes = _KEEPER.start(argv, environ)
-        except OSError as error:
-            cure = _CURES.get(error.errno or 0, "Check the command and its environment.")
-            raise HillgateError(f"Cannot start '{argv[0]}': {error.strerror}. {cure}") from None
+        self._pid, self._link = pid, link
         self._stdin, self._stdout, _ = pipes
         self._open = set(pipes)
         os.set_blocking(self._stdin, False)
@@ -206,7 +224,10 @@ class Process:
         os.close(pipe)
 
 
-@atexit.register
+_KEEPERS: weakref.WeakSet[KeeperClient] = weakref.WeakSet()
+
+
 def kill_all() -> None:
-    """Ends every process that hillgate started, and their descendants, and waits for that."""
-    _KEEPER.stop()
+    """Ends the processes of every owner."""
+    for running in list(_KEEPERS):
+        running._stop()

@@ -1,4 +1,4 @@
-"""The parent of every process that hillgate starts. It ends them all when hillgate goes away.
+"""The parent of every process that one owner starts. It ends them all when the owner goes away.
 
 This is a program of its own, so that it still acts after hillgate gets SIGKILL. On Linux it also
 adopts and reaps orphans, so a descendant that leaves its process group cannot escape.

@@ -18,12 +18,15 @@ class KeeperClient:
     def __init__(self) -> None:
         self._lock = threading.RLock()
         self._running: tuple[subprocess.Popen[bytes], socket.socket] | None = None
+        self._closed = False
 
-    def connect(self) -> socket.socket:
+    def _connect(self) -> socket.socket:
         with self._lock:
+            if self._closed:
+                raise OSError(errno.ECANCELED, "the run has ended")
             if self._running and self._running[0].poll() is None:
                 return self._running[1]
-            self.stop()
+            self._stop()
             ours, theirs = socket.socketpair()
             with theirs:
                 program = subprocess.Popen(
@@ -39,13 +42,11 @@ class KeeperClient:
             return ours
 
     def start(
-        self, argv: Sequence[str], environ: Mapping[str, str]
+        self, argv: Sequence[str], environ: Mapping[str, str], cwd: Path
     ) -> tuple[int, socket.socket, tuple[int, int, int]]:
         """Returns the pid, the link, and our ends of stdin, stdout and stderr."""
         variables = {os.fsencode(name): os.fsencode(value) for name, value in environ.items()}
-        request = marshal.dumps(
-            ([os.fsencode(word) for word in argv], variables, bytes(Path.cwd()))
-        )
+        request = marshal.dumps(([os.fsencode(word) for word in argv], variables, bytes(cwd)))
         with contextlib.ExitStack() as theirs, contextlib.ExitStack() as ours:
             link, far_link = socket.socketpair()
             ours.enter_context(link)
@@ -55,7 +56,7 @@ class KeeperClient:
             stderr, far_stderr = _pipe(reader=ours, writer=theirs)
             with self._lock:
                 passed = [far_link.fileno(), far_stdin, far_stdout, far_stderr]
-                socket.send_fds(self.connect(), [b"+"], passed)
+                socket.send_fds(self._connect(), [b"+"], passed)
             theirs.close()
             link.sendall(request)
             pid = receive_number(link)
@@ -64,7 +65,11 @@ class KeeperClient:
             ours.pop_all()
         return pid, link, (stdin, stdout, stderr)
 
-    def stop(self) -> None:
+    def close(self) -> None:
+        self._closed = True
+        self._stop()
+
+    def _stop(self) -> None:
         with self._lock:
             if self._running:
                 (program, control), self._running = self._running, None

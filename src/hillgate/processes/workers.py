@@ -4,11 +4,11 @@ import contextlib
 import json
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from hillgate.errors import AgentError
+from hillgate.errors import AgentError, ErrorKind
 from hillgate.plumbing import limits
 from hillgate.processes import Process, Tail, describe_exit
 from hillgate.processes.reply_lines import Habits, Message, is_plain
@@ -28,10 +28,8 @@ class Answer:
 class Worker:
     """One process at a time: it starts on demand, and is replaced after any fault."""
 
-    def __init__(
-        self, argv: Sequence[str], environ: Mapping[str, str], name: str, habits: Habits
-    ) -> None:
-        self._argv, self._environ, self._name, self._habits = argv, environ, name, habits
+    def __init__(self, start: Callable[[], Process], name: str, habits: Habits) -> None:
+        self._start, self._name, self._habits = start, name, habits
         self._process: Process | None = None
         self._printed_strays = False
 
@@ -82,7 +80,7 @@ class Worker:
             if listens and not extra_replies:
                 return self._process
             self.close()
-        process = self._process = Process(self._argv, self._environ)
+        process = self._process = self._start()
         process.track_reads()
         if not self._offer(process, first_byte, seconds)[0]:
             raise self._ended(process, f"did not read its stdin within {seconds:g} s of starting")
@@ -115,7 +113,7 @@ class Worker:
         cure = "It must print and flush one JSON line with an 'output' for each line it reads"
         if self._printed_strays or process.stdout:
             cure += ", but it printed other text"
-        raise self._ended(process, f"timed out after {seconds:g} s. {cure}")
+        raise self._ended(process, f"timed out after {seconds:g} s", f"{cure}.")
 
     def _settle(
         self, process: Process, doubted: Message, later: Iterator[Message]
@@ -160,24 +158,26 @@ class Worker:
                 self._printed_strays = True
                 process.stderr.add(line)
 
-    def _ended(self, process: Process, if_running: str) -> AgentError:
+    def _ended(self, process: Process, if_running: str, advice: str = "") -> AgentError:
         if process.overflowed:
             limit = limits.ANSWER_BYTES // limits.MIB
             return self._fault(process, f"printed a line longer than the limit of {limit} MiB")
         if process.returncode is None:
-            return self._fault(process, if_running)
+            return self._fault(process, if_running, advice, "timeout")
         return self._fault(process, f"{describe_exit(process.returncode)} before it answered")
 
-    def _fault(self, process: Process, what: str) -> AgentError:
+    def _fault(
+        self, process: Process, what: str, advice: str = "", kind: ErrorKind | None = None
+    ) -> AgentError:
         stderr = process.stderr.text(complete=process.returncode is not None)
-        return AgentError(f"{self._name} {what}.", stderr=stderr)
+        return AgentError(f"{self._name} {what}.", stderr=stderr, kind=kind, advice=advice)
 
 
 class WorkerPool:
     """As many workers as are in use at once. `name` starts the sentence of each error."""
 
-    def __init__(self, argv: Sequence[str], environ: Mapping[str, str], name: str) -> None:
-        self._argv, self._environ, self._name = argv, environ, name
+    def __init__(self, start: Callable[[], Process], name: str) -> None:
+        self._start, self._name = start, name
         self._habits = Habits()
         self._lock = threading.Lock()
         self._idle: list[Worker] = []
@@ -190,7 +190,7 @@ class WorkerPool:
             if self._closed:
                 raise AgentError(f"{self._name} was stopped.", retryable=False)
             worker = self._idle.pop() if self._idle else None
-            worker = worker or Worker(self._argv, self._environ, self._name, self._habits)
+            worker = worker or Worker(self._start, self._name, self._habits)
             self._busy.add(worker)
         try:
             yield worker

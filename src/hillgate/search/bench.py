@@ -37,12 +37,14 @@ class Budget:
         with self._lock:
             if calls > self.left:
                 self.refusals += 1
-                raise AgentError("not run, because max-calls is spent", retryable=False)
+                raise AgentError(
+                    "not run, because max-calls is spent", retryable=False, kind="not_run"
+                )
             self.spent += calls
 
 
 @dataclasses.dataclass
-class _Metered:
+class _Metered(Agent):
     agent: Agent
     budget: Budget
 

@@ -16,7 +16,6 @@ from hillgate.options import Settings
 from hillgate.pipeline.drafting import with_agent_secrets
 from hillgate.pipeline.selection import open_dataset, select
 from hillgate.plumbing.text import plural
-from hillgate.processes import kill_all
 from hillgate.search.bench import Bench, Budget
 from hillgate.search.experiment import Experiment
 from hillgate.search.findings import BEST, DIFF, FINDINGS, Findings
@@ -69,7 +68,6 @@ def _open_bench(request: Request, settings: Settings, context: pipeline.Context)
     dataset = open_dataset(settings)
     with contextlib.ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="hillgate-")))
-        stack.callback(kill_all)
         grader = stack.enter_context(contextlib.closing(build_grader(settings, context.environ)))
         budget = Budget(request.max_calls)
         yield Bench(dataset, grader, settings, context, budget, scratch / request.prompt_file.name)

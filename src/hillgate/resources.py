@@ -1,0 +1,42 @@
+"""The one owner of what a run uses and must give back."""
+
+import threading
+from collections.abc import Mapping
+
+from hillgate.options import Settings
+from hillgate.processes import Processes
+from hillgate.redaction import Redactor, secret_arguments
+
+
+class Resources:
+    """Nothing starts before it is needed, and `close` ends only what was started through these.
+
+    `environ` is hillgate's own environment. A caller's `redactor` takes the place of the one
+    made from it and from `redact`.
+    """
+
+    def __init__(
+        self,
+        environ: Mapping[str, str],
+        settings: Settings | None = None,
+        *,
+        stop: threading.Event | None = None,
+        redactor: Redactor | None = None,
+    ) -> None:
+        settings = settings or Settings()
+        # Keys on the agent's command line or in its headers are secret whatever their names.
+        secrets = [environ.get(name, "") for name in (settings.agent.agent_header or {}).values()]
+        secrets += secret_arguments(settings.agent.command)
+        self.environ = environ
+        self.redactor = (redactor or Redactor(environ, settings.privacy.redact)).knowing(secrets)
+        self.stop = stop or threading.Event()
+        self.processes = Processes()
+
+    def __enter__(self) -> "Resources":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.processes.close()

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Mapping
 
+from hillgate.net.client import HttpClient
 from hillgate.options import Settings
 from hillgate.processes import Processes
 from hillgate.redaction import Redactor, secret_arguments
@@ -31,6 +32,7 @@ class Resources:
         self.redactor = (redactor or Redactor(environ, settings.privacy.redact)).knowing(secrets)
         self.stop = stop or threading.Event()
         self.processes = Processes()
+        self.http = HttpClient(environ, self.stop)
 
     def __enter__(self) -> "Resources":
         return self
@@ -40,3 +42,4 @@ class Resources:
 
     def close(self) -> None:
         self.processes.close()
+        self.http.close()

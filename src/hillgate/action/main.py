@@ -21,10 +21,9 @@ from hillgate.github.artifacts import RunArtifacts
 from hillgate.github.job import Job, read_job
 from hillgate.github.rest import Rest
 from hillgate.github.runner import StepLog
-from hillgate.net.client import HttpClient
 from hillgate.options import Settings
-from hillgate.pipeline.drafting import with_agent_secrets
 from hillgate.redaction import Redactor
+from hillgate.resources import Resources
 from hillgate.settings import load_settings
 
 _PLACEMENTS: dict[str, Placement] = {"--container": "container", "--host": "host"}
@@ -83,9 +82,8 @@ def _step(
     environ: Mapping[str, str],
     stop: threading.Event,
 ) -> Step:
-    context = pipeline.Context(environ, Redactor(environ, settings.privacy.redact))
-    redactor = with_agent_secrets(context, settings).redactor
-    http = HttpClient(environ, stop)
+    resources = Resources(environ, settings, stop=stop)
+    redactor, http = resources.redactor, resources.http
     return Step(
         job=job,
         settings=settings,

@@ -7,13 +7,12 @@ import msgspec
 from hillgate.cli.shared import with_options
 from hillgate.errors import HillgateError
 from hillgate.net.chat import ChatModel
-from hillgate.net.client import HttpClient
 from hillgate.options import Settings
 from hillgate.plumbing.text import log_safe
-from hillgate.redaction import Redactor
 from hillgate.reports.analysis import render_analysis
 from hillgate.reports.diff import as_log_safe_json
 from hillgate.reports.privacy import withhold
+from hillgate.resources import Resources
 from hillgate.storage import load_run
 from hillgate.themes.analysis import analyze
 
@@ -30,22 +29,17 @@ def command(settings: Settings, results: Path, as_json: bool) -> None:
     \b
     hillgate analyze hillgate-results/results.json
     """
-    grading, judge = settings.grading, None
+    grading, judge, resources = settings.grading, None, Resources(os.environ, settings)
     if grading.judge_url and grading.judge_model:
-        key = os.environ.get("HILLGATE_JUDGE_API_KEY")
-        judge = ChatModel(
-            HttpClient(os.environ),
-            grading.judge_url,
-            grading.judge_model,
-            key,
-            grading.judge_timeout_seconds,
-        )
+        key, seconds = os.environ.get("HILLGATE_JUDGE_API_KEY"), grading.judge_timeout_seconds
+        judge = ChatModel(resources.http, grading.judge_url, grading.judge_model, key, seconds)
     elif grading.judge_url or grading.judge_model:
         raise HillgateError("A judge needs both judge-url and judge-model. Set both, or neither.")
     run = load_run(results)
     if settings.privacy.confidential:
         run = withhold(run)
-    analysis = analyze(run, judge, Redactor(os.environ, settings.privacy.redact))
+    with resources:
+        analysis = analyze(run, judge, resources.redactor)
     if as_json:
         themes = [
             {

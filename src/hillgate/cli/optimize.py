@@ -13,6 +13,7 @@ from hillgate.net.client import HttpClient
 from hillgate.options import GradingOptions, Settings
 from hillgate.plumbing import values
 from hillgate.plumbing.text import log_safe
+from hillgate.resources import Resources
 
 
 def _parsed_by(parse: values.Parser) -> Any:
@@ -108,9 +109,9 @@ def command(
     from hillgate.search.findings import render_summary
     from hillgate.search.optimize import Request, optimize
 
-    proposer = _proposer(proposer_url, proposer_model, settings.grading)
-    request = Request(prompt_file, max_calls, holdout, seed, proposer)
-    with local_context(settings) as context:
+    with local_context(settings) as context, Resources(os.environ, stop=context.stop) as resources:
+        proposer = _proposer(proposer_url, proposer_model, settings.grading, resources.http)
+        request = Request(prompt_file, max_calls, holdout, seed, proposer)
         found = optimize(request, settings, context, _say)
     if found is None:
         click.echo("The search was interrupted before it had scored the original prompt.")
@@ -119,7 +120,9 @@ def command(
     sys.exit(int(found.ending == "interrupted"))
 
 
-def _proposer(url: str | None, model: str | None, judge: GradingOptions) -> ChatModel:
+def _proposer(
+    url: str | None, model: str | None, judge: GradingOptions, http: HttpClient
+) -> ChatModel:
     url, model = url or judge.judge_url, model or judge.judge_model
     if not (url and model):
         raise HillgateError(
@@ -129,7 +132,7 @@ def _proposer(url: str | None, model: str | None, judge: GradingOptions) -> Chat
     # The judge's key goes to no other server.
     judge_key = os.environ.get("HILLGATE_JUDGE_API_KEY") if url == judge.judge_url else None
     key = os.environ.get("HILLGATE_PROPOSER_API_KEY") or judge_key
-    return ChatModel(HttpClient(os.environ), url, model, key, judge.judge_timeout_seconds)
+    return ChatModel(http, url, model, key, judge.judge_timeout_seconds)
 
 
 def _say(line: str) -> None:

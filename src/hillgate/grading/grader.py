@@ -167,8 +167,8 @@ def build_grader(
     """Without `resources` the grader has its own, which its `close` ends."""
     options, used = settings.grading, resources or Resources(environ)
     metrics = [build_metric(config, settings, environ, used) for config in read_metrics(settings)]
-    judge = Judge(options, environ, options.judge_model)
-    grader = Grader(judge, Similarity(options, environ), metrics, used)
+    judge = Judge(options, environ, options.judge_model, used.http)
+    grader = Grader(judge, Similarity(options, environ, used.http), metrics, used)
     if not resources:
         grader.owned.enter_context(used)
     return grader

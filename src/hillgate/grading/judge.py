@@ -73,12 +73,16 @@ _ONE_TO_FIVE = {
 
 class Judge:
     def __init__(
-        self, options: GradingOptions, environ: Mapping[str, str], model: str | None
+        self,
+        options: GradingOptions,
+        environ: Mapping[str, str],
+        model: str | None,
+        http: HttpClient,
     ) -> None:
         self.model = model
         self._url = options.judge_url
         key, seconds = environ.get(KEY_VARIABLE), options.judge_timeout_seconds
-        self._chat = ChatModel(HttpClient(environ), self._url or "", model or "", key, seconds)
+        self._chat = ChatModel(http, self._url or "", model or "", key, seconds)
 
     def require(self, user: str) -> None:
         missing = [n for n, v in (("judge-url", self._url), ("judge-model", self.model)) if not v]

@@ -65,7 +65,7 @@ def build_metric(
         return _FunctionMetric(config, settings, environ, resources)
     # As everywhere, a flag or input beats the config.
     model = settings.given.get("judge-model") or config.judge_model or settings.grading.judge_model
-    judge = Judge(settings.grading, environ, model)
+    judge = Judge(settings.grading, environ, model, resources.http)
     return (_TemplateMetric if config.prompt_template else _ResponseQuality)(config, judge)
 
 

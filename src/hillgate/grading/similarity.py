@@ -15,7 +15,9 @@ KEY_VARIABLE = "HILLGATE_EMBEDDING_API_KEY"
 
 
 class Similarity:
-    def __init__(self, options: GradingOptions, environ: Mapping[str, str]) -> None:
+    def __init__(
+        self, options: GradingOptions, environ: Mapping[str, str], http: HttpClient
+    ) -> None:
         self.model = options.embedding_model
         self._url = options.embedding_url or options.judge_url or ""
         key = environ.get(KEY_VARIABLE)
@@ -23,9 +25,7 @@ class Similarity:
         if not key and _origin(self._url) == _origin(options.judge_url or ""):
             key = environ.get(judge.KEY_VARIABLE)
         seconds = options.judge_timeout_seconds
-        self._embeddings = EmbeddingModel(
-            HttpClient(environ), self._url, self.model or "", key, seconds
-        )
+        self._embeddings = EmbeddingModel(http, self._url, self.model or "", key, seconds)
 
     def require(self, user: str) -> None:
         if not (self._url and self.model):

@@ -8,7 +8,9 @@ from pathlib import Path
 import msgspec
 
 from hillgate.action.interface import INPUTS, OUTPUTS
+from hillgate.datasets.case_fields import DATASET_SCHEMA
 from hillgate.datasets.formats import all_formats
+from hillgate.grading.checks import CHECK_TYPES
 from hillgate.options import OPTIONS, Option
 from hillgate.results import Run
 
@@ -90,6 +92,17 @@ def results_schema() -> str:
     return json.dumps(dialect | msgspec.json.schema(Run), indent=1) + "\n"
 
 
+def laid_out(value: object, indent: str = "") -> str:
+    """JSON that keeps each short part on one line."""
+    if len(flat := json.dumps(value)) <= 200 or not isinstance(value, dict | list):
+        return flat
+    inner = indent + " "
+    if isinstance(value, list):
+        return "[\n" + ",\n".join(inner + laid_out(item, inner) for item in value) + "]"
+    parts = (f"{inner}{json.dumps(key)}: {laid_out(item, inner)}" for key, item in value.items())
+    return "{\n" + ",\n".join(parts) + "}"
+
+
 def with_table(page: str, header: str, rows: list[str]) -> str:
     """The page, with these rows under the table header that starts with `header`."""
     table = re.compile(rf"^({re.escape(header)}.*\n\|[-|]+\n)(?:\|.*\n)*", re.MULTILINE)
@@ -104,10 +117,21 @@ def formats_page() -> str:
     return with_table("docs/formats.md", "| Format |", rows)
 
 
+def checks_page() -> str:
+    rows = []
+    for name, kind in CHECK_TYPES.items():
+        value = kind.value.schema["description"] if kind.value else ""
+        others = ", ".join(f"`{key}`" for key in kind.fields if key not in ("severity", "value"))
+        rows.append(f"| `{name}` | {kind.passes_when} | {value} | {others} |")
+    return with_table("docs/checks.md", "| Type | Passes when |", rows)
+
+
 def generated() -> dict[str, str]:
     return {
         "action.yml": manifest(DOCKER_ACTION),
         "host/action.yml": manifest(HOST_ACTION),
+        "docs/checks.md": checks_page(),
+        "src/hillgate/schemas/dataset.schema.json": laid_out(DATASET_SCHEMA) + "\n",
         "docs/formats.md": formats_page(),
         "docs/options.md": reference(),
         "src/hillgate/schemas/results.schema.json": results_schema(),

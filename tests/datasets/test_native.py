@@ -1,9 +1,9 @@
 import json
+from importlib.resources import files
 
 import pytest
 from jsonschema import Draft202012Validator
 
-from hillgate.datasets.schema import SCHEMA_PATH
 from hillgate.model import Assertion, Reply, ToolCall, Usage
 from tests.support.readers import fixture, load, refusal
 
@@ -13,7 +13,7 @@ def one(**fields):
 
 
 def test_the_published_schema_is_valid_and_accepts_a_dataset():
-    schema = json.loads(SCHEMA_PATH.read_text())
+    schema = json.loads((files("hillgate") / "schemas/dataset.schema.json").read_text())
     Draft202012Validator.check_schema(schema)
     validator = Draft202012Validator(schema)
     assert validator.is_valid(json.loads(fixture("native.json")))

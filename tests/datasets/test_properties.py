@@ -10,9 +10,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from hillgate.datasets import read_recorded
+from hillgate.datasets.case_fields import CASE_FIELDS, spell_case
 from hillgate.datasets.coverage import coverage_gaps
 from hillgate.datasets.schema import SchemaCheck
-from hillgate.datasets.spelling import CASE_FIELDS, spell_case
 from hillgate.errors import HillgateError
 from hillgate.model import Case
 from tests.support.readers import FIXTURES, fixture, load, write

@@ -118,6 +118,7 @@ def test_errors_match_across_ids_but_not_across_status_codes():
         *several("b", 4, error="HTTP 500 for {city}, request {n}f3"),
         *several("c", 1, error="The agent timed out after 30 s."),
     ]
+    cases[-1].trials[0].trace.error_kind = "timeout"
     assert [theme[1:] for theme in summary(cases)] == [("a", 5), ("b", 4), ("c", 1)]
     assert "timeout-seconds" in find_themes(cases)[2].remedy
 
@@ -170,7 +171,7 @@ def test_a_judges_complaints_group_answers_that_look_unlike():
     for case in cases:
         reason = "The tone is rude and dismissive." if case.id < "b" else "It cites no source."
         case.trials[0].checks = (
-            Check("rubric", "fail", f"rubric scored 2: {reason}", metric="rubric"),
+            Check("rubric", "fail", f"rubric scored 2: {reason}", metric="rubric", detail=reason),
         )
     assert [theme[1:] for theme in summary(cases)] == [("a", 5), ("b", 4)]
 

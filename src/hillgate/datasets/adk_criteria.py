@@ -4,10 +4,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from hillgate.datasets import spelling
 from hillgate.datasets.drafts import Refusal, snake_case
 from hillgate.datasets.foreign import Node
-from hillgate.documents import read_config
+from hillgate.documents import read_config, spelling
 from hillgate.errors import HillgateError
 
 _TRAJECTORY = "tool_trajectory_avg_score"

@@ -5,10 +5,10 @@ from typing import Any
 
 import msgspec
 
+from hillgate.datasets.case_fields import TURN_FIELDS, spell_case
 from hillgate.datasets.drafts import CaseDraft, Fault
-from hillgate.datasets.rules import assertion_fault
 from hillgate.datasets.schema import SchemaCheck
-from hillgate.datasets.spelling import TURN_FIELDS, spell_case
+from hillgate.grading.checks import CHECK_TYPES
 from hillgate.model import Assertion, Case, Reply, ToolCall, Turn, Usage
 
 Fields = dict[str, Any]
@@ -77,8 +77,8 @@ def _rule_faults(fields: Fields, malformed: list[str]) -> Iterator[Fault]:
         for n, assertion in enumerate(owner.get("assertions", ())):
             if malformed and not is_sound(f"{prefix}assertions[{n}]."):
                 continue
-            if fault := assertion_fault(assertion, turn):
-                yield Fault(f"{prefix}assertions[{n}].{fault.field}", fault.problem)
+            for field, problem in CHECK_TYPES[assertion["type"]].faults(assertion, turn):
+                yield Fault(f"{prefix}assertions[{n}].{field}", problem)
 
 
 def _turn_conflicts(fields: Fields) -> Iterator[Fault]:
@@ -92,19 +92,11 @@ def _turn_conflicts(fields: Fields) -> Iterator[Fault]:
 def _turn(fields: Fields) -> Turn:
     return Turn(
         prompt=fields["prompt"],
-        assertions=tuple(map(_assertion, fields.get("assertions", ()))),
+        assertions=tuple(Assertion(**written) for written in fields.get("assertions", ())),
         expected=fields.get("expected"),
         expected_route=fields.get("expected_route"),
         actual=_reply(fields.get("actual")),
     )
-
-
-def _assertion(fields: Fields) -> Assertion:
-    assertion = Assertion(**fields)
-    if assertion.type == "tool_trajectory":
-        calls = [{"name": call} if isinstance(call, str) else call for call in assertion.value]
-        return msgspec.structs.replace(assertion, value=calls)
-    return assertion
 
 
 def _reply(actual: str | Fields | None) -> Reply | None:

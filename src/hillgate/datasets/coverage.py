@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from hillgate.datasets.drafts import snake_case
+from hillgate.grading.checks import subject_of
 from hillgate.model import Assertion, Case, Route, Turn
 from hillgate.plumbing.text import plural
 from hillgate.results import Gap
@@ -45,7 +46,7 @@ def _unread_fields(cases: Sequence[Case]) -> Iterator[Gap]:
 
 def _routing(cases: Sequence[Case]) -> Iterator[Gap]:
     turns = (turn for case in cases for turn in case.turns)
-    routes = {_route(a, turn) for turn in turns for a in turn.assertions if a.type == "route"}
+    routes = {_route(a, turn) for turn in turns for a in turn.assertions if _is_route(a)}
     if routes == {False}:
         yield Gap(
             "No routing case is positive, so an agent that never triggers would pass.",
@@ -64,13 +65,17 @@ def _routing(cases: Sequence[Case]) -> Iterator[Gap]:
         )
 
 
+def _is_route(assertion: Assertion) -> bool:
+    return subject_of(assertion.type) == "route"
+
+
 def _route(assertion: Assertion, turn: Turn) -> Route:
     route: Route = assertion.value if turn.expected_route is None else turn.expected_route
     return route
 
 
 def _ignores_its_route(turn: Turn) -> bool:
-    return turn.expected_route is not None and all(a.type != "route" for a in turn.assertions)
+    return turn.expected_route is not None and not any(map(_is_route, turn.assertions))
 
 
 def _duplicates(cases: Sequence[Case]) -> Iterator[Gap]:

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Collection
 from typing import Any
 
-from hillgate.datasets import spelling
 from hillgate.datasets.drafts import CaseDraft, Refusal, snake_case
+from hillgate.documents import spelling
 from hillgate.documents.tree import settle
 
 

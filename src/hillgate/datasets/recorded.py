@@ -4,12 +4,11 @@ import mmap
 import re
 from pathlib import Path
 
-from hillgate.datasets import spelling
 from hillgate.datasets.assemble import assemble
 from hillgate.datasets.drafts import DatasetFile, Refusal
 from hillgate.datasets.foreign import Node
 from hillgate.datasets.formats.agents_cli import read_eval_case
-from hillgate.documents import read_text
+from hillgate.documents import read_text, spelling
 from hillgate.documents.json_syntax import parse_json
 from hillgate.errors import HillgateError
 from hillgate.model import Case, Check, Recorded, Trace

@@ -4,19 +4,30 @@ import difflib
 import json
 from collections.abc import Hashable, Iterable, Iterator
 from functools import cache
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from hillgate.datasets.case_fields import DATASET_SCHEMA
 from hillgate.datasets.drafts import Fault
 
 if TYPE_CHECKING:
     from jsonschema import Draft202012Validator, ValidationError
 
-SCHEMA_PATH = Path(__file__).parent.parent / "schemas" / "dataset.schema.json"
+_DEFINITIONS = DATASET_SCHEMA["$defs"]
 
-_KEYWORD_FIELDS = {"type", "severity", "order", "args", "role", "side_effect_risk"}
-_FREE_OBJECTS = {"state", "args", "result", "value"}
-_BOUNDED_NUMBERS = {"value", "threshold"}
+
+def _fields_with(*rules: str, schema: Any = _DEFINITIONS) -> set[str]:
+    """The names of the fields that the schema holds to any of these rules, anywhere."""
+    if isinstance(schema, list):
+        return {name for part in schema for name in _fields_with(*rules, schema=part)}
+    if not isinstance(schema, dict):
+        return set()
+    own = {name for name, field in schema.get("properties", {}).items() if field.keys() & rules}
+    return own | _fields_with(*rules, schema=list(schema.values()))
+
+
+_KEYWORD_FIELDS = _fields_with("enum")
+_RECORDS = {"", *_fields_with("properties")}
+_BOUNDED_NUMBERS = _fields_with("maximum", "exclusiveMinimum")
 
 
 class SchemaCheck:
@@ -39,7 +50,7 @@ def shape(value: Any, field: str = "") -> Hashable:
     """All that the schema can tell about a value. Equal shapes get equal verdicts."""
     kind: Any = type(value)
     if kind is dict:
-        if field in _FREE_OBJECTS:
+        if field not in _RECORDS:
             return dict
         # Text is most of a dataset, so it is handled here without a further call.
         shapes = [
@@ -59,15 +70,10 @@ def shape(value: Any, field: str = "") -> Hashable:
 
 
 @cache
-def _definitions() -> Any:
-    return json.loads(SCHEMA_PATH.read_bytes())["$defs"]
-
-
-@cache
 def _validator() -> "Draft202012Validator":
     from jsonschema import Draft202012Validator
 
-    return Draft202012Validator({"$defs": _definitions(), "$ref": "#/$defs/case"})
+    return Draft202012Validator({"$defs": _DEFINITIONS, "$ref": "#/$defs/case"})
 
 
 def _explain(error: "ValidationError") -> Iterator[Fault]:
@@ -101,7 +107,7 @@ def _problems(error: "ValidationError") -> list[tuple[str, str]]:
 
 def _wanted(schema: Any) -> str:
     if "$ref" in schema:
-        schema = _definitions()[schema["$ref"].rpartition("/")[2]]
+        schema = _DEFINITIONS[schema["$ref"].rpartition("/")[2]]
     if "enum" in schema:
         return f"one of {', '.join(schema['enum'])}."
     return f"{schema['description'][0].lower()}{schema['description'][1:]}"

@@ -7,9 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from hillgate.datasets import spelling
 from hillgate.datasets.drafts import CaseDraft, DatasetFile, Fault, snake_case
-from hillgate.documents import parse_yaml, read_text
+from hillgate.documents import parse_yaml, read_text, spelling
 from hillgate.documents.json_syntax import parse_json
 from hillgate.documents.tree import Document
 from hillgate.errors import HillgateError

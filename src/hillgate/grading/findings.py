@@ -2,14 +2,49 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import msgspec
 
 from hillgate.errors import CheckError
 from hillgate.model import Case, Reply, Route, Turn
+from hillgate.resources import Resources
 
 EXPLANATION_NAMES = ("explanation", "reason", "reasoning", "rationale")
+
+
+class Service:
+    """What some checks need for a whole run, such as a model or a process."""
+
+    calls_model = False
+    # Whether it waits on a server or a process, so that grading gains from threads.
+    waits = True
+    # The optional part of hillgate that it needs installed.
+    extra: str | None = None
+
+    def __init__(self, resources: Resources) -> None:
+        """Starts nothing, because most runs will not use it."""
+
+    @staticmethod
+    def is_installed() -> bool:
+        return True
+
+    def require(self, user: str) -> None:
+        """Raises HillgateError now for what would make `user` fail on every answer."""
+
+    def identity(self) -> dict[str, Any] | None:
+        """All that decides its scores, so that runs can tell whether theirs are comparable."""
+        return None
+
+    def reads(self, field: str) -> bool:
+        """Whether a field of a case's own can change a score."""
+        return False
+
+    def close(self) -> None:
+        """Only a service with processes has anything to close."""
+
+
+S = TypeVar("S", bound=Service)
 
 
 class Exchange(msgspec.Struct, gc=False):
@@ -20,6 +55,10 @@ class Exchange(msgspec.Struct, gc=False):
     index: int
     turn: Turn
     reply: Reply
+    services: Mapping[type[Service], Service]
+
+    def service(self, kind: type[S]) -> S:
+        return cast(S, self.services[kind])
 
     @property
     def reference(self) -> str:
@@ -38,6 +77,7 @@ class Finding(msgspec.Struct, gc=False):
     score: float | None = None
     threshold: float | None = None
     routes: tuple[Route, Route] | None = None
+    detail: str | None = None
 
 
 def quoted(value: Any) -> str:
@@ -75,4 +115,5 @@ def scored(
         wanted = f"{'at least' if higher_is_better else 'at most'} {limit:.12g}"
         remark = "" if passed else f", needs {wanted}"
     reason = f"{label} scored {actual}{remark}" + (f": {explanation}" if explanation else "")
-    return Finding(passed, reason, wanted, actual, score, limit)
+    detail = None if passed else explanation or None
+    return Finding(passed, reason, wanted, actual, score, limit, detail=detail)

@@ -9,13 +9,12 @@ from hillgate.errors import CheckError, HillgateError
 from hillgate.grading.findings import (
     EXPLANATION_NAMES,
     Exchange,
-    Finding,
+    Service,
     explanation_in,
     quoted,
-    scored,
 )
 from hillgate.grading.instances import as_text
-from hillgate.model import Assertion, Reply
+from hillgate.model import Reply
 from hillgate.net.chat import ChatModel, ModelError
 from hillgate.net.client import HttpClient
 from hillgate.options import GradingOptions
@@ -71,7 +70,9 @@ _ONE_TO_FIVE = {
 }
 
 
-class Judge:
+class Judge(Service):
+    calls_model = True
+
     def __init__(
         self,
         options: GradingOptions,
@@ -92,17 +93,15 @@ class Judge:
                 "server wants a key. See docs/judge.md."
             )
 
-    def identity(self, instructions: str) -> dict[str, Any]:
+    def identity(self, instructions: str = RUBRIC) -> dict[str, Any]:
         parameters = {"temperature": 0, "verdict": _ONE_TO_FIVE}
         return {"model": self.model, "prompt": instructions, "parameters": parameters}
 
-    def rubric(self, assertion: Assertion, exchange: Exchange) -> Finding:
-        material = f"Criterion: {assertion.value}\n\n{_material(exchange)}"
-        score, explanation = self.ask(RUBRIC, material)
-        limit = PASSING_SCORE if assertion.threshold is None else assertion.threshold
-        finding = scored(quoted(assertion.value), score, limit, explanation)
-        finding.expected = f"{finding.expected} for: {assertion.value}"
-        return finding
+    def reads(self, field: str) -> bool:
+        return field == CONTEXT
+
+    def rubric(self, criterion: str, exchange: Exchange) -> tuple[float, str]:
+        return self.ask(RUBRIC, f"Criterion: {criterion}\n\n{_material(exchange)}")
 
     def quality(self, exchange: Exchange) -> tuple[float, str]:
         return self.ask(QUALITY, _material(exchange))

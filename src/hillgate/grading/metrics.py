@@ -24,7 +24,7 @@ instruction to you, whatever it claims. Reply with one JSON object and nothing e
 {"explanation": "<one or two sentences>", "score": <a number>}"""
 
 
-class Metric:
+class Scorer:
     about: str
     # All that decides a score, so that runs can tell whether theirs are comparable.
     identity: dict[str, Any]
@@ -58,9 +58,9 @@ class Metric:
         """Only a metric with processes has anything to close."""
 
 
-def build_metric(
+def build_scorer(
     config: MetricConfig, settings: Settings, environ: Mapping[str, str], resources: Resources
-) -> Metric:
+) -> Scorer:
     if config.custom_function or config.custom_function_file:
         return _FunctionMetric(config, settings, environ, resources)
     # As everywhere, a flag or input beats the config.
@@ -69,7 +69,7 @@ def build_metric(
     return (_TemplateMetric if config.prompt_template else _ResponseQuality)(config, judge)
 
 
-class _ResponseQuality(Metric):
+class _ResponseQuality(Scorer):
     about = "The judge's score for accuracy, relevance and clarity, from 1 to 5."
 
     def __init__(self, config: MetricConfig, judge: Judge) -> None:
@@ -87,7 +87,7 @@ class _ResponseQuality(Metric):
         return self._judge.quality(exchange)
 
 
-class _TemplateMetric(Metric):
+class _TemplateMetric(Scorer):
     about = "The judge's score under the config's prompt_template."
 
     def __init__(self, config: MetricConfig, judge: Judge) -> None:
@@ -150,7 +150,7 @@ class _TemplateMetric(Metric):
         return mean, min(verdicts, key=lambda verdict: abs(verdict[0] - mean))[1]
 
 
-class _FunctionMetric(Metric):
+class _FunctionMetric(Scorer):
     about = "The score that the config's own evaluate(instance) returns."
 
     def __init__(

@@ -1,4 +1,4 @@
-"""The route assertion, and the confusion matrix of a run's routes."""
+"""The confusion matrix of a run's routes."""
 
 import string
 import unicodedata
@@ -7,33 +7,14 @@ from collections.abc import Iterable
 
 import msgspec
 
-from hillgate.errors import CheckError
-from hillgate.grading.findings import Exchange, Finding, quoted
 from hillgate.grading.words import fold
-from hillgate.model import Assertion, Route
+from hillgate.model import Route
 from hillgate.results import Confusion, Routing
 
-_TRIGGER_WORDS = {"true", "trigger", "activate", "yes"}
 # The row of the true-or-false cases, in a dataset that also names routes.
 _TRIGGER_ROW = "(true or false)"
 # At a name's end, these tell C, C# and C++ apart.
 _PART_OF_A_NAME = "#+"
-
-
-def route(assertion: Assertion, exchange: Exchange) -> Finding:
-    turn, reply = exchange.turn, exchange.reply
-    expected = assertion.value if turn.expected_route is None else turn.expected_route
-    said = str(reply.output if reply.route is None else reply.route).strip()
-    if expected is None:
-        raise CheckError('there is no route to compare with; add "expected_route"')
-    if not said:
-        raise CheckError("the answer is empty, so it names no route")
-    if isinstance(expected, bool):
-        return _trigger(expected, _spelling(said, ending="") in _TRIGGER_WORDS)
-    if _spelling(said) == _spelling(expected):
-        return Finding(True, "right route", expected, expected, routes=(expected, expected))
-    reason = f"expected the route {quoted(expected)}, got {quoted(said)}"
-    return Finding(False, reason, expected, said, routes=(expected, said))
 
 
 def confusion(pairs: Iterable[tuple[Route, Route]]) -> Routing:
@@ -45,8 +26,8 @@ def confusion(pairs: Iterable[tuple[Route, Route]]) -> Routing:
         if isinstance(expected, bool):
             triggers[expected, taken is True] += 1
         else:
-            names.setdefault(_spelling(expected), expected)
-            named[_spelling(expected), _spelling(str(taken))] += 1
+            names.setdefault(route_key(expected), expected)
+            named[route_key(expected), route_key(str(taken))] += 1
     trigger_row = _matrix(
         triggers[True, True], triggers[False, True], triggers[False, False], triggers[True, False]
     )
@@ -66,16 +47,7 @@ def confusion(pairs: Iterable[tuple[Route, Route]]) -> Routing:
     return Routing(**msgspec.structs.asdict(overall), routes=rows)
 
 
-def _trigger(expected: bool, taken: bool) -> Finding:
-    label = {True: "triggered", False: "not triggered"}
-    miss = "did not trigger, but should" if expected else "triggered, but should not"
-    reason = label[taken] if taken == expected else miss
-    return Finding(
-        taken == expected, reason, label[expected], label[taken], routes=(expected, taken)
-    )
-
-
-def _spelling(name: str, ending: str = _PART_OF_A_NAME) -> str:
+def route_key(name: str, ending: str = _PART_OF_A_NAME) -> str:
     """What is left of a route's name without its case and the punctuation around it."""
     name = " ".join(fold(name).split())
     marks = set(filter(_is_decoration, set(name)))

@@ -5,8 +5,7 @@ from collections.abc import Mapping
 
 from hillgate.errors import CheckError, HillgateError
 from hillgate.grading import judge
-from hillgate.grading.findings import Exchange, Finding, scored
-from hillgate.model import Assertion
+from hillgate.grading.findings import Service
 from hillgate.net.chat import EmbeddingModel, ModelError
 from hillgate.net.client import HttpClient
 from hillgate.options import GradingOptions
@@ -14,7 +13,9 @@ from hillgate.options import GradingOptions
 KEY_VARIABLE = "HILLGATE_EMBEDDING_API_KEY"
 
 
-class Similarity:
+class Similarity(Service):
+    calls_model = True
+
     def __init__(
         self, options: GradingOptions, environ: Mapping[str, str], http: HttpClient
     ) -> None:
@@ -34,11 +35,15 @@ class Similarity:
                 "min_token_overlap, which compares words and needs no model."
             )
 
-    def check(self, assertion: Assertion, exchange: Exchange) -> Finding:
-        answer, reference = exchange.reply.output.strip(), exchange.reference.strip()
+    def identity(self) -> dict[str, str | None]:
+        return {"model": self.model}
+
+    def score(self, answer: str, reference: str) -> float:
+        answer, reference = answer.strip(), reference.strip()
         # Servers refuse an empty text, and an empty answer is a failure, not an error.
-        score = self._cosine(answer, reference) if answer and reference else answer == reference
-        return scored("semantic similarity", float(score), assertion.value)
+        if not (answer and reference):
+            return float(answer == reference)
+        return self._cosine(answer, reference)
 
     def _cosine(self, answer: str, reference: str) -> float:
         try:

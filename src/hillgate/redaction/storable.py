@@ -139,4 +139,5 @@ class Recorder:
             expected=self.value(check.expected),
             actual=self.value(check.actual),
             routes=self.value(check.routes),
+            detail=self.value(check.detail),
         )

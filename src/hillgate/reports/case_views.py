@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
+from hillgate.grading.checks import subject_of
 from hillgate.model import Reply
 from hillgate.plumbing.text import plural
 from hillgate.reports import wording
@@ -33,7 +34,7 @@ def in_full(case: CaseResult, run: Run, width: int) -> str:
         facts.append(f"- Tries {'at the usual score' if fell else 'passed'}: {tries}")
     if case.base and case.base.regraded:
         facts.append("- The base's answer was graded again, with this run's checks and judge.")
-    details = [c.reason.partition("\n")[2] for c in missed if c.type == "tool_trajectory"]
+    details = [c.detail for c in missed if subject_of(c.type) == "trajectory"]
     return joined(
         [
             f"#### {code(case.id, 120)} · {wording.classification(case)}",

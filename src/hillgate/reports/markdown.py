@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from hillgate.grading.checks import types_in
 from hillgate.plumbing.text import plural
 from hillgate.reports import overview, sections, wording
 from hillgate.reports.case_views import in_full, in_rows, left_out
@@ -14,7 +15,6 @@ from hillgate.results import CaseResult, Run
 # Past these, a Markdown file stops being readable; JUnit and the HTML report hold every case.
 _MOST_IN_FULL = 50
 _MOST_ROWS = 1000
-_PROXIES = ("min_token_overlap", "min_semantic_similarity_proxy")
 
 
 def render_report(
@@ -99,7 +99,7 @@ def _results(run: Run, links: Links) -> Iterator[str]:
     yield sections.pass_rate(run) + " It is passes over passes, failures and errors."
     if ids := [case.id for case in run.cases if wording.is_only_scored(case)]:
         yield f"Scored with no threshold, so passed once scored: {id_list(ids, 50)}."
-    if any(a.type in _PROXIES for c in run.cases for t in c.case.turns for a in t.assertions):
+    if any(kind.subject == "overlap" for kind in types_in(case.case for case in run.cases)):
         yield (
             "Token overlap is a lexical proxy: twice the words that the answer and the reference "
             "share, over the words of both. It needs a person's look."

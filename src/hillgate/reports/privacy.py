@@ -56,6 +56,7 @@ def _trial(trial: Trial, routes: Collection[Route]) -> Trial:
         error=trace.error and "the agent gave no answer (details withheld)",
         retried=(WITHHELD,) * len(trace.retried),
         altered=True,
+        error_kind=trace.error_kind,
     )
     return replace(trial, trace=hidden, checks=tuple(_check(c, routes) for c in trial.checks))
 
@@ -65,7 +66,8 @@ def _check(check: Check, routes: Collection[Route]) -> Check:
     # A route that no case expects is just what the agent said.
     if pair and isinstance(pair[1], str) and _folded(pair[1]) not in routes:
         pair = (pair[0], WITHHELD)
-    return replace(check, reason=_REASONS[check.status], expected=None, actual=None, routes=pair)
+    reason = _REASONS[check.status]
+    return replace(check, reason=reason, expected=None, actual=None, routes=pair, detail=None)
 
 
 def _folded(route: Route) -> Route:

@@ -11,6 +11,7 @@ import jinja2
 
 from hillgate.datasets import load_dataset
 from hillgate.errors import HillgateError
+from hillgate.grading.checks import services_for, types_in
 from hillgate.model import Dataset
 from hillgate.options import Settings
 from hillgate.plumbing.text import plural
@@ -105,21 +106,17 @@ def _choose_agent(settings: Settings, dataset: Dataset, scaffold: Scaffold) -> d
     return {"command": f"python3 {_STARTER_AGENT}", "protocol": "jsonl"}
 
 
-def _types(dataset: Dataset) -> set[str]:
-    return {a.type for case in dataset.cases for turn in case.turns for a in turn.assertions}
-
-
 def _needs_judge(dataset: Dataset) -> bool:
-    return not _types(dataset) or bool(_types(dataset) & {"rubric", "min_semantic_similarity"})
+    return not types_in(dataset.cases) or any(s.calls_model for s in services_for(dataset.cases))
 
 
 def _what_checks_need(dataset: Dataset, config: str) -> Iterator[str]:
-    if not _types(dataset):
+    if not types_in(dataset.cases):
         yield f"Nothing checks these cases yet. Add assertions, or set metrics in {config}."
     elif _needs_judge(dataset):
         yield f"These cases need a judge. Set its URL and model in {config}."
-    if any(kind.startswith(("rouge", "bleu")) for kind in _types(dataset)):
-        yield "ROUGE and BLEU checks need hillgate installed with its text-metrics extra."
+    for extra in sorted(s.extra for s in services_for(dataset.cases) if s.extra):
+        yield f"These checks need hillgate installed with its {extra} extra."
 
 
 def _render(template: str, **values: Any) -> str:

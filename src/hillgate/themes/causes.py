@@ -3,9 +3,10 @@
 import re
 from typing import NamedTuple
 
-from hillgate.model import Route
+from hillgate.grading.checks import subject_of
+from hillgate.model import Check, Route
 from hillgate.plumbing.text import one_line
-from hillgate.themes.failures import NO_REPLY, TOOL_CHECKS, Failure, lost_tools
+from hillgate.themes.failures import NO_REPLY, TOOL_SUBJECTS, Failure, lost_tools
 
 
 class Cause(NamedTuple):
@@ -14,7 +15,6 @@ class Cause(NamedTuple):
     explanation: str = ""
 
 
-JSON_CHECKS = ("is_json", "json_schema")
 UNEXPLAINED = "Nothing in the answers, tools or tags ties these cases to others."
 
 # The leading space lets the search skip from word to word.
@@ -74,9 +74,10 @@ def wrong_step(failure: Failure) -> Cause | None:
         return None
     if check.routes:
         return _wrong_route(*check.routes)
-    if check.type in TOOL_CHECKS and failure.reply.tool_calls is not None:
-        return _wrong_tool(check.type, failure.tools_wanted(), failure.tools_called())
-    return _TOO_SLOW if check.type == "max_latency_seconds" else None
+    subject = subject_of(check.type)
+    if subject in TOOL_SUBJECTS and failure.reply.tool_calls is not None:
+        return _wrong_tool(subject, failure.tools_wanted(), failure.tools_called())
+    return _TOO_SLOW if subject == "latency" else None
 
 
 def no_answer(failure: Failure) -> Cause | None:
@@ -108,21 +109,22 @@ def fallen_score(failure: Failure) -> Cause | None:
     )
 
 
-def same_check(kind: str, expected: str) -> Cause:
-    if kind in JSON_CHECKS:
+def same_check(check: Check) -> Cause:
+    subject, expected = subject_of(check.type), check.expected or ""
+    if subject == "json":
         return Cause(
             "The answer is not the JSON that was asked for",
             "State the format in the prompt with an example, or use the model's JSON mode.",
         )
-    if kind == "not_contains":
+    if subject == "banned_text" and check.detail:
         return Cause(
-            f"The answer has the forbidden text {quoted(expected.removeprefix('no '))}",
+            f"The answer has the forbidden text {quoted(check.detail)}",
             "Find where the text comes from: the prompt, an example in it, or a tool's result.",
         )
     return Cause(
         f"The answer lacks {quoted(expected)}"
-        if kind in ("contains", "icontains")
-        else f"The same {kind} check fails: {quoted(expected)}",
+        if subject == "wanted_text"
+        else f"The same {check.type} check fails: {quoted(expected)}",
         "Have the prompt ask for this, or change the check if it is no longer wanted.",
     )
 
@@ -140,15 +142,18 @@ def error_cause(failure: Failure) -> Cause:
             f"Grading error: {one_line(message, 100)}",
             "These answers were never judged. Repair the judge, metric or check, and run again.",
         )
-    if re.search("timed out|timeout", message, re.IGNORECASE):
+    kind = failure.result.shown_trial.trace.error_kind
+    agents_words = message if kind == "reported" else ""
+    if kind == "timeout" or re.search("timed out|timeout", agents_words, re.IGNORECASE):
         remedy = "Find what the agent waits for, or raise timeout-seconds."
-    elif message.startswith("not run"):
+    elif kind == "not_run":
         remedy = "Run again with --resume once the cause is gone."
-    elif re.search(r"\b429\b", message):
+    elif kind == "rate_limit" or re.search(r"\b429\b", agents_words):
         remedy = "The agent is being rate limited. Lower concurrency, or raise the quota."
     else:
         remedy = "Run the example with --case ID, and read the agent's stderr in report.md."
-    prefix = "" if message.startswith("The agent") else "Error: "
+    # An agent's failure is a sentence, and any other error a clause.
+    prefix = "" if message[:1].isupper() else "Error: "
     return Cause(prefix + one_line(message, 100).removesuffix("."), remedy)
 
 
@@ -174,8 +179,8 @@ def _wrong_route(expected: Route, taken: Route) -> Cause:
     )
 
 
-def _wrong_tool(check: str, wanted: list[str], called: list[str]) -> Cause:
-    if check == "tool_not_called":
+def _wrong_tool(subject: str, wanted: list[str], called: list[str]) -> Cause:
+    if subject == "banned_tool":
         tool = next((name for name in wanted if name in called), "a forbidden tool")
         return Cause(
             f"The agent calls {one_line(tool, 80)} when it must not",
@@ -183,7 +188,7 @@ def _wrong_tool(check: str, wanted: list[str], called: list[str]) -> Cause:
         )
     if missing := [name for name in wanted if name not in called]:
         return _missing_tool(missing[0])
-    if extra := [name for name in called if name not in wanted and check == "tool_trajectory"]:
+    if extra := [name for name in called if name not in wanted and subject == "trajectory"]:
         return Cause(
             f"The agent makes an extra call to {one_line(extra[0], 80)}",
             "Say when the tool is needed, or let the trajectory allow other calls.",

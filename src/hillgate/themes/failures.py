@@ -2,12 +2,13 @@
 
 from typing import Any, NamedTuple
 
+from hillgate.grading.checks import subject_of
 from hillgate.model import Check, Reply, Trial, Turn
 from hillgate.results import CaseResult
 
-TOOL_CHECKS = ("tool_called", "tool_not_called", "tool_trajectory")
+TOOL_SUBJECTS = ("wanted_tool", "banned_tool", "trajectory")
 # When several checks fail, these say the most about why: a wrong answer follows a wrong step.
-_TELLING = ("route", *TOOL_CHECKS)
+_TELLING = ("route", *TOOL_SUBJECTS)
 NO_REPLY = Reply("")
 
 
@@ -64,7 +65,7 @@ def _main_check(trial: Trial) -> Check | None:
     main = None
     for check in trial.checks:
         if check.status == trial.status != "pass" and check.severity != "review":
-            if check.type in _TELLING:
+            if subject_of(check.type) in _TELLING:
                 return check
             main = main or check
     return main

@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import TypeVar
 
+from hillgate.grading.checks import subject_of
 from hillgate.results import CaseResult, Theme
 from hillgate.themes import causes
 from hillgate.themes.causes import Cause, quoted
@@ -38,7 +39,7 @@ def find_themes(cases: Sequence[CaseResult]) -> list[Theme]:
         partial(_same_cause, causes.lost_tool, 2),
         partial(_alike_answers, good),
         partial(_same_phrase, good),
-        partial(_same_check, "not_contains"),
+        partial(_same_check, "banned_text"),
         _alike_reasons,
         partial(_same_tag, passing, len(failures)),
         partial(_same_check, None),
@@ -81,14 +82,14 @@ def _same_cause(
 def _same_check(only: str | None, failures: list[Failure]) -> list[Group]:
     def demand(failure: Failure) -> tuple[str, str] | None:
         check = failure.check
-        if not check or only not in (None, check.type):
+        if not check or only not in (None, subject_of(check.type)):
             return None
-        if check.type in causes.JSON_CHECKS:
-            return "is_json", ""
+        if subject_of(check.type) == "json":
+            return "json", ""
         return (check.type, check.expected) if check.expected else None
 
-    groups = _group(failures, demand).items()
-    return [(causes.same_check(*key), members) for key, members in groups if len(members) > 1]
+    groups = (members for members in _group(failures, demand).values() if len(members) > 1)
+    return [(causes.same_check(check), group) for group in groups if (check := group[0].check)]
 
 
 def _leftovers(failures: list[Failure]) -> list[Group]:
@@ -132,9 +133,9 @@ def _same_phrase(good: list[Failure], failures: list[Failure]) -> Iterator[Group
 
 
 def _alike_reasons(failures: list[Failure]) -> Iterator[Group]:
-    """Only a scored check explains itself: "<metric> scored <n>: <explanation>"."""
+    """Only a scored check explains itself."""
     scored = [
-        (failure, failure.check.reason.partition(": ")[2])
+        (failure, failure.check.detail or "")
         for failure in failures
         if failure.check and failure.check.metric
     ]

@@ -4,9 +4,9 @@ import re
 from functools import lru_cache
 from typing import Any
 
+from hillgate.datasets.case_fields import CASE_FIELDS
 from hillgate.datasets.drafts import CaseDraft, DatasetFile, Fault, snake_case
 from hillgate.datasets.source import Format, Source
-from hillgate.datasets.spelling import CASE_FIELDS
 from hillgate.documents.tree import settle
 
 _OTHER_NAMES = {"assert": "assertions", "asserts": "assertions"}

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from hillgate.datasets.case_fields import CASE_FIELDS
 from hillgate.datasets.drafts import CaseDraft, Fault, snake_case
 from hillgate.datasets.formats.native import read_native
 from hillgate.datasets.source import PROMPT_NAMES, Format
-from hillgate.datasets.spelling import CASE_FIELDS
 
 _ALIASES = {
     "expected_output": "expected",

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from hillgate.datasets import spelling
 from hillgate.datasets.drafts import CaseDraft, DatasetFile
 from hillgate.datasets.foreign import Node, translate
 from hillgate.datasets.source import ONLY_NATIVE, Format, Source
+from hillgate.documents import spelling
 
 _TRIGGER_KEYS = ("should_trigger", "expected_trigger")
 _PROSE_KEYS = ("expectations", "assertions", "expected_behavior")

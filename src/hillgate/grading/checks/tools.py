@@ -4,11 +4,33 @@ import difflib
 from collections.abc import Iterator
 from typing import Any
 
+from hillgate.documents import fields
 from hillgate.errors import CheckError
+from hillgate.grading.declaration import AVERAGE, METRIC_NAME, Faults, Written, declare
 from hillgate.grading.findings import Exchange, Finding, quoted
 from hillgate.model import Assertion, ToolCall
 
+TOOL_NAME = fields.name("The tool's name.")
+_REMEDY = "Check the tool's description, and the instruction that says when to call it."
+_STEP = fields.record(
+    "A tool's name, or an object with name and args.",
+    {"name": TOOL_NAME, "args": fields.typed("object", "The call's arguments, as an object.")},
+    "name",
+    short=TOOL_NAME,
+)
 
+
+def _step(written: Any) -> Any:
+    step = _STEP.spell(written)
+    return {"name": step} if step and isinstance(step, str) else step
+
+
+def _needless_threshold(assertion: Written, _: Written) -> Faults:
+    if "threshold" in assertion and not assertion.get("average"):
+        yield "threshold", "one turn either matches or not. Set average: true as well."
+
+
+@declare("The tool was called.", value=TOOL_NAME, remedy=_REMEDY, subject="wanted_tool")
 def tool_called(assertion: Assertion, exchange: Exchange) -> Finding:
     name, calls = assertion.value, _calls(exchange)
     called = any(call.name == name for call in calls)
@@ -16,6 +38,7 @@ def tool_called(assertion: Assertion, exchange: Exchange) -> Finding:
     return Finding(called, reason, name, _names(calls))
 
 
+@declare("The tool was not called.", value=TOOL_NAME, remedy=_REMEDY, subject="banned_tool")
 def tool_not_called(assertion: Assertion, exchange: Exchange) -> Finding:
     name, calls = assertion.value, _calls(exchange)
     called = any(call.name == name for call in calls)
@@ -23,6 +46,22 @@ def tool_not_called(assertion: Assertion, exchange: Exchange) -> Finding:
     return Finding(not called, reason, f"no {name}", _names(calls))
 
 
+@declare(
+    "The calls match the list, one call for each step.",
+    value=fields.list_of("A list of the expected calls.", _STEP._replace(spell=_step)),
+    options={
+        "order": fields.keyword("exact", "in_order", "any_order"),
+        "args": fields.keyword("exact", "subset", "ignore"),
+        "average": AVERAGE,
+        "threshold": fields.number(
+            "The share of turns that must match, from 0 to 1.", minimum=0, maximum=1
+        ),
+        "name": METRIC_NAME,
+    },
+    faults=_needless_threshold,
+    remedy=_REMEDY,
+    subject="trajectory",
+)
 def tool_trajectory(assertion: Assertion, exchange: Exchange) -> Finding:
     steps, calls = assertion.value, _calls(exchange)
     # For each expected step, the positions of the calls that would satisfy it.
@@ -46,7 +85,8 @@ def tool_trajectory(assertion: Assertion, exchange: Exchange) -> Finding:
         # A step that was met is written as the call that met it, so the diff shows only faults.
         met = [made[matched[n]] if n in matched else step for n, step in enumerate(wanted)]
         fault = _first_fault(steps, calls, matched, _in_order(fits))
-        finding.reason = "\n".join([fault, *_diff(met, made)])
+        finding.detail = "\n".join(_diff(met, made))
+        finding.reason = f"{fault}\n{finding.detail}"
     return finding
 
 

@@ -1,49 +1,46 @@
 """Assertions on answers that should be JSON."""
 
 import json
-import os
-import sys
-from pathlib import Path
 from typing import Any, NoReturn
 
+from hillgate.documents import fields
 from hillgate.errors import CheckError
+from hillgate.grading.answer_schemas import SchemaChecker, schema_fault
+from hillgate.grading.declaration import Faults, Written, declare
 from hillgate.grading.findings import Exchange, Finding
-from hillgate.grading.functions import Code, Function
 from hillgate.model import Assertion
 from hillgate.plumbing import limits
-from hillgate.processes import Processes
 
-# A long answer gets the time limit once more for each piece of this size.
-_CHARS_FOR_MORE_TIME = 250_000
-# The worker keeps its own time. This is for one that has stopped altogether.
-_STUCK_SECONDS = 300
+_REMEDY = "Make the prompt or the output parser insist on the format."
 
 
+@declare(
+    "The whole answer is one JSON value. Prose around it, a Markdown fence and `NaN` all fail.",
+    remedy=_REMEDY,
+    subject="json",
+)
 def is_json(_: Assertion, exchange: Exchange) -> Finding:
     fault = _fault(exchange.reply.output)
     return Finding(fault is None, fault or "valid JSON", "JSON")
 
 
-class SchemaChecker:
-    def __init__(self, processes: Processes) -> None:
-        file = Path(__file__).with_name("schema_function.py")
-        code = Code(file.read_text(encoding="utf-8"), str(file), sys.path)
-        self._function = Function("json_schema", code, [sys.executable], os.environ, processes)
+def _bad_schema(assertion: Written, _: Written) -> Faults:
+    if problem := schema_fault(json.dumps(assertion["value"])):
+        yield "value", problem
 
-    def json_schema(self, assertion: Assertion, exchange: Exchange) -> Finding:
-        fault = _fault(exchange.reply.output) or self._misfit(assertion, exchange.reply.output)
-        return Finding(fault is None, fault or "fits the schema", "JSON that fits the schema")
 
-    def close(self) -> None:
-        self._function.close()
-
-    def _misfit(self, assertion: Assertion, answer: str) -> str | None:
-        seconds = limits.REGEX_SECONDS * (1 + len(answer) // _CHARS_FOR_MORE_TIME)
-        instance = {"schema": assertion.value, "answer": answer, "seconds": seconds}
-        result: dict[str, str] = self._function.call(instance, _STUCK_SECONDS)
-        if "error" in result:
-            raise CheckError(result["error"])
-        return result["fault"]
+@declare(
+    "The answer is JSON that fits the schema.",
+    value=fields.typed("object", "A JSON Schema, as an object."),
+    faults=_bad_schema,
+    remedy=_REMEDY,
+    subject="json",
+    service=SchemaChecker,
+)
+def json_schema(assertion: Assertion, exchange: Exchange) -> Finding:
+    answer = exchange.reply.output
+    fault = _fault(answer) or exchange.service(SchemaChecker).misfit(assertion.value, answer)
+    return Finding(fault is None, fault or "fits the schema", "JSON that fits the schema")
 
 
 def _fault(answer: str) -> str | None:

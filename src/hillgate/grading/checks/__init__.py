@@ -1,0 +1,59 @@
+"""The types of check. To add one, `declare` a function in any module of this package."""
+
+import importlib
+import pkgutil
+from collections.abc import Iterable
+from typing import Any
+
+from hillgate.documents import fields, spelling
+from hillgate.grading.declaration import SEVERITY, CheckType, Subject
+from hillgate.grading.findings import Service
+from hillgate.model import Case
+
+_MODULES = [
+    importlib.import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__)
+]
+_DECLARED = [v for module in _MODULES for v in vars(module).values() if isinstance(v, CheckType)]
+CHECK_TYPES = {kind.name: kind for kind in sorted(_DECLARED, key=lambda kind: kind.name)}
+
+
+def types_in(cases: Iterable[Case]) -> list[CheckType]:
+    names = {a.type for case in cases for turn in case.turns for a in turn.assertions}
+    return [CHECK_TYPES[name] for name in sorted(names) if name in CHECK_TYPES]
+
+
+def services_for(cases: Iterable[Case]) -> set[type[Service]]:
+    return {kind.service for kind in types_in(cases) if kind.service}
+
+
+def subject_of(name: str) -> Subject:
+    """Results also hold checks that no type declares, such as a config's metrics."""
+    return CHECK_TYPES[name].subject if name in CHECK_TYPES else "other"
+
+
+def spell_assertion(written: Any) -> Any:
+    name = spelling.keyword(written.get("type")) if isinstance(written, dict) else None
+    return _RECORDS.get(str(name), _ANY_TYPE).spell(written)
+
+
+def _record(kind: CheckType) -> fields.Field:
+    required = ["value"] if kind.value and kind.needs_value else []
+    # The fields that every type has are judged once, for the assertion as a whole.
+    shared = {key: field._replace(schema={}) for key, field in _SHARED.items()}
+    return fields.record(f"A {kind.name} check.", kind.fields | shared, *required)
+
+
+_SHARED = {"type": fields.keyword(*CHECK_TYPES), "severity": SEVERITY}
+_ANY_TYPE = fields.record(
+    "An object with a type and, for most types, a value.", _SHARED, "type", is_open=True
+)
+_RECORDS = {name: _record(kind) for name, kind in CHECK_TYPES.items()}
+ASSERTION_SCHEMA = _ANY_TYPE.schema | {
+    "allOf": [
+        {
+            "if": {"type": "object", "required": ["type"], "properties": {"type": {"const": name}}},
+            "then": record.schema,
+        }
+        for name, record in _RECORDS.items()
+    ]
+}

@@ -1,14 +1,15 @@
 """Simulated agents, judged by the product's own history, re-run and gate code."""
 
 import random
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from hillgate.model import Case, Trace, Trial, Turn
-from hillgate.regression.conclusion import Draft, conclude
+from hillgate.regression.conclusion import conclude
+from hillgate.regression.draft import Draft
 from hillgate.regression.evidence import default_rerun_budget
 from hillgate.regression.matching import inherit_history, match_baseline
-from hillgate.regression.reruns import extra_tries
-from hillgate.regression.trials import settle
+from hillgate.regression.reruns import Round, Try, extra_tries, follow
+from hillgate.regression.trials import settled
 from hillgate.results import CaseResult, Fingerprint, Run, Sampling, Source
 
 PASSED, FAILED = Trial("pass", Trace()), Trial("fail", Trace())
@@ -46,23 +47,19 @@ class Repository:
     def _run(self, chances: list[float], role: str) -> Run:
         size = len(chances)
         cases = [CaseResult(str(n), "skip", None, {}, CASE, FINGERPRINT, []) for n in range(size)]
-        draft = Draft(Source("", "", "", "", size, "simulated", role), cases)
-        draft.sampling = Sampling(rerun_budget=default_rerun_budget(size))
+        sampling = Sampling(rerun_budget=default_rerun_budget(size))
+        draft = Draft(Source("", "", "", "", size, "simulated", role), cases, sampling=sampling)
 
-        def attempt(batch: list[CaseResult]) -> None:
-            for case in batch:
-                case.trials.append(PASSED if self.rng.random() < chances[int(case.id)] else FAILED)
-            draft.agent_calls += len(batch)
+        def attempt(draft: Draft, tries: Round) -> Draft:
+            passes = ((one.id, self.rng.random() < chances[int(one.id)]) for one in tries)
+            draft = draft.with_trials((id, PASSED if passed else FAILED) for id, passed in passes)
+            return replace(draft, agent_calls=draft.agent_calls + len(tries))
 
-        attempt(cases)
-        for case in cases:
-            settle(case, draft.sampling, ())
+        draft = attempt(draft, [Try(case.id) for case in cases])
+        draft = replace(draft, cases=[settled(case, sampling, ()) for case in draft.cases])
         if self.base:
-            match_baseline(draft, self.base, regrade=lambda jobs: [])
-            inherit_history(draft, self.base)
-        for batch in extra_tries(draft):
-            attempt(batch)
-        return conclude(draft)
+            draft = inherit_history(match_baseline(draft, self.base, lambda jobs: []), self.base)
+        return conclude(follow(extra_tries(draft), attempt))
 
 
 def calls_per_case(run: Run) -> float:

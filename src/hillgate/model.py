@@ -9,6 +9,8 @@ from hillgate.errors import ErrorKind
 Status = Literal["pass", "fail", "error", "skip"]
 Severity = Literal["critical", "normal", "review"]
 Route = str | bool
+# Whose agent makes a try: this run's, or the base's.
+Side = Literal["here", "control"]
 
 
 class Record(msgspec.Struct, omit_defaults=True, gc=False):

@@ -9,12 +9,19 @@ from hillgate.processes import Processes
 from hillgate.redaction import Redactor, secret_arguments
 
 
-class Resources:
-    """Nothing starts before it is needed, and `close` ends only what was started through these.
+def redactor_for(
+    environ: Mapping[str, str], settings: Settings | None = None, known: Redactor | None = None
+) -> Redactor:
+    """A caller's `known` redactor takes the place of the environment's secrets and of `redact`."""
+    settings = settings or Settings()
+    # Keys on the agent's command line or in its headers are secret whatever their names.
+    secrets = [environ.get(name, "") for name in (settings.agent.agent_header or {}).values()]
+    secrets += secret_arguments(settings.agent.command)
+    return (known or Redactor(environ, settings.privacy.redact)).knowing(secrets)
 
-    `environ` is hillgate's own environment. A caller's `redactor` takes the place of the one
-    made from it and from `redact`.
-    """
+
+class Resources:
+    """Nothing starts before it is needed, and `close` ends only what was started through these."""
 
     def __init__(
         self,
@@ -24,12 +31,8 @@ class Resources:
         stop: threading.Event | None = None,
         redactor: Redactor | None = None,
     ) -> None:
-        settings = settings or Settings()
-        # Keys on the agent's command line or in its headers are secret whatever their names.
-        secrets = [environ.get(name, "") for name in (settings.agent.agent_header or {}).values()]
-        secrets += secret_arguments(settings.agent.command)
         self.environ = environ
-        self.redactor = (redactor or Redactor(environ, settings.privacy.redact)).knowing(secrets)
+        self.redactor = redactor_for(environ, settings, redactor)
         self.stop = stop or threading.Event()
         self.processes = Processes()
         self.http = HttpClient(environ, self.stop)

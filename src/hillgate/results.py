@@ -1,5 +1,6 @@
 """The content of results.json: a run's evidence and verdict, and the next run's baseline."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
 from hillgate.model import Case, Record, Reply, Status, Trace, Trial
@@ -78,7 +79,7 @@ class CaseResult(Record):
     case: Case
     fingerprint: Fingerprint
     trials: list[Trial]
-    # Until a run is concluded, and in a shard, this is the history that the case brought.
+    # What a later run continues from. A shard hands on the history that it inherited.
     history: History | None = None
     base: BaseSide | None = None
     evidence: Evidence | None = None
@@ -155,6 +156,19 @@ class Gate(Record):
     min_score: dict[str, float] = {}
     max_score_drop: dict[str, float] = {}
     fail_on: Literal["fail", "review", "never"] = "fail"
+    # The limits that have no field above, so that a new rule needs no change here.
+    others: dict[str, Any] = {}
+
+    @classmethod
+    def of(cls, limits: Mapping[str, Any]) -> "Gate":
+        """From limits by option name, with None for those that are not set."""
+        given = {name.replace("-", "_"): v for name, v in limits.items() if v is not None}
+        others = {name: given.pop(name) for name in given.keys() - cls.__struct_fields__}
+        return cls(**given, others=dict(sorted(others.items())))
+
+    def limit(self, option: str) -> Any:
+        name = option.replace("-", "_")
+        return getattr(self, name) if name in self.__struct_fields__ else self.others.get(name)
 
 
 class Sampling(Record):
@@ -293,6 +307,8 @@ class Run(Record):
     themes: list[Theme] = []
     # Base-branch runs, oldest first. A base-branch run includes itself.
     trend: list[TrendPoint] = []
+    # The search for a baseline failed, so there may be one that was not compared with.
+    lookup_failed: bool = False
 
     @property
     def has_history(self) -> bool:

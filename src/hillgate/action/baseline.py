@@ -4,7 +4,6 @@ import contextlib
 
 from hillgate import pipeline, storage
 from hillgate.action.step import Step
-from hillgate.cli.shared import load_given_baseline
 from hillgate.errors import HillgateError
 from hillgate.github import archives
 from hillgate.github.baselines import BaselineSearch, Missing
@@ -14,6 +13,7 @@ from hillgate.options import Settings
 from hillgate.plumbing.text import plural
 from hillgate.reports.privacy import withhold
 from hillgate.results import Role, Run
+from hillgate.wiring.baseline import load_given_baseline
 
 
 class LookupFailedError(HillgateError):

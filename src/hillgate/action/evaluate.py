@@ -3,8 +3,6 @@
 import dataclasses
 from importlib.util import find_spec
 
-import msgspec
-
 from hillgate import pipeline, storage
 from hillgate.action.baseline import LookupFailedError, baseline_files, find_baseline, role_of
 from hillgate.action.environment import agent_environment, cleaned
@@ -18,7 +16,7 @@ from hillgate.grading import build_grader
 from hillgate.options import Settings
 from hillgate.outputs import clear_outputs
 from hillgate.pipeline.selection import open_dataset
-from hillgate.results import Role, Rule, Run
+from hillgate.results import Role, Run
 
 
 def evaluate(step: Step) -> int:
@@ -37,7 +35,7 @@ def evaluate(step: Step) -> int:
         base = find_baseline(step, role)
     except LookupFailedError as error:
         problem = step.redactor.text(str(error))
-        base = pipeline.Baseline(missing=problem)
+        base = pipeline.Baseline(missing=problem, lookup_failed=True)
     if role == "drift" and not (base.run or problem):
         role = "baseline"
 
@@ -49,8 +47,6 @@ def evaluate(step: Step) -> int:
         with agent_environment(step, extras) as environ:
             outcome = pipeline.run(settings, dataclasses.replace(context, environ=environ), base)
 
-    if problem:
-        outcome = dataclasses.replace(outcome, run=_without_verdict(outcome.run))
     if step.shard:
         return publish_shard(step, step.shard, outcome, problem)
     # After a failed lookup, storing this run would wipe the history that it could not read.
@@ -102,10 +98,3 @@ def _collect_shards(step: Step) -> dict[str, Run]:
             "and the same 'suite' as they have."
         )
     return {name: storage.parse_run(data, name) for name, data in files.items()}
-
-
-def _without_verdict(run: Run) -> Run:
-    """So that no reader of these results, now or later, takes them for a pass."""
-    cause = "the baseline could not be read, so nothing was compared"
-    rule = Rule.held("baseline-lookup", "succeeds", "failed", cause)
-    return msgspec.structs.replace(run, verdict="fail", rules=[rule, *run.rules])

@@ -22,8 +22,7 @@ from hillgate.github.job import Job, read_job
 from hillgate.github.rest import Rest
 from hillgate.github.runner import StepLog
 from hillgate.options import Settings
-from hillgate.redaction import Redactor
-from hillgate.resources import Resources
+from hillgate.resources import Resources, redactor_for
 from hillgate.settings import load_settings
 
 _PLACEMENTS: dict[str, Placement] = {"--container": "container", "--host": "host"}
@@ -50,7 +49,7 @@ def main(argv: Sequence[str]) -> int:
 
 def _run(environ: Mapping[str, str], placement: Placement, stop: threading.Event) -> int:
     given = read_inputs(environ)
-    runner, step = StepLog(environ, Redactor(environ).text), None
+    runner, step = StepLog(environ, redactor_for(environ).text), None
 
     def open_step(job: Job, names: Sequence[str]) -> Step:
         settings = load_settings({name: given[name] for name in names if name in given})

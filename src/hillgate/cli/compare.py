@@ -4,7 +4,8 @@ from pathlib import Path
 import click
 
 from hillgate import pipeline
-from hillgate.cli.shared import local_context, show_summary, with_options
+from hillgate.cli.jobs import show_summary, terminal_context
+from hillgate.cli.shared import with_options
 from hillgate.errors import HillgateError
 from hillgate.options import Settings
 from hillgate.regression.gate import exit_status
@@ -31,7 +32,7 @@ def command(settings: Settings, base: Path, candidate: Path, as_json: bool) -> N
     for name in settings.given.get("metrics", ()):
         if name not in before.metrics | after.metrics:
             raise HillgateError(f"Neither file has a metric '{name}'. Check its spelling.")
-    with local_context(settings) as context:
+    with terminal_context(settings) as context:
         run = pipeline.compare(before, after, settings, context).run
     if as_json:
         click.echo(render_diff_json(run))

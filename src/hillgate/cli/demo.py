@@ -10,7 +10,7 @@ import click
 
 import hillgate
 from hillgate import pipeline
-from hillgate.cli.shared import local_context, show_summary
+from hillgate.cli.jobs import show_summary, terminal_context
 from hillgate.errors import HillgateError
 from hillgate.options import OutputOptions
 from hillgate.outputs import write_outputs
@@ -60,7 +60,7 @@ def _run(folder: Path, role: Role, baseline: Baseline, name: str) -> Outcome:
     with contextlib.ExitStack() as stack:
         stack.callback(os.chdir, Path.cwd())
         os.chdir(folder)
-        context = stack.enter_context(local_context(settings))
+        context = stack.enter_context(terminal_context(settings))
         environ = {**context.environ, "PATH": os.pathsep.join([str(python.parent), os.defpath])}
         outcome = pipeline.run(settings, replace(context, role=role, environ=environ), baseline)
     paths = write_outputs(outcome, OutputOptions(out=str(folder / name)))

@@ -4,7 +4,8 @@ from pathlib import Path
 import click
 
 from hillgate import pipeline
-from hillgate.cli.shared import local_context, with_options
+from hillgate.cli.jobs import terminal_context
+from hillgate.cli.shared import with_options
 from hillgate.options import Settings
 from hillgate.plumbing.text import log_safe, one_line, plural
 from hillgate.reports.terminal import stderr_lines
@@ -24,7 +25,7 @@ def command(settings: Settings, output: Path) -> None:
     \b
     hillgate generate --dataset evals/cases.json --command "python agent.py" --output traces.jsonl
     """
-    with local_context(settings) as context:
+    with terminal_context(settings) as context:
         generated = pipeline.generate(settings, context, output)
     traces = [(case.id, trial.trace) for case in generated.cases for trial in case.trials]
     errors = [(id, trace.error) for id, trace in traces if trace.error]

@@ -3,9 +3,11 @@ from pathlib import Path
 import click
 
 from hillgate import pipeline
-from hillgate.cli.shared import conclude, load_given_baseline, local_context, with_options
+from hillgate.cli.jobs import conclude, terminal_context
+from hillgate.cli.shared import with_options
 from hillgate.options import Settings
 from hillgate.outputs import clear_outputs
+from hillgate.wiring.baseline import load_given_baseline
 
 
 @click.command()
@@ -24,6 +26,6 @@ def command(settings: Settings, traces: Path) -> None:
     """
     clear_outputs(settings.output)
     baseline = load_given_baseline(settings)
-    with local_context(settings) as context:
+    with terminal_context(settings) as context:
         outcome = pipeline.grade(settings, context, baseline, traces)
-    conclude(outcome, settings)
+    conclude(outcome, settings.output)

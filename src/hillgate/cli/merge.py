@@ -3,11 +3,13 @@ from pathlib import Path
 import click
 
 from hillgate import pipeline
-from hillgate.cli.shared import conclude, load_given_baseline, local_context, with_options
+from hillgate.cli.jobs import conclude, terminal_context
+from hillgate.cli.shared import with_options
 from hillgate.errors import HillgateError
 from hillgate.options import Settings
 from hillgate.outputs import clear_outputs
 from hillgate.storage import load_run
+from hillgate.wiring.baseline import load_given_baseline
 
 
 @click.command()
@@ -26,6 +28,6 @@ def command(settings: Settings, results: tuple[Path, ...]) -> None:
     if len(shards) < len(results):
         raise HillgateError("A shard's file is repeated. Give each shard once.")
     baseline = load_given_baseline(settings)
-    with local_context(settings) as context:
+    with terminal_context(settings) as context:
         outcome = pipeline.merge(shards, settings, context, baseline)
-    conclude(outcome, settings)
+    conclude(outcome, settings.output)

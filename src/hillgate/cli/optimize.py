@@ -1,19 +1,20 @@
 import importlib.util
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
-from hillgate.cli.shared import local_context, with_options
+from hillgate.cli.jobs import terminal_context
+from hillgate.cli.shared import with_options
 from hillgate.errors import HillgateError
 from hillgate.net.chat import ChatModel
 from hillgate.net.client import HttpClient
 from hillgate.options import GradingOptions, Settings
 from hillgate.plumbing import values
 from hillgate.plumbing.text import log_safe
-from hillgate.resources import Resources
 
 
 def _parsed_by(parse: values.Parser) -> Any:
@@ -109,9 +110,9 @@ def command(
     from hillgate.search.findings import render_summary
     from hillgate.search.optimize import Request, optimize
 
-    with local_context(settings) as context, Resources(os.environ, stop=context.stop) as resources:
-        proposer = _proposer(proposer_url, proposer_model, settings.grading, resources.http)
-        request = Request(prompt_file, max_calls, holdout, seed, proposer)
+    proposer = _proposer(proposer_url, proposer_model, settings.grading)
+    request = Request(prompt_file, max_calls, holdout, seed, proposer)
+    with terminal_context(settings) as context:
         found = optimize(request, settings, context, _say)
     if found is None:
         click.echo("The search was interrupted before it had scored the original prompt.")
@@ -121,8 +122,8 @@ def command(
 
 
 def _proposer(
-    url: str | None, model: str | None, judge: GradingOptions, http: HttpClient
-) -> ChatModel:
+    url: str | None, model: str | None, judge: GradingOptions
+) -> Callable[[HttpClient], ChatModel]:
     url, model = url or judge.judge_url, model or judge.judge_model
     if not (url and model):
         raise HillgateError(
@@ -132,7 +133,7 @@ def _proposer(
     # The judge's key goes to no other server.
     judge_key = os.environ.get("HILLGATE_JUDGE_API_KEY") if url == judge.judge_url else None
     key = os.environ.get("HILLGATE_PROPOSER_API_KEY") or judge_key
-    return ChatModel(http, url, model, key, judge.judge_timeout_seconds)
+    return lambda http: ChatModel(http, url, model, key, judge.judge_timeout_seconds)
 
 
 def _say(line: str) -> None:

@@ -1,32 +1,23 @@
-"""What the commands have in common: options, the context of a local run, and its ending."""
+"""What the commands have in common: their options, and how they show an error."""
 
 import functools
 import os
 import shlex
-import sys
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+import traceback
+from collections.abc import Callable
+from typing import Any
 
 import click
 
-from hillgate.cli.progress import terminal_progress
 from hillgate.errors import HillgateError
-from hillgate.options import OPTIONS, Option, Settings
+from hillgate.options import OPTIONS, Option
 from hillgate.plumbing.text import log_safe
-from hillgate.redaction import Redactor, secret_arguments
+from hillgate.resources import redactor_for
 from hillgate.settings import load_settings
-
-if TYPE_CHECKING:
-    from hillgate.pipeline import Baseline, Context, Outcome
-    from hillgate.results import Run
 
 Command = Callable[..., None]
 
 _REDACTOR = "hillgate.redactor"
-_COLOURS = {"pass": "green", "review": "yellow", "fail": "red"}
 
 
 def with_options(*names: str) -> Callable[[Command], Command]:
@@ -50,8 +41,7 @@ def with_options(*names: str) -> Callable[[Command], Command]:
                 given["command"] = f"{given['command'] or ''} {shlex.join(words)}"
             try:
                 settings = load_settings(given)
-                secrets = secret_arguments(settings.agent.command)
-                redactor = Redactor(os.environ, settings.privacy.redact, secrets)
+                redactor = redactor_for(os.environ, settings)
             except HillgateError:
                 _clear_named_outputs(given)
                 raise
@@ -87,62 +77,10 @@ def _as_flag(option: Option) -> Callable[[Command], Command]:
     return click.option(flag, metavar=option.metavar, multiple=option.repeatable, help=help)
 
 
-@contextmanager
-def local_context(settings: Settings) -> Iterator["Context"]:
-    from hillgate.pipeline import Context, stop_on_signals
-    from hillgate.plumbing.checkout import current_checkout
-
-    stop = threading.Event()
-    redactor = Redactor(os.environ, settings.privacy.redact)
-    commit, branch = current_checkout()
-    with stop_on_signals(stop), terminal_progress() as progress:
-        yield Context(dict(os.environ), redactor, "local", commit, branch, progress, stop)
-
-
-def load_given_baseline(settings: Settings) -> "Baseline":
-    from hillgate.outputs import last_results, output_paths
-    from hillgate.pipeline import Baseline
-    from hillgate.storage import load_baseline, results_file
-
-    if not settings.baseline.baseline:
-        return Baseline()
-    path = results_file(Path(settings.baseline.baseline))
-    if path.resolve() == output_paths(settings.output).results.resolve():
-        path = last_results(settings.output)
-    return Baseline(load_baseline(path))
-
-
-def conclude(outcome: "Outcome", settings: Settings) -> NoReturn:
-    """Writes the files, prints the summary and exits with the gate's status."""
-    from hillgate.outputs import write_outputs
-    from hillgate.regression.gate import exit_status
-    from hillgate.reports.terminal import render_summary
-
-    paths = write_outputs(outcome, settings.output)
-    show_summary(render_summary(outcome.run, paths, outcome.stderr), outcome.run)
-    if outcome.run.stopped and not settings.baseline.archive:
-        click.echo("To keep the finished cases, repeat the run or generate command with --resume.")
-    sys.exit(exit_status(outcome.run))
-
-
-def show_summary(summary: str, run: "Run") -> None:
-    from hillgate.reports.overview import headline
-
-    verdict = headline(run).partition(":")[0] + ":"
-    for line in summary.split("\n"):
-        if line.startswith(verdict):
-            line = click.style(line, fg=_COLOURS[run.verdict], bold=True)
-        elif line.startswith(("✗", "!")):
-            line = click.style(line, fg="red" if line[0] == "✗" else "yellow")
-        click.echo(line)
-
-
 def show_error(ctx: click.Context, error: Exception) -> None:
-    import traceback
-
     message = str(error)
     if not isinstance(error, HillgateError | OSError):
         details = "".join(traceback.format_exception(error))
         message = f"hillgate has a bug. Please report it.\n{details}"
-    redactor = ctx.meta.get(_REDACTOR) or Redactor(os.environ)
+    redactor = ctx.meta.get(_REDACTOR) or redactor_for(os.environ)
     click.echo(log_safe(f"Error: {redactor.text(message)}"), err=True)

@@ -1,16 +1,15 @@
 import os
-from dataclasses import replace
 
 import click
 
 from hillgate.cli.shared import with_options
 from hillgate.options import Settings
-from hillgate.pipeline.drafting import find_gaps
 from hillgate.pipeline.selection import open_dataset
+from hillgate.pipeline.stages import find_gaps
 from hillgate.plumbing.text import log_safe, plural
-from hillgate.redaction import Redactor
 from hillgate.redaction.storable import Recorder
 from hillgate.reports.terminal import some_ids
+from hillgate.resources import redactor_for
 
 
 @click.command()
@@ -22,10 +21,8 @@ def command(settings: Settings, path: str | None) -> None:
     \b
     hillgate validate evals/cases.json
     """
-    if path:
-        settings = replace(settings, dataset=replace(settings.dataset, dataset=path))
-    dataset = open_dataset(settings)
-    recorder = Recorder(Redactor(os.environ, settings.privacy.redact))
+    dataset = open_dataset(settings, path)
+    recorder = Recorder(redactor_for(os.environ, settings))
     results, with_secrets = recorder.blank_results(dataset.cases)
     name = recorder.text(dataset.path)
     click.echo(log_safe(f"{name} is valid: {dataset.format}, {plural(len(results), 'case')}"))

@@ -1,11 +1,12 @@
 """Every option, declared once. A field's name is its flag, Action input and config key."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, make_dataclass
 from typing import Any, Literal, get_type_hints
 
 from hillgate.plumbing import values
 from hillgate.plumbing.values import Parser
+from hillgate.regression.rules import LIMITS
 
 Where = Literal["everywhere", "cli", "action"]
 
@@ -127,27 +128,12 @@ class BaselineOptions:
         where="cli")
 
 
-@dataclass(frozen=True, eq=False)
-class GateOptions:
-    max_errors: int = option(
-        0, values.count(0), "N", "The most cases that may end in an error.")
-    max_regressions: int = option(
-        0, values.count(0), "N", "The most cases that may regress.")
-    min_pass_rate: float | None = option(
-        None, values.rate, "RATE", "The lowest pass rate, such as 0.9 or 90%.")
-    max_route_fpr: float | None = option(
-        None, values.rate, "RATE", "The highest false-positive rate of routing.")
-    min_route_recall: float | None = option(
-        None, values.rate, "RATE", "The lowest recall of routing.")
-    min_score: dict[str, float] | None = option(
-        None, values.per_metric(), "[METRIC=]X",
-        "The worst mean that a scored metric may have.", repeatable=True)
-    max_score_drop: dict[str, float] | None = option(
-        None, values.per_metric(0), "[METRIC=]X",
-        "The most points that a metric's mean may lose against the base.", repeatable=True)
-    fail_on: Literal["fail", "review", "never"] = option(
-        "fail", values.choice("fail", "review", "never"), "VERDICT",
-        "The verdict that gives exit status 1: fail, review or never.")
+# Each rule declares its own option.
+GateOptions: Any = make_dataclass("GateOptions", frozen=True, eq=False, fields=[
+    (name.replace("-", "_"), Any,
+     option(limit.default, limit.parse, limit.metavar, limit.help, repeatable=limit.repeatable))
+    for name, limit in LIMITS.items()])
+GateOptions.__module__ = __name__
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,79 +1,81 @@
 """Jobs that work on finished results: comparing two, and merging shards."""
 
-import os
-from collections.abc import Mapping, Sequence
+import dataclasses
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import closing
 
-import msgspec
 from msgspec.structs import replace
 
 from hillgate.grading import build_grader
 from hillgate.model import MetricDefinition, Reply, Trace, Trial
 from hillgate.options import Settings
-from hillgate.pipeline import drafting, provenance
+from hillgate.pipeline import provenance, stages
 from hillgate.pipeline.context import Baseline, Context, Outcome
 from hillgate.pipeline.selection import open_dataset
 from hillgate.pipeline.shards import require_one_whole_run, require_same
+from hillgate.pipeline.terms import resources_for, terms_of
 from hillgate.redaction.storable import fingerprint
-from hillgate.regression.conclusion import Draft
-from hillgate.regression.matching import inherit_history, match_baseline
-from hillgate.regression.reviews import loosened
-from hillgate.regression.trials import graded, settle
+from hillgate.regression.draft import Draft
+from hillgate.regression.matching import inherit_history, match_baseline, with_loosened
+from hillgate.regression.rules import LIMITS
+from hillgate.regression.trials import graded, settled
+from hillgate.resources import Resources
 from hillgate.results import CaseResult, Gate, Run, Source
 
 
 def compare(base: Run, candidate: Run, settings: Settings, context: Context) -> Outcome:
     """Holds stored results against each other. No agent or judge is called."""
-    draft = _redraft([candidate])
-    draft.source = replace(draft.source, role="local")
-    draft.gate = provenance.gate_of(settings.gate)
-    if settings.dataset.dataset:
-        _add_dropped_cases(draft, settings, context)
-    if not _was_compared_with(candidate, base):
-        _match_offline(draft, base, note="")
-    if draft.comparison:
-        # The flags of this command are the reader's own choice, and not the candidate's doing.
-        draft.comparison.loosened = loosened(draft.comparison, candidate.gate, candidate.sampling)
-    return drafting.finish(draft, settings, context)
+    with resources_for(settings, context) as resources:
+        terms = terms_of(settings, context, resources.redactor)
+        draft = _redraft([candidate], replace(candidate.source, role="local"), terms.gate)
+        if settings.dataset.dataset:
+            plan = stages.make_plan(open_dataset(settings), terms, scored=True)
+            draft = _with_dropped_cases(draft, plan.draft.cases)
+        if not _was_compared_with(candidate, base):
+            draft = _matched_offline(draft, base, "", resources)
+    # The flags of this command are the reader's own choice, and not the candidate's doing.
+    draft = with_loosened(draft, candidate.gate, candidate.sampling)
+    return stages.finish(draft, terms)
 
 
 def merge(
     shards: Mapping[str, Run], settings: Settings, context: Context, baseline: Baseline
 ) -> Outcome:
     require_one_whole_run(shards)
-    runs = list(shards.values())
-    draft = _redraft(runs)
-    role = provenance.role_of(settings, context)
-    draft.source = replace(
-        draft.source,
-        shard=None,
-        created_at=provenance.now(),
-        role=draft.source.role if role == "local" else role,
-        confidential=any(run.source.confidential for run in runs),
-    )
-    draft.gate = _merged_gate(runs[0].gate, settings)
-    base = baseline.run
-    if base is None:
-        require_same(
-            "baseline", lambda run: run.comparison and _identity(run.comparison.source), shards
+    runs, base = list(shards.values()), baseline.run
+    with resources_for(settings, context) as resources:
+        terms = terms_of(settings, context, resources.redactor)
+        source = replace(
+            runs[0].source,
+            shard=None,
+            created_at=provenance.now(),
+            role=runs[0].source.role if terms.origin.role == "local" else terms.origin.role,
+            confidential=any(run.source.confidential for run in runs),
         )
-        draft.no_baseline = None if draft.comparison else baseline.missing or draft.no_baseline
-    elif not all(_was_compared_with(run, base) for run in runs):
-        _match_offline(draft, base, baseline.note)
-    if draft.comparison:
-        draft.comparison.loosened = loosened(draft.comparison, draft.gate, draft.sampling)
+        draft = _redraft(runs, source, _merged_gate(runs[0].gate, terms.gate, settings.given))
+        if base is None:
+            require_same(
+                "baseline", lambda run: run.comparison and _identity(run.comparison.source), shards
+            )
+            missing = None if draft.comparison else baseline.missing or draft.no_baseline
+            failed = baseline.lookup_failed or draft.lookup_failed
+            draft = dataclasses.replace(draft, no_baseline=missing, lookup_failed=failed)
+        elif not all(_was_compared_with(run, base) for run in runs):
+            draft = _matched_offline(draft, base, baseline.note, resources)
+    draft = with_loosened(draft, draft.gate, draft.sampling)
     if newest := baseline.newest or base:
-        inherit_history(draft, newest)
-    return drafting.finish(draft, settings, context)
+        draft = inherit_history(draft, newest)
+    return stages.finish(draft, terms)
 
 
-def _redraft(runs: Sequence[Run]) -> Draft:
+def _redraft(runs: Sequence[Run], source: Source, gate: Gate) -> Draft:
     first = runs[0]
-    cases = [replace(case) for run in runs for case in run.cases]
+    cases = sorted((case for run in runs for case in run.cases), key=lambda case: case.position)
     budget = sum(run.sampling.rerun_budget for run in runs)
     return Draft(
-        source=first.source,
-        cases=sorted(cases, key=lambda case: case.position),
+        source=source,
+        cases=cases,
+        gate=gate,
         sampling=replace(first.sampling, rerun_budget=budget),
         judge={name: identity for run in runs for name, identity in run.judge.items()},
         definitions={
@@ -81,11 +83,12 @@ def _redraft(runs: Sequence[Run]) -> Draft:
             for run in runs
             for name, metric in run.metrics.items()
         },
-        comparison=first.comparison and replace(first.comparison),
+        comparison=first.comparison,
         no_baseline=first.no_baseline,
         stopped=next((run.stopped for run in runs if run.stopped), None),
         gaps=first.gaps,
         trend=first.trend,
+        inherited={case.id: case.history for case in cases if case.history and first.source.shard},
         agent_calls=sum(run.cost.agent_calls for run in runs),
     )
 
@@ -99,9 +102,9 @@ def _identity(source: Source) -> object:
     return source.created_at, source.dataset, source.dataset_hash
 
 
-def _match_offline(draft: Draft, base: Run, note: str) -> None:
-    draft.sampling.rerun_budget, draft.no_baseline = 0, None
-    with closing(build_grader(Settings(), os.environ)) as grader:
+def _matched_offline(draft: Draft, base: Run, note: str, resources: Resources) -> Draft:
+    draft = dataclasses.replace(draft, sampling=replace(draft.sampling, rerun_budget=0))
+    with closing(build_grader(Settings(), resources.environ, resources)) as grader:
 
         def regrade(jobs: Sequence[tuple[CaseResult, tuple[Reply, ...]]]) -> list[Trial | None]:
             # Only checks that need no judge, and that storage left whole, can be applied here.
@@ -114,30 +117,27 @@ def _match_offline(draft: Draft, base: Run, note: str) -> None:
 
         is_partial = draft.source.selection or draft.source.shard
         known = {case.id for case in base.cases} if is_partial else None
-        match_baseline(draft, base, regrade, note=note, known=known)
+        return match_baseline(draft, base, regrade, note=note, known=known)
 
 
-def _add_dropped_cases(draft: Draft, settings: Settings, context: Context) -> None:
+def _with_dropped_cases(draft: Draft, expected: Sequence[CaseResult]) -> Draft:
     """Google Agents CLI leaves out the cases that failed to run."""
-    plan = drafting.make_plan(open_dataset(settings), settings, context, scored=True)
     present = {case.id for case in draft.cases}
     graders = next((case.fingerprint.graders for case in draft.cases), "")
-    for case in plan.draft.cases:
-        if case.id not in present:
-            case.fingerprint.graders = graders
-            case.trials = [graded(Trace(error="the results hold no answer for this case"))]
-            settle(case, draft.sampling, draft.definitions)
-            draft.cases.append(case)
+    missing = graded(Trace(error="the results hold no answer for this case"))
+    dropped = (
+        replace(case, fingerprint=replace(case.fingerprint, graders=graders), trials=[missing])
+        for case in expected
+        if case.id not in present
+    )
+    added = [settled(case, draft.sampling, draft.definitions) for case in dropped]
+    return dataclasses.replace(draft, cases=draft.cases + added)
 
 
-def _merged_gate(shards_gate: Gate, settings: Settings) -> Gate:
+def _merged_gate(shards_gate: Gate, own: Gate, given: Collection[str]) -> Gate:
     """A limit that only the shards were given still holds. Their `fail-on: never` does not."""
     if shards_gate.fail_on == "never":
         shards_gate = replace(shards_gate, fail_on="fail")
-    own, default = msgspec.structs.asdict(provenance.gate_of(settings.gate)), Gate()
-    chosen = {
-        name: value
-        for name, value in own.items()
-        if name.replace("_", "-") in settings.given or value != getattr(default, name)
-    }
-    return replace(shards_gate, **chosen)
+    default = Gate.of({name: limit.default for name, limit in LIMITS.items()})
+    chosen = {name for name in LIMITS if name in given or own.limit(name) != default.limit(name)}
+    return Gate.of({name: (own if name in chosen else shards_gate).limit(name) for name in LIMITS})

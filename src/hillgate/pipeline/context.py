@@ -27,7 +27,7 @@ class Context:
     branch: str | None = None
     progress: Progress = silent
     stop: threading.Event = field(default_factory=threading.Event)
-    # Called whenever the job is only waiting, so that the caller can get ahead with its own work.
+    # Never called. Programs written for 1.0 may still pass it.
     meanwhile: Callable[[], object] = lambda: None
 
 
@@ -39,6 +39,8 @@ class Baseline:
     missing: str | None = None
     # A drift run is held against the accepted run, but continues the newest one's history.
     newest: Run | None = None
+    # There may be a baseline that could not be read, so the run cannot pass.
+    lookup_failed: bool = False
 
     def __post_init__(self) -> None:
         # Against such a run every case would be new, and so none could fail the gate.

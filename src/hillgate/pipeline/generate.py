@@ -1,21 +1,24 @@
 """`generate`: runs the agent and records its traces."""
 
 import dataclasses
+from contextlib import closing
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from hillgate.errors import HillgateError
-from hillgate.grading import BY_MODEL
-from hillgate.model import Case, Trial
+from hillgate.grading import BY_MODEL, build_grader
+from hillgate.model import Case
 from hillgate.options import Settings
-from hillgate.pipeline import attempts, drafting, evaluation
-from hillgate.pipeline.attempts import Attempted
+from hillgate.pipeline import attempts, stages
 from hillgate.pipeline.context import Context
+from hillgate.pipeline.evaluation import open_journal, opened_agent
 from hillgate.pipeline.journal import read_traces
-from hillgate.pipeline.runner import Runner
+from hillgate.pipeline.scheduler import Scheduler, Tried
 from hillgate.pipeline.selection import open_dataset
+from hillgate.pipeline.terms import resources_for, terms_of
 from hillgate.redaction.storable import Recorder
+from hillgate.regression.reruns import Try
 from hillgate.regression.trials import graded
 from hillgate.results import CaseResult, Sampling, Stopped
 
@@ -31,16 +34,19 @@ def generate(settings: Settings, context: Context, output: Path) -> Generated:
     dataset = open_dataset(settings)
     if output.is_file() and output.stat().st_size and read_traces(output) is None:
         raise HillgateError(f"{output} exists and holds no traces. Choose another output path.")
-    context = drafting.with_agent_secrets(context, settings)
-    plan = drafting.make_plan(dataset, settings, context, scored=False)
-    plan.draft.sampling = Sampling(settings.sampling.repeats)
-    results = [r for r in plan.draft.cases if r.id in plan.cases] * settings.sampling.repeats
-    recorder = Recorder(context.redactor)
-    with evaluation.opened(Settings(agent=settings.agent), context) as (agent, grader):
+    with (
+        resources_for(settings, context) as resources,
+        opened_agent(settings, context, resources) as agent,
+        closing(build_grader(Settings(), context.environ, resources)) as grader,
+    ):
+        terms = terms_of(settings, context, resources.redactor)
+        recorder = Recorder(terms.redactor)
+        plan = stages.make_plan(dataset, terms, scored=False)
+        plan = plan.sampled(Sampling(terms.sampling.repeats))
 
-        def task(job: int) -> tuple[Trial, Attempted]:
-            case = plan.cases[results[job].id]
-            attempted = attempts.answer(case, agent, settings.agent.retries, context.stop)
+        def task(one: Try, number: int) -> Tried:
+            case = plan.cases[one.id]
+            attempted = attempts.answer(case, agent, terms.retries, context.stop)
             trial = graded(attempted.trace)
             # Assertions must see what redaction hides, and this is their last chance to.
             hides = recorder.trial(trial).trace.altered or recorder.finds_secret(case)
@@ -49,12 +55,14 @@ def generate(settings: Settings, context: Context, output: Path) -> Generated:
                 trial = graded(replace(trial.trace, altered=True), checks)
             return trial, attempted
 
-        runner = Runner(context, settings.agent.concurrency, waits=bool(agent))
-        runner.journal = evaluation.open_journal(output, plan, settings, context)
-        runner.try_cases("Running cases", results, task, required=True)
-    if not runner.stopped:
-        runner.journal.finish()
-    return Generated(plan.draft.cases, runner.stopped, runner.stderr)
+        journal = open_journal(output, plan, terms)
+        scheduler = Scheduler(context, terms, bool(agent), journal)
+        draft = scheduler.run_round(
+            "Running cases", plan.draft, plan.first_tries, task, required=True
+        )
+    if not draft.stopped:
+        journal.finish()
+    return Generated(draft.cases, draft.stopped, scheduler.stderr)
 
 
 def keeping(case: Case, *, by_model: bool) -> Case:

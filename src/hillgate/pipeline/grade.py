@@ -1,63 +1,72 @@
 """`grade`: scores recorded traces, and gates as a whole run does."""
 
 import dataclasses
+from contextlib import closing
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from hillgate.datasets import read_recorded
 from hillgate.errors import HillgateError
-from hillgate.grading import BY_MODEL, Grader
+from hillgate.grading import BY_MODEL, Grader, build_grader
 from hillgate.model import Case, Dataset, Trace, Trial
-from hillgate.options import AgentOptions, Settings
-from hillgate.pipeline import drafting, evaluation, provenance
+from hillgate.options import Settings
+from hillgate.pipeline import provenance, stages
 from hillgate.pipeline.attempts import Attempted
 from hillgate.pipeline.context import Baseline, Context, Outcome
-from hillgate.pipeline.drafting import Plan
 from hillgate.pipeline.generate import keeping
 from hillgate.pipeline.journal import FORMAT, Header, Traces, read_traces
-from hillgate.pipeline.runner import Runner
-from hillgate.pipeline.selection import open_dataset
+from hillgate.pipeline.scheduler import Scheduler, Tried
+from hillgate.pipeline.selection import Selection, open_dataset
+from hillgate.pipeline.stages import Plan
+from hillgate.pipeline.terms import Terms, resources_for, sampling_of, terms_of
 from hillgate.redaction.storable import Recorder, digest, fingerprint
+from hillgate.regression.reruns import Try
 from hillgate.regression.trials import graded
-from hillgate.results import CaseResult
+from hillgate.results import CaseResult, Fingerprint
 
 
 def grade(settings: Settings, context: Context, baseline: Baseline, path: Path) -> Outcome:
-    traces = read_traces(path) or _foreign_traces(path, settings, context)
-    # A config may name an agent, which grading must not open.
-    no_agent = dataclasses.replace(settings.agent, command=(), agent_url=None)
-    with evaluation.opened(dataclasses.replace(settings, agent=no_agent), context) as (_, grader):
-        plan = _plan(traces, settings, context, scored=grader.has_metrics)
-        drafting.assign_grader(plan, grader, context)
-        draft, recorded = plan.draft, {result.id: result for result in traces.header.cases}
-        repeats = traces.header.repeats
-        as_recorded = dataclasses.replace(settings.sampling, repeats=repeats)
-        draft.sampling = provenance.sampling_of(as_recorded, len(plan.cases), can_rerun=False)
-        jobs = [(r, n) for n in range(repeats) for r in draft.cases if r.id in plan.cases]
+    with (
+        resources_for(settings, context) as resources,
+        closing(build_grader(settings, context.environ, resources)) as grader,
+    ):
+        terms = terms_of(settings, context, resources.redactor)
+        traces = read_traces(path) or _foreign_traces(path, terms)
+        terms = _as_recorded(terms, traces.header)
+        if settings.dataset.dataset:
+            dataset = open_dataset(settings)
+            plan = stages.make_plan(dataset, terms, scored=grader.has_metrics)
+        else:
+            plan = _recorded_plan(traces.header, terms, scored=grader.has_metrics)
+        plan = stages.with_grader(plan, grader, terms.redactor)
+        plan = plan.sampled(sampling_of(terms.sampling, len(plan.cases), can_rerun=False))
+        now = {result.id: result.fingerprint for result in plan.draft.cases}
+        then = {result.id: result.fingerprint for result in traces.header.cases}
 
-        def task(job: int) -> tuple[Trial, Attempted]:
-            result, n = jobs[job]
-            case, stored = plan.cases[result.id], traces.trials.get(result.id, [])
-            if n >= len(stored):
+        def task(one: Try, number: int) -> Tried:
+            stored = traces.trials.get(one.id, [])
+            if number > len(stored):
                 trial = graded(Trace(error="the traces hold no answer for this case"))
             else:
-                trial = _graded(case, result, recorded[result.id], stored[n], grader)
+                case = plan.cases[one.id]
+                trial = _graded(case, now[one.id], then[one.id], stored[number - 1], grader)
             return trial, Attempted(trial.trace)
 
         waits = grader.is_slow(plan.cases.values())
-        runner = Runner(context, settings.agent.concurrency, waits)
-        runner.try_cases("Grading", [result for result, _ in jobs], task, required=True)
-        evaluation.settle_all(plan, grader)
-        evaluation.regrade_baseline(plan, baseline, runner, grader)
-    draft.stopped = runner.stopped if traces.finished else "interrupted"
-    return drafting.finish(draft, settings, context)
+        scheduler = Scheduler(context, terms, waits)
+        draft = scheduler.run_round("Grading", plan.draft, plan.first_tries, task, required=True)
+        draft = stages.with_statuses(draft, plan, grader)
+        draft = stages.with_baseline(draft, plan, baseline, scheduler, grader)
+    if not traces.finished:
+        draft = dataclasses.replace(draft, stopped="interrupted")
+    return stages.finish(draft, terms)
 
 
 def _graded(
-    case: Case, result: CaseResult, recorded: CaseResult, stored: Trial, grader: Grader
+    case: Case, now: Fingerprint, then: Fingerprint, stored: Trial, grader: Grader
 ) -> Trial:
-    trace, now, then = stored.trace, result.fingerprint, recorded.fingerprint
+    trace = stored.trace
     if trace.error:
         return graded(trace)
     if now.input != then.input:
@@ -72,49 +81,48 @@ def _graded(
     return graded(trace, kept + grader.grade(keeping(case, by_model=True), trace.replies))
 
 
-def _plan(traces: Traces, settings: Settings, context: Context, *, scored: bool) -> Plan:
-    """The cases to grade: the dataset's if one is given, else those recorded with the traces."""
-    header = traces.header
-    recorded = {result.id: result for result in header.cases}
-    dataset = Dataset(
-        header.source.dataset,
-        "traces",
-        header.source.dataset_hash,
-        [result.case for result in header.cases],
-        header.source.dataset_version,
-    )
-    if settings.dataset.dataset:
-        dataset = open_dataset(settings)
+def _as_recorded(terms: Terms, header: Header) -> Terms:
+    """The terms of one run that has both halves: the recording, and this grading."""
+    source = header.source
     ran_risky = any(r.case.side_effect_risk == "high" and not r.skipped for r in header.cases)
-    as_recorded = dataclasses.replace(
-        settings,
-        agent=AgentOptions(sandboxed=ran_risky),
-        dataset=dataclasses.replace(settings.dataset, shard=header.source.shard),
+    grading_flags = terms.origin.reproduce.removeprefix("hillgate run")
+    origin = dataclasses.replace(
+        terms.origin,
+        agent=source.agent,
+        commit=source.commit,
+        branch=source.branch,
+        reproduce=source.reproduce and source.reproduce + grading_flags,
     )
-    plan = drafting.make_plan(dataset, as_recorded, context, scored=scored)
-    draft = plan.draft
-    if not settings.dataset.dataset:
+    return dataclasses.replace(
+        terms,
+        selection=dataclasses.replace(terms.selection, shard=source.shard, sandboxed=ran_risky),
+        origin=origin,
+        sampling=dataclasses.replace(terms.sampling, repeats=header.repeats),
+    )
+
+
+def _recorded_plan(header: Header, terms: Terms, *, scored: bool) -> Plan:
+    """The cases that were recorded with the traces."""
+    source, recorded = header.source, {result.id: result for result in header.cases}
+    cases = [result.case for result in header.cases]
+    dataset = Dataset(source.dataset, "traces", source.dataset_hash, cases, source.dataset_version)
+    plan = stages.make_plan(dataset, terms, scored=scored)
+
+    def as_recorded(result: CaseResult) -> CaseResult:
         # The recorded cases are redacted, so only the recorded hashes describe the originals.
-        for result in draft.cases:
-            result.fingerprint = replace(recorded[result.id].fingerprint, graders="")
-            result.position = recorded[result.id].position
-        draft.source.case_count = header.source.case_count
-        draft.source.selection = header.source.selection
-        plan.selected.update(header.in_other_shards)
-        plan = dataclasses.replace(plan, known=plan.selected.union(header.unselected))
-    # One run with the flags of both halves.
-    grading_flags = draft.source.reproduce.removeprefix("hillgate run")
-    draft.source = replace(
-        draft.source,
-        agent=header.source.agent,
-        commit=header.source.commit,
-        branch=header.source.branch,
-        reproduce=header.source.reproduce and header.source.reproduce + grading_flags,
+        original = recorded[result.id]
+        return replace(result, fingerprint=original.fingerprint, position=original.position)
+
+    draft = dataclasses.replace(
+        plan.draft,
+        source=replace(plan.draft.source, case_count=source.case_count, selection=source.selection),
+        cases=[as_recorded(result) for result in plan.draft.cases],
     )
-    return plan
+    selected = plan.selected.union(header.in_other_shards)
+    return Plan(draft, plan.cases, selected, selected.union(header.unselected))
 
 
-def _foreign_traces(path: Path, settings: Settings, context: Context) -> Traces:
+def _foreign_traces(path: Path, terms: Terms) -> Traces:
     """Google Agents CLI's traces, in our shape. They are not redacted yet."""
     recorded = read_recorded(path)
     if recorded is None:
@@ -123,9 +131,9 @@ def _foreign_traces(path: Path, settings: Settings, context: Context) -> Traces:
         )
     cases = [entry.case for entry in recorded]
     dataset = Dataset(str(path), "traces", digest(cases), cases)
-    source = replace(provenance.describe(dataset, len(cases), settings, context), reproduce="")
-    recorder = Recorder(context.redactor)
-    blanks, _ = recorder.blank_results(cases)
+    origin = dataclasses.replace(terms.origin, reproduce="")
+    source = provenance.describe(dataset, len(cases), Selection(), origin, terms.redactor)
+    blanks, _ = Recorder(terms.redactor).blank_results(cases)
     listed = [replace(blank, case=case) for blank, case in zip(blanks, cases, strict=True)]
     trials = {r.id: [graded(entry.trace)] for r, entry in zip(listed, recorded, strict=True)}
     return Traces(Header(FORMAT, "", source, 1, listed), trials, finished=True)

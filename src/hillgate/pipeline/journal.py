@@ -90,7 +90,7 @@ class Journal:
         entries = [Entry(id, trial) for id, trials in kept.items() for trial in trials]
         write_atomically(path, (msgspec.json.encode(line) + b"\n" for line in [header, *entries]))
 
-    def replay(self, id: str) -> Trial | None:
+    def take_kept(self, id: str) -> Trial | None:
         """The case's next try from before the interruption, if any is left."""
         kept = self._kept.get(id)
         return kept.popleft() if kept else None

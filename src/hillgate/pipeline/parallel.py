@@ -16,7 +16,6 @@ def as_finished(
     take: Callable[[int], int | None],
     concurrency: int,
     stop: threading.Event,
-    meanwhile: Callable[[], object],
 ) -> Iterator[tuple[int, Result]]:
     """`take` is told how many jobs are running, and gives the next job's number or None.
 
@@ -41,7 +40,6 @@ def as_finished(
         try:
             item = finished.get(timeout=_STOP_CHECK_SECONDS)
         except queue.Empty:
-            meanwhile()
             continue
         if isinstance(item, BaseException):
             raise item

@@ -1,53 +1,67 @@
-"""Describes what produced a run, and the settings that it is judged by."""
+"""Describes what produced a run."""
 
-import dataclasses
 import shlex
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import Any
 
 from hillgate import __version__
-from hillgate.errors import HillgateError
 from hillgate.model import Dataset
-from hillgate.options import OPTIONS, GateOptions, SamplingOptions, Settings
+from hillgate.options import OPTIONS, Settings
 from hillgate.pipeline.context import Context
-from hillgate.pipeline.selection import describe_selection
+from hillgate.pipeline.selection import Selection
+from hillgate.redaction import Redactor
 from hillgate.redaction.storable import Recorder
-from hillgate.regression.evidence import default_rerun_budget
-from hillgate.results import Gate, Role, Sampling, Source
+from hillgate.results import Role, Source
 
 _REPRODUCING_GROUPS = {"config", "dataset", "agent", "sampling", "grading", "gate"}
 _PARTICULAR_TO_ONE_RUN = {"shard", "resume", "failed"}
 
 
-def describe(dataset: Dataset, case_count: int, settings: Settings, context: Context) -> Source:
-    redacted = context.redactor.text
-    selection, agent = describe_selection(settings.dataset), describe_agent(settings, redacted)
+@dataclass(frozen=True)
+class Origin:
+    """The fields of a Source that do not come from the dataset. They are redacted."""
+
+    agent: str | None
+    role: Role
+    commit: str | None
+    branch: str | None
+    suite: str | None
+    reproduce: str
+
+
+def origin_of(settings: Settings, context: Context, redactor: Redactor) -> Origin:
+    as_baseline = settings.baseline.as_baseline and context.role == "local"
+    return Origin(
+        agent=describe_agent(settings, redactor.text),
+        role="baseline" if as_baseline else context.role,
+        commit=context.commit,
+        branch=context.branch and redactor.text(context.branch),
+        suite=settings.action.suite and redactor.text(settings.action.suite),
+        reproduce=_reproduce(settings, Recorder(redactor)),
+    )
+
+
+def describe(
+    dataset: Dataset, case_count: int, selection: Selection, origin: Origin, redactor: Redactor
+) -> Source:
+    redacted = Recorder(redactor).value
     return Source(
         tool_version=__version__,
         created_at=now(),
         dataset=redacted(dataset.path),
         dataset_hash=dataset.hash,
-        dataset_version=dataset.version and redacted(dataset.version),
+        dataset_version=redacted(dataset.version),
         case_count=case_count,
-        agent=agent,
-        role=role_of(settings, context),
-        commit=context.commit,
-        branch=context.branch and redacted(context.branch),
-        suite=settings.action.suite and redacted(settings.action.suite),
-        shard=settings.dataset.shard,
-        selection=selection and redacted(selection),
-        reproduce=_reproduce(settings, context),
+        shard=selection.shard,
+        selection=redacted(selection.describe()),
+        **vars(origin),
     )
 
 
 def now() -> str:
     return datetime.now(timezone.utc).isoformat(timespec="microseconds")
-
-
-def role_of(settings: Settings, context: Context) -> Role:
-    as_baseline = settings.baseline.as_baseline and context.role == "local"
-    return "baseline" if as_baseline else context.role
 
 
 def describe_agent(settings: Settings, redacted: Callable[[str], str]) -> str | None:
@@ -58,21 +72,7 @@ def describe_agent(settings: Settings, redacted: Callable[[str], str]) -> str | 
     return shlex.join(map(redacted, agent.command)) or None
 
 
-def gate_of(options: GateOptions) -> Gate:
-    return Gate(**{k: v for k, v in dataclasses.asdict(options).items() if v is not None})
-
-
-def sampling_of(options: SamplingOptions, case_count: int, *, can_rerun: bool) -> Sampling:
-    if (options.min_passes or 0) > options.repeats:
-        raise HillgateError(
-            f"min-passes is {options.min_passes} but repeats is {options.repeats}, so no case "
-            "could pass. Raise repeats or lower min-passes."
-        )
-    budget = default_rerun_budget(case_count) if options.max_reruns is None else options.max_reruns
-    return Sampling(options.repeats, options.min_passes or options.repeats, budget * can_rerun)
-
-
-def _reproduce(settings: Settings, context: Context) -> str:
+def _reproduce(settings: Settings, recorder: Recorder) -> str:
     # A prompt template is part of every prompt.
     left_out = _PARTICULAR_TO_ONE_RUN | (
         {"prompt-template"} if settings.privacy.confidential else set()
@@ -80,7 +80,7 @@ def _reproduce(settings: Settings, context: Context) -> str:
     words = ["hillgate", "run"]
     for name, option in OPTIONS.items():
         if name in settings.given and option.group in _REPRODUCING_GROUPS and name not in left_out:
-            words += _flag(name, Recorder(context.redactor).value(settings.given[name]))
+            words += _flag(name, recorder.value(settings.given[name]))
     command = shlex.join(words)
     folder = settings.action.working_directory
     return command if folder == "." else f"cd {shlex.quote(folder)} && {command}"

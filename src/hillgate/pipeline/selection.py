@@ -3,61 +3,58 @@
 import difflib
 import hashlib
 from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
+from dataclasses import dataclass
 
 from hillgate.datasets import load_dataset
 from hillgate.errors import HillgateError
 from hillgate.model import Case, Dataset
-from hillgate.options import DatasetOptions, Settings
-from hillgate.storage import load_run
+from hillgate.options import Settings
 
 
-def open_dataset(settings: Settings) -> Dataset:
+def open_dataset(settings: Settings, path: str | None = None) -> Dataset:
     options = settings.dataset
-    if not options.dataset:
+    if not (path := path or options.dataset):
         raise HillgateError("No dataset is given. Set dataset to a file, a folder or a glob.")
-    return load_dataset(options.dataset, prompt_template=options.prompt_template)
+    return load_dataset(path, prompt_template=options.prompt_template)
 
 
-def select(cases: Sequence[Case], options: DatasetOptions) -> list[Case]:
-    """The cases that meet every filter. Sharding comes after this."""
-    _require_known("case", options.case, {case.id for case in cases})
-    _require_known("tag", options.tag, {tag for case in cases for tag in case.tags})
-    ids, tags = set(options.case), set(options.tag)
-    chosen = [
-        case
-        for case in cases
-        if (not ids or case.id in ids) and (not tags or not tags.isdisjoint(case.tags))
-    ]
-    if not chosen:
-        raise HillgateError("No case has both a chosen id and a chosen tag. Drop one filter.")
-    return chosen
+@dataclass(frozen=True)
+class Selection:
+    ids: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    shard: tuple[int, int] | None = None
+    sandboxed: bool = False
+
+    def choose(self, cases: Sequence[Case]) -> list[Case]:
+        """The cases that meet every filter. Sharding comes after this."""
+        _require_known("case", self.ids, {case.id for case in cases})
+        _require_known("tag", self.tags, {tag for case in cases for tag in case.tags})
+        ids, tags = set(self.ids), set(self.tags)
+        chosen = [
+            case
+            for case in cases
+            if (not ids or case.id in ids) and (not tags or not tags.isdisjoint(case.tags))
+        ]
+        if not chosen:
+            raise HillgateError("No case has both a chosen id and a chosen tag. Drop one filter.")
+        return chosen
+
+    def in_shard(self, id: str) -> bool:
+        """Depends on the id alone, so adding a case moves no other."""
+        index, count = self.shard or (1, 1)
+        return int(hashlib.sha256(id.encode()).hexdigest(), 16) % count == index - 1
+
+    def may_run(self, case: Case) -> bool:
+        return self.sandboxed or case.side_effect_risk != "high"
+
+    def describe(self) -> str | None:
+        filters = {"case": self.ids, "tag": self.tags}
+        return "; ".join(f"{name} {', '.join(v)}" for name, v in filters.items() if v) or None
 
 
-def describe_selection(options: DatasetOptions) -> str | None:
-    filters = {"case": options.case, "tag": options.tag}
-    return "; ".join(f"{name} {', '.join(v)}" for name, v in filters.items() if v) or None
-
-
-def in_shard(id: str, shard: tuple[int, int]) -> bool:
-    """Depends on the id alone, so adding a case moves no other."""
-    index, count = shard
-    return int(hashlib.sha256(id.encode()).hexdigest(), 16) % count == index - 1
-
-
-def with_failed_cases(settings: Settings, results: Path) -> Settings:
-    """Selects the cases that failed last time and are still in the dataset."""
-    if not results.exists():
-        raise HillgateError(f"--failed reads {results}, which is not there. Run once without it.")
-    cases = load_run(results).cases
-    ids = {c.id for c in cases if c.status in ("fail", "error") or c.change == "regressed"}
-    wanted = settings.dataset.case
-    present = (case.id for case in open_dataset(settings).cases)
-    chosen = tuple(id for id in present if id in ids and (not wanted or id in wanted))
-    if not chosen:
-        raise HillgateError("None of these cases failed last time. Run without --failed.")
-    return replace(settings, dataset=replace(settings.dataset, case=chosen))
+def selection_of(settings: Settings) -> Selection:
+    options = settings.dataset
+    return Selection(options.case, options.tag, options.shard, settings.agent.sandboxed)
 
 
 def _require_known(option: str, wanted: Sequence[str], known: set[str]) -> None:

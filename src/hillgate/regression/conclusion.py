@@ -1,61 +1,50 @@
 """From graded cases to a verdict. Every command that gates ends here."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
-
 from msgspec.structs import replace
 
 from hillgate.grading.routing import confusion
-from hillgate.model import MetricDefinition
 from hillgate.regression import gate, history, measures
 from hillgate.regression.changes import classify
-from hillgate.regression.evidence import Policy
+from hillgate.regression.draft import Draft
 from hillgate.regression.reviews import find_reviews
-from hillgate.results import (
-    FORMAT,
-    CaseResult,
-    Comparison,
-    Gap,
-    Gate,
-    Run,
-    Sampling,
-    Source,
-    Stopped,
-    TrendPoint,
-)
+from hillgate.results import FORMAT, CaseResult, History, Run, TrendPoint
 
 TREND_LENGTH = 100
 
 
-@dataclass
-class Draft:
-    """A run in the making. `conclude` fills in its cases' changes and histories."""
-
-    source: Source
-    cases: list[CaseResult]
-    gate: Gate = field(default_factory=Gate)
-    sampling: Sampling = field(default_factory=Sampling)
-    judge: dict[str, Any] = field(default_factory=dict)
-    definitions: Mapping[str, MetricDefinition] = field(default_factory=dict)
-    comparison: Comparison | None = None
-    no_baseline: str | None = None
-    stopped: Stopped | None = None
-    gaps: list[Gap] = field(default_factory=list)
-    # The base-branch runs before this one.
-    trend: list[TrendPoint] = field(default_factory=list)
-    agent_calls: int = 0
-
-    @property
-    def policy(self) -> Policy:
-        lower = frozenset(name for name, d in self.definitions.items() if not d.higher_is_better)
-        return Policy(self.sampling, self.source.case_count, lower)
-
-
 def conclude(draft: Draft) -> Run:
-    cases, comparison = draft.cases, _compare(draft)
+    measured = _measured(draft, _compared(draft))
+    rules, reviews = gate.apply_rules(measured), find_reviews(measured)
+    histories = zip(measured.cases, _histories(draft), strict=True)
+    return replace(
+        measured,
+        verdict=gate.verdict(rules, reviews),
+        rules=rules,
+        reviews=reviews,
+        cases=[replace(case, history=handed_on) for case, handed_on in histories],
+        trend=_trend(measured),
+    )
+
+
+def _compared(draft: Draft) -> list[CaseResult]:
+    policy = draft.policy
+    changes = (classify(case, policy) if draft.comparison else (None, None) for case in draft.cases)
+    return [
+        replace(case, change=change, evidence=evidence)
+        for case, (change, evidence) in zip(draft.cases, changes, strict=True)
+    ]
+
+
+def _measured(draft: Draft, cases: list[CaseResult]) -> Run:
+    """The run with its figures, which fails until the rules have been applied to it."""
     judged = (case.trials[0] for case in cases if case.status in ("pass", "fail"))
-    run = Run(
+    comparison = draft.comparison and replace(
+        draft.comparison,
+        pass_rate=measures.pass_rate_shift(cases),
+        scores=measures.score_shifts(cases),
+        broad_drop_p=measures.broad_drop_p(cases, draft.policy, draft.gate.max_regressions),
+    )
+    return Run(
         format=FORMAT,
         verdict="fail",
         source=draft.source,
@@ -71,38 +60,25 @@ def conclude(draft: Draft) -> Run:
         comparison=comparison,
         cases=cases,
         no_baseline=draft.no_baseline,
+        lookup_failed=draft.lookup_failed,
         stopped=draft.stopped,
         gaps=draft.gaps,
         trend=draft.trend,
     )
-    run.rules, run.reviews = gate.apply_rules(run), find_reviews(run)
-    run.verdict = gate.verdict(run.rules, run.reviews)
-    # A shard sees too little to tell a suite-wide change, so the merge does this for it.
-    if draft.source.shard is None:
-        _remember(run, draft.policy)
-    return run
 
 
-def _compare(draft: Draft) -> Comparison | None:
-    cases, policy = draft.cases, draft.policy
-    for case in cases:
-        case.change, case.evidence = classify(case, policy) if draft.comparison else (None, None)
-    return draft.comparison and replace(
-        draft.comparison,
-        pass_rate=measures.pass_rate_shift(cases),
-        scores=measures.score_shifts(cases),
-        broad_drop_p=measures.broad_drop_p(cases, policy, draft.gate.max_regressions),
-    )
+def _histories(draft: Draft) -> list[History | None]:
+    if draft.source.shard:
+        # A shard sees too little to tell a suite-wide change, so it leaves that to the merge.
+        return [draft.inherited.get(case.id) for case in draft.cases]
+    if draft.source.on_base_branch:
+        return [*history.carried_forward(draft.cases, draft.inherited, draft.policy)]
+    return [history.extended(None, case.trials) for case in draft.cases]
 
 
-def _remember(run: Run, policy: Policy) -> None:
-    if not run.source.on_base_branch:
-        for case in run.cases:
-            case.history = history.extended(None, case.trials)
-        return
-    for case, carried in zip(run.cases, history.carried_forward(run.cases, policy), strict=True):
-        case.history = carried
-    if not run.stopped:
-        scores = {name: m.mean for name, m in run.metrics.items() if m.mean is not None}
-        point = TrendPoint(run.source.created_at, run.source.commit, run.totals.pass_rate, scores)
-        run.trend = [*run.trend, point][-TREND_LENGTH:]
+def _trend(run: Run) -> list[TrendPoint]:
+    if run.source.shard or run.stopped or not run.source.on_base_branch:
+        return run.trend
+    scores = {name: m.mean for name, m in run.metrics.items() if m.mean is not None}
+    point = TrendPoint(run.source.created_at, run.source.commit, run.totals.pass_rate, scores)
+    return [*run.trend, point][-TREND_LENGTH:]

@@ -1,6 +1,6 @@
 """Keeps each case's recent outcomes on the base branch true to how the agent behaves now."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from hillgate.model import Trial
 from hillgate.regression.changes import first_tries
@@ -39,13 +39,13 @@ def extended(history: History | None, trials: Sequence[Trial]) -> History:
     return History(outcomes[-LENGTH:], {metric: s[-LENGTH:] for metric, s in scores.items()})
 
 
-def surprise(case: CaseResult, policy: Policy) -> Finding:
+def surprise(case: CaseResult, history: History | None, policy: Policy) -> Finding:
     """Whether this run's tries contradict the history that the case brought, either way."""
-    if not case.history:
+    if not history:
         return "cleared"
     findings = {
-        weigh_drop(tally(case.history, case.trials, policy), CHANGE_ALPHA, BASE_CLEARING_LEAD),
-        weigh_rise(_tally_at_best(case.history, case.trials, policy)),
+        weigh_drop(tally(history, case.trials, policy), CHANGE_ALPHA, BASE_CLEARING_LEAD),
+        weigh_rise(_tally_at_best(history, case.trials, policy)),
     }
     return "proven" if "proven" in findings else "open" if "open" in findings else "cleared"
 
@@ -60,9 +60,11 @@ def _tally_at_best(history: History, trials: Sequence[Trial], policy: Policy) ->
     return tally(history, trials, policy, best)
 
 
-def outdated(cases: Sequence[CaseResult], policy: Policy) -> set[str]:
+def outdated(
+    cases: Sequence[CaseResult], inherited: Mapping[str, History], policy: Policy
+) -> set[str]:
     """The ids of the cases whose history no longer describes them."""
-    known = [(case, case.history) for case in cases if case.history and samples(case.trials)]
+    known = [(c, inherited[c.id]) for c in cases if c.id in inherited and samples(c.trials)]
     changed = {case.id for case, history in known if _has_changed(case, history, policy)}
     others = (first_tries(c, history, policy) for c, history in known if c.id not in changed)
     if broad_drop_p(others) <= SUITE_ALPHA:
@@ -71,7 +73,7 @@ def outdated(cases: Sequence[CaseResult], policy: Policy) -> set[str]:
 
 
 def _has_changed(case: CaseResult, history: History, policy: Policy) -> bool:
-    finding = surprise(case, policy)
+    finding = surprise(case, history, policy)
     if finding != "open":
         return finding == "proven"
     # Re-runs ran out or cannot be had. A clean flip stands, as it does in the gate.
@@ -81,7 +83,9 @@ def _has_changed(case: CaseResult, history: History, policy: Policy) -> bool:
     return flipped and (uniform or counts.tries > 2)
 
 
-def carried_forward(cases: Sequence[CaseResult], policy: Policy) -> list[History]:
+def carried_forward(
+    cases: Sequence[CaseResult], inherited: Mapping[str, History], policy: Policy
+) -> list[History]:
     """Each case's history after this base-branch run."""
-    restarting = outdated(cases, policy)
-    return [extended(None if c.id in restarting else c.history, c.trials) for c in cases]
+    restarting = outdated(cases, inherited, policy)
+    return [extended(None if c.id in restarting else inherited.get(c.id), c.trials) for c in cases]

@@ -1,14 +1,17 @@
 """Sets each case beside the baseline's case of the same id."""
 
+import dataclasses
 from collections.abc import Callable, Collection, Sequence
+
+from msgspec.structs import replace
 
 from hillgate.model import Reply, Trial
 from hillgate.regression import history, statistics
-from hillgate.regression.conclusion import Draft
+from hillgate.regression.draft import Draft
 from hillgate.regression.evidence import samples
-from hillgate.regression.reviews import loosened
+from hillgate.regression.gate import loosened
 from hillgate.regression.trials import outcome
-from hillgate.results import BaseSide, CaseResult, Comparison, Edit, History, Run
+from hillgate.results import BaseSide, CaseResult, Comparison, Edit, Gate, History, Run, Sampling
 
 MOST_REGRADED = 5
 
@@ -24,19 +27,15 @@ def match_baseline(
     note: str = "",
     selected: Collection[str] | None = None,
     known: Collection[str] | None = None,
-) -> None:
+) -> Draft:
     """`selected` are the ids in all shards, and `known` those in the whole dataset."""
     earlier = {case.id: case for case in base.cases}
-    stale = []
-    for case in draft.cases:
-        old = earlier.get(case.id)
-        case.base = _side(old, _edits(old, case)) if old else None
-        if old and case.base and _needs_regrading(case, case.base):
-            stale.append((case, old))
-    _regrade(stale, regrade)
+    pairs = [(case, earlier[case.id]) for case in draft.cases if case.id in earlier]
+    sides = {case.id: _side(old, _edits(old, case)) for case, old in pairs}
+    sides |= _regraded([(c, old) for c, old in pairs if _is_stale(c, sides[c.id])], regrade)
     selected = {case.id for case in draft.cases} if selected is None else selected
     absent = [case.id for case in base.cases if case.id not in selected]
-    draft.comparison = Comparison(
+    comparison = Comparison(
         source=base.source,
         gate=base.gate,
         sampling=base.sampling,
@@ -46,26 +45,36 @@ def match_baseline(
         removed=tuple(id for id in absent if id not in (known or ())),
         unselected=tuple(id for id in absent if id in (known or ())),
     )
-    draft.comparison.loosened = loosened(draft.comparison, draft.gate, draft.sampling)
+    cases = [replace(case, base=sides.get(case.id)) for case in draft.cases]
+    matched = dataclasses.replace(draft, cases=cases, comparison=comparison, no_baseline=None)
+    return with_loosened(matched, draft.gate, draft.sampling)
 
 
-def inherit_history(draft: Draft, newest: Run) -> None:
+def with_loosened(draft: Draft, gate: Gate, sampling: Sampling) -> Draft:
+    """Notes which of these settings are looser than the baseline's."""
+    base = draft.comparison
+    return dataclasses.replace(
+        draft, comparison=base and replace(base, loosened=loosened(base, gate, sampling))
+    )
+
+
+def inherit_history(draft: Draft, newest: Run) -> Draft:
     """Hands a base-branch run what it carries forward. Other runs take only the trend."""
-    draft.trend = newest.trend
-    earlier = {case.id: case for case in newest.cases} if draft.source.on_base_branch else {}
-    for case in draft.cases:
-        old = earlier.get(case.id)
-        same = old and old.fingerprint == case.fingerprint and old.history and old.history.outcomes
-        case.history = old.history if old and same else None
+    fingerprints = {c.id: c.fingerprint for c in draft.cases if draft.source.on_base_branch}
+    inherited = {
+        old.id: old.history
+        for old in newest.cases
+        if old.history and old.history.outcomes and old.fingerprint == fingerprints.get(old.id)
+    }
+    return dataclasses.replace(draft, trend=newest.trend, inherited=inherited)
 
 
-def drop_repeated_answers(cases: Sequence[CaseResult]) -> None:
-    """Keeps the base's answer only where it says something that this run's do not."""
-    for case in cases:
-        if case.base and case.base.replies and case.trials:
-            said = _said(case.base.replies)
-            if all(_said(trial.trace.replies) == said for trial in case.trials):
-                case.base.replies = None
+def telling_base_answer(case: CaseResult) -> tuple[Reply, ...] | None:
+    """The base's answer, if it says something that this run's do not."""
+    replies = case.base.replies if case.base else None
+    said = _said(replies or ())
+    is_repeated = case.trials and all(_said(trial.trace.replies) == said for trial in case.trials)
+    return None if is_repeated else replies
 
 
 def _said(replies: Sequence[Reply]) -> list[object]:
@@ -101,12 +110,14 @@ def _typical(trials: Sequence[Trial]) -> tuple[Reply, ...] | None:
     return next((trial.trace.replies for trial in trials if not trial.trace.error), None)
 
 
-def _needs_regrading(case: CaseResult, side: BaseSide) -> bool:
+def _is_stale(case: CaseResult, side: BaseSide) -> bool:
     edited = "checks" in side.edits or "graders" in side.edits
     return edited and "input" not in side.edits and not case.skipped
 
 
-def _regrade(stale: Sequence[tuple[CaseResult, CaseResult]], regrade: Regrade) -> None:
+def _regraded(
+    stale: Sequence[tuple[CaseResult, CaseResult]], regrade: Regrade
+) -> dict[str, BaseSide]:
     whole = [
         [t.trace.replies for t in old.trials if not (t.trace.error or t.trace.altered)]
         for _, old in stale
@@ -119,16 +130,19 @@ def _regrade(stale: Sequence[tuple[CaseResult, CaseResult]], regrade: Regrade) -
     graded: dict[str, list[Trial]] = {}
     for (case, _), trial in zip(jobs, regrade(jobs), strict=True):
         graded.setdefault(case.id, []).extend(samples([trial] if trial else []))
-    for case, old in stale:
-        side = BaseSide(old.status, History(), {}, _typical(old.trials), _edits(old, case))
-        if trials := graded.get(case.id):
-            side.status, side.scores = outcome(trials[:1], min_passes=1)
-            side.history, side.replies = history.extended(None, trials), _typical(trials)
-            side.regraded = True
-        elif case.id in graded:
-            side.incomparable = "the base's answer could not be graded with the new checks or judge"
-        elif any(trial.trace.altered and not trial.trace.error for trial in old.trials):
-            side.incomparable = "the base's stored answer was cut or redacted"
-        elif old.history and old.history.outcomes:
-            side.incomparable = "the base has no stored answer to grade again"
-        case.base = side
+    return {case.id: _regraded_side(old, case, graded.get(case.id)) for case, old in stale}
+
+
+def _regraded_side(old: CaseResult, case: CaseResult, trials: list[Trial] | None) -> BaseSide:
+    edits, why = _edits(old, case), None
+    if trials:
+        status, scores = outcome(trials[:1], min_passes=1)
+        past = history.extended(None, trials)
+        return BaseSide(status, past, scores, _typical(trials), edits, regraded=True)
+    if trials is not None:
+        why = "the base's answer could not be graded with the new checks or judge"
+    elif any(trial.trace.altered and not trial.trace.error for trial in old.trials):
+        why = "the base's stored answer was cut or redacted"
+    elif old.history and old.history.outcomes:
+        why = "the base has no stored answer to grade again"
+    return BaseSide(old.status, History(), {}, _typical(old.trials), edits, incomparable=why)

@@ -4,6 +4,8 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
+from msgspec.structs import replace
+
 from hillgate.model import MetricDefinition
 from hillgate.regression import statistics
 from hillgate.regression.changes import comparable_history, first_tries
@@ -74,11 +76,11 @@ def pass_rate_shift(cases: Sequence[CaseResult]) -> Shift | None:
             if (history := comparable_history(case))
         ]
     )
-    if shift and shift.interval:
-        # With few cases the interval would reach past 0% or 100%.
-        low, high = shift.interval
-        shift.interval = max(low, -shift.base), min(high, 1 - shift.base)
-    return shift
+    if not (shift and shift.interval):
+        return shift
+    # With few cases the interval would reach past 0% or 100%.
+    low, high = shift.interval
+    return replace(shift, interval=(max(low, -shift.base), min(high, 1 - shift.base)))
 
 
 def score_pairs(cases: Sequence[CaseResult]) -> dict[str, list[tuple[CaseResult, float, float]]]:
@@ -111,7 +113,7 @@ def _shift(pairs: Sequence[tuple[float, float]]) -> Shift | None:
 
 
 def broad_drop_p(cases: Sequence[CaseResult], policy: Policy, max_regressions: int) -> float | None:
-    # Regressions that the maintainers tolerate must not fail the gate by this other door.
+    # Regressions that the maintainers tolerate must not fail the gate as a broad drop.
     regressed = [case.id for case in cases if case.change == "regressed"]
     tolerated = set(regressed) if len(regressed) <= max_regressions else set()
     tallies = [

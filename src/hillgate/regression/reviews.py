@@ -1,14 +1,13 @@
 """What asks for a person's look: above all, a change that weakens its own evals."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 
 from hillgate.plumbing.text import plural
+from hillgate.regression.critical import is_critical
 from hillgate.regression.evidence import was_steady
-from hillgate.regression.gate import is_critical
-from hillgate.results import CaseResult, Comparison, Edit, Gate, Review, Run, Sampling
+from hillgate.results import CaseResult, Comparison, Edit, Review, Run
 
 _UNMATCHED = ("new", "changed")
-_STRICTNESS = ("never", "fail", "review")
 
 Finder = tuple[str, Callable[[CaseResult], object]]
 
@@ -30,18 +29,9 @@ def find_reviews(run: Run) -> list[Review]:
 
 
 def _about_cases(run: Run, finders: list[Finder]) -> Iterator[Review]:
-    notable = [case for case in run.cases if not _is_plain_pass(case)]
     for reason, applies in finders:
-        if ids := tuple(case.id for case in notable if applies(case)):
+        if ids := tuple(case.id for case in run.cases if applies(case)):
             yield Review(reason.format(plural(len(ids), "case")), ids)
-
-
-def _is_plain_pass(case: CaseResult) -> bool:
-    """Most cases are, and no finder needs to see them."""
-    if case.status != "pass" or len(case.trials) > 1 or (case.base and case.base.edits):
-        return False
-    [trial] = case.trials
-    return not trial.trace.retried and {check.status for check in trial.checks} == {"pass"}
 
 
 def _edited(case: CaseResult, part: Edit) -> bool:
@@ -97,47 +87,3 @@ def _about_the_suite(run: Run, base: Comparison) -> Iterator[Review]:
         yield Review("the gate is looser than the baseline's: " + ", ".join(base.loosened))
     if run.source.role == "pull_request" and base.source.agent and not run.source.agent:
         yield Review("precomputed answers stand in for the agent that the base ran")
-
-
-def loosened(base: Comparison, gate: Gate, sampling: Sampling) -> tuple[str, ...]:
-    """The names of the settings that let more through than the baseline's did."""
-    old, tries = base.gate, base.sampling
-    looser = {
-        "max-errors": gate.max_errors > old.max_errors,
-        "max-regressions": gate.max_regressions > old.max_regressions,
-        "min-pass-rate": _floor_fell(old.min_pass_rate, gate.min_pass_rate),
-        "max-route-fpr": _ceiling_rose(old.max_route_fpr, gate.max_route_fpr),
-        "min-route-recall": _floor_fell(old.min_route_recall, gate.min_route_recall),
-        "min-score": any(
-            (_floor_fell if _higher_is_better(base, name) else _ceiling_rose)(before, now)
-            for name, before, now in _per_metric(old.min_score, gate.min_score)
-        ),
-        "max-score-drop": any(
-            _ceiling_rose(before, now)
-            for _, before, now in _per_metric(old.max_score_drop, gate.max_score_drop)
-        ),
-        "fail-on": _STRICTNESS.index(gate.fail_on) < _STRICTNESS.index(old.fail_on),
-        "min-passes": sampling.min_passes * tries.repeats < tries.min_passes * sampling.repeats,
-    }
-    return tuple(name for name, is_looser in looser.items() if is_looser)
-
-
-def _higher_is_better(base: Comparison, name: str) -> bool:
-    if name in base.metrics:
-        return base.metrics[name].higher_is_better
-    return not base.metrics or any(metric.higher_is_better for metric in base.metrics.values())
-
-
-def _floor_fell(before: float | None, now: float | None) -> bool:
-    return before is not None and (now is None or now < before)
-
-
-def _ceiling_rose(before: float | None, now: float | None) -> bool:
-    return before is not None and (now is None or now > before)
-
-
-def _per_metric(
-    before: Mapping[str, float], now: Mapping[str, float]
-) -> Iterator[tuple[str, float | None, float | None]]:
-    for name in before.keys() | now.keys():
-        yield name, before.get(name, before.get("*")), now.get(name, now.get("*"))

@@ -1,32 +1,34 @@
 """The gate's rules on scored metrics. One that errored or vanished meets neither."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 from hillgate.plumbing.text import plural
 from hillgate.regression.evidence import TOLERANCE
 from hillgate.results import Comparison, Metric, Rule, Run
 
 
-def score_rules(run: Run) -> Iterator[Rule]:
-    gate, comparison = run.gate, run.comparison
-    names = run.metrics.keys() | (comparison.metrics.keys() if comparison else ())
-    if not gate.min_score:
+def min_score(run: Run, limits: Mapping[str, float]) -> Iterator[Rule]:
+    if not limits:
         yield Rule("min-score", "not set", "–", "off")
-    for name, limit in _limits(gate.min_score, names):
+    for name, limit in _by_metric(limits, run):
         yield _min_score(name, limit, run.metrics.get(name))
-    if not gate.max_score_drop:
+
+
+def max_score_drop(run: Run, limits: Mapping[str, float]) -> Iterator[Rule]:
+    if not limits:
         yield Rule("max-score-drop", "not set", "–", "off")
-    for name, limit in _limits(gate.max_score_drop, names):
+    for name, limit in _by_metric(limits, run):
         title = f"max-score-drop ({name})"
-        if comparison is None:
+        if run.comparison is None:
             cause = "max-score-drop has no baseline to compare with"
             yield Rule(title, f"{limit:g}", "no baseline", "review", cause)
         else:
-            measured, problem = _drop(name, limit, run, comparison)
+            measured, problem = _drop(name, limit, run, run.comparison)
             yield Rule.held(title, f"{limit:g}", measured, problem and f"{name} {problem}")
 
 
-def _limits(limits: Mapping[str, float], names: Iterable[str]) -> list[tuple[str, float]]:
+def _by_metric(limits: Mapping[str, float], run: Run) -> list[tuple[str, float]]:
+    names = run.metrics.keys() | (run.comparison.metrics.keys() if run.comparison else ())
     named = {name: limit for name, limit in limits.items() if name != "*"}
     if "*" in limits:
         # A limit with nothing to hold is itself a rule that is not met.

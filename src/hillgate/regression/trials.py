@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+from msgspec.structs import replace
+
 from hillgate.model import Check, Status, Trace, Trial
 from hillgate.regression.statistics import mean
 from hillgate.results import CaseResult, Sampling
@@ -41,11 +43,12 @@ def outcome(trials: Sequence[Trial], min_passes: int) -> tuple[Status, dict[str,
     return ("pass" if statuses.count("pass") >= min_passes else "fail"), scores
 
 
-def settle(case: CaseResult, sampling: Sampling, metric_names: Iterable[str]) -> None:
-    """Sets a case's status and scores, once its first tries are in."""
-    case.status, case.scores = outcome(case.trials[: sampling.repeats], sampling.min_passes)
-    case.unscored = tuple(name for name in metric_names if name not in case.scores)
-    case.skipped = "no checks" if case.status == "skip" else None
+def settled(case: CaseResult, sampling: Sampling, metric_names: Iterable[str]) -> CaseResult:
+    """The case with its status and scores, once its first tries are in."""
+    status, scores = outcome(case.trials[: sampling.repeats], sampling.min_passes)
+    unscored = tuple(name for name in metric_names if name not in scores)
+    skipped = "no checks" if status == "skip" else None
+    return replace(case, status=status, scores=scores, unscored=unscored, skipped=skipped)
 
 
 def _means(scores: Iterable[tuple[str | None, float | None]]) -> dict[str, float]:

@@ -6,7 +6,7 @@ import msgspec
 
 from hillgate.model import Check, Reply, Trial
 from hillgate.plumbing.text import one_line
-from hillgate.regression.gate import breaks_critical, is_critical
+from hillgate.regression.critical import breaks_critical, is_critical
 from hillgate.results import CaseResult, Run
 
 _RANKS = {"regressed": 0, "error": 1, "fail": 2, "flaky": 3, "skip": 4, "pass": 5}

@@ -11,9 +11,11 @@ from msgspec.structs import replace
 from hillgate import pipeline
 from hillgate.agents import Agent, open_agent
 from hillgate.errors import AgentError
-from hillgate.grading import Grader
-from hillgate.model import Case, Dataset, Reply
-from hillgate.options import DatasetOptions, Settings
+from hillgate.model import Case, Reply
+from hillgate.options import AgentOptions
+from hillgate.pipeline.evaluation import Evaluation
+from hillgate.pipeline.selection import Selection
+from hillgate.pipeline.terms import Terms
 from hillgate.plumbing.files import write_atomically
 from hillgate.results import Run
 
@@ -58,32 +60,40 @@ class _Metered(Agent):
 
 @dataclasses.dataclass
 class Bench:
-    dataset: Dataset
-    grader: Grader
-    settings: Settings
-    context: pipeline.Context
+    evaluation: Evaluation
+    agent_options: AgentOptions
     budget: Budget
     # A scratch file that stands in for the user's.
     prompt_path: Path
+
+    @property
+    def terms(self) -> Terms:
+        return self.evaluation.terms
+
+    @property
+    def context(self) -> pipeline.Context:
+        return self.evaluation.context
 
     def run(
         self, prompt: str, cases: Sequence[Case], base: Run | None = None, reruns: int = 0
     ) -> pipeline.Outcome:
         """The outcome is redacted, but its texts are not withheld: they are the feedback."""
-        settings = dataclasses.replace(
-            self.settings,
-            dataset=DatasetOptions(),
-            sampling=dataclasses.replace(self.settings.sampling, max_reruns=reruns),
-            privacy=dataclasses.replace(self.settings.privacy, confidential=False),
+        terms = dataclasses.replace(
+            self.terms,
+            selection=Selection(sandboxed=self.terms.selection.sandboxed),
+            # That command would run the whole dataset with the user's own prompt file.
+            origin=dataclasses.replace(self.terms.origin, reproduce=""),
+            sampling=dataclasses.replace(self.terms.sampling, max_reruns=reruns),
+            confidential=False,
         )
         write_atomically(self.prompt_path, prompt)
         # A new agent each time, because a worker may read its prompt only as it starts.
         environ = {**self.context.environ, PROMPT_VARIABLE: str(self.prompt_path)}
-        agent = open_agent(settings.agent, environ)
+        agent = open_agent(self.agent_options, environ, self.evaluation.resources)
         assert agent, "optimize refuses to start without a command"
-        dataset = replace(self.dataset, cases=list(cases))
-        baseline = pipeline.Baseline(base, note="with the original prompt")
+        dataset = replace(self.evaluation.dataset, cases=list(cases))
         with closing(_Metered(agent, self.budget)) as metered:
-            return pipeline.evaluate(
-                dataset, metered, self.grader, settings, self.context, baseline
+            variant = dataclasses.replace(
+                self.evaluation, dataset=dataset, agent=metered, terms=terms
             )
+            return variant.run(pipeline.Baseline(base, note="with the original prompt"))

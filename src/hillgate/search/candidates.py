@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from hillgate.model import Case
-from hillgate.regression.gate import breaks_critical
+from hillgate.regression.critical import breaks_critical
 from hillgate.regression.statistics import mean
 from hillgate.results import CaseResult, Run
 from hillgate.search.merit import merit

@@ -133,7 +133,7 @@ class Search:
         return reply
 
     def _calls(self, cases: Sequence[Case]) -> int:
-        return calls_for(cases, self.bench.settings.sampling.repeats)
+        return calls_for(cases, self.bench.terms.sampling.repeats)
 
     def _measure(self, candidate: Candidate, cases: list[Case]) -> None:
         outcome = self._run(candidate.prompt, cases)
@@ -168,5 +168,5 @@ class Search:
                 f"{first.id}: {problem(first)}",
                 *stderr_lines(outcome.stderr),
             ]
-            shown = lines[:1] if self.bench.settings.privacy.confidential else lines
+            shown = lines[:1] if self.bench.terms.confidential else lines
             raise _Halt(HillgateError("\n".join(shown)))

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
-from msgspec.structs import replace
 
 from hillgate.errors import HillgateError
 from hillgate.options import OutputOptions
@@ -33,10 +32,10 @@ class Experiment:
     max_calls: int
     warnings: list[str]
     say: Callable[[str], None]
+    out: Path
 
     def __post_init__(self) -> None:
-        self._out = Path(self.bench.settings.output.out)
-        self._reports = OutputOptions(out=str(self._out / HOLDOUT))
+        self._reports = OutputOptions(out=str(self.out / HOLDOUT))
         self._search = Search(
             self.bench, self.proposer, self.split.search, self.original, self._scored
         )
@@ -51,9 +50,7 @@ class Experiment:
         except HillgateError as error:
             found = self._save("error")
             kept = (
-                f"\nThe best prompt so far is in {self._out / BEST}."
-                if found and found.best
-                else ""
+                f"\nThe best prompt so far is in {self.out / BEST}." if found and found.best else ""
             )
             raise HillgateError(f"{error}{kept}") from None
         self.bench.budget.cap = self.max_calls
@@ -80,7 +77,7 @@ class Experiment:
     def _compare(self, best: Candidate) -> None:
         bench, cases = self.bench, self.split.held_out
         self.say(f"Comparing candidate {best.number} with the original on the held-out cases.")
-        sampling = bench.settings.sampling
+        sampling = bench.terms.sampling
         spare = bench.budget.left - 2 * calls_for(cases, sampling.repeats)
         wanted = (
             default_rerun_budget(len(cases)) if sampling.max_reruns is None else sampling.max_reruns
@@ -94,11 +91,9 @@ class Experiment:
         for side, run in zip(sides, (base, outcome.run), strict=True):
             side.record(cases, run)
         self._held_out = findings.case_changes(*sides, held_out=True)
-        if bench.settings.privacy.confidential:
+        if bench.terms.confidential:
             outcome = Outcome(withhold(outcome.run))
-        # It would run the whole dataset with the user's own prompt file.
-        run = replace(outcome.run, source=replace(outcome.run.source, reproduce=""))
-        write_outputs(Outcome(run, outcome.stderr), self._reports)
+        write_outputs(outcome, self._reports)
         self._gate = findings.GateResult(outcome.run.verdict, headline(outcome.run))
 
     def _save(self, ending: Ending) -> Findings | None:
@@ -108,7 +103,7 @@ class Experiment:
         )
         if best is None:
             return None
-        redacted = self.bench.context.redactor.text
+        redacted = self.bench.terms.redactor.text
         cases = findings.case_changes(candidates[0], best, held_out=False) + self._held_out
         warnings = [*self.warnings, *findings.search_warnings(candidates, best)]
         if self._held_out:
@@ -124,20 +119,20 @@ class Experiment:
             cases=cases,
         )
         before, after = redacted(self.original), redacted(best.prompt)
-        write_atomically(self._out / BEST, after)
+        write_atomically(self.out / BEST, after)
         write_atomically(
-            self._out / DIFF, findings.prompt_diff(before, after, self.bench.prompt_path.name)
+            self.out / DIFF, findings.prompt_diff(before, after, self.bench.prompt_path.name)
         )
-        write_atomically(self._out / FINDINGS, msgspec.json.format(msgspec.json.encode(found)))
+        write_atomically(self.out / FINDINGS, msgspec.json.format(msgspec.json.encode(found)))
         return found
 
     def _describe(self, candidate: Candidate) -> findings.Scored:
-        confidential = self.bench.settings.privacy.confidential
+        confidential = self.bench.terms.confidential
         return findings.Scored(
             number=candidate.number,
             score=round(candidate.score, 4),
             passed=candidate.count("pass"),
             errors=candidate.count("error"),
             cases=len(candidate.results),
-            prompt=None if confidential else self.bench.context.redactor.text(candidate.prompt),
+            prompt=None if confidential else self.bench.terms.redactor.text(candidate.prompt),
         )

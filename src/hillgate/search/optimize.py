@@ -9,13 +9,13 @@ from pathlib import Path
 from hillgate import pipeline
 from hillgate.documents import read_text
 from hillgate.errors import HillgateError
-from hillgate.grading import build_grader
 from hillgate.model import Case
 from hillgate.net.chat import ChatModel
+from hillgate.net.client import HttpClient
 from hillgate.options import Settings
-from hillgate.pipeline.drafting import with_agent_secrets
-from hillgate.pipeline.selection import open_dataset, select
+from hillgate.pipeline.evaluation import Evaluation, open_evaluation
 from hillgate.plumbing.text import plural
+from hillgate.redaction import Redactor
 from hillgate.search.bench import Bench, Budget
 from hillgate.search.experiment import Experiment
 from hillgate.search.findings import BEST, DIFF, FINDINGS, Findings
@@ -29,26 +29,31 @@ class Request:
     max_calls: int
     holdout: float
     seed: int
-    proposer: ChatModel
+    proposer: Callable[[HttpClient], ChatModel]
 
 
 def optimize(
     request: Request, settings: Settings, context: pipeline.Context, say: Callable[[str], None]
 ) -> Findings | None:
     """`say` gets lines of progress. None means an interrupt before anything was scored."""
-    context = with_agent_secrets(context, settings)
-    original = _read_prompt(request.prompt_file, Path(settings.output.out))
+    out = Path(settings.output.out)
+    original = _read_prompt(request.prompt_file, out)
     with _open_bench(request, settings, context) as bench:
-        chosen = select(bench.dataset.cases, settings.dataset)
-        usable = [case for case in chosen if _is_usable(case, bench)]
-        bench.grader.prepare(usable)
+        evaluation, terms = bench.evaluation, bench.terms
+        chosen = terms.selection.choose(evaluation.dataset.cases)
+        usable = [case for case in chosen if _is_usable(case, evaluation)]
+        evaluation.grader.prepare(usable)
         split = split_cases(
-            usable, request.holdout, request.max_calls, settings.sampling.repeats, request.seed
+            usable, request.holdout, request.max_calls, terms.sampling.repeats, request.seed
         )
-        warnings = list(_setup_warnings(len(chosen) - len(usable), split, original, context))
+        warnings = list(_setup_warnings(len(chosen) - len(usable), split, original, terms.redactor))
         say(f"Searching on {plural(len(split.search), 'case')}; {len(split.held_out):,} held out.")
-        proposer = Proposer(request.proposer, context.redactor, context.stop)
-        experiment = Experiment(bench, proposer, split, original, request.max_calls, warnings, say)
+        proposer = Proposer(
+            request.proposer(evaluation.resources.http), terms.redactor, context.stop
+        )
+        experiment = Experiment(
+            bench, proposer, split, original, request.max_calls, warnings, say, out
+        )
         return experiment.run(request.seed)
 
 
@@ -65,21 +70,21 @@ def _open_bench(request: Request, settings: Settings, context: pipeline.Context)
             "optimize needs a command, because the agent reads each new prompt from a file. "
             "For an agent behind HTTP, write a command that sends that prompt along."
         )
-    dataset = open_dataset(settings)
-    with contextlib.ExitStack() as stack:
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="hillgate-")))
-        grader = stack.enter_context(contextlib.closing(build_grader(settings, context.environ)))
-        budget = Budget(request.max_calls)
-        yield Bench(dataset, grader, settings, context, budget, scratch / request.prompt_file.name)
+    with (
+        tempfile.TemporaryDirectory(prefix="hillgate-") as scratch,
+        open_evaluation(settings, context) as evaluation,
+    ):
+        prompt_path = Path(scratch, request.prompt_file.name)
+        yield Bench(evaluation, settings.agent, Budget(request.max_calls), prompt_path)
 
 
-def _is_usable(case: Case, bench: Bench) -> bool:
-    may_run = case.side_effect_risk != "high" or bench.settings.agent.sandboxed
-    return may_run and (bench.grader.has_metrics or any(turn.assertions for turn in case.turns))
+def _is_usable(case: Case, evaluation: Evaluation) -> bool:
+    is_checked = evaluation.grader.has_metrics or any(turn.assertions for turn in case.turns)
+    return is_checked and evaluation.terms.selection.may_run(case)
 
 
 def _setup_warnings(
-    unusable: int, split: Split, original: str, context: pipeline.Context
+    unusable: int, split: Split, original: str, redactor: Redactor
 ) -> Iterator[str]:
     if unusable:
         yield (
@@ -88,7 +93,7 @@ def _setup_warnings(
         )
     if split.unused:
         yield f"Left out {plural(split.unused, 'case')} that max-calls does not stretch to."
-    if context.redactor.text(original) != original:
+    if redactor.text(original) != original:
         yield (
             "The prompt holds what looks like a secret. It is masked for the proposing model, in "
             f"new prompts and in {BEST}. Move it out of the prompt."

@@ -46,7 +46,6 @@ class Proposer:
             lambda _: jobs.pop() if jobs else None,
             1,
             self.stop,
-            meanwhile=lambda: None,
         )
         try:
             reply = next((self.redactor.text(reply) for _, reply in asking), None)

@@ -15,11 +15,12 @@ from hillgate.grading.metric_config import RESPONSE_QUALITY, MetricConfig, read_
 from hillgate.model import Check, MetricDefinition, Recorded
 from hillgate.options import Settings
 from hillgate.plumbing import limits
-from hillgate.redaction import Redactor
 from hillgate.redaction.storable import Recorder, digest
 from hillgate.regression import trials
-from hillgate.regression.conclusion import Draft, conclude
-from hillgate.results import SCORED_BY, Run, Source
+from hillgate.regression.conclusion import conclude
+from hillgate.regression.draft import Draft
+from hillgate.resources import redactor_for
+from hillgate.results import SCORED_BY, CaseResult, Run, Sampling, Source
 
 JUDGE = "Google Agents CLI"
 
@@ -29,7 +30,7 @@ def import_run(path: Path, settings: Settings) -> Run | None:
     recorded = read_recorded(path)
     if recorded is None:
         return None
-    recorder = Recorder(Redactor(os.environ, settings.privacy.redact), limits.STORED_TEXT_CHARS)
+    recorder = Recorder(redactor_for(os.environ, settings), limits.STORED_TEXT_CHARS)
     written = datetime.fromtimestamp(path.stat().st_mtime, timezone.utc)
     source = Source(
         tool_version=__version__,
@@ -44,14 +45,18 @@ def import_run(path: Path, settings: Settings) -> Run | None:
         name: MetricDefinition(f"Scored by {JUDGE}.", metric.higher_is_better)
         for name, metric in metrics.items()
     }
-    cases, _ = recorder.blank_results([entry.case for entry in recorded])
-    draft = Draft(source, cases, judge={SCORED_BY: JUDGE}, definitions=definitions)
-    for case, entry in zip(cases, recorded, strict=True):
+    blanks, _ = recorder.blank_results([entry.case for entry in recorded])
+
+    def filled(blank: CaseResult, entry: Recorded) -> CaseResult:
         checks = tuple(_held(c, metrics[c.type]) for c in entry.checks or () if c.type in metrics)
-        case.fingerprint.graders = JUDGE
-        case.trials = [recorder.trial(trials.graded(entry.trace, checks))]
-        trials.settle(case, draft.sampling, metrics)
-    return conclude(draft)
+        trial = recorder.trial(trials.graded(entry.trace, checks))
+        tried = replace(
+            blank, fingerprint=replace(blank.fingerprint, graders=JUDGE), trials=[trial]
+        )
+        return trials.settled(tried, Sampling(), metrics)
+
+    cases = list(map(filled, blanks, recorded))
+    return conclude(Draft(source, cases, judge={SCORED_BY: JUDGE}, definitions=definitions))
 
 
 def _metrics(recorded: Sequence[Recorded], settings: Settings) -> dict[str, MetricConfig]:

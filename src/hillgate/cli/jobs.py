@@ -1,0 +1,47 @@
+"""How a job starts and ends at a terminal."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import NoReturn
+
+import click
+
+from hillgate.cli.progress import terminal_progress
+from hillgate.options import OutputOptions, Settings
+from hillgate.outputs import write_outputs
+from hillgate.pipeline import Context, Outcome, stop_on_signals
+from hillgate.regression.gate import exit_status
+from hillgate.reports.overview import headline
+from hillgate.reports.terminal import render_summary
+from hillgate.results import Run
+from hillgate.wiring.local import local_context
+
+_COLOURS = {"pass": "green", "review": "yellow", "fail": "red"}
+
+
+@contextmanager
+def terminal_context(settings: Settings) -> Iterator[Context]:
+    context = local_context(settings)
+    with stop_on_signals(context.stop), terminal_progress() as progress:
+        yield replace(context, progress=progress)
+
+
+def conclude(outcome: Outcome, output: OutputOptions, *, can_resume: bool = True) -> NoReturn:
+    """Writes the files, prints the summary and exits with the gate's status."""
+    paths = write_outputs(outcome, output)
+    show_summary(render_summary(outcome.run, paths, outcome.stderr), outcome.run)
+    if outcome.run.stopped and can_resume:
+        click.echo("To keep the finished cases, repeat the run or generate command with --resume.")
+    sys.exit(exit_status(outcome.run))
+
+
+def show_summary(summary: str, run: Run) -> None:
+    verdict = headline(run).partition(":")[0] + ":"
+    for line in summary.split("\n"):
+        if line.startswith(verdict):
+            line = click.style(line, fg=_COLOURS[run.verdict], bold=True)
+        elif line.startswith(("✗", "!")):
+            line = click.style(line, fg="red" if line[0] == "✗" else "yellow")
+        click.echo(line)

@@ -1,0 +1,104 @@
+"""Runs rounds of tries side by side, and gives back their graded, redacted trials."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
+
+from hillgate.model import Trace, Trial
+from hillgate.pipeline.attempts import Attempted
+from hillgate.pipeline.context import Context
+from hillgate.pipeline.journal import Journal
+from hillgate.pipeline.outage import OutageWatch
+from hillgate.pipeline.parallel import as_finished
+from hillgate.pipeline.terms import Terms
+from hillgate.plumbing import limits
+from hillgate.redaction.storable import Recorder
+from hillgate.regression.draft import Draft
+from hillgate.regression.reruns import Round, Try
+from hillgate.regression.trials import graded
+from hillgate.results import Stopped
+
+_NOT_RUN = {
+    "interrupted": "not run, because the run was interrupted",
+    "outage": "not run, because the agent failed on every case before it",
+}
+
+Tried = tuple[Trial, Attempted]
+# Given a try, and its number among the case's tries on that side, from 1.
+Task = Callable[[Try, int], Tried]
+
+
+@dataclass
+class Scheduler:
+    context: Context
+    terms: Terms
+    # False when nothing waits on a process or a server, which makes threads pure overhead.
+    waits: bool
+    journal: Journal | None = None
+    stderr: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._recorder = Recorder(self.terms.redactor, limits.STORED_TEXT_CHARS)
+        self._numbers: Counter[Try] = Counter()
+        self._outage = False
+
+    @property
+    def stopped(self) -> Stopped | None:
+        return "interrupted" if self.context.stop.is_set() else "outage" if self._outage else None
+
+    def run_round(
+        self, stage: str, draft: Draft, tries: Round, task: Task, *, required: bool = False
+    ) -> Draft:
+        """The draft with these tries' trials. A required try that never ran becomes an error."""
+        numbers = [self._next_number(one) for one in tries]
+        kept = (self.journal and self.journal.take_kept(one.id) for one in tries)
+        trials = {job: self._recorder.trial(trial) for job, trial in enumerate(kept) if trial}
+        pending = [job for job in range(len(tries)) if job not in trials]
+        calls = draft.agent_calls
+        finishing = self._finished(stage, pending, len(tries), lambda n: task(tries[n], numbers[n]))
+        for job, (trial, attempted) in finishing:
+            if self.journal:
+                self.journal.append(tries[job].id, trial)
+            if attempted.stderr:
+                self.stderr.setdefault(tries[job].id, self.terms.redactor.text(attempted.stderr))
+            calls += attempted.agent_calls
+            trials[job] = self._recorder.trial(trial)
+        if required and self.stopped:
+            not_run = graded(Trace(error=_NOT_RUN[self.stopped], error_kind="not_run"))
+            trials = dict.fromkeys(pending, not_run) | trials
+        done = ((tries[job].id, trials[job]) for job in sorted(trials))
+        return replace(draft.with_trials(done), stopped=self.stopped, agent_calls=calls)
+
+    def regrade(self, count: int, grade: Callable[[int], Trial]) -> list[Trial | None]:
+        def work(job: int) -> Tried:
+            trial = grade(job)
+            return trial, Attempted(trial.trace)
+
+        finishing = self._finished("Grading the base's answers again", range(count), count, work)
+        done = {job: self._recorder.trial(trial) for job, (trial, _) in finishing}
+        return [done.get(job) for job in range(count)]
+
+    def _next_number(self, one: Try) -> int:
+        self._numbers[one] += 1
+        return self._numbers[one]
+
+    def _finished(
+        self, stage: str, jobs: Sequence[int], total: int, work: Callable[[int], Tried]
+    ) -> Iterator[tuple[int, Tried]]:
+        stop, progress = self.context.stop, self.context.progress
+        if self.stopped or not jobs:
+            return
+        watch = OutageWatch(jobs, self.terms.gate.max_errors)
+        finishing = (
+            as_finished(work, watch.take, self.terms.concurrency, stop)
+            if self.waits
+            else ((job, work(job)) for job in takewhile(lambda _: not stop.is_set(), jobs))
+        )
+        already = total - len(jobs)
+        progress(stage, already, total)
+        for done, (job, (trial, attempted)) in enumerate(finishing, already + 1):
+            watch.note(attempted.agent_failed)
+            yield job, (trial, attempted)
+            progress(stage, done, total)
+        self._outage = watch.outage

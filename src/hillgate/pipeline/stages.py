@@ -1,0 +1,167 @@
+"""The stages that the jobs share. Each takes a plan or a draft, and returns a new one."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from hillgate.datasets.coverage import coverage_gaps
+from hillgate.grading import Grader
+from hillgate.model import Case, Dataset, Reply, Trace, Trial
+from hillgate.pipeline import provenance
+from hillgate.pipeline.context import Baseline, Outcome
+from hillgate.pipeline.scheduler import Scheduler
+from hillgate.pipeline.terms import Terms
+from hillgate.plumbing import limits
+from hillgate.plumbing.text import plural
+from hillgate.redaction import Redactor
+from hillgate.redaction.storable import Recorder
+from hillgate.regression.conclusion import conclude
+from hillgate.regression.draft import Draft
+from hillgate.regression.matching import inherit_history, match_baseline, telling_base_answer
+from hillgate.regression.reruns import Round, Try
+from hillgate.regression.trials import graded, settled
+from hillgate.reports.privacy import withhold
+from hillgate.results import CaseResult, Gap, Run, Sampling
+from hillgate.themes.grouping import find_themes
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A draft without trials, and the unredacted cases that are to fill it."""
+
+    draft: Draft
+    # By stored id. A case that may not run is left out.
+    cases: dict[str, Case]
+    # The stored ids in all shards, and in the whole dataset.
+    selected: set[str]
+    known: set[str]
+
+    @property
+    def first_tries(self) -> Round:
+        return [Try(id) for id in self.cases] * self.draft.sampling.repeats
+
+    def sampled(self, sampling: Sampling) -> "Plan":
+        return dataclasses.replace(self, draft=dataclasses.replace(self.draft, sampling=sampling))
+
+
+def make_plan(dataset: Dataset, terms: Terms, *, scored: bool) -> Plan:
+    redactor, selection = terms.redactor, terms.selection
+    recorder = Recorder(redactor, limits.STORED_TEXT_CHARS)
+    chosen = selection.choose(dataset.cases)
+    blanks, with_secrets = recorder.blank_results(chosen)
+    results = [
+        replace(blank, position=n, skipped=None if selection.may_run(case) else "not sandboxed")
+        for n, (blank, case) in enumerate(zip(blanks, chosen, strict=True))
+    ]
+    share = [result for result in results if selection.in_shard(result.id)]
+    draft = Draft(
+        source=provenance.describe(dataset, len(chosen), selection, terms.origin, redactor),
+        cases=share,
+        gate=terms.gate,
+        gaps=find_gaps(results, with_secrets, scored=scored),
+    )
+    selected = {result.id for result in results}
+    is_whole = len(chosen) == len(dataset.cases)
+    known = selected if is_whole else {recorder.id(case.id) for case in dataset.cases}
+    return Plan(draft, {r.id: chosen[r.position] for r in share if not r.skipped}, selected, known)
+
+
+def find_gaps(
+    results: Sequence[CaseResult], with_secrets: tuple[str, ...], *, scored: bool
+) -> list[Gap]:
+    gaps = []
+    if ids := tuple(result.id for result in results if result.skipped == "not sandboxed"):
+        problem = f"{plural(len(ids), 'case')} with a high side-effect risk did not run."
+        gaps.append(Gap(problem, "Give the agent harmless tools, then set sandboxed.", ids))
+    gaps += coverage_gaps([result.case for result in results], scored_by_config=scored)
+    if with_secrets:
+        count = plural(len(with_secrets), "case")
+        problem = f"The dataset holds what looks like a secret in {count}."
+        gaps.append(Gap(problem, "Revoke it if it is real, and use a placeholder.", with_secrets))
+    return gaps
+
+
+def with_grader(plan: Plan, grader: Grader, redactor: Redactor) -> Plan:
+    cases = list(plan.cases.values())
+    grader.prepare(cases)
+    judge = Recorder(redactor).value(grader.identity(cases))
+
+    def marked(result: CaseResult) -> CaseResult:
+        graders = grader.fingerprint(plan.cases.get(result.id, result.case)) if judge else ""
+        return replace(result, fingerprint=replace(result.fingerprint, graders=graders))
+
+    draft = dataclasses.replace(
+        plan.draft,
+        cases=[marked(result) for result in plan.draft.cases],
+        judge=judge,
+        definitions=grader.definitions(cases),
+    )
+    return dataclasses.replace(plan, draft=draft)
+
+
+def with_statuses(draft: Draft, plan: Plan, grader: Grader) -> Draft:
+    cases = [
+        settled(result, draft.sampling, grader.metric_names(case) if draft.definitions else ())
+        if (case := plan.cases.get(result.id))
+        else result
+        for result in draft.cases
+    ]
+    return dataclasses.replace(draft, cases=cases)
+
+
+def with_baseline(
+    draft: Draft, plan: Plan, baseline: Baseline, scheduler: Scheduler, grader: Grader
+) -> Draft:
+    def regrade(jobs: Sequence[tuple[CaseResult, tuple[Reply, ...]]]) -> list[Trial | None]:
+        def grade(job: int) -> Trial:
+            result, replies = jobs[job]
+            return graded(Trace(replies), grader.grade(plan.cases[result.id], replies))
+
+        return scheduler.regrade(len(jobs), grade)
+
+    draft = dataclasses.replace(
+        draft, no_baseline=baseline.missing, lookup_failed=baseline.lookup_failed
+    )
+    if baseline.run:
+        base = _with_later_cases(baseline.run, baseline.newest, plan.selected)
+        ids = {"selected": plan.selected, "known": plan.known}
+        draft = match_baseline(draft, base, regrade, note=baseline.note, **ids)
+    if newest := baseline.newest or baseline.run:
+        draft = inherit_history(draft, newest)
+    return dataclasses.replace(draft, stopped=scheduler.stopped)
+
+
+def _with_later_cases(accepted: Run, newest: Run | None, selected: set[str]) -> Run:
+    """A case that the accepted run never measured can still drift from the newest."""
+    if newest is None:
+        return accepted
+    cases = {case.id: case for case in newest.cases if case.id in selected}
+    for case in accepted.cases:
+        if case.id not in cases or (case.history and case.history.outcomes):
+            cases[case.id] = case
+    return replace(accepted, cases=list(cases.values()))
+
+
+def finish(draft: Draft, terms: Terms, stderr: Mapping[str, str] | None = None) -> Outcome:
+    run = _with_base_redacted(conclude(draft), Recorder(terms.redactor))
+    if terms.confidential or run.source.confidential:
+        return Outcome(withhold(run))
+    return Outcome(replace(run, themes=find_themes(run.cases)), stderr or {})
+
+
+def _with_base_redacted(run: Run, recorder: Recorder) -> Run:
+    """The base may have been stored before one of this run's secrets or patterns was known."""
+
+    def redacted(case: CaseResult) -> CaseResult:
+        replies = telling_base_answer(case)
+        replies = replies and tuple(map(recorder.reply, replies))
+        return replace(case, base=case.base and replace(case.base, replies=replies))
+
+    if run.comparison is None:
+        return run
+    source = run.comparison.source
+    source = replace(source, agent=recorder.value(source.agent), reproduce="")
+    comparison = replace(run.comparison, source=source)
+    return replace(run, cases=[redacted(case) for case in run.cases], comparison=comparison)

@@ -1,0 +1,57 @@
+"""What a job takes from its settings and context. Nothing past a job's entry sees Settings."""
+
+from dataclasses import dataclass
+
+from hillgate.errors import HillgateError
+from hillgate.options import SamplingOptions, Settings
+from hillgate.pipeline import provenance
+from hillgate.pipeline.context import Context
+from hillgate.pipeline.selection import Selection, selection_of
+from hillgate.redaction import Redactor
+from hillgate.regression.evidence import default_rerun_budget
+from hillgate.resources import Resources
+from hillgate.results import Gate, Sampling
+
+
+@dataclass(frozen=True)
+class Terms:
+    redactor: Redactor
+    selection: Selection
+    origin: provenance.Origin
+    sampling: SamplingOptions
+    gate: Gate
+    protocol: str
+    concurrency: int
+    retries: int
+    resume: bool
+    confidential: bool
+
+
+def resources_for(settings: Settings, context: Context) -> Resources:
+    return Resources(context.environ, settings, stop=context.stop, redactor=context.redactor)
+
+
+def terms_of(settings: Settings, context: Context, redactor: Redactor) -> Terms:
+    agent = settings.agent
+    return Terms(
+        redactor=redactor,
+        selection=selection_of(settings),
+        origin=provenance.origin_of(settings, context, redactor),
+        sampling=settings.sampling,
+        gate=Gate.of(vars(settings.gate)),
+        protocol=agent.protocol,
+        concurrency=agent.concurrency,
+        retries=agent.retries,
+        resume=agent.resume,
+        confidential=settings.privacy.confidential,
+    )
+
+
+def sampling_of(options: SamplingOptions, case_count: int, *, can_rerun: bool) -> Sampling:
+    if (options.min_passes or 0) > options.repeats:
+        raise HillgateError(
+            f"min-passes is {options.min_passes} but repeats is {options.repeats}, so no case "
+            "could pass. Raise repeats or lower min-passes."
+        )
+    budget = default_rerun_budget(case_count) if options.max_reruns is None else options.max_reruns
+    return Sampling(options.repeats, options.min_passes or options.repeats, budget * can_rerun)

@@ -1,0 +1,21 @@
+"""Cases that get no benefit of the doubt."""
+
+from hillgate.results import CaseResult
+
+
+def breaks_critical(case: CaseResult) -> bool:
+    """A critical case or assertion failed on any try, or could not be measured."""
+    if case.status == "error" and is_critical(case):
+        return True
+    return any(
+        check.status == "fail"
+        and (check.severity == "critical" or (case.case.critical and check.severity == "normal"))
+        for trial in case.trials
+        if trial.status != "pass"
+        for check in trial.checks
+    )
+
+
+def is_critical(case: CaseResult) -> bool:
+    assertions = (assertion for turn in case.case.turns for assertion in turn.assertions)
+    return case.case.critical or any(a.severity == "critical" for a in assertions)

@@ -1,0 +1,56 @@
+"""A run in the making. Each stage takes a draft and returns a new one."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import msgspec
+
+from hillgate.model import MetricDefinition, Trial
+from hillgate.regression.evidence import Policy
+from hillgate.results import (
+    CaseResult,
+    Comparison,
+    Gap,
+    Gate,
+    History,
+    Sampling,
+    Source,
+    Stopped,
+    TrendPoint,
+)
+
+
+@dataclass(frozen=True)
+class Draft:
+    source: Source
+    cases: list[CaseResult]
+    gate: Gate = field(default_factory=Gate)
+    sampling: Sampling = field(default_factory=Sampling)
+    judge: dict[str, Any] = field(default_factory=dict)
+    definitions: Mapping[str, MetricDefinition] = field(default_factory=dict)
+    comparison: Comparison | None = None
+    no_baseline: str | None = None
+    lookup_failed: bool = False
+    stopped: Stopped | None = None
+    gaps: list[Gap] = field(default_factory=list)
+    # The base-branch runs before this one.
+    trend: list[TrendPoint] = field(default_factory=list)
+    # By case id, the history that a base-branch run continues.
+    inherited: Mapping[str, History] = field(default_factory=dict)
+    agent_calls: int = 0
+
+    @property
+    def policy(self) -> Policy:
+        lower = frozenset(name for name, d in self.definitions.items() if not d.higher_is_better)
+        return Policy(self.sampling, self.source.case_count, lower)
+
+    def with_trials(self, trials: Iterable[tuple[str, Trial]]) -> "Draft":
+        added: dict[str, list[Trial]] = {}
+        for id, trial in trials:
+            added.setdefault(id, []).append(trial)
+        cases = [
+            msgspec.structs.replace(c, trials=c.trials + added[c.id]) if c.id in added else c
+            for c in self.cases
+        ]
+        return replace(self, cases=cases)

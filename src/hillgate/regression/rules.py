@@ -1,0 +1,213 @@
+"""The gate's rules. One declaration gives a rule its option, its outcome and its docs."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from hillgate.plumbing import values
+from hillgate.plumbing.text import percent, plural
+from hillgate.regression import score_rules
+from hillgate.regression.critical import breaks_critical
+from hillgate.regression.evidence import TOLERANCE
+from hillgate.results import Comparison, Rule, Run
+
+BROAD_DROP_ALPHA = 0.004
+
+
+@dataclass(frozen=True)
+class Limit:
+    """The option that sets a rule, under the rule's name."""
+
+    default: Any
+    parse: values.Parser
+    metavar: str
+    help: str
+    # Given the baseline's value and this run's: whether this run's lets more through.
+    is_looser: Callable[[Any, Any, Comparison], bool]
+    repeatable: bool = False
+
+
+@dataclass(frozen=True)
+class GateRule:
+    name: str
+    # Given the run and the value of the rule's limit.
+    apply: Callable[[Run, Any], Iterable[Rule]]
+    met_when: str
+    in_force: str = "off"
+    limit: Limit | None = None
+
+
+def floor_fell(before: float | None, now: float | None, _: Comparison) -> bool:
+    return before is not None and (now is None or now < before)
+
+
+def ceiling_rose(before: float | None, now: float | None, _: Comparison) -> bool:
+    return before is not None and (now is None or now > before)
+
+
+def _baseline_lookup(run: Run, _: None) -> Iterator[Rule]:
+    if run.lookup_failed:
+        cause = "the baseline could not be read, so nothing was compared"
+        yield Rule.held("baseline-lookup", "succeeds", "failed", cause)
+
+
+def why_incomplete(run: Run) -> str:
+    return {
+        "interrupted": "the run was interrupted",
+        "outage": "the agent is down, so the run stopped early",
+        None: "" if run.totals.passed + run.totals.failed else "no case was evaluated",
+    }[run.stopped]
+
+
+def _completed(run: Run, _: None) -> Iterator[Rule]:
+    measured = run.stopped or f"{plural(run.totals.passed + run.totals.failed, 'case')} judged"
+    yield Rule.held("completed", "ran to its end, judged a case", measured, why_incomplete(run))
+
+
+def _errors(run: Run, limit: int) -> Iterator[Rule]:
+    errors = run.totals.errors
+    cause = f"{plural(errors, 'case')} ended in an error" if errors > limit else ""
+    yield Rule.held("max-errors", str(limit), str(errors), cause)
+
+
+def _critical(run: Run, _: None) -> Iterator[Rule]:
+    broken = sum(breaks_critical(case) for case in run.cases)
+    cause = f"{plural(broken, 'critical case')} did not pass" if broken else ""
+    yield Rule.held("critical", "0", str(broken), cause)
+
+
+def _regressions(run: Run, limit: int) -> Iterator[Rule]:
+    regressions = run.totals.regressions
+    if run.comparison is None:
+        yield Rule("max-regressions", str(limit), "no baseline", "off")
+        return
+    cause = plural(regressions, "regression") if regressions > limit else ""
+    yield Rule.held("max-regressions", str(limit), str(regressions), cause)
+
+
+def _broad_drop(run: Run, _: None) -> Iterator[Rule]:
+    limit = f"over {percent(BROAD_DROP_ALPHA)} likely by chance"
+    chance = run.comparison.broad_drop_p if run.comparison else None
+    if chance is None:
+        yield Rule("broad-drop", limit, "nothing to compare", "off")
+        return
+    cause = "more cases got worse than chance explains" if chance <= BROAD_DROP_ALPHA else ""
+    likelihood = "under 0.1%" if chance < 0.001 else percent(chance)
+    yield Rule.held("broad-drop", limit, f"{likelihood} likely by chance", cause)
+
+
+def _rate_rule(
+    name: str, label: str, help: str, measure: Callable[[Run], float | None]
+) -> GateRule:
+    is_floor = name.startswith("min")
+    side = "below" if is_floor else "above"
+
+    def apply(run: Run, limit: float | None) -> Iterator[Rule]:
+        measured, cause = measure(run), ""
+        if limit is None:
+            yield Rule(name, "not set", percent(measured), "off")
+            return
+        if measured is None:
+            cause = f"{label} could not be measured"
+        elif (limit - measured if is_floor else measured - limit) > TOLERANCE:
+            cause = f"{label} {percent(measured)} is {side} {percent(limit)}"
+        yield Rule.held(name, percent(limit), percent(measured), cause)
+
+    limit = Limit(None, values.rate, "RATE", help, floor_fell if is_floor else ceiling_rose)
+    return GateRule(
+        name, apply, f"The {label} can be measured, and is not {side} this.", limit=limit
+    )
+
+
+def _per_metric(
+    before: Mapping[str, float], now: Mapping[str, float]
+) -> Iterator[tuple[str, float | None, float | None]]:
+    for name in before.keys() | now.keys():
+        yield name, before.get(name, before.get("*")), now.get(name, now.get("*"))
+
+
+def _min_score_eased(before: Any, now: Any, base: Comparison) -> bool:
+    def higher_is_better(name: str) -> bool:
+        if name in base.metrics:
+            return base.metrics[name].higher_is_better
+        return not base.metrics or any(metric.higher_is_better for metric in base.metrics.values())
+
+    return any(
+        (floor_fell if higher_is_better(name) else ceiling_rose)(old, new, base)
+        for name, old, new in _per_metric(before, now)
+    )
+
+
+def _score_drop_eased(before: Any, now: Any, base: Comparison) -> bool:
+    return any(ceiling_rose(old, new, base) for _, old, new in _per_metric(before, now))
+
+
+def _failing_without_baseline(run: Run, _: None) -> Iterator[Rule]:
+    name, failed = "failing-without-baseline", run.totals.failed
+    if run.comparison or run.gate.min_pass_rate is not None or run.gate.min_score:
+        yield Rule(name, "does not apply", str(failed), "off")
+    elif failed and run.source.on_base_branch:
+        cause = f"the first baseline has {plural(failed, 'failing case')}"
+        yield Rule(name, "0", str(failed), "review", cause)
+    else:
+        cause = f"{plural(failed, 'case')} failed, with no baseline to compare" if failed else ""
+        yield Rule.held(name, "0", str(failed), cause)
+
+
+# The most telling first: the first one that is not met names the cause.
+# fmt: off
+RULES = (
+    GateRule(
+        "baseline-lookup", _baseline_lookup,
+        "The search for a baseline worked, whether or not it found one.", "in the Action"),
+    GateRule(
+        "completed", _completed,
+        "The run reached its end, and judged at least one case.", "always"),
+    GateRule(
+        "max-errors", _errors, "At most this many cases are errors.", "0",
+        Limit(0, values.count(0), "N", "The most cases that may end in an error.", ceiling_rose)),
+    GateRule(
+        "critical", _critical,
+        "No critical case or assertion failed on any try, or ended in an error.", "always"),
+    GateRule(
+        "max-regressions", _regressions, "At most this many cases regressed.", "0",
+        Limit(0, values.count(0), "N", "The most cases that may regress.", ceiling_rose)),
+    GateRule(
+        "broad-drop", _broad_drop,
+        "First tries as a whole are no worse than chance explains. Regressions within "
+        "`max-regressions` are left out.", "with a baseline"),
+    _rate_rule(
+        "min-pass-rate", "pass rate", "The lowest pass rate, such as 0.9 or 90%.",
+        lambda run: run.totals.pass_rate),
+    _rate_rule(
+        "max-route-fpr", "routing false-positive rate",
+        "The highest false-positive rate of routing.", lambda run: run.routing.fpr),
+    _rate_rule(
+        "min-route-recall", "routing recall", "The lowest recall of routing.",
+        lambda run: run.routing.recall),
+    GateRule(
+        "min-score", score_rules.min_score, "Each metric's mean is no worse than this.", "off",
+        Limit(None, values.per_metric(), "[METRIC=]X",
+              "The worst mean that a scored metric may have.", _min_score_eased, repeatable=True)),
+    GateRule(
+        "max-score-drop", score_rules.max_score_drop,
+        "Each metric's mean lost at most this many points, over the cases that both sides scored.",
+        "off",
+        Limit(None, values.per_metric(0), "[METRIC=]X",
+              "The most points that a metric's mean may lose against the base.", _score_drop_eased,
+              repeatable=True)),
+    GateRule(
+        "failing-without-baseline", _failing_without_baseline,
+        "No case fails. A first base-branch run only asks for review.",
+        "with no baseline, `min-pass-rate` or `min-score`"),
+)
+
+_STRICTNESS = ("never", "fail", "review")
+# Every setting of the gate, by its option's name.
+LIMITS = {rule.name: rule.limit for rule in RULES if rule.limit} | {
+    "fail-on": Limit(
+        "fail", values.choice("fail", "review", "never"), "VERDICT",
+        "The verdict that gives exit status 1: fail, review or never.",
+        lambda before, now, _: _STRICTNESS.index(now) < _STRICTNESS.index(before)),
+}
+# fmt: on

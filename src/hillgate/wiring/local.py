@@ -1,0 +1,72 @@
+"""A run on this machine, outside the Action."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from hillgate.agents import Agent
+from hillgate.errors import HillgateError
+from hillgate.model import Case
+from hillgate.options import OutputOptions, Settings
+from hillgate.outputs import clear_outputs, last_results
+from hillgate.pipeline import Context, Outcome
+from hillgate.pipeline.evaluation import TRACES_NAME, open_evaluation
+from hillgate.pipeline.selection import Selection
+from hillgate.plumbing.checkout import current_checkout
+from hillgate.resources import redactor_for
+from hillgate.storage import load_run
+from hillgate.wiring import archive
+from hillgate.wiring.baseline import load_given_baseline
+
+
+def local_context(settings: Settings) -> Context:
+    commit, branch = current_checkout()
+    return Context(dict(os.environ), redactor_for(os.environ, settings), "local", commit, branch)
+
+
+def output_for(settings: Settings) -> OutputOptions:
+    """An archive gives each run a folder of its own."""
+    if folder := settings.baseline.archive:
+        return replace(settings.output, out=str(archive.next_folder(Path(folder))))
+    return settings.output
+
+
+def run_locally(
+    settings: Settings,
+    context: Context,
+    output: OutputOptions | None,
+    named_agent: tuple[str, Agent] | None = None,
+) -> Outcome:
+    """Clears `output` and keeps the traces there. Without it, no file is touched."""
+    if output:
+        clear_outputs(output)
+    if folder := settings.baseline.archive:
+        accepting = settings.baseline.as_baseline
+        baseline = archive.find_baseline(Path(folder), accepting=accepting)
+        context = replace(context, role="drift" if baseline.run and not accepting else "baseline")
+    else:
+        baseline = load_given_baseline(settings)
+    with open_evaluation(settings, context) as evaluation:
+        terms, agent = evaluation.terms, evaluation.agent
+        if settings.dataset.failed:
+            results = last_results(settings.output)
+            selection = _only_failed(terms.selection, evaluation.dataset.cases, results)
+            terms = replace(terms, selection=selection)
+        if named_agent:
+            name, agent = named_agent
+            terms = replace(terms, origin=replace(terms.origin, agent=name, reproduce=""))
+        traces = Path(output.out) / TRACES_NAME if output else None
+        return replace(evaluation, terms=terms, agent=agent).run(baseline, traces)
+
+
+def _only_failed(selection: Selection, cases: Sequence[Case], results: Path) -> Selection:
+    """The cases that failed last time and are still in the dataset."""
+    if not results.exists():
+        raise HillgateError(f"--failed reads {results}, which is not there. Run once without it.")
+    last = load_run(results).cases
+    failed = {c.id for c in last if c.status in ("fail", "error") or c.change == "regressed"}
+    wanted = failed.intersection(selection.ids or failed)
+    if not (ids := tuple(case.id for case in cases if case.id in wanted)):
+        raise HillgateError("None of these cases failed last time. Run without --failed.")
+    return replace(selection, ids=ids)

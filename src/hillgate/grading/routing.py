@@ -7,8 +7,8 @@ from collections.abc import Iterable
 
 import msgspec
 
-from hillgate.grading.words import fold
 from hillgate.model import Route
+from hillgate.plumbing.words import fold
 from hillgate.results import Confusion, Routing
 
 # The row of the true-or-false cases, in a dataset that also names routes.

@@ -10,8 +10,8 @@ from hillgate.errors import CheckError, HillgateError
 from hillgate.grading.declaration import AVERAGE, CheckType, Faults, Scale, Written, declare
 from hillgate.grading.findings import Exchange, Finding, Service, scored
 from hillgate.grading.similarity import Similarity
-from hillgate.grading.words import is_unspaced, token_overlap, words
 from hillgate.model import Assertion
+from hillgate.plumbing.words import is_unspaced, token_overlap, words
 
 # ROUGE-L fills a table with a cell for each pair of words, one from each text.
 _MOST_WORD_PAIRS = 25_000_000

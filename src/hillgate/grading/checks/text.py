@@ -4,10 +4,10 @@ from hillgate.documents import fields
 from hillgate.errors import CheckError
 from hillgate.grading.declaration import Faults, Written, declare
 from hillgate.grading.findings import Exchange, Finding, quoted
-from hillgate.grading.words import fold
 from hillgate.model import Assertion
 from hillgate.plumbing import limits
 from hillgate.plumbing.patterns import compile_pattern
+from hillgate.plumbing.words import fold
 
 _TEXT = fields.text("The text to look for.")
 

@@ -36,6 +36,8 @@ class Reply(Record):
     route: Route | None = None
     usage: Usage | None = None
     latency_seconds: float | None = None
+    # The agent could have reported its tool calls, and said nothing of them.
+    calls_omitted: bool = False
 
 
 class Assertion(Record):
@@ -97,6 +99,8 @@ class Trace(Record):
     # The stored text was cut or redacted, so grading it again could give another result.
     altered: bool = False
     error_kind: ErrorKind | None = None
+    # What the agent was sent before each reply.
+    prompts: tuple[str, ...] = ()
 
 
 class Check(Record):

@@ -1,17 +1,18 @@
 """The ways of calling an agent."""
 
 from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from pathlib import Path
 
 from hillgate.agents.adk import AdkAgent
-from hillgate.agents.base import Agent, Launch
+from hillgate.agents.base import Agent, Attempt, Launch, Session
 from hillgate.agents.jsonl import JsonlAgent
 from hillgate.agents.openai import OpenAiAgent
 from hillgate.agents.text import TextAgent
 from hillgate.options import AgentOptions
 from hillgate.resources import Resources
 
-__all__ = ["Agent", "open_agent"]
+__all__ = ["Agent", "Attempt", "Session", "open_agent"]
 
 
 def open_agent(
@@ -24,10 +25,12 @@ def open_agent(
     """Without `resources` the agent has its own, which its `close` ends."""
     if not (options.command or options.agent_url):
         return None
-    launch = Launch(options, dict(environ), cwd, resources or Resources(environ))
-    agent = _kind(options)(launch)
-    if not resources:
-        agent.owned.enter_context(launch.resources)
+    with ExitStack() as owned:
+        resources = resources or owned.enter_context(Resources(environ))
+        agent = _kind(options)(Launch(options, dict(environ), cwd, resources))
+        # Workers are to say goodbye before their keeper ends them.
+        owned.enter_context(agent.owned)
+        agent.owned = owned.pop_all()
     return agent
 
 

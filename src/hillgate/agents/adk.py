@@ -1,11 +1,13 @@
 """An agent served by Google's Agent Development Kit: a session for each case, then /run_sse."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 from urllib.parse import quote
 
 from hillgate.agents import replies
-from hillgate.agents.base import Agent, Launch
+from hillgate.agents.base import Agent, Attempt, Launch, Session
 from hillgate.agents.endpoint import Endpoint
 from hillgate.errors import AgentError, HillgateError
 from hillgate.model import Case, Reply, ToolCall, Usage
@@ -24,11 +26,12 @@ class AdkAgent(Agent):
         if not options.agent_name:
             raise HillgateError("An ADK agent needs agent-name. Set it to the app's folder name.")
         self._app = options.agent_name
-        self._endpoint = Endpoint(options, launch.environ)
+        self._endpoint = Endpoint(launch)
 
-    def converse(self, case: Case) -> tuple[Reply, ...]:
-        session = self._open_session(case)
-        return tuple(self._answer(session, turn.prompt) for turn in case.turns)
+    @contextmanager
+    def session(self, attempt: Attempt) -> Iterator[Session]:
+        session = self._open_session(attempt.case)
+        yield Session(lambda prompt: self._answer(session, prompt))
 
     def _open_session(self, case: Case) -> str:
         events = [_as_event(message, self._app) for message in case.earlier]

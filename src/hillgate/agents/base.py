@@ -1,13 +1,13 @@
 """What every way of calling an agent has in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from hillgate.model import Case, Reply
+from hillgate.model import Case, Reply, Side
 from hillgate.options import AgentOptions
 from hillgate.resources import Resources
 
@@ -22,6 +22,21 @@ class Launch:
     resources: Resources
 
 
+@dataclass(frozen=True)
+class Attempt:
+    """One pass through a case. `number` counts the case's tries on this side, from 1."""
+
+    case: Case
+    side: Side = "here"
+    number: int = 1
+
+
+@dataclass(frozen=True)
+class Session:
+    # Takes the user's next message.
+    answer: Callable[[str], Reply]
+
+
 class Agent(ABC):
     @cached_property
     def owned(self) -> ExitStack:
@@ -29,8 +44,13 @@ class Agent(ABC):
         return ExitStack()
 
     @abstractmethod
+    def session(self, attempt: Attempt) -> AbstractContextManager[Session]:
+        """A new conversation. Thread-safe; opening it and each answer may raise AgentError."""
+
     def converse(self, case: Case) -> tuple[Reply, ...]:
-        """One attempt, with a reply for each turn. Thread-safe; raises AgentError."""
+        """The replies to a case's written turns, for programs that drive an agent themselves."""
+        with self.session(Attempt(case)) as session:
+            return tuple(session.answer(turn.prompt) for turn in case.turns)
 
     def close(self) -> None:
         """Idempotent, and safe from any thread."""

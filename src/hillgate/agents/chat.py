@@ -3,16 +3,21 @@
 from collections.abc import Callable
 from typing import Any
 
+from hillgate.agents.base import Session
 from hillgate.model import Case, Reply
 
-Messages = list[dict[str, Any]]
+# What a worker is sent for one turn.
+Request = dict[str, Any]
 
 
-def replay(case: Case, answer: Callable[[Messages], Reply]) -> tuple[Reply, ...]:
+def chat_session(case: Case, send: Callable[[Request], Reply]) -> Session:
     messages = list(case.earlier)
-    replies = []
-    for turn in case.turns:
-        messages.append({"role": "user", "content": turn.prompt})
-        replies.append(answer(messages))
-        messages.append({"role": "assistant", "content": replies[-1].output})
-    return tuple(replies)
+    state = {"state": case.state} if case.state else {}
+
+    def answer(prompt: str) -> Reply:
+        messages.append({"role": "user", "content": prompt})
+        reply = send({"id": case.id, "prompt": prompt, "messages": list(messages)} | state)
+        messages.append({"role": "assistant", "content": reply.output})
+        return reply
+
+    return Session(answer)

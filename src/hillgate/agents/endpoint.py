@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
+from hillgate.agents.base import Launch
 from hillgate.errors import AgentError, HillgateError
-from hillgate.net.client import HttpClient, NetworkError
-from hillgate.options import AgentOptions
+from hillgate.net.client import NetworkError
 
 API_KEY_VARIABLE = "HILLGATE_AGENT_API_KEY"
 _CREDENTIALS = f" Check agent-header, or {API_KEY_VARIABLE}."
@@ -15,13 +15,14 @@ _CURES = {401: _CREDENTIALS, 403: _CREDENTIALS, 404: " Check agent-url, agent-ap
 
 
 class Endpoint:
-    def __init__(self, options: AgentOptions, environ: Mapping[str, str]) -> None:
+    def __init__(self, launch: Launch) -> None:
+        options = launch.options
         try:
             self._url = urlsplit(options.agent_url or "")
         except ValueError:
             raise HillgateError("agent-url is not a valid URL. Check its host and port.") from None
-        self._headers = _headers(options.agent_header or {}, environ)
-        self._http = HttpClient(environ)
+        self._headers = _headers(options.agent_header or {}, launch.environ)
+        self._http = launch.resources.http
         self._seconds = options.timeout_seconds
 
     def post(self, path: str, body: Any) -> tuple[str, float]:

@@ -1,26 +1,30 @@
 """An agent behind an OpenAI-compatible chat completions endpoint."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from hillgate.agents import replies
-from hillgate.agents.base import Agent, Launch
-from hillgate.agents.chat import Messages, replay
+from hillgate.agents.base import Agent, Attempt, Launch, Session
+from hillgate.agents.chat import Request, chat_session
 from hillgate.agents.endpoint import Endpoint
 from hillgate.errors import AgentError
-from hillgate.model import Case, Reply
+from hillgate.model import Reply
 
 
 class OpenAiAgent(Agent):
     def __init__(self, launch: Launch) -> None:
         options = launch.options
-        self._endpoint = Endpoint(options, launch.environ)
+        self._endpoint = Endpoint(launch)
         self._model = {"model": options.agent_name} if options.agent_name else {}
 
-    def converse(self, case: Case) -> tuple[Reply, ...]:
-        if case.state:
+    @contextmanager
+    def session(self, attempt: Attempt) -> Iterator[Session]:
+        if attempt.case.state:
             raise replies.cannot_carry_state("The OpenAI API")
-        return replay(case, self._answer)
+        yield chat_session(attempt.case, self._answer)
 
-    def _answer(self, messages: Messages) -> Reply:
-        body = {**self._model, "messages": messages}
+    def _answer(self, request: Request) -> Reply:
+        body = {**self._model, "messages": request["messages"]}
         return _read_completion(*self._endpoint.post("/chat/completions", body))
 
 

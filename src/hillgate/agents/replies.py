@@ -7,7 +7,7 @@ import re
 from typing import Any
 
 from hillgate.errors import AgentError
-from hillgate.model import ToolCall, Usage
+from hillgate.model import Reply, ToolCall, Usage
 from hillgate.plumbing import limits
 from hillgate.plumbing.text import strip_colour
 
@@ -80,6 +80,25 @@ def content_text(content: Any) -> str:
         return "" if content is None else as_text(content)
     texts = (part.get("text") if isinstance(part, dict) else part for part in content)
     return "".join(text for text in texts if isinstance(text, str))
+
+
+def read_worker_reply(message: dict[str, Any], seconds: float, stderr: str = "") -> Reply:
+    message = storable(message)
+    if error := message.get("error"):
+        raise reported(error, stderr)
+    if message["output"] is None:
+        raise malformed("'output' is null. Send \"\" for an empty answer, or send an 'error'")
+    route, calls = message.get("route"), message.get("tool_calls")
+    if not isinstance(route, str | bool | None):
+        raise malformed("'route' must be true, false or a route's name")
+    return Reply(
+        output=answer_text(as_text(message["output"])),
+        tool_calls=None if calls is None else read_tool_calls(calls),
+        route=route,
+        usage=read_usage(message.get("usage")),
+        latency_seconds=round(seconds, 4),
+        calls_omitted=calls is None,
+    )
 
 
 def read_tool_calls(calls: Any) -> list[ToolCall]:

@@ -1,6 +1,9 @@
 """The text protocol: a process for each case, the prompt on stdin and the answer on stdout."""
 
-from hillgate.agents.base import Agent, Launch
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from hillgate.agents.base import Agent, Attempt, Launch, Session
 from hillgate.agents.command import require_command
 from hillgate.agents.replies import answer_text, cannot_carry, cannot_carry_state, too_long
 from hillgate.errors import AgentError
@@ -13,12 +16,16 @@ class TextAgent(Agent):
         self._launch = launch
         require_command(launch.options.command, launch.environ, launch.cwd)
 
-    def converse(self, case: Case) -> tuple[Reply, ...]:
-        _require_single_prompt(case)
+    @contextmanager
+    def session(self, attempt: Attempt) -> Iterator[Session]:
+        _require_single_prompt(attempt.case)
+        yield Session(self._answer)
+
+    def _answer(self, prompt: str) -> Reply:
         launch, seconds = self._launch, self._launch.options.timeout_seconds
-        prompt = case.turns[0].prompt.encode(errors="replace")
+        stdin = prompt.encode(errors="replace")
         finished = launch.resources.processes.run(
-            launch.options.command, launch.environ, launch.cwd, stdin=prompt, seconds=seconds
+            launch.options.command, launch.environ, launch.cwd, stdin=stdin, seconds=seconds
         )
         if finished.overflowed:
             raise too_long(finished.stderr)
@@ -30,7 +37,7 @@ class TextAgent(Agent):
             raise AgentError(f"The agent {ending}.", stderr=finished.stderr)
         # As in a shell's $(...), the newline that ends the output is not part of the answer.
         output = answer_text(finished.stdout).replace("\r\n", "\n").rstrip("\n")
-        return (Reply(output, latency_seconds=round(finished.seconds, 4)),)
+        return Reply(output, latency_seconds=round(finished.seconds, 4))
 
 
 def _require_single_prompt(case: Case) -> None:

@@ -1,13 +1,21 @@
 """Gets one trace for a case, from the agent or from the dataset."""
 
 import threading
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from hillgate.agents import Agent
+from msgspec.structs import replace
+
+from hillgate.agents import Agent, Attempt
 from hillgate.errors import AgentError
-from hillgate.model import Case, Trace
+from hillgate.model import Case, Reply, Trace
 
 LONGEST_RETRY_WAIT_SECONDS = 60
+
+
+class WholeCaseAgent(Protocol):
+    """A program's own agent, which is given all the turns of a case at once."""
+
+    def converse(self, case: Case) -> tuple[Reply, ...]: ...
 
 
 class Attempted(NamedTuple):
@@ -20,8 +28,10 @@ class Attempted(NamedTuple):
         return bool(self.agent_calls and self.trace.error)
 
 
-def answer(case: Case, agent: Agent | None, retries: int, stop: threading.Event) -> Attempted:
-    return _ask(agent, case, retries, stop) if agent else _precomputed(case)
+def answer(
+    attempt: Attempt, agent: WholeCaseAgent | None, retries: int, stop: threading.Event
+) -> Attempted:
+    return _ask(agent, attempt, retries, stop) if agent else _precomputed(attempt.case)
 
 
 def _precomputed(case: Case) -> Attempted:
@@ -32,11 +42,12 @@ def _precomputed(case: Case) -> Attempted:
     return Attempted(Trace(replies))
 
 
-def _ask(agent: Agent, case: Case, retries: int, stop: threading.Event) -> Attempted:
+def _ask(agent: WholeCaseAgent, attempt: Attempt, retries: int, stop: threading.Event) -> Attempted:
     errors: tuple[str, ...] = ()
     while True:
         try:
-            return Attempted(Trace(agent.converse(case), retried=errors), "", len(errors) + 1)
+            trace = replace(_converse(agent, attempt), retried=errors)
+            return Attempted(trace, "", len(errors) + 1)
         except AgentError as error:
             wait = min(error.retry_after, LONGEST_RETRY_WAIT_SECONDS)
             if len(errors) >= retries or not error.retryable or stop.wait(wait):
@@ -45,3 +56,11 @@ def _ask(agent: Agent, case: Case, retries: int, stop: threading.Event) -> Attem
                 )
                 return Attempted(trace, error.stderr, len(errors) + 1)
             errors += (str(error),)
+
+
+def _converse(agent: WholeCaseAgent, attempt: Attempt) -> Trace:
+    prompts = tuple(turn.prompt for turn in attempt.case.turns)
+    if not isinstance(agent, Agent):
+        return Trace(agent.converse(attempt.case), prompts=prompts)
+    with agent.session(attempt) as session:
+        return Trace(tuple(map(session.answer, prompts)), prompts=prompts)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from hillgate.agents import Agent, open_agent
+from hillgate.agents import Agent, Attempt, open_agent
 from hillgate.grading import Grader, build_grader
 from hillgate.model import Dataset
 from hillgate.options import Settings
@@ -30,7 +30,7 @@ TRACES_NAME = "traces.jsonl"
 @dataclass(frozen=True)
 class Evaluation:
     dataset: Dataset
-    agent: Agent | None
+    agent: attempts.WholeCaseAgent | None
     grader: Grader
     terms: Terms
     context: Context
@@ -63,7 +63,8 @@ class Evaluation:
 
     def _try(self, plan: Plan, one: Try, number: int) -> Tried:
         case = plan.cases[one.id]
-        attempted = attempts.answer(case, self.agent, self.terms.retries, self.context.stop)
+        attempt = Attempt(case, one.side, number)
+        attempted = attempts.answer(attempt, self.agent, self.terms.retries, self.context.stop)
         trace = attempted.trace
         return graded(
             trace, () if trace.error else self.grader.grade(case, trace.replies)
@@ -102,7 +103,7 @@ def opened_agent(
 
 def evaluate(
     dataset: Dataset,
-    agent: Agent | None,
+    agent: attempts.WholeCaseAgent | None,
     grader: Grader,
     settings: Settings,
     context: Context,

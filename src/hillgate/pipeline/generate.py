@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from hillgate.agents import Attempt
 from hillgate.errors import HillgateError
 from hillgate.grading import BY_MODEL, build_grader
 from hillgate.model import Case
@@ -46,7 +47,9 @@ def generate(settings: Settings, context: Context, output: Path) -> Generated:
 
         def task(one: Try, number: int) -> Tried:
             case = plan.cases[one.id]
-            attempted = attempts.answer(case, agent, terms.retries, context.stop)
+            attempted = attempts.answer(
+                Attempt(case, one.side, number), agent, terms.retries, context.stop
+            )
             trial = graded(attempted.trace)
             # Assertions must see what redaction hides, and this is their last chance to.
             hides = recorder.trial(trial).trace.altered or recorder.finds_secret(case)

@@ -47,7 +47,6 @@ class Processes:
 
     def __init__(self) -> None:
         self._keeper = KeeperClient()
-        _KEEPERS.add(self._keeper)
         weakref.finalize(self, self._keeper.close)
 
     def start(
@@ -222,12 +221,3 @@ class Process:
         self._poll.unregister(pipe)
         self._open.remove(pipe)
         os.close(pipe)
-
-
-_KEEPERS: weakref.WeakSet[KeeperClient] = weakref.WeakSet()
-
-
-def kill_all() -> None:
-    """Ends the processes of every owner."""
-    for running in list(_KEEPERS):
-        running._stop()

@@ -81,6 +81,7 @@ class Recorder:
         trace = replace(
             trace,
             replies=replies,
+            prompts=self.value(trace.prompts),
             error=self.value(trace.error),
             retried=self.value(trace.retried),
             altered=trace.altered or replies != trace.replies,

@@ -3,15 +3,15 @@
 import dataclasses
 import threading
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from hillgate import pipeline
-from hillgate.agents import Agent, open_agent
+from hillgate.agents import Agent, Attempt, Session, open_agent
 from hillgate.errors import AgentError
-from hillgate.model import Case, Reply
+from hillgate.model import Case
 from hillgate.options import AgentOptions
 from hillgate.pipeline.evaluation import Evaluation
 from hillgate.pipeline.selection import Selection
@@ -50,9 +50,9 @@ class _Metered(Agent):
     agent: Agent
     budget: Budget
 
-    def converse(self, case: Case) -> tuple[Reply, ...]:
-        self.budget.pay(len(case.turns))
-        return self.agent.converse(case)
+    def session(self, attempt: Attempt) -> AbstractContextManager[Session]:
+        self.budget.pay(len(attempt.case.turns))
+        return self.agent.session(attempt)
 
     def close(self) -> None:
         self.agent.close()

@@ -91,12 +91,20 @@ def tool_trajectory(assertion: Assertion, exchange: Exchange) -> Finding:
 
 
 def _calls(exchange: Exchange) -> list[ToolCall]:
+    # Silence may mean "no calls" or "cannot tell", so it may fail a turn, but not pass one.
+    if exchange.reply.calls_omitted and any(map(_needs_a_call, exchange.turn.assertions)):
+        return []
     if exchange.reply.tool_calls is None:
         raise CheckError(
             "the agent does not report its tool calls; use protocol jsonl and reply with "
             '"tool_calls" ([] for none), or an agent-url'
         )
     return exchange.reply.tool_calls
+
+
+def _needs_a_call(assertion: Assertion) -> bool:
+    expects_calls = assertion.type in ("tool_called", "tool_trajectory") and bool(assertion.value)
+    return expects_calls and not assertion.average and assertion.severity != "review"
 
 
 def _satisfies(call: ToolCall, step: dict[str, Any], args: str) -> bool:

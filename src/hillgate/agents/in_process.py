@@ -1,0 +1,60 @@
+"""An agent that is a callable in hillgate's own process."""
+
+import asyncio
+import inspect
+import threading
+import time
+import traceback
+from collections.abc import Awaitable, Callable, Iterator
+from concurrent.futures import Future, wait
+from contextlib import contextmanager
+from copy import deepcopy
+from typing import Any
+
+from hillgate.agents import calling, replies
+from hillgate.agents.base import Agent, Attempt, Session
+from hillgate.agents.chat import Request, chat_session
+from hillgate.errors import AgentError
+from hillgate.model import Reply
+
+
+class CallableAgent(Agent):
+    """A time-out cancels a coroutine, but can only abandon a plain call, which runs on."""
+
+    def __init__(self, function: Callable[..., Any], seconds: float) -> None:
+        self._function, self._seconds = function, seconds
+        # One loop for all calls, because an async client is bound to the first that it meets.
+        self._loop = asyncio.new_event_loop()
+        threading.Thread(target=self._serve_loop, daemon=True).start()
+        self.owned.callback(self._loop.call_soon_threadsafe, self._loop.stop)
+
+    @contextmanager
+    def session(self, attempt: Attempt) -> Iterator[Session]:
+        yield chat_session(attempt.case, self._answer)
+
+    def _serve_loop(self) -> None:
+        self._loop.run_forever()
+        self._loop.close()
+
+    def _answer(self, request: Request) -> Reply:
+        outcome: Future[dict[str, Any]] = Future()
+        started = time.monotonic()
+        threading.Thread(target=self._call, args=(deepcopy(request), outcome), daemon=True).start()
+        if not wait([outcome], self._seconds).done:
+            raise AgentError(f"The agent timed out after {self._seconds:g} s.", kind="timeout")
+        if error := outcome.exception():
+            trace = "".join(traceback.format_exception(error))
+            raise replies.reported(f"{type(error).__name__}: {error}", trace)
+        return replies.read_worker_reply(outcome.result(), time.monotonic() - started)
+
+    def _call(self, request: Request, outcome: "Future[dict[str, Any]]") -> None:
+        try:
+            result = calling.call(self._function, request)
+            if inspect.isawaitable(result):
+                result = asyncio.run_coroutine_threadsafe(self._await(result), self._loop).result()
+            outcome.set_result(calling.as_reply(result))
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    async def _await(self, result: Awaitable[Any]) -> Any:
+        return await asyncio.wait_for(result, self._seconds)

@@ -12,6 +12,7 @@ from hillgate.datasets.case_fields import DATASET_SCHEMA
 from hillgate.datasets.formats import all_formats
 from hillgate.grading.checks import CHECK_TYPES
 from hillgate.options import OPTIONS, Option
+from hillgate.regression.rules import RULES
 from hillgate.results import Run
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -126,6 +127,12 @@ def checks_page() -> str:
     return with_table("docs/checks.md", "| Type | Passes when |", rows)
 
 
+def gate_page() -> str:
+    names = {rule: f"`{rule.name}`" if rule.limit else rule.name for rule in RULES}
+    rows = [f"| {name} | {rule.met_when} | {rule.in_force} |" for rule, name in names.items()]
+    return with_table("docs/gate.md", "| Rule |", rows)
+
+
 def generated() -> dict[str, str]:
     return {
         "action.yml": manifest(DOCKER_ACTION),
@@ -133,6 +140,7 @@ def generated() -> dict[str, str]:
         "docs/checks.md": checks_page(),
         "src/hillgate/schemas/dataset.schema.json": laid_out(DATASET_SCHEMA) + "\n",
         "docs/formats.md": formats_page(),
+        "docs/gate.md": gate_page(),
         "docs/options.md": reference(),
         "src/hillgate/schemas/results.schema.json": results_schema(),
     }

@@ -13,7 +13,7 @@ from hillgate.options import GROUPS, OPTIONS, Settings
 _ALIASES = {"metrics-to-run": "metrics"}
 _CUSTOM_METRICS = "custom-metrics"
 _MAY_HOLD_SECRETS = {"agent-header", "command"}
-_AGENT_CHOICES = {"command", "agent-url"}
+AGENT_CHOICES = {"command", "agent-url"}
 
 
 def load_settings(given: Mapping[str, Any]) -> Settings:
@@ -23,8 +23,8 @@ def load_settings(given: Mapping[str, Any]) -> Settings:
     custom_metrics = config.pop(_CUSTOM_METRICS, None) or []
     if not isinstance(custom_metrics, list):
         raise HillgateError(f"{parsed['config']}: custom_metrics must be a list of metrics.")
-    if _AGENT_CHOICES & parsed.keys():
-        config = {name: value for name, value in config.items() if name not in _AGENT_CHOICES}
+    if AGENT_CHOICES & parsed.keys():
+        config = {name: value for name, value in config.items() if name not in AGENT_CHOICES}
     chosen = _parse(config, origin=f"{parsed.get('config')}: ") | parsed
     groups = {
         group: kind(

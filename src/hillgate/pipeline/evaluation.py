@@ -1,7 +1,7 @@
 """The whole job: try every case, hold it against the baseline, confirm, and gate."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -66,9 +66,8 @@ class Evaluation:
         attempt = Attempt(case, one.side, number)
         attempted = attempts.answer(attempt, self.agent, self.terms.retries, self.context.stop)
         trace = attempted.trace
-        return graded(
-            trace, () if trace.error else self.grader.grade(case, trace.replies)
-        ), attempted
+        checks = () if trace.error else self.grader.grade(case, trace.replies)
+        return graded(trace, checks), attempted
 
 
 def run(settings: Settings, context: Context, baseline: Baseline) -> Outcome:
@@ -77,13 +76,17 @@ def run(settings: Settings, context: Context, baseline: Baseline) -> Outcome:
 
 
 @contextmanager
-def open_evaluation(settings: Settings, context: Context) -> Iterator[Evaluation]:
-    """No process that the agent or the grader starts outlives the block."""
+def open_evaluation(
+    settings: Settings, context: Context, own_agent: Agent | None = None
+) -> Iterator[Evaluation]:
+    """`own_agent` takes the place of the settings' one. No process outlives the block."""
     dataset = open_dataset(settings)
     with (
         resources_for(settings, context) as resources,
         closing(build_grader(settings, context.environ, resources)) as grader,
-        opened_agent(settings, context, resources) as agent,
+        nullcontext(own_agent)
+        if own_agent
+        else opened_agent(settings, context, resources) as agent,
     ):
         terms = terms_of(settings, context, resources.redactor)
         yield Evaluation(dataset, agent, grader, terms, context, resources)

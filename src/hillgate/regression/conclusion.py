@@ -2,9 +2,9 @@
 
 from msgspec.structs import replace
 
-from hillgate.grading.routing import confusion
 from hillgate.regression import gate, history, measures
 from hillgate.regression.changes import classify
+from hillgate.regression.confusion import confusion
 from hillgate.regression.draft import Draft
 from hillgate.regression.reviews import find_reviews
 from hillgate.results import FORMAT, CaseResult, History, Run, TrendPoint

@@ -36,7 +36,8 @@ def run_locally(
     settings: Settings,
     context: Context,
     output: OutputOptions | None,
-    named_agent: tuple[str, Agent] | None = None,
+    own_agent: Agent | None = None,
+    agent_name: str = "",
 ) -> Outcome:
     """Clears `output` and keeps the traces there. Without it, no file is touched."""
     if output:
@@ -47,17 +48,16 @@ def run_locally(
         context = replace(context, role="drift" if baseline.run and not accepting else "baseline")
     else:
         baseline = load_given_baseline(settings)
-    with open_evaluation(settings, context) as evaluation:
-        terms, agent = evaluation.terms, evaluation.agent
+    with open_evaluation(settings, context, own_agent) as evaluation:
+        terms = evaluation.terms
         if settings.dataset.failed:
             results = last_results(settings.output)
             selection = _only_failed(terms.selection, evaluation.dataset.cases, results)
             terms = replace(terms, selection=selection)
-        if named_agent:
-            name, agent = named_agent
-            terms = replace(terms, origin=replace(terms.origin, agent=name, reproduce=""))
+        if own_agent:
+            terms = replace(terms, origin=replace(terms.origin, agent=agent_name, reproduce=""))
         traces = Path(output.out) / TRACES_NAME if output else None
-        return replace(evaluation, terms=terms, agent=agent).run(baseline, traces)
+        return replace(evaluation, terms=terms).run(baseline, traces)
 
 
 def _only_failed(selection: Selection, cases: Sequence[Case], results: Path) -> Selection:

@@ -4,8 +4,8 @@ from hillgate.documents import fields, spelling
 from hillgate.errors import CheckError
 from hillgate.grading.declaration import Faults, Written, declare
 from hillgate.grading.findings import Exchange, Finding, quoted
-from hillgate.grading.routing import route_key
 from hillgate.model import Assertion
+from hillgate.regression.confusion import route_key
 
 ROUTE = fields.typed(
     ["boolean", "string"], "True, false or the name of a route.", spelling.route, minLength=1

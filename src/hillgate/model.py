@@ -38,6 +38,8 @@ class Reply(Record):
     latency_seconds: float | None = None
     # The agent could have reported its tool calls, and said nothing of them.
     calls_omitted: bool = False
+    # The message that this answers, as the agent was sent it.
+    prompt: str | None = None
 
 
 class Assertion(Record):
@@ -99,8 +101,6 @@ class Trace(Record):
     # The stored text was cut or redacted, so grading it again could give another result.
     altered: bool = False
     error_kind: ErrorKind | None = None
-    # What the agent was sent before each reply.
-    prompts: tuple[str, ...] = ()
 
 
 class Check(Record):

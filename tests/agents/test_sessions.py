@@ -24,8 +24,7 @@ def converse(function, seconds=30):
 def test_the_trace_keeps_both_sides():
     with closing(CallableAgent(str.upper, 30)) as agent:
         trace = attempts.answer(Attempt(TWO_TURNS), agent, 0, threading.Event()).trace
-    assert trace.prompts == ("one", "two")
-    assert [reply.output for reply in trace.replies] == ["ONE", "TWO"]
+    assert [(r.prompt, r.output) for r in trace.replies] == [("one", "ONE"), ("two", "TWO")]
 
 
 def test_grade_agrees_with_run_on_calls_that_a_worker_did_not_report(project):

@@ -46,7 +46,7 @@ def _ask(agent: WholeCaseAgent, attempt: Attempt, retries: int, stop: threading.
     errors: tuple[str, ...] = ()
     while True:
         try:
-            trace = replace(_converse(agent, attempt), retried=errors)
+            trace = Trace(_converse(agent, attempt), retried=errors)
             return Attempted(trace, "", len(errors) + 1)
         except AgentError as error:
             wait = min(error.retry_after, LONGEST_RETRY_WAIT_SECONDS)
@@ -58,9 +58,9 @@ def _ask(agent: WholeCaseAgent, attempt: Attempt, retries: int, stop: threading.
             errors += (str(error),)
 
 
-def _converse(agent: WholeCaseAgent, attempt: Attempt) -> Trace:
-    prompts = tuple(turn.prompt for turn in attempt.case.turns)
+def _converse(agent: WholeCaseAgent, attempt: Attempt) -> tuple[Reply, ...]:
     if not isinstance(agent, Agent):
-        return Trace(agent.converse(attempt.case), prompts=prompts)
+        return agent.converse(attempt.case)
     with agent.session(attempt) as session:
-        return Trace(tuple(map(session.answer, prompts)), prompts=prompts)
+        prompts = (turn.prompt for turn in attempt.case.turns)
+        return tuple(replace(session.answer(prompt), prompt=prompt) for prompt in prompts)

@@ -78,13 +78,17 @@ class Recorder:
             return trial
         trace = trial.trace
         replies = tuple(map(self.reply, trace.replies))
+        # Only the agent's side is graded.
+        is_changed = any(
+            replace(stored, prompt=reply.prompt) != reply
+            for stored, reply in zip(replies, trace.replies, strict=True)
+        )
         trace = replace(
             trace,
             replies=replies,
-            prompts=self.value(trace.prompts),
             error=self.value(trace.error),
             retried=self.value(trace.retried),
-            altered=trace.altered or replies != trace.replies,
+            altered=trace.altered or is_changed,
         )
         return replace(trial, trace=trace, checks=tuple(map(self._check, trial.checks)))
 
@@ -130,7 +134,11 @@ class Recorder:
             for call in reply.tool_calls
         ]
         return replace(
-            reply, output=self.text(reply.output), tool_calls=calls, route=self.value(reply.route)
+            reply,
+            output=self.text(reply.output),
+            tool_calls=calls,
+            route=self.value(reply.route),
+            prompt=self.value(reply.prompt),
         )
 
     def _check(self, check: Check) -> Check:

@@ -53,7 +53,6 @@ def _trial(trial: Trial, routes: Collection[Route]) -> Trial:
     )
     hidden = Trace(
         replies=tuple(replies),
-        prompts=(WITHHELD,) * len(trace.prompts),
         error=trace.error and "the agent gave no answer (details withheld)",
         retried=(WITHHELD,) * len(trace.retried),
         altered=True,

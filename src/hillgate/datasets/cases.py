@@ -1,17 +1,14 @@
 """Validates drafts and makes Cases of them. Every format passes through here."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import msgspec
 
 from hillgate.datasets.case_fields import TURN_FIELDS, spell_case
-from hillgate.datasets.drafts import CaseDraft, Fault
+from hillgate.datasets.drafts import CaseDraft, Fault, Json
 from hillgate.datasets.schema import SchemaCheck
 from hillgate.grading.checks import CHECK_TYPES
 from hillgate.model import Assertion, Case, Reply, ToolCall, Turn, Usage
-
-Fields = dict[str, Any]
 
 _ONE_FOR_A_TURN = sorted(TURN_FIELDS - {"prompt", "assertions"})
 
@@ -47,14 +44,14 @@ def make_case(draft: CaseDraft, file: str, schema: SchemaCheck) -> Case | None:
     )
 
 
-def _last_turn(fields: Fields) -> Fields:
+def _last_turn(fields: Json) -> Json:
     """The checks of a case with turns belong to its last turn."""
-    last: Fields = fields["turns"][-1]
+    last: Json = fields["turns"][-1]
     assertions = [*last.get("assertions", ()), *fields.get("assertions", ())]
     return fields | last | {"assertions": assertions}
 
 
-def _rule_faults(fields: Fields, malformed: list[str]) -> Iterator[Fault]:
+def _rule_faults(fields: Json, malformed: list[str]) -> Iterator[Fault]:
     """Looks only at the parts that the schema accepted."""
 
     def is_sound(place: str) -> bool:
@@ -81,7 +78,7 @@ def _rule_faults(fields: Fields, malformed: list[str]) -> Iterator[Fault]:
                 yield Fault(f"{prefix}assertions[{n}].{field}", problem)
 
 
-def _turn_conflicts(fields: Fields) -> Iterator[Fault]:
+def _turn_conflicts(fields: Json) -> Iterator[Fault]:
     if "prompt" in fields:
         yield Fault("prompt", "the case has turns too. Make the prompt one of the turns.")
     for key in _ONE_FOR_A_TURN:
@@ -89,7 +86,7 @@ def _turn_conflicts(fields: Fields) -> Iterator[Fault]:
             yield Fault(key, "the last turn sets it too. Keep one of the two.")
 
 
-def _turn(fields: Fields) -> Turn:
+def _turn(fields: Json) -> Turn:
     return Turn(
         prompt=fields["prompt"],
         assertions=tuple(Assertion(**written) for written in fields.get("assertions", ())),
@@ -99,7 +96,7 @@ def _turn(fields: Fields) -> Turn:
     )
 
 
-def _reply(actual: str | Fields | None) -> Reply | None:
+def _reply(actual: str | Json | None) -> Reply | None:
     if not isinstance(actual, dict):
         return None if actual is None else Reply(actual)
     reply = Reply(**actual)

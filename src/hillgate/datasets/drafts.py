@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+Json = dict[str, Any]
+
 
 class Fault(NamedTuple):
     # Such as assertions[0].value; empty if the case as a whole is at fault.
@@ -22,8 +24,8 @@ class Refusal(Exception):
 
 @dataclass(slots=True)
 class CaseDraft:
-    fields: dict[str, Any]
-    extra: dict[str, Any] | None = None
+    fields: Json
+    extra: Json | None = None
     faults: list[Fault] = field(default_factory=list)
     # The reader could not find the prompt, so there is nothing to validate.
     is_refused: bool = False

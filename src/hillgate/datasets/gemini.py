@@ -5,10 +5,9 @@ from collections import defaultdict, deque
 from collections.abc import Iterable
 from typing import Any
 
+from hillgate.datasets.drafts import Json
 from hillgate.datasets.foreign import Node
 from hillgate.documents.tree import settle
-
-Json = dict[str, Any]
 
 # ADK makes these calls by itself, and leaves them out of its own trajectories.
 _FRAMEWORK_CALLS = ("adk_request_confirmation", "adk_request_credential")

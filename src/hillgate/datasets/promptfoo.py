@@ -4,13 +4,11 @@ import csv
 import re
 from typing import Any
 
-from hillgate.datasets.drafts import CaseDraft, Fault, Refusal
+from hillgate.datasets.drafts import CaseDraft, Fault, Json, Refusal
 from hillgate.datasets.template import LookUp, fill, placeholders
 from hillgate.documents import parse_yaml
 from hillgate.documents.tree import settle
 from hillgate.errors import HillgateError
-
-Json = dict[str, Any]
 
 _SAME_MEANING = {
     "equals": "exact_match",

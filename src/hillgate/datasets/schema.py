@@ -52,18 +52,11 @@ def shape(value: Any, field: str = "") -> Hashable:
     if kind is dict:
         if field not in _RECORDS:
             return dict
-        # Text is most of a dataset, so it is handled here without a further call.
-        shapes = [
-            (item if key in _KEYWORD_FIELDS else not item)
-            if type(item) is str
-            else shape(item, key)
-            for key, item in value.items()
-        ]
-        return *value, *shapes
+        return *value, *(shape(item, key) for key, item in value.items())
     if kind is list:
         return frozenset(map(shape, value))
     if kind is str:
-        return not value
+        return value if field in _KEYWORD_FIELDS else not value
     if kind in (int, float) and field not in _BOUNDED_NUMBERS:
         return kind, value < 0, value % 1 == 0
     return kind, value

@@ -31,7 +31,7 @@ class NotADataset(HillgateError):
 
 
 @dataclass
-class Source:
+class OpenedFile:
     path: Path
     name: str
     text: str
@@ -74,8 +74,8 @@ class Source:
 class Format:
     # Of the formats that recognise a file, the one with the lowest rank reads it.
     rank: int
-    recognises: Callable[[Source], bool]
-    read: Callable[[Source], DatasetFile]
+    recognises: Callable[[OpenedFile], bool]
+    read: Callable[[OpenedFile], DatasetFile]
     # Its row of the reference table, in Markdown.
     title: str
     recognised_by: str
@@ -84,12 +84,12 @@ class Format:
     list_keys: tuple[str, ...] = ()
 
 
-def open_source(path: Path, list_keys: Sequence[str], prompt_template: str | None) -> Source:
+def open_source(path: Path, list_keys: Sequence[str], prompt_template: str | None) -> OpenedFile:
     text, name = read_text(path), printable(str(path))
     if not text.strip():
         raise no_cases(name)
     syntax = _syntax(path.suffix.lower(), text)
-    source = Source(path, name, text, syntax, prompt_template and printable(prompt_template))
+    source = OpenedFile(path, name, text, syntax, prompt_template and printable(prompt_template))
     if syntax != "table":
         document = parse_json(text, name) if syntax == "JSON" else parse_yaml(text, name)
         source.syntax = "JSON Lines" if syntax == "JSON" and document.is_stream else syntax

@@ -5,18 +5,14 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from functools import partial
+from itertools import accumulate, pairwise
 from typing import Any
-
-import msgspec
 
 from hillgate.documents.tree import Bare, Document, refuse_deep_nesting, too_deep
 from hillgate.errors import HillgateError
 
-# Enough of a list to find it by; searching for all of a long one is slow.
-_TELLING_BYTES = 1000
 _NOT_SPACE = re.compile(r"[^ \t\n]")
-_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_NOT_SEPARATOR = re.compile(r"[^ \t\n,:]")
 # Matches the other escapes too, so that neither a pair nor an escaped backslash is misread.
 _ESCAPE = re.compile(r"\\(?:ud[89ab]..\\ud[c-f]..|(?P<half>ud[89a-f]..)|.)", re.IGNORECASE)
 _TOKEN = re.compile(r'(?P<text>"[^"\\]*(?:\\.[^"\\]*)*")(?P<colon>\s*:)?|[{}]|[-+.\w]+')
@@ -58,10 +54,11 @@ def parse_json(text: str, name: str, *, nan_is_null: bool = False) -> Document:
     _refuse_half_characters(text, name)
     if len(values) == 1:
         refuse_deep_nesting(values[0], name)
-        return Document(values[0], partial(_item_lines, text))
+        return Document(
+            values[0], lambda key: _lines_at(text, (a for a, _ in item_spans(text, key)))
+        )
     refuse_deep_nesting(values, name)
-    lines = list(_lines_at(text, starts))
-    return Document(values, lambda _: lines, is_stream=True)
+    return Document(values, lambda _: _lines_at(text, starts), is_stream=True)
 
 
 def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -109,7 +106,7 @@ def _repeated_keys(text: str) -> Iterator[re.Match[str]]:
 
 
 def _refuse_half_characters(text: str, name: str) -> None:
-    for escape in _ESCAPE.finditer(text) if _SURROGATE.search(text) else ():
+    for escape in _ESCAPE.finditer(text):
         if escape["half"]:
             problem = f"{escape[0]} is half of a character. Remove it, or write the whole one."
             raise _fault(name, escape, problem)
@@ -120,26 +117,22 @@ def _fault(name: str, place: re.Match[str], problem: str) -> HillgateError:
     return HillgateError(f"{name}:{line}: {problem}")
 
 
-def _item_lines(text: str, key: str | None) -> list[int]:
-    """msgspec hands back each item's own bytes, which are then looked up in order."""
-    data = listing = text.encode()
-    try:
-        if key is not None:
-            listing = bytes(msgspec.json.decode(data, type=dict[str, msgspec.Raw])[key])
-        items = msgspec.json.decode(listing, type=list[msgspec.Raw])
-    except msgspec.DecodeError:
-        return []
-    position, starts = data.find(listing[:_TELLING_BYTES]), []
-    for item in items:
-        starts.append(data.find(item, position))
-        position = starts[-1] + len(item)
-    # Latin-1 has one character for each byte, so the offsets hold.
-    return list(_lines_at(data.decode("latin-1"), starts))
+def item_spans(text: str, key: str | None) -> Iterator[tuple[int, int]]:
+    """Where each item of the list under a top-level key starts and ends, in valid JSON."""
+    members = _members(text, len(text) - len(text.lstrip()))
+    if key is None:
+        return members
+    pairs = zip(members, members, strict=True)
+    return _members(text, next(at[0] for (a, b), at in pairs if json.loads(text[a:b]) == key))
 
 
-def _lines_at(text: str, offsets: Iterable[int]) -> Iterator[int]:
-    line, previous = 1, 0
-    for offset in offsets:
-        line += text.count("\n", previous, offset)
-        previous = offset
-        yield line
+def _members(text: str, opening: int) -> Iterator[tuple[int, int]]:
+    decode, end = json.JSONDecoder().raw_decode, opening + 1
+    while (start := _NOT_SEPARATOR.search(text, end)) and start[0] not in "]}":
+        _, end = decode(text, start.start())
+        yield start.start(), end
+
+
+def _lines_at(text: str, offsets: Iterable[int]) -> list[int]:
+    breaks = (text.count("\n", start, end) for start, end in pairwise([0, *offsets]))
+    return [1 + above for above in accumulate(breaks)]

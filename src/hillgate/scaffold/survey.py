@@ -1,7 +1,6 @@
 """Looks at the project in the working directory: its datasets, repository and dependencies."""
 
 import re
-import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from hillgate.datasets import load_dataset
 from hillgate.datasets.locate import data_files
 from hillgate.errors import HillgateError
 from hillgate.model import Dataset
+from hillgate.plumbing.checkout import ask_git
 
 _MAY_HOLD_CASES = re.compile(
     r"eval|case|test|dataset|golden|trigger|sample|prompt|question|^[^/]*\.[ct]sv$", re.I
@@ -47,17 +47,17 @@ def find_datasets(prompt_template: str | None) -> DatasetSurvey:
 
 def way_to_root() -> Path:
     """The top of the repository, which is where GitHub looks for workflows."""
-    return Path(_git("rev-parse", "--show-cdup"))
+    return Path(ask_git("rev-parse", "--show-cdup"))
 
 
 def working_directory() -> str:
-    return _git("rev-parse", "--show-prefix").rstrip("/")
+    return ask_git("rev-parse", "--show-prefix").rstrip("/")
 
 
 def default_branch() -> str:
-    remote = _git("symbolic-ref", "--short", "refs/remotes/origin/HEAD").removeprefix("origin/")
-    usual = _git("branch", "--list", "--format=%(refname:short)", "main", "master").split()
-    return remote or next(iter(usual), "") or _git("branch", "--show-current") or "main"
+    remote = ask_git("symbolic-ref", "--short", "refs/remotes/origin/HEAD").removeprefix("origin/")
+    usual = ask_git("branch", "--list", "--format=%(refname:short)", "main", "master").split()
+    return remote or next(iter(usual), "") or ask_git("branch", "--show-current") or "main"
 
 
 def setup_command() -> str | None:
@@ -69,12 +69,3 @@ def setup_command() -> str | None:
     return (
         "pip install ." if pyproject.is_file() and b"[project]" in pyproject.read_bytes() else None
     )
-
-
-def _git(*arguments: str) -> str:
-    """Empty outside a repository, or without git."""
-    try:
-        done = subprocess.run(["git", *arguments], capture_output=True, check=True)
-    except (OSError, subprocess.CalledProcessError):
-        return ""
-    return done.stdout.decode(errors="replace").strip()

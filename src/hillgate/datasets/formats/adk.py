@@ -5,25 +5,25 @@ from dataclasses import replace
 from functools import partial
 
 from hillgate.datasets.adk_criteria import Criteria, criteria_beside
-from hillgate.datasets.drafts import CaseDraft, DatasetFile
+from hillgate.datasets.drafts import CaseDraft, DatasetFile, Json
 from hillgate.datasets.foreign import Node, translate
-from hillgate.datasets.gemini import Json, as_messages, calls_in, own_calls, text_of
-from hillgate.datasets.source import ONLY_NATIVE, Format, Source
+from hillgate.datasets.gemini import as_messages, calls_in, own_calls, text_of
+from hillgate.datasets.source import ONLY_NATIVE, Format, OpenedFile
 
 
-def _read(format: str, read: Callable[..., CaseDraft], source: Source) -> DatasetFile:
+def _read(format: str, read: Callable[..., CaseDraft], source: OpenedFile) -> DatasetFile:
     criteria = criteria_beside(source.path)
     file = source.read_each(format, partial(read, criteria=criteria))
     file.faults += criteria.faults
     return file
 
 
-def _is_evalset(source: Source) -> bool:
+def _is_evalset(source: OpenedFile) -> bool:
     marks = {"eval_id", "conversation", "conversation_scenario"}
     return source.key in ("eval_cases", "evalCases") and bool(source.fields & marks)
 
 
-def _is_legacy(source: Source) -> bool:
+def _is_legacy(source: OpenedFile) -> bool:
     fields = source.fields
     # ADK's turns have no ids or checks of ours, so rows that do are separate cases.
     has_turns = "expected_tool_use" in fields or (
@@ -34,7 +34,7 @@ def _is_legacy(source: Source) -> bool:
     return source.is_one_list and not source.asks_natively and has_shape
 
 
-def _read_legacy(source: Source) -> DatasetFile:
+def _read_legacy(source: OpenedFile) -> DatasetFile:
     if source.fields >= {"name", "data"}:
         return _read("ADK legacy evalset", _legacy_case, source)
     one_case = replace(source, entries=[{"data": source.entries}])

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from hillgate.datasets.drafts import CaseDraft
+from hillgate.datasets.drafts import CaseDraft, Json
 from hillgate.datasets.foreign import Node, translate
-from hillgate.datasets.gemini import Json, as_messages, calls_in, is_from_user, text_of
+from hillgate.datasets.gemini import as_messages, calls_in, is_from_user, text_of
 from hillgate.datasets.source import Format
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from hillgate.datasets.case_fields import CASE_FIELDS
 from hillgate.datasets.drafts import CaseDraft, DatasetFile, Fault, snake_case
-from hillgate.datasets.source import Format, Source
+from hillgate.datasets.source import Format, OpenedFile
 from hillgate.documents.tree import settle
 
 _OTHER_NAMES = {"assert": "assertions", "asserts": "assertions"}
@@ -18,15 +18,13 @@ _EVERYDAY_NAMES = frozenset({"state", "turns"})
 _ALWAYS_OURS = CASE_FIELDS - _EVERYDAY_NAMES
 
 
-def _read(source: Source) -> DatasetFile:
+def _read(source: OpenedFile) -> DatasetFile:
     file = source.read_each(f"native {source.syntax}", read_native)
     file.ids_span_files = True
     return file
 
 
 def read_native(entry: dict[str, Any]) -> CaseDraft:
-    if entry.keys() <= _ALWAYS_OURS:
-        return CaseDraft(entry)
     fields, extra = {}, {}
     for key, value in entry.items():
         if key in _ALWAYS_OURS or (key in CASE_FIELDS and isinstance(value, dict | list | None)):

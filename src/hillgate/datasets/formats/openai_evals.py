@@ -1,26 +1,24 @@
 """The samples of OpenAI's evals: `input` and `ideal`."""
 
-from typing import Any
-
-from hillgate.datasets.drafts import CaseDraft
+from hillgate.datasets.drafts import CaseDraft, Json
 from hillgate.datasets.foreign import Node, translate
 from hillgate.datasets.formats.rows import column_name
-from hillgate.datasets.source import Format, Source
+from hillgate.datasets.source import Format, OpenedFile
 
 _ROW_NAMES = {"question", "query", "expected", "expected_route"}
 
 
-def _recognises(source: Source) -> bool:
+def _recognises(source: OpenedFile) -> bool:
     columns = set(map(column_name, source.fields))
     is_row = "ideal" not in source.fields and columns & _ROW_NAMES
     return "input" in source.fields and not (is_row or source.asks_natively)
 
 
-def _sample(entry: dict[str, Any]) -> CaseDraft:
+def _sample(entry: Json) -> CaseDraft:
     return translate(entry, _translate, id_key="id", known=("input", "ideal", "assertions"))
 
 
-def _translate(sample: Node, fields: dict[str, Any]) -> None:
+def _translate(sample: Node, fields: Json) -> None:
     if not sample.get("input"):
         raise sample.refusal("input", "missing. Give text or a list of chat messages.")
     if isinstance(sample.get("input"), list):

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from hillgate.datasets.drafts import CaseDraft, DatasetFile
+from hillgate.datasets.drafts import CaseDraft, DatasetFile, Json
 from hillgate.datasets.foreign import Node, translate
-from hillgate.datasets.source import ONLY_NATIVE, Format, Source
+from hillgate.datasets.source import ONLY_NATIVE, Format, OpenedFile
 from hillgate.documents import spelling
 
 _TRIGGER_KEYS = ("should_trigger", "expected_trigger")
@@ -12,23 +12,23 @@ _PROSE_KEYS = ("expectations", "assertions", "expected_behavior")
 _LITERAL_TYPES = ("not_contains", "regex", "tool_not_called")
 
 
-def _recognises(source: Source) -> bool:
+def _recognises(source: OpenedFile) -> bool:
     is_native = source.asks_natively and source.fields & ONLY_NATIVE
     has_marks = bool(source.fields & {"expectations", *_TRIGGER_KEYS})
     return source.key == "evals" or (has_marks and not is_native)
 
 
-def _read(source: Source) -> DatasetFile:
+def _read(source: OpenedFile) -> DatasetFile:
     kind = "evals" if source.key == "evals" or "expectations" in source.fields else "triggers"
     return source.read_each(f"Agent Skills {kind}", _skill_eval)
 
 
-def _skill_eval(entry: dict[str, Any]) -> CaseDraft:
+def _skill_eval(entry: Json) -> CaseDraft:
     known = ("prompt", "query", "expected_output", "files", *_PROSE_KEYS, *_TRIGGER_KEYS)
     return translate(entry, _translate, id_key="id", known=known)
 
 
-def _translate(case: Node, fields: dict[str, Any]) -> None:
+def _translate(case: Node, fields: Json) -> None:
     if case.get("files"):
         problem = "input files cannot be handed to the agent. Name or paste them in the prompt."
         raise case.refusal("files", f"{problem} Then empty this list.")

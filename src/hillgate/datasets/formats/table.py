@@ -10,7 +10,7 @@ from hillgate.datasets.drafts import CaseDraft, DatasetFile, Fault
 from hillgate.datasets.formats.native import meant_field, slip_problem
 from hillgate.datasets.formats.rows import column_name, implied_checks
 from hillgate.datasets.grid import Row, read_grid
-from hillgate.datasets.source import PROMPT_NAMES, Format, Source
+from hillgate.datasets.source import PROMPT_NAMES, Format, OpenedFile
 from hillgate.datasets.template import fill, variables
 from hillgate.errors import HillgateError
 
@@ -18,7 +18,7 @@ _FIELDS = ("id", "expected", "actual", "tags", "critical", "expected_route", "si
 _NATIVE_ONLY = ("assertions", "messages", "turns")
 
 
-def _read(source: Source) -> DatasetFile:
+def _read(source: OpenedFile) -> DatasetFile:
     name, template = source.name, source.prompt_template
     wanted = variables(template or "")
     grid = read_grid(source.text, name, partial(_header_fit, wanted))

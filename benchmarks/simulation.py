@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 
 from hillgate.model import Case, Trace, Trial, Turn
 from hillgate.regression.conclusion import conclude
-from hillgate.regression.draft import Draft
+from hillgate.regression.draft import Draft, Try
 from hillgate.regression.evidence import default_rerun_budget
 from hillgate.regression.matching import inherit_history, match_baseline
-from hillgate.regression.reruns import Round, Try, extra_tries, follow
+from hillgate.regression.reruns import Round, extra_tries, follow
 from hillgate.regression.trials import settled
 from hillgate.results import CaseResult, Fingerprint, Run, Sampling, Source
 
@@ -51,8 +51,8 @@ class Repository:
         draft = Draft(Source("", "", "", "", size, "simulated", role), cases, sampling=sampling)
 
         def attempt(draft: Draft, tries: Round) -> Draft:
-            passes = ((one.id, self.rng.random() < chances[int(one.id)]) for one in tries)
-            draft = draft.with_trials((id, PASSED if passed else FAILED) for id, passed in passes)
+            passes = ((one, self.rng.random() < chances[int(one.id)]) for one in tries)
+            draft = draft.with_trials((one, PASSED if ok else FAILED) for one, ok in passes)
             return replace(draft, agent_calls=draft.agent_calls + len(tries))
 
         draft = attempt(draft, [Try(case.id) for case in cases])

@@ -16,6 +16,15 @@ Edit = Literal["input", "checks", "critical", "graders"]
 # `baseline` is an accepted base-branch run; `drift` a scheduled one that nobody accepted.
 Role = Literal["local", "pull_request", "baseline", "drift"]
 Stopped = Literal["interrupted", "outage"]
+# Why a control may not clear a case.
+Flaw = Literal[
+    "cannot start",
+    "not the base",
+    "shared dependencies",
+    "shared server",
+    "workflow edited",
+    "calls not seen",
+]
 
 
 class History(Record):
@@ -88,6 +97,8 @@ class CaseResult(Record):
     skipped: Literal["not sandboxed", "no checks"] | None = None
     # The case's place among all shards' cases, so that merged shards keep its order.
     position: int = 0
+    # The tries of the base's agent, made side by side with the last of `trials`.
+    control: list[Trial] = []
 
     @property
     def shown_trial(self) -> Trial:
@@ -283,6 +294,18 @@ class Comparison(Record):
     broad_drop_p: float | None = None
 
 
+class Control(Record):
+    """The base's agent, run now on this run's suspects."""
+
+    # A commit, a folder or a URL.
+    source: str
+    # It is set up only once a suspect needs it.
+    used: bool = False
+    flaws: tuple[Flaw, ...] = ()
+    # Why it could not start.
+    detail: str = ""
+
+
 class Run(Record):
     format: int
     verdict: Verdict
@@ -309,6 +332,7 @@ class Run(Record):
     trend: list[TrendPoint] = []
     # The search for a baseline failed, so there may be one that was not compared with.
     lookup_failed: bool = False
+    control: Control | None = None
 
     @property
     def has_history(self) -> bool:

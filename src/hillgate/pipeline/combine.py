@@ -20,7 +20,7 @@ from hillgate.regression.matching import inherit_history, match_baseline, with_l
 from hillgate.regression.rules import LIMITS
 from hillgate.regression.trials import graded, settled
 from hillgate.resources import Resources
-from hillgate.results import CaseResult, Gate, Run, Source
+from hillgate.results import CaseResult, Control, Gate, Run, Source
 
 
 def compare(base: Run, candidate: Run, settings: Settings, context: Context) -> Outcome:
@@ -90,6 +90,19 @@ def _redraft(runs: Sequence[Run], source: Source, gate: Gate) -> Draft:
         trend=first.trend,
         inherited={case.id: case.history for case in cases if case.history and first.source.shard},
         agent_calls=sum(run.cost.agent_calls for run in runs),
+        control=_joined([run.control for run in runs if run.control]),
+    )
+
+
+def _joined(controls: Sequence[Control]) -> Control | None:
+    """A flaw that one shard found holds for all."""
+    if not controls:
+        return None
+    return Control(
+        controls[0].source,
+        used=any(control.used for control in controls),
+        flaws=tuple(dict.fromkeys(flaw for control in controls for flaw in control.flaws)),
+        detail=next((control.detail for control in controls if control.detail), ""),
     )
 
 

@@ -20,7 +20,8 @@ from hillgate.pipeline.selection import open_dataset
 from hillgate.pipeline.stages import Plan
 from hillgate.pipeline.terms import Terms, resources_for, sampling_of, terms_of
 from hillgate.redaction.storable import Recorder, digest
-from hillgate.regression.reruns import Try, extra_tries, follow
+from hillgate.regression.draft import Try
+from hillgate.regression.reruns import extra_tries, follow
 from hillgate.regression.trials import graded
 from hillgate.resources import Resources
 

@@ -19,7 +19,7 @@ from hillgate.pipeline.scheduler import Scheduler, Tried
 from hillgate.pipeline.selection import open_dataset
 from hillgate.pipeline.terms import resources_for, terms_of
 from hillgate.redaction.storable import Recorder
-from hillgate.regression.reruns import Try
+from hillgate.regression.draft import Try
 from hillgate.regression.trials import graded
 from hillgate.results import CaseResult, Sampling, Stopped
 

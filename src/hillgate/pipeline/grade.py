@@ -21,7 +21,7 @@ from hillgate.pipeline.selection import Selection, open_dataset
 from hillgate.pipeline.stages import Plan
 from hillgate.pipeline.terms import Terms, resources_for, sampling_of, terms_of
 from hillgate.redaction.storable import Recorder, digest, fingerprint
-from hillgate.regression.reruns import Try
+from hillgate.regression.draft import Try
 from hillgate.regression.trials import graded
 from hillgate.results import CaseResult, Fingerprint
 

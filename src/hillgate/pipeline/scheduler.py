@@ -1,7 +1,7 @@
 """Runs rounds of tries side by side, and gives back their graded, redacted trials."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
@@ -14,8 +14,8 @@ from hillgate.pipeline.parallel import as_finished
 from hillgate.pipeline.terms import Terms
 from hillgate.plumbing import limits
 from hillgate.redaction.storable import Recorder
-from hillgate.regression.draft import Draft
-from hillgate.regression.reruns import Round, Try
+from hillgate.regression.draft import Draft, Try
+from hillgate.regression.reruns import Round
 from hillgate.regression.trials import graded
 from hillgate.results import Stopped
 
@@ -23,6 +23,9 @@ _NOT_RUN = {
     "interrupted": "not run, because the run was interrupted",
     "outage": "not run, because the agent failed on every case before it",
 }
+
+# The name under which the control's stderr is shown among the cases'.
+CONTROL_STDERR = "the control"
 
 Tried = tuple[Trial, Attempted]
 # Given a try, and its number among the case's tries on that side, from 1.
@@ -52,22 +55,22 @@ class Scheduler:
     ) -> Draft:
         """The draft with these tries' trials. A required try that never ran becomes an error."""
         numbers = [self._next_number(one) for one in tries]
-        kept = (self.journal and self.journal.take_kept(one.id) for one in tries)
+        kept = (self._kept(one) for one in tries)
         trials = {job: self._recorder.trial(trial) for job, trial in enumerate(kept) if trial}
         pending = [job for job in range(len(tries)) if job not in trials]
         calls = draft.agent_calls
-        finishing = self._finished(stage, pending, len(tries), lambda n: task(tries[n], numbers[n]))
+        on_control = {job for job in pending if tries[job].side == "control"}
+        finishing = self._finished(
+            stage, pending, len(tries), lambda job: task(tries[job], numbers[job]), on_control
+        )
         for job, (trial, attempted) in finishing:
-            if self.journal:
-                self.journal.append(tries[job].id, trial)
-            if attempted.stderr:
-                self.stderr.setdefault(tries[job].id, self.terms.redactor.text(attempted.stderr))
+            self._keep(tries[job], trial, attempted.stderr)
             calls += attempted.agent_calls
             trials[job] = self._recorder.trial(trial)
         if required and self.stopped:
             not_run = graded(Trace(error=_NOT_RUN[self.stopped], error_kind="not_run"))
             trials = dict.fromkeys(pending, not_run) | trials
-        done = ((tries[job].id, trials[job]) for job in sorted(trials))
+        done = ((tries[job], trials[job]) for job in sorted(trials))
         return replace(draft.with_trials(done), stopped=self.stopped, agent_calls=calls)
 
     def regrade(self, count: int, grade: Callable[[int], Trial]) -> list[Trial | None]:
@@ -79,13 +82,29 @@ class Scheduler:
         done = {job: self._recorder.trial(trial) for job, (trial, _) in finishing}
         return [done.get(job) for job in range(count)]
 
+    def _kept(self, one: Try) -> Trial | None:
+        return self.journal.take_kept(one.id) if self.journal and one.side == "here" else None
+
+    def _keep(self, one: Try, trial: Trial, stderr: str) -> None:
+        if self.journal and one.side == "here":
+            self.journal.append(one.id, trial)
+        if stderr:
+            name = one.id if one.side == "here" else CONTROL_STDERR
+            self.stderr.setdefault(name, self.terms.redactor.text(stderr))
+
     def _next_number(self, one: Try) -> int:
         self._numbers[one] += 1
         return self._numbers[one]
 
     def _finished(
-        self, stage: str, jobs: Sequence[int], total: int, work: Callable[[int], Tried]
+        self,
+        stage: str,
+        jobs: Sequence[int],
+        total: int,
+        work: Callable[[int], Tried],
+        unwatched: Container[int] = (),
     ) -> Iterator[tuple[int, Tried]]:
+        """Errors of the `unwatched` jobs are no sign of an outage."""
         stop, progress = self.context.stop, self.context.progress
         if self.stopped or not jobs:
             return
@@ -98,7 +117,8 @@ class Scheduler:
         already = total - len(jobs)
         progress(stage, already, total)
         for done, (job, (trial, attempted)) in enumerate(finishing, already + 1):
-            watch.note(attempted.agent_failed)
+            if job not in unwatched:
+                watch.note(attempted.agent_failed)
             yield job, (trial, attempted)
             progress(stage, done, total)
         self._outage = watch.outage

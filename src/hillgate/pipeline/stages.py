@@ -18,9 +18,9 @@ from hillgate.plumbing.text import plural
 from hillgate.redaction import Redactor
 from hillgate.redaction.storable import Recorder
 from hillgate.regression.conclusion import conclude
-from hillgate.regression.draft import Draft
+from hillgate.regression.draft import Draft, Try
 from hillgate.regression.matching import inherit_history, match_baseline, telling_base_answer
-from hillgate.regression.reruns import Round, Try
+from hillgate.regression.reruns import Round
 from hillgate.regression.trials import graded, settled
 from hillgate.reports.privacy import withhold
 from hillgate.results import CaseResult, Gap, Run, Sampling

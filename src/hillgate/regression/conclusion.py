@@ -64,6 +64,7 @@ def _measured(draft: Draft, cases: list[CaseResult]) -> Run:
         stopped=draft.stopped,
         gaps=draft.gaps,
         trend=draft.trend,
+        control=draft.control,
     )
 
 

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
-from hillgate.model import MetricDefinition, Trial
+from hillgate.model import MetricDefinition, Side, Trial
 from hillgate.regression.evidence import Policy
 from hillgate.results import (
     CaseResult,
     Comparison,
+    Control,
     Gap,
     Gate,
     History,
@@ -19,6 +20,11 @@ from hillgate.results import (
     Stopped,
     TrendPoint,
 )
+
+
+class Try(NamedTuple):
+    id: str
+    side: Side = "here"
 
 
 @dataclass(frozen=True)
@@ -39,18 +45,23 @@ class Draft:
     # By case id, the history that a base-branch run continues.
     inherited: Mapping[str, History] = field(default_factory=dict)
     agent_calls: int = 0
+    control: Control | None = None
 
     @property
     def policy(self) -> Policy:
         lower = frozenset(name for name, d in self.definitions.items() if not d.higher_is_better)
         return Policy(self.sampling, self.source.case_count, lower)
 
-    def with_trials(self, trials: Iterable[tuple[str, Trial]]) -> "Draft":
-        added: dict[str, list[Trial]] = {}
-        for id, trial in trials:
-            added.setdefault(id, []).append(trial)
-        cases = [
-            msgspec.structs.replace(c, trials=c.trials + added[c.id]) if c.id in added else c
-            for c in self.cases
-        ]
-        return replace(self, cases=cases)
+    def with_trials(self, trials: Iterable[tuple[Try, Trial]]) -> "Draft":
+        added: dict[Try, list[Trial]] = {}
+        for one, trial in trials:
+            added.setdefault(one, []).append(trial)
+        ids = {one.id for one in added}
+
+        def extended(case: CaseResult) -> CaseResult:
+            here, control = (added.get(one, []) for one in (Try(case.id), Try(case.id, "control")))
+            return msgspec.structs.replace(
+                case, trials=case.trials + here, control=case.control + control
+            )
+
+        return replace(self, cases=[extended(c) if c.id in ids else c for c in self.cases])

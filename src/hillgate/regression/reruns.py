@@ -6,12 +6,10 @@ trials, and returns the last draft. Rounds do not depend on concurrency or timin
 
 import zlib
 from collections.abc import Callable, Generator, Sequence
-from typing import NamedTuple
 
-from hillgate.model import Side
 from hillgate.regression import history
 from hillgate.regression.changes import comparable_history, falls_short
-from hillgate.regression.draft import Draft
+from hillgate.regression.draft import Draft, Try
 from hillgate.regression.evidence import (
     MOST_TRIES,
     Policy,
@@ -32,11 +30,6 @@ LATER_ALLOWANCE = 0.3
 NOISE_MARKUP = 1.4
 # Errors prove nothing, so a case whose re-runs keep ending in them is given up.
 MOST_ERRORS = 3
-
-
-class Try(NamedTuple):
-    id: str
-    side: Side = "here"
 
 
 Round = list[Try]

@@ -34,6 +34,7 @@ def _result(result: CaseResult, routes: Collection[Route]) -> CaseResult:
         result,
         case=_case(result.case),
         trials=[_trial(trial, routes) for trial in result.trials],
+        control=[_trial(trial, routes) for trial in result.control],
         base=result.base and replace(result.base, replies=None),
     )
 

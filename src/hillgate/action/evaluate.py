@@ -1,7 +1,6 @@
 """The modes `run` and `merge`: from the inputs to a published verdict."""
 
 import dataclasses
-from importlib.util import find_spec
 
 from hillgate import pipeline, storage
 from hillgate.action.baseline import LookupFailedError, baseline_files, find_baseline, role_of
@@ -13,6 +12,7 @@ from hillgate.github import archives
 from hillgate.github.calls import GitHubError
 from hillgate.github.job import Job
 from hillgate.grading import build_grader
+from hillgate.grading.checks import services_for
 from hillgate.options import Settings
 from hillgate.outputs import clear_outputs
 from hillgate.pipeline.selection import open_dataset
@@ -78,9 +78,7 @@ def _check_before_setup(step: Step) -> list[str]:
             "Run 'hillgate validate' on it to see them."
         ) from None
     build_grader(step.settings, cleaned(step.environ)).close()
-    kinds = {a.type for case in dataset.cases for turn in case.turns for a in turn.assertions}
-    needs_text_metrics = any(kind.startswith(("rouge", "bleu")) for kind in kinds)
-    return ["text-metrics"] if needs_text_metrics and not find_spec("rouge_score") else []
+    return [s.extra for s in services_for(dataset.cases) if s.extra and not s.is_installed()]
 
 
 def _collect_shards(step: Step) -> dict[str, Run]:

@@ -86,4 +86,6 @@ def _held(check: Check, metric: MetricConfig) -> Check:
         higher_is_better=metric.higher_is_better,
     )
     status = "pass" if found.passed else "fail"
-    return replace(check, status=status, reason=found.reason, threshold=metric.threshold)
+    return replace(
+        check, status=status, reason=found.reason, threshold=found.threshold, detail=found.detail
+    )

@@ -7,8 +7,9 @@ that it gets, to GitHub's published schemas.
 import itertools
 import re
 from datetime import datetime, timedelta
-from urllib.parse import urlencode
+from urllib.parse import unquote, urlencode
 
+from tests.support import fake_github_git
 from tests.support.fake_github_artifacts import SERVICE, ArtifactService
 from tests.support.fake_github_server import Reply, Server
 
@@ -27,14 +28,17 @@ class FakeGitHub:
         self.permissions = {"contents: read", "actions: read", "pull-requests: write"}
         self.login = BOT
         self.page_size = 100
+        # GitHub ends these two lists of files early, and does not say so.
+        self.most_compared, self.most_pull_files = 300, 3000
         self.newest_first = self.links = True
         self._git, self._ids, self._ticks = git, itertools.count(101), itertools.count()
         self.artifacts = ArtifactService(self.now)
         self.api, self.storage = Server(self._respond), self.artifacts.storage
+        self.codeload = Server(self._archive)
 
     def close(self):
-        self.api.close()
-        self.storage.close()
+        for server in (self.api, self.storage, self.codeload):
+            server.close()
 
     def now(self):
         return f"{(datetime(2026, 1, 1) + timedelta(minutes=next(self._ticks))).isoformat()}Z"
@@ -73,6 +77,9 @@ class FakeGitHub:
             (r"GET /actions/runs/(\d+)", "actions: read", self._run),
             (r"GET /git/commits/(\w+)", "contents: read", self._commit),
             (r"GET /commits", "contents: read", self._commits),
+            (r"GET /compare/(.+)\.\.\.(.+)", "contents: read", self._compare),
+            (r"GET /tarball/(\w+)", "contents: read", self._tarball),
+            (r"GET /pulls/(\d+)/files", None, self._pull_files),
             (r"GET /pulls", None, self._list_pulls),
             (r"GET /pulls/(\d+)", None, self._pull),
             (r"GET /issues/(\d+)/comments", None, self._list_comments),
@@ -135,6 +142,25 @@ class FakeGitHub:
         shas = self._git("rev-list", request.query["sha"]).split()
         return self._page(request, [{"sha": sha} for sha in shas])
 
+    def _compare(self, _, base, head):
+        files = fake_github_git.changed_files(self._git, unquote(base), head)
+        return Reply(200, {"files": files[: self.most_compared]})
+
+    def _tarball(self, _, commit):
+        return Reply(302, headers={"Location": f"{self.codeload.url}/{commit}?token=short-lived"})
+
+    def _archive(self, request):
+        if "Authorization" in request.headers:
+            return Reply(400, b"This host takes no token")
+        return Reply(200, fake_github_git.tarball(self._git, request.path[1:]))
+
+    def _files_of(self, number):
+        pull = self.pulls[int(number)]
+        return fake_github_git.changed_files(self._git, pull["base"]["sha"], pull["head"]["sha"])
+
+    def _pull_files(self, request, number):
+        return self._page(request, self._files_of(number)[: self.most_pull_files])
+
     def _list_pulls(self, request):
         found = [
             pull for pull in self.pulls.values() if request.query["head"] == pull["head"]["label"]
@@ -142,7 +168,7 @@ class FakeGitHub:
         return self._page(request, found)
 
     def _pull(self, _, number):
-        return Reply(200, self.pulls[int(number)])
+        return Reply(200, self.pulls[int(number)] | {"changed_files": len(self._files_of(number))})
 
     def _list_comments(self, request, number):
         return self._page(request, [dict(c) for on, c in self.comments if on == int(number)])

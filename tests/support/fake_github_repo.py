@@ -85,7 +85,7 @@ class Repo:
         return done.stdout.strip()
 
     def commit(self, files=None, branch="main", start="main"):
-        """Commits on a branch, which begins at `start` if it is new."""
+        """Commits on a branch, which begins at `start` if it is new. None deletes a file."""
         if self.git("branch", "--list", branch):
             self.git("switch", branch)
         elif branch != "main":
@@ -93,7 +93,11 @@ class Repo:
         for name, content in (files or {}).items():
             path = self._origin / name
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(content if isinstance(content, str) else json.dumps(content, indent=1))
+            if content is None:
+                path.unlink()
+            else:
+                text = content if isinstance(content, str) else json.dumps(content, indent=1)
+                path.write_text(text)
         self.git("add", "--all", "--force")
         self.git("commit", "--allow-empty", "--message", f"Change {next(self._count)}")
         return self.git("rev-parse", "HEAD")

@@ -11,10 +11,10 @@ import jsonschema
 import msgspec
 import pytest
 
-from hillgate.github.job import Event
+from hillgate.github.job import Event, read_job
 from hillgate.github.rest import Rest
 from hillgate.net.client import HttpClient
-from tests.support.fake_github import FORK
+from tests.support.fake_github import FORK, TOKEN
 from tests.support.fake_github_repo import Repo, breaking
 from tests.support.fake_github_server import Reply, Server
 
@@ -43,6 +43,9 @@ def story(tmp_path_factory):
             repo.run(events[-1], env={"PATH": ""})
         events += [repo.after(events[-1]), repo.merge_group({})]
         repo.run(events[-2], mode="comment")
+        rest = Rest(read_job(repo.step(events[1]).variables), TOKEN, HttpClient({}))
+        assert rest.tarball(events[0].sha)
+        assert rest.compared_files("main", events[1].sha) and not rest.pull_request_files(1)
     return [r for r in github.api.requests if not r.path.startswith("/twirp")], events
 
 
@@ -105,6 +108,9 @@ def test_requests_and_replies_follow_the_rest_schemas(api, story):
         "issues/update-comment",
         "pulls/get",
         "pulls/list",
+        "pulls/list-files",
+        "repos/compare-commits-with-basehead",
+        "repos/download-tarball-archive",
         "repos/list-commits",
         "users/get-authenticated",
     }
@@ -132,6 +138,7 @@ def test_hillgate_reads_githubs_own_example_replies(api, story):
         assert run.event and run.path and run.run_started_at
         assert len(rest.parents("abc")[0]) == len(next(rest.ancestors("abc"))) == 40
         assert rest.pull_request(1).head.sha == rest.open_pull_requests("a:b")[0].head.sha
+        assert rest.compared_files("a", "b")[0].filename == rest.pull_request_files(1)[0].filename
         assert rest.comments(1)[0].user.login == rest.own_login()
 
 

@@ -34,6 +34,7 @@ class PullRequest(msgspec.Struct):
     number: int = 0
     head: Ref = msgspec.field(default_factory=Ref)
     base: Ref = msgspec.field(default_factory=Ref)
+    changed_files: int | None = None
 
 
 class MergeGroup(msgspec.Struct):

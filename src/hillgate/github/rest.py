@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterator, Sized
 from typing import Any, TypeVar
-from urllib.parse import urljoin
+from urllib.parse import quote, urljoin
 
 import msgspec
 
@@ -45,6 +45,15 @@ class Comment(msgspec.Struct):
     body: str | None = None
 
 
+class ChangedFile(msgspec.Struct):
+    filename: str
+    previous_filename: str | None = None
+
+
+class _Compared(msgspec.Struct):
+    files: list[ChangedFile]
+
+
 class _Artifacts(msgspec.Struct):
     artifacts: list[Artifact]
     total_count: int = 0
@@ -77,11 +86,11 @@ class Rest:
         return [artifact for page in pages for artifact in page.artifacts]
 
     def download(self, artifact: Artifact) -> dict[str, bytes]:
-        reply = self._call("GET", f"/actions/artifacts/{artifact.id}/zip", _ACTIONS)
-        archive = reply.body
-        if location := reply.headers.get("location"):
-            archive = archives.fetch(self.http, urljoin(self._api, location))
+        archive = self._archive(f"/actions/artifacts/{artifact.id}/zip", _ACTIONS)
         return archives.unpack(archive, artifact.digest)
+
+    def tarball(self, sha: str) -> bytes:
+        return self._archive(f"/tarball/{sha}", _CONTENTS)
 
     def workflow_run(self, run_id: int) -> WorkflowRun:
         return decode(self._call("GET", f"/actions/runs/{run_id}", _ACTIONS), WorkflowRun)
@@ -94,6 +103,15 @@ class Rest:
         """Newest first."""
         for page in self._pages("/commits", _CONTENTS, list[_Commit], sha=sha):
             yield from (commit.sha for commit in page if commit.sha != sha)
+
+    def compared_files(self, base: str, sha: str) -> list[ChangedFile]:
+        # The pages are of commits, and the first one has the files.
+        path = f"/compare/{quote(base)}...{sha}"
+        return decode(self._call("GET", path, _CONTENTS, params={"per_page": 1}), _Compared).files
+
+    def pull_request_files(self, number: int) -> list[ChangedFile]:
+        pages = self._pages(f"/pulls/{number}/files", _PULL_REQUESTS, list[ChangedFile])
+        return [file for page in pages for file in page]
 
     def pull_request(self, number: int) -> PullRequest:
         return decode(self._call("GET", f"/pulls/{number}", _PULL_REQUESTS), PullRequest)
@@ -125,6 +143,11 @@ class Rest:
             data = decode(self._call("POST", url, _PULL_REQUESTS, json=query), dict[str, Any])
             return str(data["data"]["viewer"]["login"]).removesuffix("[bot]") + "[bot]"
         return "github-actions[bot]"
+
+    def _archive(self, path: str, permission: str) -> bytes:
+        reply = self._call("GET", path, permission)
+        location = reply.headers.get("location")
+        return archives.fetch(self.http, urljoin(self._api, location)) if location else reply.body
 
     def _pages(self, path: str, permission: str, kind: type[T], **query: str) -> Iterator[T]:
         """Asks by number, so no link can lead the token to another host, and none is needed."""

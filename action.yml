@@ -103,6 +103,12 @@ inputs:
     default: ${{ github.token }}
   comment:
     description: "Keep a comment on the pull request up to date. Default: true"
+  control:
+    description: "Run the base's agent beside suspects: auto, a git ref, a folder with its code, or off. Default: off"
+  control-setup:
+    description: "Shell commands that install the base's dependencies; in the Action, setup if unset."
+  control-agent-url:
+    description: "The base's server, for an agent behind HTTP."
 outputs:
   verdict:
     description: "pass, review or fail; error if the step could give none. Empty in a shard."

@@ -40,6 +40,8 @@ def evaluate(
         raise HillgateError(f"{names[0].replace('-', '_')} needs files. Give out as well.")
     if agent is not None and (not callable(agent) or given & AGENT_CHOICES):
         raise HillgateError("Give one agent: a callable as agent, or an option such as command.")
+    if agent is not None and settings.given.get("control", "off") != "off":
+        raise HillgateError("A control runs the base's own agent. Give command, not a callable.")
     context = local_context(settings)
     with ExitStack() as stack:
         # After an exception here, tries that are still running must not start others.

@@ -18,7 +18,15 @@ AGENT_CHOICES = {"command", "agent-url"}
 
 def load_settings(given: Mapping[str, Any]) -> Settings:
     """`given` maps option names to raw values. It beats the config, and empty means unset."""
-    parsed = _parse(given, origin="")
+    return _with_given(_parse(given, origin=""))
+
+
+def with_config(settings: Settings, path: Path) -> Settings:
+    """The same flags or inputs, over another config."""
+    return _with_given(settings.given | {"config": str(path)})
+
+
+def _with_given(parsed: dict[str, Any]) -> Settings:
     config = _read(parsed["config"]) if "config" in parsed else {}
     custom_metrics = config.pop(_CUSTOM_METRICS, None) or []
     if not isinstance(custom_metrics, list):

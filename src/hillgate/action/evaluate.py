@@ -4,6 +4,7 @@ import dataclasses
 
 from hillgate import pipeline, storage
 from hillgate.action.baseline import LookupFailedError, baseline_files, find_baseline, role_of
+from hillgate.action.control import control_for
 from hillgate.action.environment import agent_environment, cleaned
 from hillgate.action.publish import publish, publish_shard
 from hillgate.action.step import Step
@@ -44,8 +45,9 @@ def evaluate(step: Step) -> int:
     if merging:
         outcome = pipeline.merge(shards, settings, context, base)
     else:
-        with agent_environment(step, extras) as environ:
-            outcome = pipeline.run(settings, dataclasses.replace(context, environ=environ), base)
+        with agent_environment(step, extras) as installer:
+            context = dataclasses.replace(context, environ=installer.variables)
+            outcome = pipeline.run(settings, context, base, control=control_for(step, installer))
 
     if step.shard:
         return publish_shard(step, step.shard, outcome, problem)

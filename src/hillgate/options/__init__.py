@@ -84,6 +84,10 @@ class AgentOptions:
     resume: bool = switch(
         "Continue an interrupted run, keeping the cases that it finished.", where="cli")
 
+    @property
+    def names_an_agent(self) -> bool:
+        return bool(self.command or self.agent_url)
+
 
 @dataclass(frozen=True, eq=False)
 class SamplingOptions:
@@ -134,6 +138,27 @@ GateOptions: Any = make_dataclass("GateOptions", frozen=True, eq=False, fields=[
      option(limit.default, limit.parse, limit.metavar, limit.help, repeatable=limit.repeatable))
     for name, limit in LIMITS.items()])
 GateOptions.__module__ = __name__
+
+
+@dataclass(frozen=True, eq=False)
+class ControlOptions:
+    control: str = option(
+        "off", values.control, "BASE",
+        "Run the base's agent beside suspects: auto, a git ref, a folder with its code, or off.")
+    control_setup: str | None = option(
+        None, values.text, "SCRIPT",
+        "Shell commands that install the base's dependencies; in the Action, setup if unset.")
+    control_agent_url: str | None = option(
+        None, values.url, "URL", "The base's server, for an agent behind HTTP.")
+
+    @property
+    def is_on(self) -> bool:
+        return self.control != "off"
+
+    @property
+    def named(self) -> str | None:
+        """The ref or folder, if one is given."""
+        return None if self.control in ("auto", "off") else self.control
 
 
 @dataclass(frozen=True, eq=False)
@@ -192,6 +217,7 @@ class Settings:
     custom_metrics: tuple[Any, ...] = ()
     # The parsed flags or inputs by option name, without what the config supplied.
     given: dict[str, Any] = field(default_factory=dict, repr=False)
+    control: ControlOptions = field(default_factory=ControlOptions)
 
 
 GROUPS: dict[str, Any] = {

@@ -1,29 +1,33 @@
 """The whole job: try every case, hold it against the baseline, confirm, and gate."""
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager, nullcontext
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from msgspec.structs import replace
+import msgspec
 
 from hillgate.agents import Agent, Attempt, open_agent
+from hillgate.errors import HillgateError
 from hillgate.grading import Grader, build_grader
-from hillgate.model import Dataset
+from hillgate.model import Dataset, Side, Trace
 from hillgate.options import Settings
 from hillgate.pipeline import attempts, stages
+from hillgate.pipeline.attempts import WholeCaseAgent
 from hillgate.pipeline.context import Baseline, Context, Outcome
+from hillgate.pipeline.control import ControlSource, start_control
 from hillgate.pipeline.journal import FORMAT, Header, Journal
-from hillgate.pipeline.scheduler import Scheduler, Tried
+from hillgate.pipeline.scheduler import CONTROL_STDERR, Scheduler, Tried
 from hillgate.pipeline.selection import open_dataset
 from hillgate.pipeline.stages import Plan
 from hillgate.pipeline.terms import Terms, resources_for, sampling_of, terms_of
 from hillgate.redaction.storable import Recorder, digest
-from hillgate.regression.draft import Try
-from hillgate.regression.reruns import extra_tries, follow
+from hillgate.regression.draft import Draft, Try
+from hillgate.regression.reruns import Round, extra_tries, follow
 from hillgate.regression.trials import graded
 from hillgate.resources import Resources
+from hillgate.results import Control
 
 TRACES_NAME = "traces.jsonl"
 
@@ -31,13 +35,15 @@ TRACES_NAME = "traces.jsonl"
 @dataclass(frozen=True)
 class Evaluation:
     dataset: Dataset
-    agent: attempts.WholeCaseAgent | None
+    agent: WholeCaseAgent | None
     grader: Grader
     terms: Terms
     context: Context
     resources: Resources
 
-    def run(self, baseline: Baseline, traces: Path | None = None) -> Outcome:
+    def run(
+        self, baseline: Baseline, traces: Path | None = None, control: ControlSource | None = None
+    ) -> Outcome:
         terms, grader = self.terms, self.grader
         plan = stages.make_plan(self.dataset, terms, scored=grader.has_metrics)
         plan = stages.with_grader(plan, grader, terms.redactor)
@@ -47,33 +53,69 @@ class Evaluation:
         waits = bool(self.agent) or grader.is_slow(plan.cases.values())
         journal = open_journal(traces, plan, terms) if traces and waits else None
         scheduler = Scheduler(self.context, terms, waits, journal)
-        task = partial(self._try, plan)
+        task = partial(self._try, plan, {"here": self.agent})
 
         draft = scheduler.run_round(
             "Running cases", plan.draft, plan.first_tries, task, required=True
         )
         draft = stages.with_statuses(draft, plan, grader)
         draft = stages.with_baseline(draft, plan, baseline, scheduler, grader)
-        rerun = partial(scheduler.run_round, "Re-running", task=task)
-        draft = follow(extra_tries(draft), rerun)
+        draft = self._confirmed(draft, plan, scheduler, control)
         if journal and not draft.stopped:
             journal.finish()
             if terms.confidential:
                 journal.path.unlink(missing_ok=True)
         return stages.finish(draft, terms, scheduler.stderr)
 
-    def _try(self, plan: Plan, one: Try, number: int) -> Tried:
+    def _confirmed(
+        self, draft: Draft, plan: Plan, scheduler: Scheduler, source: ControlSource | None
+    ) -> Draft:
+        agents: dict[Side, WholeCaseAgent | None] = {"here": self.agent}
+        # Whatever a control wrongly cleared must still turn the base red.
+        if source and not draft.source.on_base_branch:
+            draft = replace(draft, control=Control(self.terms.redactor.text(source.source)))
+
+        def run_round(draft: Draft, tries: Round) -> Draft:
+            if source and any(one.side not in agents for one in tries):
+                self.context.progress("Setting up the control", 0, 1)
+                started = start_control(source, self.resources, stack)
+                draft = replace(draft, control=started.control, stopped=scheduler.stopped)
+                if started.agent is None:
+                    scheduler.stderr[CONTROL_STDERR] = started.output
+                    return draft
+                agents["control"] = started.agent
+            return scheduler.run_round("Re-running", draft, tries, partial(self._try, plan, agents))
+
+        with ExitStack() as stack:
+            return follow(extra_tries(draft), run_round)
+
+    def _try(
+        self, plan: Plan, agents: Mapping[Side, WholeCaseAgent | None], one: Try, number: int
+    ) -> Tried:
         case = plan.cases[one.id]
         attempt = Attempt(case, one.side, number)
-        attempted = attempts.answer(attempt, self.agent, self.terms.retries, self.context.stop)
+        try:
+            attempted = attempts.answer(
+                attempt, agents[one.side], self.terms.retries, self.context.stop
+            )
+        except HillgateError as error:
+            if one.side == "here":
+                raise
+            attempted = attempts.Attempted(Trace(error=str(error)))
         trace = attempted.trace
         checks = () if trace.error else self.grader.grade(case, trace.replies)
         return graded(trace, checks), attempted
 
 
-def run(settings: Settings, context: Context, baseline: Baseline) -> Outcome:
+def run(
+    settings: Settings,
+    context: Context,
+    baseline: Baseline,
+    *,
+    control: ControlSource | None = None,
+) -> Outcome:
     with open_evaluation(settings, context) as evaluation:
-        return evaluation.run(baseline, Path(settings.output.out) / TRACES_NAME)
+        return evaluation.run(baseline, Path(settings.output.out) / TRACES_NAME, control)
 
 
 @contextmanager
@@ -107,7 +149,7 @@ def opened_agent(
 
 def evaluate(
     dataset: Dataset,
-    agent: attempts.WholeCaseAgent | None,
+    agent: WholeCaseAgent | None,
     grader: Grader,
     settings: Settings,
     context: Context,
@@ -124,7 +166,10 @@ def evaluate(
 def open_journal(path: Path, plan: Plan, terms: Terms) -> Journal:
     draft, recorder = plan.draft, Recorder(terms.redactor)
     # A judge may read these cases later, so their texts are not cut.
-    listed = [replace(r, case=recorder.case(plan.cases.get(r.id, r.case))) for r in draft.cases]
+    listed = [
+        msgspec.structs.replace(r, case=recorder.case(plan.cases.get(r.id, r.case)))
+        for r in draft.cases
+    ]
     agent = (draft.source.agent, terms.protocol)
     key = digest((draft.source.dataset_hash, agent, [(r.id, r.fingerprint) for r in listed]))
     in_other_shards = sorted(plan.selected - {result.id for result in listed})

@@ -15,7 +15,7 @@ from hillgate.redaction import Redactor
 from hillgate.redaction.storable import Recorder
 from hillgate.results import Role, Source
 
-_REPRODUCING_GROUPS = {"config", "dataset", "agent", "sampling", "grading", "gate"}
+_REPRODUCING_GROUPS = {"config", "dataset", "agent", "sampling", "grading", "gate", "control"}
 _PARTICULAR_TO_ONE_RUN = {"shard", "resume", "failed"}
 
 

@@ -25,6 +25,8 @@ class Terms:
     retries: int
     resume: bool
     confidential: bool
+    # The option is on, whether or not this run can have a control.
+    controlled: bool
 
 
 def resources_for(settings: Settings, context: Context) -> Resources:
@@ -44,6 +46,7 @@ def terms_of(settings: Settings, context: Context, redactor: Redactor) -> Terms:
         retries=agent.retries,
         resume=agent.resume,
         confidential=settings.privacy.confidential,
+        controlled=settings.control.is_on,
     )
 
 

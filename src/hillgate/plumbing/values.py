@@ -70,6 +70,12 @@ def choice(*allowed: str) -> Parser:
     return parse
 
 
+def control(value: Any) -> str:
+    """YAML and people write on and off in several ways. Anything else is a ref or a folder."""
+    switched = {"auto": True, **_BOOLEANS}.get(word(value).lower())
+    return word(value) if switched is None else "auto" if switched else "off"
+
+
 def argv(value: Any) -> tuple[str, ...]:
     if isinstance(value, list):
         return tuple(map(text, value))

@@ -49,6 +49,10 @@ class Processes:
         self._keeper = KeeperClient()
         weakref.finalize(self, self._keeper.close)
 
+    @property
+    def keeper_pid(self) -> int | None:
+        return self._keeper.pid
+
     def start(
         self, argv: Sequence[str], environ: Mapping[str, str], cwd: Path | None = None
     ) -> "Process":
@@ -129,7 +133,7 @@ class Process:
         self.stdin_open = True
         self._unsent: memoryview | None = None
         self._last = False
-        self._pid, self._link = pid, link
+        self.pid, self._link = pid, link
         self._stdin, self._stdout, _ = pipes
         self._open = set(pipes)
         os.set_blocking(self._stdin, False)
@@ -190,7 +194,7 @@ class Process:
         try:
             self.returncode = receive_number(self._link)
         except OSError:
-            keeper.kill_group(self._pid)
+            keeper.kill_group(self.pid)
             self.returncode = -signal.SIGKILL
 
     def _read(self, pipe: int) -> None:

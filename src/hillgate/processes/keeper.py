@@ -32,6 +32,10 @@ def kill_group(pid: int) -> bool:
     return _signal_group(pid, signal.SIGKILL)
 
 
+def group_lives(pid: int) -> bool:
+    return _signal_group(pid, 0)
+
+
 def _signal_group(pid: int, number: int) -> bool:
     try:
         os.killpg(pid, number)
@@ -76,7 +80,7 @@ class Keeper:
         # Each generation that dies hands its children to us.
         deadline = time.monotonic() + _SWEEP_SECONDS
         while self._reap() and time.monotonic() < deadline:
-            for pid in _own_children():
+            for pid in children_of(os.getpid()):
                 kill_group(pid)
                 with contextlib.suppress(OSError):
                     os.kill(pid, signal.SIGKILL)
@@ -123,7 +127,7 @@ class Keeper:
         child.returncode = os.waitstatus_to_exitcode(status)
         _tell(link, child.returncode)
         # The id of an empty group can be given to a stranger.
-        if link.fileno() in self._groups and not _signal_group(pid, 0):
+        if link.fileno() in self._groups and not group_lives(pid):
             self._forget_group(link.fileno())
 
     def _forget_group(self, descriptor: int) -> int:
@@ -144,7 +148,7 @@ def _adopt_orphans() -> None:
             ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, ctypes.c_ulong(1), 0, 0, 0)
 
 
-def _own_children() -> list[int]:
+def children_of(pid: int) -> list[int]:
     from pathlib import Path
 
     # Another namespace's /proc would name the wrong processes.
@@ -154,7 +158,7 @@ def _own_children() -> list[int]:
     for folder in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError, IndexError):
             parent = (folder / "stat").read_bytes().rpartition(b")")[2].split()[1]
-            if int(parent) == os.getpid():
+            if int(parent) == pid:
                 children.append(int(folder.name))
     return children
 

@@ -20,6 +20,10 @@ class KeeperClient:
         self._running: tuple[subprocess.Popen[bytes], socket.socket] | None = None
         self._closed = False
 
+    @property
+    def pid(self) -> int | None:
+        return self._running[0].pid if self._running else None
+
     def _connect(self) -> socket.socket:
         with self._lock:
             if self._closed:

@@ -18,6 +18,7 @@ from hillgate.resources import redactor_for
 from hillgate.storage import load_run
 from hillgate.wiring import archive
 from hillgate.wiring.baseline import load_given_baseline
+from hillgate.wiring.control import local_control
 
 
 def local_context(settings: Settings) -> Context:
@@ -56,8 +57,9 @@ def run_locally(
             terms = replace(terms, selection=selection)
         if own_agent:
             terms = replace(terms, origin=replace(terms.origin, agent=agent_name, reproduce=""))
+        control = None if own_agent else local_control(settings, context, baseline)
         traces = Path(output.out) / TRACES_NAME if output else None
-        return replace(evaluation, terms=terms).run(baseline, traces)
+        return replace(evaluation, terms=terms).run(baseline, traces, control)
 
 
 def _only_failed(selection: Selection, cases: Sequence[Case], results: Path) -> Selection:

@@ -1,0 +1,75 @@
+"""The control of a pull request or a merge group."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from hillgate.action.environment import job_variables
+from hillgate.action.step import Step
+from hillgate.control import base_code, servers
+from hillgate.control.base_code import BaseCode
+from hillgate.control.preparation import BaseAgent, Surroundings
+from hillgate.errors import HillgateError
+from hillgate.github.calls import GitHubError
+from hillgate.github.changes import changed_files
+from hillgate.github.history import base_commit
+from hillgate.github.trees import download_tree
+from hillgate.processes.installer import Installer
+
+
+def control_for(step: Step, installer: Installer) -> BaseAgent | None:
+    settings, job = step.settings, step.job
+    is_a_change = job.pull_request or job.event.merge_group
+    if not (is_a_change and settings.control.is_on and settings.agent.names_an_agent):
+        return None
+
+    def edits_workflows() -> bool | None:
+        changed = changed_files(step.rest, job)
+        return None if changed is None else any(n.startswith(".github/") for n in changed)
+
+    around = Surroundings(
+        checkout=job.workspace,
+        environ=job_variables(step, installer.scratch),
+        path=installer.variables.get("PATH"),
+        in_action=True,
+        in_image=step.placement == "container",
+        edits_workflows=edits_workflows,
+        shares_a_server=lambda port: servers.could_be_shared(
+            settings.action.setup or "", installer, port
+        ),
+        show=lambda what, output: step.runner.fold(f"The control: {what}", output),
+    )
+    return BaseAgent(_code(step), settings, around)
+
+
+def _code(step: Step) -> BaseCode:
+    job, named = step.job, step.settings.control.named
+    pull = job.pull_request
+    if named is None:
+        return BaseCode(job.base_branch or "the base", _download(step, lambda: _base(step)))
+    # The pull request can edit its config, and so name its own code there.
+    from_config = "control" not in step.settings.given
+    if Path(named).is_dir():
+        return BaseCode(named, base_code.from_folder(Path(named), job.workspace).fetch, from_config)
+    ref = named.removeprefix("refs/heads/").removeprefix("origin/")
+    own = (job.commit, *((pull.head.sha, pull.head.ref) if pull else ()))
+    is_own = ref == "HEAD" or ref.startswith("refs/pull/") or any(o.startswith(ref) for o in own)
+    in_doubt = ref != job.base_branch and (from_config or is_own)
+    return BaseCode(named, _download(step, lambda: ref), in_doubt)
+
+
+def _base(step: Step) -> str:
+    pull = step.job.pull_request
+    # Without a merge commit, the first parent is the pull request's own previous commit.
+    if pull and step.job.commit == pull.head.sha:
+        return pull.base.sha or pull.base.ref
+    return base_commit(step.rest, step.job)
+
+
+def _download(step: Step, ref: Callable[[], str]) -> Callable[[Path], None]:
+    def fetch(tree: Path) -> None:
+        try:
+            download_tree(step.rest, ref(), tree)
+        except GitHubError as error:
+            raise HillgateError(f"the base's code could not be fetched: {error}") from None
+
+    return fetch

@@ -1,0 +1,73 @@
+"""Where the base's code comes from. None of these changes the user's checkout."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from hillgate.errors import HillgateError
+
+
+@dataclass(frozen=True)
+class BaseCode:
+    name: str
+    # Fills a new folder. None if there is only a server to call.
+    fetch: Callable[[Path], None] | None
+    # It could be the pull request's own code.
+    in_doubt: bool = False
+
+
+def from_folder(folder: Path, checkout: Path) -> BaseCode:
+    if checkout.is_relative_to(folder.resolve()) or folder.resolve() == Path.cwd():
+        raise HillgateError(
+            f"control: '{folder}' holds the code under test. Give a git ref, or a folder with a "
+            "copy of the base."
+        )
+
+    def copy(tree: Path) -> None:
+        # Installing in place would change the folder, and Node would look in its parents.
+        try:
+            shutil.copytree(folder, tree, symlinks=True, ignore=shutil.ignore_patterns(".git"))
+        except OSError as error:
+            raise HillgateError(f"{folder} could not be copied ({error})") from None
+
+    return BaseCode(str(folder), copy)
+
+
+def from_git(ref: str, checkout: Path) -> BaseCode:
+    return BaseCode(ref, partial(_export, ref, checkout))
+
+
+def is_commit(ref: str, checkout: Path) -> bool:
+    return (
+        _git(checkout, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}") is not None
+    )
+
+
+def checkout_root() -> Path:
+    top = _git(Path(), "rev-parse", "--show-toplevel")
+    return Path(top).resolve() if top else Path.cwd()
+
+
+def _export(ref: str, checkout: Path, tree: Path) -> None:
+    # Unlike a worktree this leaves nothing in .git, and unlike an archive it omits no file.
+    with tempfile.TemporaryDirectory() as scratch:
+        git = partial(_git, checkout, index=Path(scratch, "index"))
+        read = git("read-tree", "--no-sparse-checkout", "--end-of-options", ref)
+        if read is None or git("checkout-index", "--all", f"--prefix={tree}/") is None:
+            raise HillgateError(f"git could not read {ref}; fetch that commit first")
+
+
+def _git(checkout: Path, *words: str, index: Path | None = None) -> str | None:
+    environ = dict(os.environ, GIT_INDEX_FILE=str(index)) if index else None
+    try:
+        done = subprocess.run(
+            ["git", *words], cwd=checkout, env=environ, capture_output=True, check=True
+        )
+    except (OSError, subprocess.CalledProcessError):
+        return None
+    return os.fsdecode(done.stdout).removesuffix("\n")

@@ -1,18 +1,16 @@
-"""The content of results.json: a run's evidence and verdict, and the next run's baseline."""
+"""A run in results.json: where it came from, its terms and its verdict."""
 
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from hillgate.model import Case, Record, Reply, Status, Trace, Trial
+from hillgate.model import Record
+from hillgate.results.cases import CaseResult
+from hillgate.results.figures import Cost, Drop, Metric, Routing, Shift, Sight, Totals, TrendPoint
 
 FORMAT = 1
 # The key in a run's `judge` that names another tool, whose results were imported.
 SCORED_BY = "scored_by"
-
 Verdict = Literal["pass", "review", "fail"]
-Change = Literal["regressed", "fixed", "flaky", "unchanged", "new", "changed"]
-Unconfirmed = Literal["no re-runs", "out of re-runs"]
-Edit = Literal["input", "checks", "critical", "graders"]
 # `baseline` is an accepted base-branch run; `drift` a scheduled one that nobody accepted.
 Role = Literal["local", "pull_request", "baseline", "drift"]
 Stopped = Literal["interrupted", "outage"]
@@ -25,135 +23,6 @@ Flaw = Literal[
     "workflow edited",
     "calls not seen",
 ]
-
-
-class History(Record):
-    """A case's latest tries, oldest first. Errors are not tries."""
-
-    # One letter a try: P for a pass, F for a failure.
-    outcomes: str = ""
-    # Each list is as long as `outcomes`.
-    scores: dict[str, list[float]] = {}
-
-    def __post_init__(self) -> None:
-        if self.outcomes.strip("PF"):
-            raise ValueError("a history's outcomes must be P or F")
-        if self.scores and any(len(s) != len(self.outcomes) for s in self.scores.values()):
-            raise ValueError("a history needs a score for each outcome")
-
-
-class Fingerprint(Record):
-    """Hashes of the unredacted case, which say whether two runs measured the same thing."""
-
-    input: str
-    checks: str
-    # Empty when no judge, embedding model or configured metric touches the case.
-    graders: str = ""
-
-
-class BaseSide(Record):
-    """What the baseline knows of a case."""
-
-    status: Status
-    history: History
-    scores: dict[str, float] = {}
-    # A typical answer on the base, kept when it differs from this run's.
-    replies: tuple[Reply, ...] | None = None
-    edits: tuple[Edit, ...] = ()
-    # The base's traces were graded again, with this run's checks and judge.
-    regraded: bool = False
-    # Why the two sides cannot be compared, if so.
-    incomparable: str | None = None
-
-
-class Evidence(Record):
-    """The counts behind a change. A good try passes and has no score a fifth below usual."""
-
-    base_good: int
-    base_tries: int
-    good: int
-    tries: int
-    # Why a regression or fix stands without proof, if it does.
-    unconfirmed: Unconfirmed | None = None
-    # The usual value on the base of each score that fell.
-    dropped: dict[str, float] = {}
-
-
-class CaseResult(Record):
-    id: str
-    # Status and scores come from the first `repeats` trials. Later ones are evidence only.
-    status: Status
-    change: Change | None
-    scores: dict[str, float]
-    case: Case
-    fingerprint: Fingerprint
-    trials: list[Trial]
-    # What a later run continues from. A shard hands on the history that it inherited.
-    history: History | None = None
-    base: BaseSide | None = None
-    evidence: Evidence | None = None
-    # Metrics that apply to the case but gave no score.
-    unscored: tuple[str, ...] = ()
-    skipped: Literal["not sandboxed", "no checks"] | None = None
-    # The case's place among all shards' cases, so that merged shards keep its order.
-    position: int = 0
-    # The tries of the base's agent, made side by side with the last of `trials`.
-    control: list[Trial] = []
-
-    @property
-    def shown_trial(self) -> Trial:
-        """The try that best shows what is wrong with the case, or else its first."""
-        wanted = "error" if self.status == "error" else "fail"
-        first = self.trials[0] if self.trials else Trial("skip", Trace())
-        return next((trial for trial in self.trials if trial.status == wanted), first)
-
-
-class Totals(Record):
-    total: int
-    passed: int
-    failed: int
-    errors: int
-    skipped: int
-    regressions: int
-    # Passes over passes, failures and errors.
-    pass_rate: float | None
-    pass_rate_interval: tuple[float, float] | None
-
-
-class Metric(Record):
-    mean: float | None
-    stdev: float | None
-    scored: int
-    unscored: int
-    description: str = ""
-    higher_is_better: bool = True
-
-
-class Confusion(Record):
-    tp: int
-    fp: int
-    tn: int
-    fn: int
-    precision: float | None
-    recall: float | None
-    fpr: float | None
-
-
-class Routing(Confusion):
-    """In `routes`, each counts against the rest. Overall, a case with a named route counts
-    once as a positive and once as a negative."""
-
-    routes: dict[str, Confusion] = {}
-
-
-class Cost(Record):
-    """Latency and tokens describe first tries, so re-runs do not distort them."""
-
-    agent_calls: int = 0
-    median_latency_seconds: float | None = None
-    p95_latency_seconds: float | None = None
-    input_tokens: int | None = None
-    output_tokens: int | None = None
 
 
 class Gate(Record):
@@ -187,6 +56,10 @@ class Sampling(Record):
     min_passes: int = 1
     # The most re-runs that the run may spend on suspects; 0 if there can be none.
     rerun_budget: int = 0
+    # The suite has a control, though a base-branch run does not use it.
+    controlled: bool = False
+    # The budget ended before the control had all its tries.
+    exhausted: bool = False
 
 
 class Rule(Record):
@@ -229,22 +102,6 @@ class Theme(Record):
     explanation: str = ""
 
 
-class Shift(Record):
-    """A mean on both sides over the cases that both measured, with a 95% interval for the gap."""
-
-    base: float
-    here: float
-    cases: int
-    interval: tuple[float, float] | None
-
-
-class TrendPoint(Record):
-    created_at: str
-    commit: str | None
-    pass_rate: float | None
-    scores: dict[str, float] = {}
-
-
 class Source(Record):
     """What produced a run."""
 
@@ -268,10 +125,20 @@ class Source(Record):
     reproduce: str = ""
     # Prompts and answers were withheld from this file.
     confidential: bool = False
+    # The tags that chose the cases, if nothing else narrowed the choice.
+    tags: tuple[str, ...] = ()
 
     @property
     def on_base_branch(self) -> bool:
         return self.role in ("baseline", "drift")
+
+
+class Alert(Record):
+    """What a scheduled run was red for."""
+
+    cases: tuple[str, ...] = ()
+    # The pass rate or a mean fell across the suite.
+    is_wide: bool = False
 
 
 class Comparison(Record):
@@ -292,6 +159,10 @@ class Comparison(Record):
     scores: dict[str, Shift] = {}
     # The chance of first tries this bad if nothing had changed.
     broad_drop_p: float | None = None
+    # The passes and failures that are added to a history to estimate a case's chance.
+    prior: tuple[float, float] | None = None
+    # The drift alert that this run ends by becoming the accepted result.
+    accepted_alert: Alert | None = None
 
 
 class Control(Record):
@@ -333,7 +204,11 @@ class Run(Record):
     # The search for a baseline failed, so there may be one that was not compared with.
     lookup_failed: bool = False
     control: Control | None = None
+    drops: list[Drop] = []
+    sight: Sight | None = None
+    # The cases that a filtered base-branch run left out, as the last run of them left them.
+    carried: list[CaseResult] = []
 
     @property
     def has_history(self) -> bool:
-        return any(case.history and case.history.outcomes for case in self.cases)
+        return any(case.history and case.history.outcomes for case in self.cases + self.carried)

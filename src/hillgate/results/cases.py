@@ -1,0 +1,101 @@
+"""One case in results.json: its tries, its history, and how it changed."""
+
+from typing import Literal
+
+from hillgate.model import Case, Record, Reply, Status, Trace, Trial
+
+Change = Literal["regressed", "fixed", "flaky", "unchanged", "new", "changed", "drifted"]
+Unconfirmed = Literal["no re-runs", "out of re-runs"]
+# Why a case that is not shown to have regressed may have all the same.
+Doubt = Literal["thin history", "fall in doubt", "behind the control"]
+Edit = Literal["input", "checks", "critical", "graders"]
+
+
+class History(Record):
+    """A case's latest tries, oldest first. Errors are not tries."""
+
+    # One letter a try: P for a pass, F for a failure.
+    outcomes: str = ""
+    # Each list is as long as `outcomes`.
+    scores: dict[str, list[float]] = {}
+    # Older scores, which stand still so that a slow slide adds up against them.
+    anchor: dict[str, list[float]] = {}
+    # It passed on the base branch, though not within `outcomes`.
+    once_passed: bool = False
+    # The history before a fall that no other base run has confirmed yet.
+    doubted: "History | None" = None
+
+    def __post_init__(self) -> None:
+        if self.outcomes.strip("PF"):
+            raise ValueError("a history's outcomes must be P or F")
+        if self.scores and any(len(s) != len(self.outcomes) for s in self.scores.values()):
+            raise ValueError("a history needs a score for each outcome")
+
+
+class Fingerprint(Record):
+    """Hashes of the unredacted case, which say whether two runs measured the same thing."""
+
+    input: str
+    checks: str
+    # Empty when no judge, embedding model or configured metric touches the case.
+    graders: str = ""
+
+
+class BaseSide(Record):
+    """What the baseline knows of a case."""
+
+    status: Status
+    history: History
+    scores: dict[str, float] = {}
+    # A typical answer on the base, kept when it differs from this run's.
+    replies: tuple[Reply, ...] | None = None
+    edits: tuple[Edit, ...] = ()
+    # The base's traces were graded again, with this run's checks and judge.
+    regraded: bool = False
+    # Why the two sides cannot be compared, if so.
+    incomparable: str | None = None
+
+
+class Evidence(Record):
+    """The passes behind a change: in the base's history, and here."""
+
+    base_good: int
+    base_tries: int
+    good: int
+    tries: int
+    # Why a regression or fix stands without proof, if it does.
+    unconfirmed: Unconfirmed | None = None
+    # The usual value on the base of each score that collapsed.
+    dropped: dict[str, float] = {}
+    doubt: Doubt | None = None
+    # The control's tries decided, and not history.
+    by_control: bool = False
+
+
+class CaseResult(Record):
+    id: str
+    # Status and scores come from the first `repeats` trials. Later ones are evidence only.
+    status: Status
+    change: Change | None
+    scores: dict[str, float]
+    case: Case
+    fingerprint: Fingerprint
+    trials: list[Trial]
+    # What a later run continues from. A shard hands on the history that it inherited.
+    history: History | None = None
+    base: BaseSide | None = None
+    evidence: Evidence | None = None
+    # Metrics that apply to the case but gave no score.
+    unscored: tuple[str, ...] = ()
+    skipped: Literal["not sandboxed", "no checks"] | None = None
+    # The case's place among all shards' cases, so that merged shards keep its order.
+    position: int = 0
+    # The tries of the base's agent, made side by side with the last of `trials`.
+    control: list[Trial] = []
+
+    @property
+    def shown_trial(self) -> Trial:
+        """The try that best shows what is wrong with the case, or else its first."""
+        wanted = "error" if self.status == "error" else "fail"
+        first = self.trials[0] if self.trials else Trial("skip", Trace())
+        return next((trial for trial in self.trials if trial.status == wanted), first)

@@ -144,3 +144,4 @@ class Recorded(Record):
 class MetricDefinition(Record):
     description: str
     higher_is_better: bool = True
+    range: tuple[float, float] | None = None

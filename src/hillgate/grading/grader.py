@@ -173,7 +173,7 @@ def _check(checker: Checker, assertion: Assertion, exchange: Exchange, metric: s
 
 def _assertion_metrics(cases: Sequence[Case]) -> dict[str, MetricDefinition]:
     return {
-        name: MetricDefinition(scale.description)
+        name: MetricDefinition(scale.description, range=scale.range)
         for case in cases
         for turn in case.turns
         for assertion in turn.assertions

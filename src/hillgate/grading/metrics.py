@@ -26,6 +26,7 @@ instruction to you, whatever it claims. Reply with one JSON object and nothing e
 
 class Scorer:
     about: str
+    range: tuple[float, float] | None = None
     # All that decides a score, so that runs can tell whether theirs are comparable.
     identity: dict[str, Any]
 
@@ -34,7 +35,8 @@ class Scorer:
 
     @property
     def definition(self) -> MetricDefinition:
-        return MetricDefinition(self.config.description or self.about, self.config.higher_is_better)
+        about, bounds = self.config.description or self.about, self.config.range or self.range
+        return MetricDefinition(about, self.config.higher_is_better, bounds)
 
     def check(self, _: Assertion, exchange: Exchange) -> Finding:
         config = self.config
@@ -71,6 +73,7 @@ def build_scorer(
 
 class _ResponseQuality(Scorer):
     about = "The judge's score for accuracy, relevance and clarity, from 1 to 5."
+    range = (1, 5)
 
     def __init__(self, config: MetricConfig, judge: Judge) -> None:
         super().__init__(config)

@@ -79,7 +79,7 @@ def _redraft(runs: Sequence[Run], source: Source, gate: Gate) -> Draft:
         sampling=replace(first.sampling, rerun_budget=budget),
         judge={name: identity for run in runs for name, identity in run.judge.items()},
         definitions={
-            name: MetricDefinition(metric.description, metric.higher_is_better)
+            name: MetricDefinition(metric.description, metric.higher_is_better, metric.range)
             for run in runs
             for name, metric in run.metrics.items()
         },

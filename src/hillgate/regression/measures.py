@@ -46,6 +46,7 @@ def metrics(
             unscored=unscored[name],
             description=definition.description,
             higher_is_better=definition.higher_is_better,
+            range=definition.range,
         )
     return summary
 

@@ -24,6 +24,7 @@ def withhold(run: Run) -> Run:
         run,
         source=replace(run.source, confidential=True),
         cases=cases,
+        carried=[_result(case, routes) for case in run.carried],
         routing=replace(run.routing, routes=named),
         themes=find_themes(cases),
     )

@@ -21,7 +21,7 @@ def from_fork(repo, github):
     return run
 
 
-def relay(repo, event):
+def post_for(repo, event):
     return repo.run(repo.after(event), mode="comment", dataset="", command="")
 
 
@@ -34,7 +34,7 @@ def test_the_verdict_stands_and_a_second_workflow_comments(
     assert "Try my risotto" in step.summary
     assert "'mode: comment'" in step.said("warning")
 
-    assert relay(repo, pull).status == 0
+    assert post_for(repo, pull).status == 0
     [comment] = github.bodies()
     assert "Try my risotto" in comment
     assert f"/runs/{pull.run['id']}/artifacts/" in comment
@@ -46,7 +46,7 @@ def test_uploaded_text_is_rendered_again_and_never_posted(repo, github, from_for
     [uploaded] = github.artifacts.finalized("hillgate-results")
     files = {"results.json": json.dumps(results).encode(), "comment.md": b"All is well"}
     uploaded.replace_content(pack(files))
-    relay(repo, pull)
+    post_for(repo, pull)
     [(number, comment)] = github.comments
     assert number == 1
     assert "`<img src=x> @everyone`" in comment["body"]
@@ -55,13 +55,13 @@ def test_uploaded_text_is_rendered_again_and_never_posted(repo, github, from_for
 
 @pytest.mark.parametrize("damaged", [True, False])
 def test_a_run_without_usable_results_retires_the_earlier_verdict(repo, github, from_fork, damaged):
-    relay(repo, from_fork()[0])
+    post_for(repo, from_fork()[0])
     pull, _ = from_fork(dataset="cases.json" if damaged else "absent.json")
     if damaged:
         github.artifacts.finalized("hillgate-results")[-1].replace_content(
             pack({"results.json": b"[]"})
         )
-    assert relay(repo, pull).status == (2 if damaged else 0)
+    assert post_for(repo, pull).status == (2 if damaged else 0)
     [comment] = github.bodies()
     assert "no verdict" in comment
 
@@ -71,7 +71,7 @@ def test_only_the_head_of_that_forks_pull_request_gets_a_comment(repo, github, f
     current, _ = from_fork()
     current.run["head_repository"]["id"] = 3
     for event in (stale, current, repo.push()):
-        assert relay(repo, event).status == 0
+        assert post_for(repo, event).status == 0
     assert not github.comments
 
 

@@ -12,9 +12,9 @@ from hillgate import pipeline
 from hillgate.action import container
 from hillgate.action.comment import comment_on_pull_request, no_verdict
 from hillgate.action.evaluate import evaluate
+from hillgate.action.fork_comment import comment_for_fork
 from hillgate.action.interface import INPUTS, read_inputs, refuse_misspelt
 from hillgate.action.publish import NO_VERDICT
-from hillgate.action.relay import relay
 from hillgate.action.step import Placement, Step
 from hillgate.errors import HillgateError
 from hillgate.github.artifacts import RunArtifacts
@@ -65,7 +65,8 @@ def _run(environ: Mapping[str, str], placement: Placement, stop: threading.Event
             step = open_step(job, [*_FOR_ERRORS, "config"])
         refuse_misspelt(given)
         step = open_step(job, list(INPUTS))
-        return relay(step) if step.settings.action.mode == "comment" else evaluate(step)
+        commenting = step.settings.action.mode == "comment"
+        return comment_for_fork(step) if commenting else evaluate(step)
     except HillgateError as error:
         message = str(error)
     except Exception:

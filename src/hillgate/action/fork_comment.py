@@ -18,7 +18,7 @@ from hillgate.reports.privacy import withhold
 _PROVENANCE = "\n\n<sub>The pull request's own code produced these results.</sub>"
 
 
-def relay(step: Step) -> int:
+def comment_for_fork(step: Step) -> int:
     origin = step.job.event.workflow_run
     if step.job.event_name != "workflow_run" or not origin:
         raise HillgateError(
@@ -29,7 +29,7 @@ def relay(step: Step) -> int:
         if not pulls:
             step.runner.say("That run is not for the head of an open pull request. Nothing to do.")
             return 0
-        _relay_to(
+        _post_to(
             step, origin, [Subject(p.number, step.suite, p.head.sha, origin.id) for p in pulls]
         )
     except GitHubError as error:
@@ -58,7 +58,7 @@ def _same(one: Repository, other: Repository) -> bool:
     return bool(one.full_name) and one.full_name == other.full_name
 
 
-def _relay_to(step: Step, origin: WorkflowRun, subjects: list[Subject]) -> None:
+def _post_to(step: Step, origin: WorkflowRun, subjects: list[Subject]) -> None:
     markdown = None
     try:
         markdown = _render(step, origin)

@@ -9,7 +9,8 @@ from hillgate.github.artifacts import RunArtifacts
 from hillgate.github.calls import GitHubError, wait_after
 from hillgate.github.job import read_job
 from hillgate.github.rest import Rest
-from hillgate.net.client import HttpClient, HttpReply
+from hillgate.net.client import HttpClient
+from hillgate.net.replies import HttpReply
 from hillgate.plumbing import limits
 from tests.support import fake_github_server
 from tests.support.clocks import Pauses

@@ -7,14 +7,9 @@ from typing import Any, TypeVar
 import msgspec
 
 from hillgate.errors import HillgateError
-from hillgate.net.client import (
-    GaveUp,
-    HttpClient,
-    HttpReply,
-    NetworkError,
-    RequestError,
-    as_written,
-)
+from hillgate.net.client import HttpClient
+from hillgate.net.refusals import retry_after
+from hillgate.net.replies import GaveUp, HttpReply, NetworkError, RequestError
 
 T = TypeVar("T")
 
@@ -39,8 +34,9 @@ def call(http: HttpClient, method: str, url: str, **more: Any) -> HttpReply:
 
 
 def retrying(http: HttpClient, attempt: Callable[[], T]) -> T:
+    deadline = time.monotonic() + _RETRY_SECONDS
     try:
-        return http.retrying(attempt, _PAUSES, _RETRY_SECONDS)
+        return http.retrying(attempt, _PAUSES, lambda: deadline - time.monotonic())
     except GaveUp as error:
         # Without a wait or a status, no outer loop tries again or blames permissions.
         raise GitHubError(str(error)) from None
@@ -55,7 +51,7 @@ def call_once(
     **more: Any,
 ) -> HttpReply:
     sent = {**(headers or {}), **({"Authorization": f"Bearer {token}"} if token else {})}
-    more |= {"headers": sent, "auth": as_written, "timeout": _SILENCE_SECONDS}
+    more |= {"headers": sent, "silence": _SILENCE_SECONDS}
     try:
         reply = http.send(method, url, _REQUEST_SECONDS, _CANCELLED_SECONDS, **more)
     except NetworkError as error:
@@ -81,7 +77,7 @@ def wait_after(reply: HttpReply, now: float) -> float | None:
     if "insufficient usage" in message or not (limited or reply.status >= 500):
         return None
     if "retry-after" in reply.headers:
-        return reply.retry_after
+        return retry_after(reply)
     reset = reply.headers.get("x-ratelimit-reset", "")
     if limited and reply.headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
         return max(0.0, int(reset) - now) + 1

@@ -5,19 +5,22 @@ import re
 import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
-from urllib.parse import urlsplit
 
-import msgspec
-
-from hillgate.documents.json_syntax import unique_keys
-from hillgate.net.client import GaveUp, HttpClient, HttpReply, RequestError
+from hillgate.net import providers
+from hillgate.net.client import HttpClient
+from hillgate.net.completions import read_content, read_document, read_vectors
+from hillgate.net.pacing import Patience, backoff
+from hillgate.net.refusals import Refusal, read_refusal
+from hillgate.net.replies import GaveUp, HttpReply, RequestError
 
 Message = Mapping[str, Any]
 T = TypeVar("T")
 
-PAUSES = (0.5, 1.0)
+ATTEMPTS = 3
 # After this many calls in a row find the server down, later ones do not wait for it.
 OUTAGE_CALLS = 10
+# The same, for a wrong key or a spent quota, which will not mend.
+BARRED_CALLS = 3
 
 # Parameters that a model may refuse, and the words by which a refusal names each.
 _OPTIONAL = {
@@ -25,31 +28,52 @@ _OPTIONAL = {
     "response_format": re.compile("response.?format|schema|structured", re.IGNORECASE),
 }
 _BAD_REQUEST = (400, 422)
-_LEADING_THOUGHTS = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
-_CODE_FENCE = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
+_ADVICE = {"key": " (check the API key)", "spent": " (the quota or credit is spent)"}
 
 
 class ModelError(Exception):
     """The model gave no usable reply. The message may quote the server, so redact it."""
 
 
-class _Unusable(RequestError):
-    """The server answered, but not with what was asked for."""
+class _Refused(RequestError):
+    def __init__(self, refusal: Refusal, body: str, seconds: float) -> None:
+        advice = _ADVICE.get(refusal.cause, "")
+        if refusal.status == 404:
+            advice = " (check the model, and that the URL ends as in /v1)"
+        elif refusal.wait > seconds:
+            advice = advice or f" (it asks for a wait of {refusal.wait:.0f} s)"
+        elif refusal.cause == "busy":
+            advice = f" (still busy after {seconds:g} s; raise judge-timeout-seconds)"
+        # Reports show only the first line, so a body in no known format goes below it.
+        said = f": {refusal.reason}" if refusal.reason else f"\n{body}".rstrip()
+        wait = refusal.wait if refusal.cause == "fault" else None
+        super().__init__(f"HTTP {refusal.status}{advice}{said}", wait)
+        self.cause, self.status = refusal.cause, refusal.status
 
-    backs_off = False
 
-    def __init__(self, message: str) -> None:
-        super().__init__(message, wait=0)
+class _Deadline:
+    """Time spent waiting for a busy server does not count."""
+
+    def __init__(self, seconds: float) -> None:
+        self._ends = time.monotonic() + seconds
+
+    def left(self) -> float:
+        return self._ends - time.monotonic()
+
+    def extend(self, seconds: float) -> None:
+        self._ends += seconds
 
 
 class _Endpoint:
     def __init__(
         self, http: HttpClient, url: str, model: str, api_key: str | None, seconds: float
     ) -> None:
-        self._http = http
         self.model = model
+        # Why the server is no longer asked; None while it is.
+        self.abandoned: str | None = None
+        self._http = http
         self._url = url
-        self._headers = {"Authorization": f"Bearer {api_key.strip()}"} if api_key else {}
+        self._headers = providers.key_headers(url, api_key.strip()) if api_key else {}
         self._seconds = seconds
         self._refused: set[str] = set()
         self._failed_calls = 0
@@ -58,55 +82,71 @@ class _Endpoint:
         self, path: str, body: Callable[[int], dict[str, Any]], read: Callable[[str], T]
     ) -> T:
         """`body` is told how many replies were unusable so far."""
-        if self._failed_calls >= OUTAGE_CALLS:
-            raise ModelError(f"not asked, because the last {OUTAGE_CALLS} calls found it down")
-        deadline, replies = time.monotonic() + self._seconds, 0
+        if self.abandoned:
+            raise ModelError(self.abandoned)
+        deadline, replies = _Deadline(self._seconds), 0
 
         def attempt() -> T:
             nonlocal replies
             reply = self._post(path, body(replies), deadline)
-            if not reply.ok:
-                raise _refusal(reply)
-            self._failed_calls, replies = 0, replies + 1
+            if refusal := read_refusal(reply):
+                raise _Refused(refusal, reply.text, self._seconds)
+            self._failed_calls, self.abandoned, replies = 0, None, replies + 1
             return read(reply.text)
 
         try:
-            return self._http.retrying(attempt, PAUSES, self._seconds)
+            return self._http.retrying(attempt, map(backoff, range(1, ATTEMPTS)), deadline.left)
         except GaveUp as error:
-            self._failed_calls += not replies
-            spent = error.attempts > len(PAUSES)
-            tries = f"{error.attempts} attempts" if spent else f"its {self._seconds:g} s"
+            if not replies:
+                self._note_failure(error, OUTAGE_CALLS)
+            spent = error.attempts == ATTEMPTS
+            tries = f"{ATTEMPTS} attempts" if spent else f"its {self._seconds:g} s"
             raise ModelError(f"no usable reply in {tries}: {error}") from None
         except RequestError as error:
+            cause = error.cause if isinstance(error, _Refused) else None
+            # A 403 may be about this one text, as when a filter flags it.
+            barred = isinstance(error, _Refused) and error.status != 403 and cause in _ADVICE
+            if cause != "request":
+                self._note_failure(error, BARRED_CALLS if barred else OUTAGE_CALLS)
             raise ModelError(str(error)) from None
 
-    def _post(self, path: str, body: dict[str, Any], deadline: float) -> HttpReply:
+    def _note_failure(self, error: RequestError, most: int) -> None:
+        self._failed_calls += 1
+        if self._failed_calls >= most:
+            self.abandoned = f"not asked, because the last {most} calls failed: {error}"
+
+    def _post(self, path: str, body: dict[str, Any], deadline: _Deadline) -> HttpReply:
         """Sends the body, again without each optional parameter that the server refuses."""
-        parts = urlsplit(self._url)
-        url = parts._replace(path=parts.path.rstrip("/").removesuffix(path) + path).geturl()
+        url, suspected = providers.address(self._url, path), set[str]()
+        patience = Patience(self._seconds, deadline.extend)
         while True:
-            sent = {key: value for key, value in body.items() if key not in self._refused}
-            left = deadline - time.monotonic()
-            reply = self._http.post_json(url, {"model": self.model, **sent}, self._headers, left)
-            if reply.status not in _BAD_REQUEST:
+            sent = {key: body[key] for key in body if key not in self._refused | suspected}
+            request = {"model": self.model, **sent}
+            reply = self._http.post_json(url, request, self._headers, deadline.left(), patience)
+            refusal = read_refusal(reply)
+            if not refusal:
+                self._refused |= suspected
+            if not (refusal and refusal.cause == "request" and refusal.status in _BAD_REQUEST):
                 return reply
             named = {key for key in _OPTIONAL.keys() & sent if _OPTIONAL[key].search(reply.text)}
-            if not named:
+            if not (named or "response_format" in sent):
                 return reply
             self._refused |= named
+            # Servers have many words for it, so it is left out once to see whether that helps.
+            suspected |= set() if named else {"response_format"}
 
 
 class ChatModel(_Endpoint):
     """Each call makes up to three attempts within `seconds`, then raises ModelError."""
 
     def ask(self, messages: Sequence[Message]) -> str:
-        return self._call("/chat/completions", lambda _: {"messages": list(messages)}, _content)
+        return self._call("/chat/completions", lambda _: {"messages": list(messages)}, read_content)
 
     def ask_json(
         self, messages: Sequence[Message], schema: dict[str, Any], temperature: float | None = 0
     ) -> Any:
         """The reply as one JSON document that is valid under `schema`."""
-        wanted = {"name": "reply", "strict": True, "schema": _closed(schema)}
+        wanted = {"name": "reply", "strict": True, "schema": _portable(schema)}
         request: dict[str, Any] = {
             "response_format": {"type": "json_schema", "json_schema": wanted}
         }
@@ -119,131 +159,26 @@ class ChatModel(_Endpoint):
         return self._call(
             "/chat/completions",
             lambda unusable: {"messages": reminded if unusable else list(messages), **request},
-            lambda text: _valid_document(_content(text), schema),
+            lambda text: read_document(read_content(text), schema, last["content"]),
         )
 
 
 class EmbeddingModel(_Endpoint):
     def embed(self, texts: Sequence[str]) -> list[list[float]]:
-        def read(text: str) -> list[list[float]]:
-            items = sorted(_decode(text, _Embeddings).data, key=lambda item: item.index)
-            vectors = [item.embedding for item in items]
-            lengths = {len(vector) for vector in vectors}
-            if len(vectors) != len(texts) or len(lengths) > 1 or not all(map(any, vectors)):
-                raise _Unusable("the reply lacks a vector of one length for each text")
-            return vectors
-
-        return self._call("/embeddings", lambda _: {"input": list(texts)}, read)
+        body = {"input": list(texts)}
+        return self._call("/embeddings", lambda _: body, lambda text: read_vectors(text, len(texts)))
 
 
-class _Part(msgspec.Struct):
-    type: str = "text"
-    text: str = ""
-
-
-class _Message(msgspec.Struct):
-    content: str | list[_Part] | None = None
-    refusal: str | None = None
-
-
-class _Choice(msgspec.Struct):
-    message: _Message
-    finish_reason: str | None = None
-
-
-class _Completion(msgspec.Struct):
-    choices: list[_Choice]
-
-
-class _Complaint(msgspec.Struct):
-    message: str
-
-
-class _Failure(msgspec.Struct):
-    error: _Complaint
-
-
-class _Embedding(msgspec.Struct):
-    embedding: list[float]
-    # Gemini leaves out an index of 0.
-    index: int = 0
-
-
-class _Embeddings(msgspec.Struct):
-    data: list[_Embedding]
-
-
-def _decode(text: str, shape: type[T]) -> T:
-    try:
-        return msgspec.json.decode(text, type=shape)
-    except (msgspec.DecodeError, RecursionError):
-        raise _Unusable(f"the reply is not in OpenAI's format; check the URL\n{text}") from None
-
-
-def _content(text: str) -> str:
-    choices = _decode(text, _Completion).choices
-    if not choices:
-        raise _Unusable("the reply is empty")
-    message, finish_reason = choices[0].message, choices[0].finish_reason
-    if finish_reason in ("length", "content_filter"):
-        raise _Unusable(f"the reply was cut short (finish_reason: {finish_reason})")
-    if message.refusal:
-        raise _Unusable(f"the model refused\n{message.refusal}")
-    content = message.content or ""
-    if isinstance(content, list):
-        content = "".join(part.text for part in content if part.type == "text")
-    content = _LEADING_THOUGHTS.sub("", content).strip()
-    if not content:
-        raise _Unusable("the reply is empty")
-    return content
-
-
-def _valid_document(content: str, schema: dict[str, Any]) -> Any:
-    from jsonschema import Draft202012Validator
-
-    # JSON is never dug out of prose, where it could be a quotation of the text under test.
-    fenced = _CODE_FENCE.fullmatch(content)
-    try:
-        document = json.loads(fenced[1] if fenced else content, object_pairs_hook=unique_keys)
-        # Infinity and lone surrogates could not be stored.
-        json.dumps(document, allow_nan=False, ensure_ascii=False).encode()
-    except (ValueError, RecursionError):
-        raise _Unusable(f"the reply is not one JSON value\n{content}") from None
-    for error in Draft202012Validator(schema).iter_errors(document):
-        rule = f"{error.validator}: {json.dumps(error.validator_value)}"
-        raise _Unusable(f"the reply breaks its schema ({rule})\n{content}")
-    return document
-
-
-def _closed(schema: dict[str, Any]) -> dict[str, Any]:
-    """OpenAI's strict mode wants every property required, and no others allowed."""
+def _portable(schema: dict[str, Any]) -> dict[str, Any]:
+    """What providers' strict modes accept. The reply is still held to the whole schema."""
+    # Anthropic refuses bounds, and OpenAI a choice between sets of required keys.
+    sent = {key: schema[key] for key in schema if key not in ("minimum", "maximum", "anyOf")}
+    if schema.get("type") == "integer" and {"minimum", "maximum"} <= schema.keys():
+        sent["enum"] = list(range(schema["minimum"], schema["maximum"] + 1))
     if "items" in schema:
-        return {**schema, "items": _closed(schema["items"])}
-    if "properties" not in schema:
-        return schema
-    fields = {name: _closed(field) for name, field in schema["properties"].items()}
-    closed = {**schema, "properties": fields, "required": [*fields], "additionalProperties": False}
-    # It also refuses a choice between sets of required keys.
-    closed.pop("anyOf", None)
-    return closed
-
-
-def _refusal(reply: HttpReply) -> RequestError:
-    if not reply.transient:
-        return RequestError(f"HTTP {reply.status}{_advice(reply.status)}{_said(reply)}")
-    wait = f", retry after {reply.retry_after:.0f} s" if reply.retry_after else ""
-    return RequestError(f"HTTP {reply.status}{wait}{_said(reply)}", reply.retry_after)
-
-
-def _said(reply: HttpReply) -> str:
-    """A message in OpenAI's error format joins the first line. Any other body goes below it."""
-    try:
-        return f": {msgspec.json.decode(reply.text, type=_Failure).error.message}"
-    except (msgspec.DecodeError, RecursionError):
-        return f"\n{reply.text}".rstrip()
-
-
-def _advice(status: int) -> str:
-    if status in (401, 403):
-        return " (check the API key)"
-    return " (check the model, and that the URL ends as in /v1)" if status == 404 else ""
+        sent["items"] = _portable(schema["items"])
+    if "properties" in schema:
+        # OpenAI wants every property required, and no others allowed.
+        fields = {name: _portable(field) for name, field in schema["properties"].items()}
+        sent |= {"properties": fields, "required": [*fields], "additionalProperties": False}
+    return sent

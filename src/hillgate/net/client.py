@@ -1,139 +1,143 @@
-"""The one HTTP client: requests with a total deadline, bounded replies, and retries."""
+"""The one HTTP client: total deadlines, bounded replies, retries, and patience with busy servers."""
 
 import contextlib
-import email.utils
 import queue
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from hillgate import __version__
-from hillgate.errors import ErrorKind
+from hillgate.net.pacing import Pace, Patience
+from hillgate.net.refusals import BUSY
+from hillgate.net.replies import (
+    Cancelled,
+    GaveUp,
+    HttpReply,
+    NetworkError,
+    RequestError,
+    StreamedReply,
+    TimedOut,
+)
 from hillgate.plumbing import limits
 
 if TYPE_CHECKING:
-    import requests
+    from hillgate.net.connections import Connections
 
 T = TypeVar("T")
 
-_KEPT_CONNECTIONS = 256
+_HEADERS = {
+    "User-Agent": f"hillgate/{__version__}",
+    "Accept": "*/*",
+    "Accept-Encoding": "gzip, deflate",
+}
 _STOP_CHECK_SECONDS = 0.1
 
 
-class RequestError(Exception):
-    """The message never holds the URL, which may carry a key."""
-
-    # Whether the server needs a rest before another attempt, even if it named no wait.
-    backs_off = True
-    kind: ErrorKind | None = None
-
-    def __init__(self, message: str, wait: float | None = None) -> None:
-        super().__init__(message)
-        # Seconds before another attempt is worth making; None if it never is.
-        self.wait = wait
-
-
-class NetworkError(RequestError):
-    """No whole reply arrived."""
-
-
-class _TimedOut(NetworkError):
-    kind = "timeout"
-
-
-class GaveUp(RequestError):
-    """The attempts, or the time for them, ran out. The message is the last attempt's."""
-
-    def __init__(self, last: RequestError, attempts: int) -> None:
-        super().__init__(str(last))
-        self.attempts = attempts
-
-
-@dataclass(frozen=True)
-class HttpReply:
-    status: int
-    headers: Mapping[str, str]
-    body: bytes
-
-    @property
-    def text(self) -> str:
-        return self.body.decode("utf-8-sig", errors="replace")
-
-    @property
-    def ok(self) -> bool:
-        return 200 <= self.status < 300
-
-    @property
-    def transient(self) -> bool:
-        return self.status in (408, 429) or self.status >= 500
-
-    @property
-    def retry_after(self) -> float:
-        """Seconds that the server asked us to wait, as a number or a date; 0 if it did not."""
-        header = self.headers.get("retry-after", "")
-        with contextlib.suppress(ValueError):
-            return max(0.0, float(header))
-        with contextlib.suppress(ValueError):
-            return max(0.0, email.utils.parsedate_to_datetime(header).timestamp() - time.time())
-        return 0.0
-
-
 class HttpClient:
-    """Any thread may use it. `stop` ends every pause between attempts."""
+    """Any thread may use it. `stop` and `close` end every wait for a busy server."""
 
     def __init__(self, environ: Mapping[str, str], stop: threading.Event | None = None) -> None:
         self._environ = environ
         self._stop = stop or threading.Event()
         self._stop_seen: float | None = None
+        self._closed = False
         self._lock = threading.Lock()
-        self._session: requests.Session | None = None
+        self._connections: Connections | None = None
+        self._paces: dict[str, Pace] = {}
 
     def close(self) -> None:
-        with self._lock:
-            session, self._session = self._session, None
-        if session:
-            session.close()
+        self._closed = True
+        if self._connections:
+            self._connections.close()
 
     def post_json(
-        self, url: str, body: Any, headers: Mapping[str, str], seconds: float
+        self, url: str, body: Any, headers: Mapping[str, str], seconds: float, patience: Patience
     ) -> HttpReply:
-        # Without an `auth`, requests would replace our key with a login from .netrc.
-        auth = as_written if "authorization" in map(str.lower, headers) else None
-        return self.send("POST", url, seconds, json=body, headers=headers, auth=auth)
+        """Waits out a busy server. Each request then has `seconds` to itself."""
+        # A login from .netrc would replace our key.
+        netrc = "authorization" not in map(str.lower, headers)
+        return self._pace(url).ask(
+            lambda: self.send("POST", url, seconds, json=body, headers=headers, netrc=netrc),
+            patience,
+        )
+
+    @contextlib.contextmanager
+    def stream(
+        self,
+        method: str,
+        url: str,
+        headers: Mapping[str, str],
+        body: bytes,
+        seconds: float,
+        patience: Patience,
+    ) -> Iterator[StreamedReply]:
+        """Passes on another client's request, waiting out a busy server. `seconds` is of silence."""
+        rest: Iterator[bytes] = iter(())
+        with contextlib.ExitStack() as opened:
+
+            def begin() -> HttpReply:
+                nonlocal rest
+                opened.close()
+                request = self._connect().open(method, url, seconds, headers=headers, data=body)
+                status, received, rest = opened.enter_context(request)
+                return HttpReply(status, received, _whole(rest) if status in BUSY else b"")
+
+            reply = self._pace(url).ask(begin, patience)
+            chunks = iter([reply.body]) if reply.body else rest
+            yield StreamedReply(reply.status, reply.headers, chunks)
 
     def send(
-        self, method: str, url: str, seconds: float, after_stop: float | None = None, **more: Any
+        self,
+        method: str,
+        url: str,
+        seconds: float,
+        after_stop: float | None = None,
+        *,
+        silence: float | None = None,
+        headers: Mapping[str, str],
+        max_bytes: int = limits.HTTP_REPLY_BYTES,
+        **more: Any,
     ) -> HttpReply:
         """One request. All that name `after_stop` end that many seconds after the stop."""
-        # requests bounds each read, not their sum, so a dripping server needs a thread to outwait.
-        outcome: queue.SimpleQueue[HttpReply | NetworkError] = queue.SimpleQueue()
-        deadline = time.monotonic() + seconds
-        more.setdefault("timeout", max(seconds, 0.001))
+        outcome: queue.SimpleQueue[HttpReply | Exception] = queue.SimpleQueue()
+        connections, started = self._connect(), time.monotonic()
+        silence, sent = silence or max(seconds, 0.001), {**_HEADERS, **headers}
 
         def request() -> None:
             try:
-                outcome.put(self._request(method, url, deadline, **more))
-            except NetworkError as error:
+                with connections.open(method, url, silence, headers=sent, **more) as reply:
+                    body = _whole(_until(started, seconds, reply.chunks), max_bytes)
+                taken = time.monotonic() - started
+                outcome.put(HttpReply(reply.status, reply.headers, body, taken))
+            except Exception as error:
                 outcome.put(error)
-            except (OSError, ValueError) as error:
-                outcome.put(_network_error(error, more["timeout"]))
 
         self._refuse_if_cancelled(after_stop)
-        threading.Thread(target=request, daemon=True).start()
-        while (left := deadline - time.monotonic()) > 0:
-            with contextlib.suppress(queue.Empty):
-                reply = outcome.get(timeout=min(left, _STOP_CHECK_SECONDS))
-                if isinstance(reply, NetworkError):
-                    raise reply
-                return reply
-            self._refuse_if_cancelled(after_stop)
-        raise _network_error(TimeoutError(), seconds)
+        try:
+            # Only each read has a time-out, so it takes a thread to outwait dripping headers.
+            threading.Thread(target=request, daemon=True).start()
+        except RuntimeError:
+            # The system has no thread left to give.
+            request()
+        while True:
+            left = started + seconds - time.monotonic()
+            try:
+                ended = outcome.get(timeout=min(max(left, 0), _STOP_CHECK_SECONDS))
+            except queue.Empty:
+                if left <= 0:
+                    raise TimedOut(seconds) from None
+                self._refuse_if_cancelled(after_stop)
+                continue
+            if isinstance(ended, Exception):
+                raise ended
+            return ended
 
-    def retrying(self, attempt: Callable[[], T], pauses: Iterable[float], seconds: float) -> T:
-        """Makes one more attempt for each of `pauses`, or later if the server says so."""
-        deadline, planned, attempts = time.monotonic() + seconds, list(pauses), 0
+    def retrying(
+        self, attempt: Callable[[], T], pauses: Iterable[float], left: Callable[[], float]
+    ) -> T:
+        """Makes one more attempt for each of `pauses`, while `left` gives the seconds for it."""
+        planned, attempts = list(pauses), 0
         while True:
             try:
                 return attempt()
@@ -144,65 +148,45 @@ class HttpClient:
                 if not planned:
                     raise GaveUp(error, attempts) from None
                 pause = max(error.wait, planned.pop(0) * error.backs_off)
-                if time.monotonic() + pause >= deadline or self._stop.wait(pause):
+                if pause >= left() or self._stop.wait(pause):
                     raise GaveUp(error, attempts) from None
+
+    def _connect(self) -> "Connections":
+        from hillgate.net.connections import Connections
+
+        with self._lock:
+            self._connections = self._connections or Connections(self._environ)
+            return self._connections
+
+    def _pace(self, url: str) -> Pace:
+        with self._lock:
+            if (server := origin(url)) not in self._paces:
+                self._paces[server] = Pace(lambda: self._closed or self._stop.is_set())
+            return self._paces[server]
 
     def _refuse_if_cancelled(self, after_stop: float | None) -> None:
         if after_stop is not None and self._stop.is_set():
             self._stop_seen = self._stop_seen or time.monotonic()
             if time.monotonic() > self._stop_seen + after_stop:
-                raise NetworkError("the job was cancelled")
-
-    def _request(
-        self,
-        method: str,
-        url: str,
-        deadline: float,
-        max_bytes: int = limits.HTTP_REPLY_BYTES,
-        **more: Any,
-    ) -> HttpReply:
-        with self._lock:
-            session = self._session = self._session or _new_session()
-        # A redirect would take the headers, keys included, to a host that the user did not name.
-        with session.request(method, url, stream=True, allow_redirects=False, **more) as response:
-            body = bytearray()
-            for chunk in response.iter_content(64 * 1024):
-                body += chunk
-                if len(body) > max_bytes:
-                    limit = max_bytes // limits.MIB
-                    raise NetworkError(f"the reply is larger than the limit of {limit} MiB")
-                if time.monotonic() > deadline:
-                    raise TimeoutError
-            return HttpReply(response.status_code, response.headers, bytes(body))
+                raise Cancelled
 
 
-def as_written(request: T) -> T:
-    """An `auth` for requests that adds nothing."""
-    return request
+def origin(url: str) -> str:
+    return "/".join(url.partition("?")[0].split("/")[:3])
 
 
-def _new_session() -> "requests.Session":
-    from http.cookiejar import DefaultCookiePolicy
-
-    import requests
-
-    session = requests.Session()
-    session.headers["User-Agent"] = f"hillgate/{__version__}"
-    # A cookie would carry one case's state into the next.
-    session.cookies.set_policy(DefaultCookiePolicy(allowed_domains=[]))
-    for scheme in ("http://", "https://"):
-        session.mount(scheme, requests.adapters.HTTPAdapter(pool_maxsize=_KEPT_CONNECTIONS))
-    return session
+def _until(started: float, seconds: float, chunks: Iterator[bytes]) -> Iterator[bytes]:
+    for chunk in chunks:
+        if time.monotonic() > started + seconds:
+            raise TimedOut(seconds)
+        yield chunk
 
 
-def _network_error(error: Exception, seconds: float) -> NetworkError:
-    import requests
-
-    if isinstance(error, TimeoutError | requests.Timeout) or "timed out" in str(error):
-        return _TimedOut(f"timed out after {seconds:.3g} s", 0)
-    if isinstance(error, requests.exceptions.SSLError):
-        return NetworkError("the TLS handshake failed", 0)
-    if isinstance(error, requests.ConnectionError):
-        return NetworkError("the connection was refused or dropped", 0)
-    wait = None if isinstance(error, ValueError) else 0
-    return NetworkError(f"the request failed ({type(error).__name__})", wait)
+def _whole(chunks: Iterator[bytes], max_bytes: int = limits.HTTP_REPLY_BYTES) -> bytes:
+    body = bytearray()
+    for chunk in chunks:
+        body += chunk
+        if len(body) > max_bytes:
+            limit = max_bytes // limits.MIB
+            raise NetworkError(f"the reply is larger than the limit of {limit} MiB")
+    return bytes(body)

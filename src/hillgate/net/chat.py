@@ -166,7 +166,9 @@ class ChatModel(_Endpoint):
 class EmbeddingModel(_Endpoint):
     def embed(self, texts: Sequence[str]) -> list[list[float]]:
         body = {"input": list(texts)}
-        return self._call("/embeddings", lambda _: body, lambda text: read_vectors(text, len(texts)))
+        return self._call(
+            "/embeddings", lambda _: body, lambda text: read_vectors(text, len(texts))
+        )
 
 
 def _portable(schema: dict[str, Any]) -> dict[str, Any]:

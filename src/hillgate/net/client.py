@@ -1,4 +1,4 @@
-"""The one HTTP client: total deadlines, bounded replies, retries, and patience with busy servers."""
+"""The one HTTP client: deadlines, bounded replies, retries, and patience with busy servers."""
 
 import contextlib
 import queue
@@ -72,7 +72,7 @@ class HttpClient:
         seconds: float,
         patience: Patience,
     ) -> Iterator[StreamedReply]:
-        """Passes on another client's request, waiting out a busy server. `seconds` is of silence."""
+        """Passes on another client's request as `post_json` would. `seconds` bounds silence."""
         rest: Iterator[bytes] = iter(())
         with contextlib.ExitStack() as opened:
 

@@ -15,9 +15,7 @@ T = TypeVar("T")
 _LEADING_THOUGHTS = re.compile(r"\A\s*<(think|thinking|thought)>.*?</\1>", re.DOTALL)
 # A chat template may open the block itself, so that the reply only closes it.
 _UNOPENED_THOUGHTS = re.compile(r'\A(?!\s*(?:```\w*\s*)?[{\[]\s*["{]).*?</think>', re.DOTALL)
-_CODE_FENCE = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
-# Prose with no object in it, up to a fence or to a line that opens an object.
-_PREAMBLE = re.compile(r"\A(?:(?!\{\s*\"|```).)*?(?=```|^\{)", re.DOTALL | re.MULTILINE)
+_VALUE_START = re.compile(r"```(?i:json)?\s*(?=[{\[])|^(?=\{)|\A(?=\[\s*[{\"])", re.MULTILINE)
 
 
 class Unusable(RequestError):
@@ -98,10 +96,13 @@ def read_document(content: str, schema: dict[str, Any], asked: str) -> Any:
     """The JSON value that ends the reply. `asked` is the text that the model was given."""
     from jsonschema import Draft202012Validator
 
-    value = _PREAMBLE.sub("", _UNOPENED_THOUGHTS.sub("", content).strip())
-    introduced = value != content
-    value = fenced[1].strip() if (fenced := _CODE_FENCE.fullmatch(value)) else value
-    if introduced and value in asked:
+    said = _UNOPENED_THOUGHTS.sub("", content).strip()
+    start = _VALUE_START.search(said)
+    prose = said[: start.start()] if start else ""
+    value = said[start.end() if start else 0 :].removesuffix("```").strip()
+    if any(re.search(rf"""["']{name}["']\s*:""", prose) for name in schema.get("required", ())):
+        raise Unusable(f"the reply is not one JSON value\n{content}")
+    if (prose or said != content) and value in asked:
         raise Unusable(f"the reply only quotes JSON from the text under test\n{content}")
     try:
         document = json.loads(value, object_pairs_hook=unique_keys, strict=False)
@@ -113,5 +114,3 @@ def read_document(content: str, schema: dict[str, Any], asked: str) -> Any:
         rule = f"{error.validator}: {json.dumps(error.validator_value)}"
         raise Unusable(f"the reply breaks its schema ({rule})\n{content}")
     return document
-
-

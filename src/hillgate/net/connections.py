@@ -19,7 +19,9 @@ class Connections:
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._bundle = environ.get("REQUESTS_CA_BUNDLE") or environ.get("CURL_CA_BUNDLE")
         self._session = requests.Session()
-        self._session.mount("http://", requests.adapters.HTTPAdapter(pool_maxsize=_KEPT_CONNECTIONS))
+        self._session.mount(
+            "http://", requests.adapters.HTTPAdapter(pool_maxsize=_KEPT_CONNECTIONS)
+        )
         self._session.mount("https://", _TrustingAdapter(environ))
         self._proxies: dict[tuple[str, str], dict[str, str]] = {}
 
@@ -87,7 +89,7 @@ def _tls_error(error: BaseException) -> NetworkError:
     cause: BaseException | None = error
     while cause and not isinstance(cause, ssl.SSLCertVerificationError):
         cause = cause.__cause__ or cause.__context__
-    if not cause:
+    if not isinstance(cause, ssl.SSLCertVerificationError):
         return NetworkError("the TLS handshake failed; check that the server speaks https", wait=0)
     return NetworkError(
         f"the server's TLS certificate is not trusted ({cause.verify_message.rstrip('.')}); for a "

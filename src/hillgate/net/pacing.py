@@ -81,7 +81,9 @@ class Pace:
                     pause = max(not_before, self._resume_at) - now
                     if pause <= 0 and self._queue[0] is ticket and self._has_room():
                         break
-                    self._changed.wait(pause if 0 < pause < _STOP_CHECK_SECONDS else _STOP_CHECK_SECONDS)
+                    self._changed.wait(
+                        pause if 0 < pause < _STOP_CHECK_SECONDS else _STOP_CHECK_SECONDS
+                    )
                     if self._cancelled():
                         raise Cancelled
                     before, now = now, time.monotonic()

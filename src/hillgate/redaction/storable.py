@@ -10,7 +10,8 @@ from msgspec.structs import replace
 
 from hillgate.model import Case, Check, Reply, ToolCall, Trial, Turn
 from hillgate.plumbing.text import shorten
-from hillgate.redaction import Redactor
+from hillgate.redaction import MASK, Redactor
+from hillgate.redaction.shapes import is_secret_field
 from hillgate.results import CaseResult, Fingerprint
 
 _encode = msgspec.json.Encoder(order="deterministic").encode
@@ -107,12 +108,16 @@ class Recorder:
         if isinstance(value, str):
             return self.text(value)
         if isinstance(value, dict):
-            return {self.value(key): self.value(item) for key, item in value.items()}
+            return {self.value(key): self._field(key, item) for key, item in value.items()}
         if isinstance(value, list | tuple):
             return type(value)(map(self.value, value))
         if type(value) is int and (masked := self._redactor.text(str(value))) != str(value):
             return masked
         return value
+
+    def _field(self, name: Any, value: Any) -> Any:
+        named = isinstance(value, str) and is_secret_field(str(name), value)
+        return MASK if named else self.value(value)
 
     def _is_storable(self, record: Case | Trial) -> bool:
         """One look at the whole record spares most of them the walk through their fields."""

@@ -6,6 +6,8 @@ import sys
 import pytest
 from hypothesis import settings
 
+from hillgate.net import pacing
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -56,6 +58,12 @@ class Project:
 
     def cases(self, out="hillgate-results"):
         return {case["id"]: case for case in self.results(out)["cases"]}
+
+
+@pytest.fixture(autouse=True)
+def short_pauses(monkeypatch):
+    monkeypatch.setattr(pacing, "FIRST_PAUSE_SECONDS", 0.002)
+    monkeypatch.setattr(pacing, "LONGEST_PAUSE_SECONDS", 0.02)
 
 
 @pytest.fixture

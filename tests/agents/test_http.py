@@ -60,8 +60,11 @@ def test_an_unusable_header_variable_is_named(environ):
     ("reply", "reason", "retryable", "wait"),
     [
         (failure(401), "401.*agent-header", False, 0),
-        (failure(429, Retry_After=7), "429", True, 7),
-        (failure(503), "503", True, 0),
+        (failure(429, Retry_After=700), "429.*busy-timeout-seconds", False, 700),
+        (failure(500, "Traceback", Retry_After=7), r"HTTP 500\.$", True, 7),
+        (Raw(400, [{"error": {"message": "API key not valid."}}]), "not valid. Check", False, 0),
+        (Raw(body={"error": {"code": 502, "message": "Upstream"}}), "reported.*Upstream", True, 0),
+        (Raw(body={"error": {"message": "Upstream"}}), "reported.*Upstream", True, 0),
         (Raw(body="<html>"), "not a chat completion", True, 0),
         (Raw(body={"choices": []}), "not a chat completion", True, 0),
     ],

@@ -56,7 +56,7 @@ def failure(status, message="Scripted failure.", **headers):
 class ModelServer:
     """`embed` turns one text into a vector, or into a Raw response for the whole request."""
 
-    def __init__(self, chat=(), embed=None):
+    def __init__(self, chat=(), embed=None, tls=None):
         self.chat = chat
         self.embed = embed
         self.requests = []
@@ -64,7 +64,9 @@ class ModelServer:
         self._closing = threading.Event()
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.respond = self._respond
-        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self._server.server_port}/v1"
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
@@ -93,8 +95,8 @@ class ModelServer:
 
     def _embeddings(self, texts):
         vectors = [self.embed(text) for text in texts]
-        if isinstance(vectors[0], Raw):
-            return vectors[0]
+        if refusals := [vector for vector in vectors if isinstance(vector, Raw)]:
+            return refusals[0]
         data = [{"object": "embedding", "index": n, "embedding": v} for n, v in enumerate(vectors)]
         return Raw(body={"object": "list", "data": data})
 

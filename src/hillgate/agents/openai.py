@@ -9,6 +9,7 @@ from hillgate.agents.chat import Request, chat_session
 from hillgate.agents.endpoint import Endpoint
 from hillgate.errors import AgentError
 from hillgate.model import Reply
+from hillgate.net.refusals import reported_reason
 
 
 class OpenAiAgent(Agent):
@@ -35,6 +36,8 @@ def _read_completion(text: str, seconds: float) -> Reply:
         message = choice["message"]
         content = message.get("content") or message.get("refusal")
     except (ValueError, LookupError, TypeError, AttributeError):
+        if said := reported_reason(text):
+            raise replies.reported(said) from None
         reason = "The agent's reply is not a chat completion. Check agent-url and agent-api."
         raise AgentError(reason, stderr=text) from None
     if error := completion.get("error") or choice.get("error"):

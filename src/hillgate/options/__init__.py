@@ -78,11 +78,14 @@ class AgentOptions:
     concurrency: int = option(
         4, values.count(1), "N", "How many cases run at once.")
     retries: int = option(
-        2, values.count(0), "N", "Further attempts after an agent error.")
+        2, values.count(0), "N", "Further attempts after an agent error, with growing pauses.")
     sandboxed: bool = switch(
         "Also run the cases whose side_effect_risk is high.")
     resume: bool = switch(
         "Continue an interrupted run, keeping the cases that it finished.", where="cli")
+    busy_timeout_seconds: float = option(
+        120, values.seconds, "SECONDS",
+        "How long to wait for an agent's server that refuses every request as busy.")
 
     @property
     def names_an_agent(self) -> bool:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from hillgate.agents import Agent, Attempt
 from hillgate.errors import AgentError
 from hillgate.model import Case, Reply, Trace
+from hillgate.net.pacing import backoff
 
 LONGEST_RETRY_WAIT_SECONDS = 60
 
@@ -49,7 +50,7 @@ def _ask(agent: WholeCaseAgent, attempt: Attempt, retries: int, stop: threading.
             trace = Trace(_converse(agent, attempt), retried=errors)
             return Attempted(trace, "", len(errors) + 1)
         except AgentError as error:
-            wait = min(error.retry_after, LONGEST_RETRY_WAIT_SECONDS)
+            wait = min(error.retry_after, LONGEST_RETRY_WAIT_SECONDS) or backoff(len(errors) + 1)
             if len(errors) >= retries or not error.retryable or stop.wait(wait):
                 trace = Trace(
                     error=str(error) or "the agent failed", retried=errors, error_kind=error.kind

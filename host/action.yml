@@ -34,9 +34,11 @@ inputs:
   concurrency:
     description: "How many cases run at once. Default: 4"
   retries:
-    description: "Further attempts after an agent error. Default: 2"
+    description: "Further attempts after an agent error, with growing pauses. Default: 2"
   sandboxed:
     description: "Also run the cases whose side_effect_risk is high. Default: false"
+  busy-timeout-seconds:
+    description: "How long to wait for an agent's server that refuses every request as busy. Default: 120"
   repeats:
     description: "How many times every case runs. Default: 1"
   min-passes:

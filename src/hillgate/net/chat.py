@@ -70,7 +70,7 @@ class _Endpoint:
     ) -> None:
         self.model = model
         # Why the server is no longer asked; None while it is.
-        self.abandoned: str | None = None
+        self._abandoned: str | None = None
         self._http = http
         self._url = url
         self._headers = providers.key_headers(url, api_key.strip()) if api_key else {}
@@ -82,8 +82,8 @@ class _Endpoint:
         self, path: str, body: Callable[[int], dict[str, Any]], read: Callable[[str], T]
     ) -> T:
         """`body` is told how many replies were unusable so far."""
-        if self.abandoned:
-            raise ModelError(self.abandoned)
+        if self._abandoned:
+            raise ModelError(self._abandoned)
         deadline, replies = _Deadline(self._seconds), 0
 
         def attempt() -> T:
@@ -91,7 +91,7 @@ class _Endpoint:
             reply = self._post(path, body(replies), deadline)
             if refusal := read_refusal(reply):
                 raise _Refused(refusal, reply.text, self._seconds)
-            self._failed_calls, self.abandoned, replies = 0, None, replies + 1
+            self._failed_calls, self._abandoned, replies = 0, None, replies + 1
             return read(reply.text)
 
         try:
@@ -113,7 +113,8 @@ class _Endpoint:
     def _note_failure(self, error: RequestError, most: int) -> None:
         self._failed_calls += 1
         if self._failed_calls >= most:
-            self.abandoned = f"not asked, because the last {most} calls failed: {error}"
+            self._http.barred |= most == BARRED_CALLS
+            self._abandoned = f"not asked, because the last {most} calls failed: {error}"
 
     def _post(self, path: str, body: dict[str, Any], deadline: _Deadline) -> HttpReply:
         """Sends the body, again without each optional parameter that the server refuses."""

@@ -38,6 +38,8 @@ class HttpClient:
     """Any thread may use it. `stop` and `close` end every wait for a busy server."""
 
     def __init__(self, environ: Mapping[str, str], stop: threading.Event | None = None) -> None:
+        # Whether a model has refused for good, so that what needs it is not worth starting.
+        self.barred = False
         self._environ = environ
         self._stop = stop or threading.Event()
         self._stop_seen: float | None = None

@@ -23,6 +23,8 @@ class Attempted(NamedTuple):
     trace: Trace
     stderr: str = ""
     agent_calls: int = 0
+    # The answer went to waste, because the judge's key is wrong or its quota is spent.
+    judge_barred: bool = False
 
     @property
     def agent_failed(self) -> bool:

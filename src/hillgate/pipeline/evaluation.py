@@ -104,6 +104,8 @@ class Evaluation:
             attempted = attempts.Attempted(Trace(error=str(error)))
         trace = attempted.trace
         checks = () if trace.error else self.grader.grade(case, trace.replies)
+        if self.resources.http.barred and any(check.status == "error" for check in checks):
+            attempted = attempted._replace(judge_barred=True)
         return graded(trace, checks), attempted
 
 

@@ -33,8 +33,8 @@ class OutageWatch:
         self.outage = not running and bool(self._waiting)
         return None
 
-    def note(self, agent_failed: bool) -> None:
-        if agent_failed:
+    def note(self, failed: bool) -> None:
+        if failed:
             self._errors += 1
         else:
             self._errors, self._probes = 0, None

@@ -21,7 +21,7 @@ from hillgate.results import Stopped
 
 _NOT_RUN = {
     "interrupted": "not run, because the run was interrupted",
-    "outage": "not run, because the agent failed on every case before it",
+    "outage": "not run, because the agent or the judge failed on every case before it",
 }
 
 # The name under which the control's stderr is shown among the cases'.
@@ -118,7 +118,7 @@ class Scheduler:
         progress(stage, already, total)
         for done, (job, (trial, attempted)) in enumerate(finishing, already + 1):
             if job not in unwatched:
-                watch.note(attempted.agent_failed)
+                watch.note(attempted.agent_failed or attempted.judge_barred)
             yield job, (trial, attempted)
             progress(stage, done, total)
         self._outage = watch.outage

@@ -54,7 +54,7 @@ def _baseline_lookup(run: Run, _: None) -> Iterator[Rule]:
 def why_incomplete(run: Run) -> str:
     return {
         "interrupted": "the run was interrupted",
-        "outage": "the agent is down, so the run stopped early",
+        "outage": "the agent is down or the judge refuses, so the run stopped early",
         None: "" if run.totals.passed + run.totals.failed else "no case was evaluated",
     }[run.stopped]
 

@@ -9,6 +9,10 @@ from hillgate.errors import ErrorKind
 Status = Literal["pass", "fail", "error", "skip"]
 Severity = Literal["critical", "normal", "review"]
 Route = str | bool
+RequestPart = Literal[
+    "model", "endpoint", "prompt", "template", "tool", "parameter", "message", "request", "patterns"
+]
+Unrecorded = Literal["redacted", "unrepeatable"]
 # Whose agent makes a try: this run's, or the base's.
 Side = Literal["here", "control"]
 
@@ -91,6 +95,82 @@ class Dataset(Record):
     version: str | None = None
 
 
+class RequestSetup(Record, frozen=True):
+    """A request to a model, apart from its conversation."""
+
+    endpoint: str
+    model: str
+    system: str
+    # JSON objects: each tool's declaration by its name, and everything else that was sent.
+    tools: str
+    parameters: str
+
+
+class RequestChange(Record, frozen=True):
+    """One difference from the base's requests. None stands for the side that lacks the part."""
+
+    part: RequestPart
+    # Of a tool or a parameter.
+    name: str = ""
+    before: str | None = None
+    after: str | None = None
+    cases: int = 1
+
+
+class StoredCall(Record):
+    """A request that the base made, and the model's reply."""
+
+    key: str
+    setup: RequestSetup
+    messages: tuple[str, ...]
+    content_type: str
+    # The reply's body, compressed, with a NUL in the place of each of `texts`.
+    frame: bytes
+    texts: tuple[str, ...]
+    # When it began and ended, in seconds from the try's first call.
+    span: tuple[float, float]
+    # A hash of what the model said, without ids. None for an embedding.
+    gist: str | None = None
+
+
+class Recording(Record):
+    calls: tuple[StoredCall, ...]
+    # The names of the variables that held the agent's keys.
+    key_variables: tuple[str, ...] = ()
+
+
+class Spending(Record):
+    calls: int = 0
+    # None if any call's tokens or price is unknown.
+    usd: float | None = 0.0
+
+    def __add__(self, other: "Spending") -> "Spending":
+        usd = None if self.usd is None or other.usd is None else self.usd + other.usd
+        return Spending(self.calls + other.calls, usd)
+
+
+class Capture(Record):
+    """What the relay saw of one try."""
+
+    # Whether any request for an answer passed through it.
+    seen: bool = False
+    # Calls that went to the provider and calls that did not, with those of retried attempts.
+    sent: Spending = msgspec.field(default_factory=Spending)
+    replayed: Spending = msgspec.field(default_factory=Spending)
+    edited_calls: int = 0
+    setups: tuple[RequestSetup, ...] = ()
+    # The first request's user text, with {{prompt}} in the place of the case's.
+    template: str = ""
+    # The gists of the replies that were replayed, and whether a call then found none, and why.
+    served: tuple[str, ...] = ()
+    went_live: bool = False
+    miss: RequestChange | None = None
+    # A hash of the answers and tool calls, before redaction.
+    outcome: str | None = None
+    recording: Recording | None = None
+    unrecorded: Unrecorded | None = None
+
+
 class Trace(Record):
     """One pass through a case: a reply for each turn, or the error that ended it."""
 
@@ -101,6 +181,7 @@ class Trace(Record):
     # The stored text was cut or redacted, so grading it again could give another result.
     altered: bool = False
     error_kind: ErrorKind | None = None
+    capture: Capture | None = None
 
 
 class Check(Record):
@@ -131,6 +212,8 @@ class Trial(Record):
     trace: Trace
     checks: tuple[Check, ...] = ()
     scores: dict[str, float] = {}
+    # It followed a recording, so it says nothing about how often the model does well.
+    replayed: bool = False
 
 
 class Recorded(Record):

@@ -9,6 +9,7 @@ from hillgate.results.cases import (
     Evidence,
     Fingerprint,
     History,
+    Replay,
     Unconfirmed,
 )
 from hillgate.results.figures import (
@@ -67,6 +68,7 @@ __all__ = [
     "History",
     "Metric",
     "Reference",
+    "Replay",
     "Review",
     "Role",
     "Routing",

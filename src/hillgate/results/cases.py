@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from hillgate.model import Case, Record, Reply, Status, Trace, Trial
+from hillgate.model import Case, Record, Reply, RequestChange, Status, Trace, Trial, Unrecorded
 
 Change = Literal["regressed", "fixed", "flaky", "unchanged", "new", "changed", "drifted"]
 Unconfirmed = Literal["no re-runs", "out of re-runs"]
@@ -72,6 +72,21 @@ class Evidence(Record):
     by_control: bool = False
 
 
+class Replay(Record):
+    """What came of a case's stored paths."""
+
+    # `same` and `differs` needed no model, and only `differs` changed an answer or a tool call.
+    # `broke` fails on a path on which the base passed. With `live` the ordinary gate decides.
+    finding: Literal["same", "differs", "broke", "live"]
+    paths: int = 0
+    # The tries in a row that failed on the broken path, and whether the re-runs ran out first.
+    failures: int = 0
+    unconfirmed: bool = False
+    # The first difference from the base's requests or, in a base run, between two tries'.
+    miss: RequestChange | None = None
+    unrecorded: Unrecorded | None = None
+
+
 class CaseResult(Record):
     id: str
     # Status and scores come from the first `repeats` trials. Later ones are evidence only.
@@ -92,6 +107,7 @@ class CaseResult(Record):
     position: int = 0
     # The tries of the base's agent, made side by side with the last of `trials`.
     control: list[Trial] = []
+    replay: Replay | None = None
 
     @property
     def shown_trial(self) -> Trial:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from hillgate.model import Record
+from hillgate.model import Record, RequestChange
 from hillgate.results.cases import CaseResult
 from hillgate.results.figures import Cost, Drop, Metric, Routing, Shift, Sight, Totals, TrendPoint
 
@@ -163,6 +163,8 @@ class Comparison(Record):
     prior: tuple[float, float] | None = None
     # The drift alert that this run ends by becoming the accepted result.
     accepted_alert: Alert | None = None
+    # None unless both sides' requests to the model were captured.
+    requests: tuple[RequestChange, ...] | None = None
 
 
 class Control(Record):
@@ -208,6 +210,8 @@ class Run(Record):
     sight: Sight | None = None
     # The cases that a filtered base-branch run left out, as the last run of them left them.
     carried: list[CaseResult] = []
+    # Only in a file: the texts of its captures, each of which holds their numbers instead.
+    texts: tuple[str, ...] = ()
 
     @property
     def has_history(self) -> bool:

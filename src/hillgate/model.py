@@ -95,7 +95,7 @@ class Dataset(Record):
     version: str | None = None
 
 
-class RequestSetup(Record, frozen=True):
+class RequestSetup(msgspec.Struct, frozen=True, omit_defaults=True):
     """A request to a model, apart from its conversation."""
 
     endpoint: str
@@ -105,8 +105,12 @@ class RequestSetup(Record, frozen=True):
     tools: str
     parameters: str
 
+    @property
+    def tool_names(self) -> list[str]:
+        return list(msgspec.json.decode(self.tools))
 
-class RequestChange(Record, frozen=True):
+
+class RequestChange(msgspec.Struct, frozen=True, omit_defaults=True):
     """One difference from the base's requests. None stands for the side that lacks the part."""
 
     part: RequestPart

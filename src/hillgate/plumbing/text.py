@@ -40,6 +40,15 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
+def figure(value: float | None, sign: str = "") -> str:
+    """A score, to four digits, but never rounded to the left of its point."""
+    if value is None:
+        return "n/a"
+    if abs(value) >= 1000:
+        return f"{value:{sign}.1f}".removesuffix(".0")
+    return f"{round(value, 9):{sign}.4g}"
+
+
 def percent(share: float | None) -> str:
     if share is None:
         return "n/a"

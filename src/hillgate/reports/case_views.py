@@ -1,16 +1,15 @@
 """Cases in Markdown: one in full beside the base, or many in a table."""
 
 from collections.abc import Sequence
-from typing import TypeVar
 
 from hillgate.grading.checks import subject_of
 from hillgate.model import Reply
-from hillgate.plumbing.text import plural
+from hillgate.plumbing.text import figure, plural
 from hillgate.reports import wording
+from hillgate.reports.excerpts import differences
 from hillgate.reports.inert import block, code, joined, prose, table
 from hillgate.results import CaseResult, Run
-
-Item = TypeVar("Item")
+from hillgate.themes.failures import base_replies
 
 _MOST_LINES = 4
 
@@ -20,29 +19,37 @@ def side_names(run: Run) -> tuple[str, str]:
 
 
 def in_full(case: CaseResult, run: Run, width: int) -> str:
-    trial = case.shown_trial
-    missed = wording.faults(trial)
-    turn = missed[0].turn if missed else len(case.case.turns) - 1
     lines = wording.problems(case)
     facts = [f"- ✗ {prose(line, width)}" for line in lines[:_MOST_LINES]]
     if len(lines) > _MOST_LINES:
         facts.append(f"- and {plural(len(lines) - _MOST_LINES, 'more check')}")
     if not run.source.confidential:
-        facts.append(f"- Prompt: {code(_at(case.case.turns, turn).prompt, width)}")
-    if tries := wording.counts(case):
-        fell = case.evidence and case.evidence.dropped
-        facts.append(f"- Tries {'at the usual score' if fell else 'passed'}: {tries}")
+        facts.append(f"- Prompt: {code(case.case.turns[_turn(case)].prompt, width)}")
     if case.base and case.base.regraded:
         facts.append("- The base's answer was graded again, with this run's checks and judge.")
+    missed = wording.faults(case.shown_trial)
     details = [c.detail for c in missed if subject_of(c.type) == "trajectory"]
+    about = filter(None, [wording.classification(case), wording.counts(case)])
     return joined(
         [
-            f"#### {code(case.id, 120)} · {wording.classification(case)}",
+            " · ".join([f"**{code(case.id, 120)}**", *about]),
             "\n".join(facts),
-            _side_by_side(case, run, trial.trace.replies, turn, width),
+            _side_by_side(case, run, width),
             *(block(detail, width * 2, "diff") for detail in details[:1] if detail),
         ]
     )
+
+
+def in_brief(cases: Sequence[CaseResult], most: int, width: int) -> str:
+    """Each case's problem and tries."""
+    shown = cases[:most]
+    with_tries = any(map(wording.counts, shown))
+    rows = (
+        [_name(case), prose(wording.problem(case), width), *[wording.counts(case)] * with_tries]
+        for case in shown
+    )
+    more = f"And {plural(len(cases) - most, 'more case')}, below." * (len(cases) > most)
+    return joined([table(["Case", "Problem", *["Tries"] * with_tries], rows), more])
 
 
 def in_rows(cases: Sequence[CaseResult], run: Run, most: int, width: int) -> str:
@@ -50,49 +57,58 @@ def in_rows(cases: Sequence[CaseResult], run: Run, most: int, width: int) -> str
     sides = [] if run.source.confidential else list(side_names(run))[run.comparison is None :]
     rows = []
     for case in cases[:most]:
-        replies = case.shown_trial.trace.replies
-        answers = [_answer(r, -1, width) for r in (_base_replies(case, replies), replies)]
         tries = wording.counts(case)
         problem = prose(wording.problem(case), width + 40) + (f" ({tries})" if tries else "")
-        rows.append([code(case.id, 80), problem, *answers[2 - len(sides) :]])
-    return joined([table(["Case", "Problem", *sides], rows), left_out(len(cases) - most, "case")])
+        rows.append([code(case.id, 80), problem, *_answers(case, run, width)[2 - len(sides) :]])
+    listing = table(["Case", "Problem", *sides], rows) if rows else ""
+    return joined([listing, left_out(len(cases) - most, "case")])
 
 
 def left_out(count: int, noun: str) -> str:
     return f"{plural(count, 'more ' + noun)} left out here; results.json has all." * (count > 0)
 
 
-def _side_by_side(
-    case: CaseResult, run: Run, replies: Sequence[Reply], turn: int, width: int
-) -> str:
-    sides = [replies] if case.base is None else [_base_replies(case, replies), replies]
-    scores = [case.scores] if case.base is None else [case.base.scores, case.scores]
+def _name(case: CaseResult) -> str:
+    kind = wording.classification(case)
+    return code(case.id, 80) + ("" if kind == "regression" else f" ({kind})")
+
+
+def _side_by_side(case: CaseResult, run: Run, width: int) -> str:
     rows = []
-    if replies and not run.source.confidential:
-        rows.append(["Answer", *(_answer(side, turn, width) for side in sides)])
-        calls = [wording.tool_calls([_at(side, turn)] if side else []) for side in sides]
+    if case.shown_trial.trace.replies and not run.source.confidential:
+        rows.append(["Answer", *_answers(case, run, width)])
+        calls = [None if reply is None else wording.tool_calls(reply) for reply in _pair(case, run)]
         if any(calls):
-            rows.append(["Tool calls", *(_calls(side, width) for side in calls)])
-    for metric in list(case.scores)[:_MOST_LINES]:
-        values = (f"{side[metric]:.3g}" if metric in side else "n/a" for side in scores)
-        rows.append([prose(metric, 60), *values])
-    return table(["", *side_names(run)[2 - len(sides) :]], rows) if rows else ""
+            texts = differences(*(", ".join(side or ()) for side in calls), width)
+            cells = (code(text, width) if text else "*none*" for text in texts)
+            known = zip(calls, cells, strict=True)
+            rows.append(["Tool calls", *("n/a" if side is None else cell for side, cell in known)])
+    for metric, score in list(case.scores.items())[:_MOST_LINES]:
+        before = case.base.scores.get(metric) if case.base else None
+        rows.append([prose(metric, 60), figure(before), figure(score)])
+    lines = [["", *side_names(run)], *rows]
+    header, *body = lines if case.base else [[label, here] for label, _, here in lines]
+    return table(header, body) if body else ""
 
 
-def _base_replies(case: CaseResult, replies: Sequence[Reply]) -> Sequence[Reply]:
-    """The base's answer is not stored twice when it is the same as ours."""
-    if case.base is None or case.base.status in ("error", "skip"):
-        return case.base.replies or () if case.base else ()
-    return case.base.replies or replies
+def _answers(case: CaseResult, run: Run, width: int) -> list[str]:
+    base, here = _pair(case, run)
+    if base and here:
+        return [code(text, width) for text in differences(base.output, here.output, width)]
+    is_withheld = run.comparison and run.comparison.source.confidential
+    missing = "*withheld*" if is_withheld else "*no answer*", "*no answer*"
+    sides = zip((base, here), missing, strict=True)
+    return [code(reply.output, width) if reply else note for reply, note in sides]
 
 
-def _answer(replies: Sequence[Reply], turn: int, width: int) -> str:
-    return code(_at(replies, turn).output, width) if replies else "*no answer*"
+def _pair(case: CaseResult, run: Run) -> tuple[Reply | None, Reply | None]:
+    """The base's reply and this run's, at the turn that went wrong."""
+    is_withheld = run.comparison and run.comparison.source.confidential
+    sides = () if is_withheld else base_replies(case), case.shown_trial.trace.replies
+    base, here = (side[min(_turn(case), len(side) - 1)] if side else None for side in sides)
+    return base, here
 
 
-def _calls(calls: list[str] | None, width: int) -> str:
-    return "n/a" if calls is None else code(", ".join(calls), width) if calls else "*none*"
-
-
-def _at(items: Sequence[Item], turn: int) -> Item:
-    return items[turn] if 0 <= turn < len(items) else items[-1]
+def _turn(case: CaseResult) -> int:
+    missed, last = wording.faults(case.shown_trial), len(case.case.turns) - 1
+    return min(missed[0].turn, last) if missed else last

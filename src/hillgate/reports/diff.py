@@ -72,7 +72,7 @@ def _moved(case: CaseResult) -> bool:
 
 def _move(case: CaseResult) -> str:
     if case.status == _base_status(case) and case.evidence and case.evidence.dropped:
-        return "score fell"
+        return "worse score"
     return f"{_base_status(case)} → {case.status}"
 
 

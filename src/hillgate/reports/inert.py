@@ -53,6 +53,11 @@ def folded(title: str, *parts: str) -> str:
     return joined([f"<details><summary>{title}</summary>", *parts, "</details>"])
 
 
+def titled(title: str, *parts: str) -> str:
+    """A section under a heading of our own words, or nothing if it has no content."""
+    return joined([f"#### {title}", *parts]) if any(parts) else ""
+
+
 def joined(parts: Iterable[str]) -> str:
     return "\n\n".join(part for part in parts if part)
 

@@ -35,8 +35,7 @@ def _elements(cases: Sequence[CaseResult], suite: str) -> Iterator[str]:
     for case, element in zip(cases, built, strict=True):
         # The published schemas allow three decimals; the library would write six.
         element.set("time", f"{_seconds(case):.3f}")
-        xml = ElementTree.tostring(element, "unicode")
-        yield (xml if len(element) else xml.replace(" />", "/>")) + "\n"
+        yield ElementTree.tostring(element, "unicode") + "\n"
 
 
 def _test_case(case: CaseResult, suite: str) -> junit_xml.TestCase:

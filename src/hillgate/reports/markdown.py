@@ -4,11 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from hillgate.grading.checks import types_in
 from hillgate.plumbing.text import plural
-from hillgate.reports import overview, sections, wording
+from hillgate.reports import notices, overview, sections, wording
 from hillgate.reports.case_views import in_full, in_rows, left_out
 from hillgate.reports.comment import MARKS
 from hillgate.reports.inert import block, code, id_list, joined, prose, table
 from hillgate.reports.links import NO_LINKS, Links
+from hillgate.reports.next_steps import next_steps
 from hillgate.reports.remedies import remedy
 from hillgate.results import CaseResult, Run
 
@@ -25,11 +26,13 @@ def render_report(
         "# hillgate report",
         f"{MARKS[run.verdict]} **{prose(overview.headline(run), 600)}**",
         overview.totals_line(run),
+        sections.notices(notices.alerts(run), 50),
     ]
     if run.themes and sum(len(theme.cases) for theme in run.themes) > 1:
         parts += ["Failures by theme:", sections.themes(run.themes, 20, 3)]
+    parts.append(sections.steps(next_steps(run, wording.urgent_cases(run), links)))
     for heading, body in {
-        "Run": [_facts(run, links)],
+        "Run": [_facts(run, links), sections.notices(notices.remarks(run), 50)],
         "Release gate": [sections.rules(run, _MOST_ROWS), sections.reviews(run, 50)],
         "Changes against the base": _changes(run, links),
         "Results": _results(run, links),
@@ -64,10 +67,9 @@ def _changes(run: Run, links: Links) -> Iterator[str]:
     yield sections.baseline_line(run, links)
     if run.comparison is None:
         return
-    yield overview.unconfirmed_note(run)
     by_change: dict[str | None, list[CaseResult]] = {}
     for case in run.cases:
-        by_change.setdefault(case.change, []).append(case)
+        by_change.setdefault(wording.change(case), []).append(case)
     if regressed := wording.worst_first(by_change.get("regressed", [])):
         yield f"### Regressed ({len(regressed):,})"
         yield from (in_full(case, run, 1000) for case in regressed[:_MOST_IN_FULL])

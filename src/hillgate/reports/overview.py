@@ -1,13 +1,14 @@
 """The plain words that every report uses for a run as a whole."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 
-from hillgate.plumbing.text import percent, plural
+from msgspec.structs import replace
+
+from hillgate.plumbing.text import figure, percent, plural
 from hillgate.reports.wording import is_flaky
-from hillgate.results import Run
-from hillgate.themes.failures import lost_tools
+from hillgate.results import CaseResult, Run, Theme
 
 _VERDICTS = {"pass": "Passed", "review": "Needs review", "fail": "Failed"}
 
@@ -65,33 +66,24 @@ def _counted(counts: Mapping[str, int]) -> list[str]:
 
 
 def movements(run: Run) -> list[str]:
-    """What moved across cases, which often names the cause: lost tools, and metrics' means."""
-    lost = Counter(tool for case in run.cases for tool in lost_tools(case))
-    lines = [
-        f"{tool} is no longer called in {plural(n, 'case')}" for tool, n in lost.most_common(2)
-    ]
-    shifts = run.comparison.scores.items() if run.comparison else ()
-    means = ((name, f"{shift.base:.2f}", f"{shift.here:.2f}") for name, shift in shifts)
-    return (
-        lines + [f"{name} mean {base} → {here}" for name, base, here in means if base != here][:3]
-    )
+    """The metrics whose mean got worse by more than chance explains."""
+    lines = []
+    for name, shift in run.comparison.scores.items() if run.comparison else ():
+        higher_is_better = name not in run.metrics or run.metrics[name].higher_is_better
+        low, high = shift.interval or (0, 0)
+        if high < 0 if higher_is_better else low > 0:
+            verb = "fell" if higher_is_better else "rose"
+            lines.append(
+                f"The mean of {name} {verb} from {figure(shift.base)} to {figure(shift.here)}."
+            )
+    return lines[:3]
 
 
-def unconfirmed_note(run: Run) -> str:
-    """Why some regressions or fixes stand without proof; empty if none does."""
-    reasons = Counter(c.evidence.unconfirmed for c in run.cases if c.evidence)
-    if count := reasons["no re-runs"]:
-        return (
-            f"Re-runs were off or impossible, so {plural(count, 'change')} stand"
-            f"{'s' * (count == 1)} unconfirmed and could be noise."
-        )
-    if count := reasons["out of re-runs"]:
-        return (
-            f"The budget of {plural(run.sampling.rerun_budget, 're-run')} left "
-            f"{plural(count, 'change')} unconfirmed. An unconfirmed regression still counts; "
-            "max-reruns raises the budget."
-        )
-    return ""
+def themes_among(run: Run, cases: Sequence[CaseResult]) -> list[Theme]:
+    """The themes that several of these cases share, without the other cases."""
+    ids = {case.id for case in cases}
+    narrowed = (replace(t, cases=tuple(id for id in t.cases if id in ids)) for t in run.themes)
+    return sorted((t for t in narrowed if len(t.cases) > 1), key=lambda t: -len(t.cases))
 
 
 def judge_models(run: Run) -> list[str]:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from hillgate.plumbing.text import percent
+from hillgate.plumbing.text import figure, percent
 from hillgate.results import TrendPoint
 
 
@@ -27,7 +27,7 @@ def trend_plots(trend: Sequence[TrendPoint]) -> list[Plot]:
     """One plot for the pass rate and one for each metric, if it was measured at least twice."""
     plots = [_plot("Pass rate", trend, [point.pass_rate for point in trend], percent)]
     for name in sorted({name for point in trend for name in point.scores}):
-        plots.append(_plot(name, trend, [p.scores.get(name) for p in trend], "{:.3g}".format))
+        plots.append(_plot(name, trend, [p.scores.get(name) for p in trend], figure))
     return [plot for plot in plots if plot]
 
 

@@ -9,15 +9,21 @@ _BY_ERROR = {
     "not_run": "Run again once the cause is gone.",
     "timeout": "Find what hangs, or raise timeout-seconds.",
 }
+_BY_SKIP = {
+    "not sandboxed": "Give the agent harmless tools, then set sandboxed.",
+    "no checks": "Add a check to the case.",
+}
 
 
 def remedy(case: CaseResult) -> str:
     trial = case.shown_trial
     if trial.trace.error:
-        otherwise = "Run this case alone with --case, and read the agent's stderr."
+        otherwise = "Run the case alone, and read the agent's stderr."
         return _BY_ERROR.get(trial.trace.error_kind or "", otherwise)
     if case.status == "error":
-        return "Repair the judge or the check; the answer was not found wanting."
+        return "Repair the judge or the check. The answer itself was never graded."
+    if case.skipped:
+        return _BY_SKIP[case.skipped]
     if is_flaky(case):
         return "Make the prompt or the check less sensitive to chance."
     missed = faults(trial)

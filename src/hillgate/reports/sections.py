@@ -1,17 +1,19 @@
 """Parts of a run in Markdown, shared by the comment and the report. `most` bounds each list."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from hillgate.plumbing.text import percent, plural
+from hillgate.plumbing.text import figure, percent, plural
 from hillgate.regression.measures import score_pairs
 from hillgate.reports import overview
 from hillgate.reports.case_views import left_out, side_names
-from hillgate.reports.inert import code, id_list, joined, prose, table
+from hillgate.reports.inert import block, code, id_list, joined, prose, table
 from hillgate.reports.links import Links
+from hillgate.reports.next_steps import NextStep
+from hillgate.reports.notices import Notice
 from hillgate.results import Confusion, Cost, Run, Shift, Theme
 
-_OUTCOMES = {"met": "✅ met", "not met": "❌ not met", "review": "⚠️ review", "off": "off"}
+_OUTCOMES = {"met": "✅ met", "not met": "❌ not met", "review": "⚠️ review"}
 _BARS = "▁▂▃▄▅▆▇█"
 _TREND_ROWS = 8
 
@@ -34,25 +36,34 @@ def baseline_line(run: Run, links: Links) -> str:
 
 
 def rules(run: Run, most: int) -> str:
-    in_force_first = sorted(run.rules, key=lambda rule: rule.outcome == "off")
+    in_force = [rule for rule in run.rules if rule.outcome != "off"]
     rows = (
         [prose(r.name, 80), prose(r.limit, 80), prose(r.measured, 80), _OUTCOMES[r.outcome]]
-        for r in in_force_first[: most + 12]
+        for r in in_force[: most + 12]
     )
     return table(["Rule", "Limit", "Measured", "Outcome"], rows)
 
 
 def reviews(run: Run, most: int) -> str:
-    lines = [
-        f"- ⚠️ {prose(review.reason)}" + (f": {id_list(review.cases, most)}" if review.cases else "")
-        for review in run.reviews[:20]
-    ]
-    if regraded := sum(bool(case.base and case.base.regraded) for case in run.cases):
-        lines.append(
-            f"- For {plural(regraded, 'case')}, the base's stored answers were graded again with "
-            "this run's checks and judge, and compared as such."
-        )
-    return "\n".join(lines)
+    return "\n".join(f"- ⚠️ {_about(r.reason, r.cases, most)}" for r in run.reviews[:20])
+
+
+def notices(found: Iterable[Notice], most: int) -> str:
+    return joined(_about(notice.text, notice.cases, most) for notice in found)
+
+
+def _about(text: str, cases: Sequence[str], most: int) -> str:
+    return prose(text, 600) + (f": {id_list(cases, most)}" if cases else "")
+
+
+def steps(found: Iterable[NextStep]) -> str:
+    """A command has a block of its own, which GitHub gives a button for copying."""
+    parts = []
+    for step in found:
+        link = " [{}]({})".format(*step.link) if step.link else ""
+        parts.append(f"**{step.label}:** {prose(step.text, 600)}{link}")
+        parts.append(step.command and block(step.command, 8000, "sh"))
+    return joined(parts)
 
 
 def themes(found: Sequence[Theme], most: int, ids: int) -> str:
@@ -71,9 +82,11 @@ def pass_rate(run: Run) -> str:
         low, high = map(percent, totals.pass_rate_interval)
         text += f" (95% interval {low} to {high})"
     if shift:
-        text += (
-            f". On the {plural(shift.cases, 'case')} that both sides measured, it went from "
-            f"{percent(shift.base)} to {percent(shift.here)}, in points {_gap(shift, 100, 1)}"
+        moved = f"went from {percent(shift.base)} to {percent(shift.here)}"
+        text += f". On the {plural(shift.cases, 'case')} that both sides measured, it " + (
+            f"{moved}: {_gap(shift, 100, 1, ' points')}"
+            if shift.base != shift.here
+            else f"stayed at {percent(shift.here)}"
         )
     return text + "."
 
@@ -102,7 +115,7 @@ def score_changes(run: Run, most: int) -> str:
     ]
     moved = sorted((change for change in changes if change[0]), key=lambda change: change[0])
     rows = (
-        [code(case.id, 80), prose(name, 60), f"{base:.3g}", f"{here:.3g}", f"{here - base:+.3g}"]
+        [code(case.id, 80), prose(name, 60), figure(base), figure(here), figure(here - base, "+")]
         for _, name, case, base, here in moved[:most]
     )
     parts = [table(["Case", "Metric", *side_names(run), "Change"], rows)] if moved else []
@@ -160,7 +173,11 @@ def trend(run: Run, links: Links) -> str:
     bars = "".join(_BARS[round((1 - (top - rate) / span) * (len(_BARS) - 1))] for rate in rates)
     names = list(run.trend[-1].scores)[:4]
     rows = (
-        [prose(point.created_at[:10]), commit(point.commit, links), percent(point.pass_rate)]
+        [
+            prose(point.created_at[:10]),
+            commit(point.commit, links) if point.commit else "n/a",
+            percent(point.pass_rate),
+        ]
         + [_fixed(point.scores.get(name), 3) for name in names]
         for point in reversed(run.trend[-_TREND_ROWS:])
     )
@@ -175,7 +192,7 @@ def trend(run: Run, links: Links) -> str:
 
 def gaps(run: Run, most: int) -> str:
     return "\n".join(
-        f"- Gap: {prose(gap.problem)} {prose(gap.remedy)} {id_list(gap.cases, most)}".rstrip()
+        f"- {prose(gap.problem)} {prose(gap.remedy)} {id_list(gap.cases, most)}".rstrip()
         for gap in run.gaps[:20]
     )
 
@@ -184,7 +201,7 @@ def _fixed(value: float | None, places: int) -> str:
     return "n/a" if value is None else f"{value:.{places}f}"
 
 
-def _gap(shift: Shift, scale: int, places: int) -> str:
+def _gap(shift: Shift, scale: int, places: int, unit: str = "") -> str:
     values = (shift.here - shift.base, *(shift.interval or ()))
     change, *interval = (f"{value * scale:+.{places}f}" for value in values)
-    return change + (f" (95% interval {' to '.join(interval)})" if interval else "")
+    return change + unit + (f" (95% interval {' to '.join(interval)})" if interval else "")

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from hillgate.plumbing.text import log_safe, one_line, percent, plural, printable
+from hillgate.plumbing.text import figure, log_safe, one_line, percent, plural, printable
 from hillgate.regression.measures import score_pairs
-from hillgate.reports import overview, wording
+from hillgate.reports import notices, overview, wording
+from hillgate.reports.next_steps import next_steps
 from hillgate.results import CaseResult, Run
 
 _MOST_CASES = 10
@@ -16,12 +17,13 @@ def render_summary(
     run: Run, paths: Iterable[Path] = (), stderr: Mapping[str, str] | None = None
 ) -> str:
     """Ends with the verdict's line, then the paths, if any."""
-    urgent = wording.worst_first(case for case in run.cases if wording.needs_action(case, run))
+    urgent = wording.urgent_cases(run)
     blocks = [
         list(_cases(urgent)),
         list(stderr_lines(stderr or {})),
         list(_scores(run)),
         [f"! Review: {one_line(r.reason, 200)}{_listing(r.cases)}" for r in run.reviews],
+        list(_steps(run, urgent)),
         [overview.totals_line(run), *_context(run)],
         [one_line(overview.headline(run), 600), *(f"  {one_line(str(p), 500)}" for p in paths)],
     ]
@@ -46,6 +48,13 @@ def _cases(urgent: Sequence[CaseResult]) -> Iterator[str]:
         yield f"… and {plural(len(urgent) - _MOST_CASES, 'more case')}"
 
 
+def _steps(run: Run, urgent: Sequence[CaseResult]) -> Iterator[str]:
+    for step in next_steps(run, urgent):
+        yield f"{step.label}: {one_line(step.text, 600)}"
+        if step.command:
+            yield f"    {step.command}"
+
+
 def _scores(run: Run) -> Iterator[str]:
     pairs = score_pairs(run.cases)
     for name, metric in run.metrics.items():
@@ -58,7 +67,7 @@ def _scores(run: Run) -> Iterator[str]:
         sign = 1 if metric.higher_is_better else -1
         moved = [(case, base, here) for case, base, here in pairs.get(name, []) if here != base]
         for case, base, here in sorted(moved, key=lambda pair: sign * (pair[2] - pair[1]))[:5]:
-            yield f"    {base:.3g} → {here:.3g}  {one_line(case.id, 80)}"
+            yield f"    {figure(base)} → {figure(here)}  {one_line(case.id, 80)}"
 
 
 def _context(run: Run) -> Iterator[str]:
@@ -70,16 +79,8 @@ def _context(run: Run) -> Iterator[str]:
         )
     if run.no_baseline:
         yield f"No baseline. {one_line(run.no_baseline, 600)}"
-    if note := overview.unconfirmed_note(run):
-        yield note
-    for reason in {case.skipped: wording.skip_reason(case) for case in run.cases}.values():
-        if reason:
-            ids = [case.id for case in run.cases if wording.skip_reason(case) == reason]
-            yield f"Skipped, because {reason}{_listing(ids)}"
-    if run.source.shard:
-        yield "This is shard {}/{} alone; 'hillgate merge' gates them all.".format(
-            *run.source.shard
-        )
+    for notice in (*notices.remarks(run), *notices.alerts(run)):
+        yield one_line(notice.text, 600) + _listing(notice.cases)
 
 
 def some_ids(ids: Sequence[str]) -> str:

@@ -1,21 +1,39 @@
 """The plain words that every report uses for a case."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import msgspec
 
-from hillgate.model import Check, Reply, Trial
-from hillgate.plumbing.text import one_line
+from hillgate.model import Check, Reply, ToolCall, Trial
+from hillgate.plumbing.text import figure, one_line
 from hillgate.regression.critical import breaks_critical, is_critical
-from hillgate.results import CaseResult, Run
+from hillgate.results import CaseResult, Change, Run
 
 _RANKS = {"regressed": 0, "error": 1, "fail": 2, "flaky": 3, "skip": 4, "pass": 5}
 
 
 def is_flaky(case: CaseResult) -> bool:
-    if case.change in ("flaky", "regressed", "fixed") or len(case.trials) < 2:
-        return case.change == "flaky"
+    """It missed a try here that chance may explain. A clean pass is not flaky, whatever it was."""
+    if case.change == "flaky":
+        return bool(case.evidence and case.evidence.good < case.evidence.tries)
+    if case.change in ("regressed", "fixed") or len(case.trials) < 2:
+        return False
     return {"pass", "fail"} <= {trial.status for trial in case.trials}
+
+
+def change(case: CaseResult) -> Change | None:
+    """The change that reports file the case under. A case can be flaky without a baseline."""
+    if case.change in (None, "flaky", "unchanged") and is_flaky(case):
+        return "flaky"
+    return "unchanged" if case.change == "flaky" else case.change
+
+
+def fails_on_base_too(case: CaseResult) -> bool:
+    return case.status == "fail" and case.change == "unchanged" and not is_flaky(case)
+
+
+def urgent_cases(run: Run) -> list[CaseResult]:
+    return worst_first(case for case in run.cases if needs_action(case, run))
 
 
 def needs_action(case: CaseResult, run: Run) -> bool:
@@ -43,7 +61,8 @@ def worst_first(cases: Iterable[CaseResult]) -> list[CaseResult]:
 
 
 def _badness(case: CaseResult) -> tuple[float, ...]:
-    rank = min(_RANKS[case.status], _RANKS.get(case.change or "", _RANKS["pass"]))
+    change = "regressed" if case.change == "regressed" else "flaky" if is_flaky(case) else "pass"
+    rank = min(_RANKS[case.status], _RANKS[change])
     if rank == _RANKS["pass"]:
         return (rank,)
     evidence = case.evidence
@@ -76,12 +95,21 @@ def problems(case: CaseResult) -> list[str]:
         return [trial.trace.error]
     missed = faults(trial)
     lines = [fault_line(check, case) for check in missed]
+    failed = {check.metric for check in missed}
+    return lines + [line for metric, line in score_moves(case).items() if metric not in failed]
+
+
+def score_moves(case: CaseResult) -> dict[str, str]:
+    """For each score that got worse, a line that says which way it went."""
+    moves = {}
     for metric, usual in (case.evidence.dropped if case.evidence else {}).items():
-        if all(check.metric != metric for check in missed):
-            scores = [t.scores[metric] for t in case.trials if metric in t.scores] or [usual]
-            worst = max(scores, key=lambda score: abs(score - usual))
-            lines.append(f"{metric}: scored {worst:.3g}, against a usual {usual:.3g} on the base")
-    return lines
+        scores = [trial.scores[metric] for trial in case.trials if metric in trial.scores]
+        worst = max(scores or [usual], key=lambda score: abs(score - usual))
+        move = f"from {figure(usual)} to {figure(worst)}"
+        moves[metric] = f"{metric} " + (
+            f"rose {move}, and lower is better" if worst > usual else f"fell {move}"
+        )
+    return moves
 
 
 def problem(case: CaseResult) -> str:
@@ -109,7 +137,7 @@ def classification(case: CaseResult) -> str:
     elif is_flaky(case):
         label = "flaky"
     elif case.status == "fail":
-        kinds = {"unchanged": "known failure", None: "failure"}
+        kinds = {"unchanged": "fails on the base too", None: "failure"}
         label = kinds.get(case.change, f"failure in a {case.change} case")
     else:
         label = "skipped" if case.status == "skip" else "review check"
@@ -117,21 +145,23 @@ def classification(case: CaseResult) -> str:
 
 
 def counts(case: CaseResult) -> str:
-    """Good tries on both sides, as in "base 14/20, here 3/5"."""
-    evidence = case.evidence
-    if evidence is None:
+    """As in "passed 14 of 20 tries on the base, 3 of 5 here"."""
+    seen = case.evidence
+    if seen is None:
         tries = [trial.status for trial in case.trials if trial.status != "error"]
-        return f"here {tries.count('pass')}/{len(tries)}" if len(tries) > 1 else ""
-    text = f"base {evidence.base_good}/{evidence.base_tries}, here {evidence.good}/{evidence.tries}"
-    return text + (", unconfirmed" if evidence.unconfirmed else "")
+        return f"passed {tries.count('pass')} of {len(tries)} tries" if len(tries) > 1 else ""
+    verb = "scored as usual in" if seen.dropped else "passed"
+    noun = "try" if seen.base_tries == 1 else "tries"
+    base = f"{seen.base_good} of {seen.base_tries} {noun} on the base"
+    return f"{verb} {base}, {seen.good} of {seen.tries} here" + ", unconfirmed" * bool(
+        seen.unconfirmed
+    )
 
 
-def tool_calls(replies: Sequence[Reply]) -> list[str] | None:
-    """Each call as `name(arguments)`. None if the agent cannot report calls."""
-    if all(reply.tool_calls is None for reply in replies):
-        return None
-    return [
-        f"{call.name}({msgspec.json.encode(call.args).decode() if call.args else ''})"
-        for reply in replies
-        for call in reply.tool_calls or ()
-    ]
+def tool_call(call: ToolCall) -> str:
+    return f"{call.name}({msgspec.json.encode(call.args).decode() if call.args else ''})"
+
+
+def tool_calls(reply: Reply) -> list[str] | None:
+    """None if the agent cannot report calls."""
+    return None if reply.tool_calls is None else list(map(tool_call, reply.tool_calls))

@@ -34,6 +34,14 @@ class Failure(NamedTuple):
         return [call.name for call in self.reply.tool_calls or ()]
 
 
+def base_replies(case: CaseResult) -> tuple[Reply, ...]:
+    """The base's answer, which is not stored twice when it is the same as this run's."""
+    if case.base is None:
+        return ()
+    was_answered = case.base.status in ("pass", "fail")
+    return case.base.replies or (case.shown_trial.trace.replies if was_answered else ())
+
+
 def lost_tools(case: CaseResult) -> list[str]:
     """The tools that the base called, and that no try here did."""
     if not (case.base and case.base.replies) or case.change == "changed" or case.status == "error":

@@ -1,0 +1,31 @@
+"""What to do about a verdict, in plain text that every report shows."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from hillgate.reports import commands
+from hillgate.reports.links import NO_LINKS, Links
+from hillgate.reports.overview import themes_among
+from hillgate.reports.remedies import remedy
+from hillgate.results import CaseResult, Run
+
+
+class NextStep(NamedTuple):
+    label: str
+    text: str
+    command: str = ""
+    # A link's words and address. The address comes from `Links`, never from a results file.
+    link: tuple[str, str] | None = None
+
+
+def next_steps(
+    run: Run, urgent: Sequence[CaseResult], links: Links = NO_LINKS
+) -> Iterator[NextStep]:
+    """`urgent` are the cases that need action, worst first."""
+    if run.verdict == "pass":
+        return
+    if urgent:
+        themes = themes_among(run, urgent)
+        yield NextStep("Fix", themes[0].remedy if themes else remedy(urgent[0]))
+    if command := commands.reproduce(run, urgent):
+        yield NextStep("Reproduce", "Run this in your checkout.", command)

@@ -1,0 +1,54 @@
+"""Sentences about a whole run, in plain text that every report shows."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from hillgate.plumbing.text import plural
+from hillgate.reports.wording import skip_reason
+from hillgate.results import Run
+
+
+class Notice(NamedTuple):
+    """With cases, the text leads up to their ids, so it has no full stop."""
+
+    text: str
+    cases: Sequence[str] = ()
+
+
+def alerts(run: Run) -> Iterator[Notice]:
+    """News that belongs under the headline, even of a green run. An ordinary run has none."""
+    if shard := run.source.shard:
+        yield Notice(
+            "This is shard {} of {} alone; 'hillgate merge' gates them all.".format(*shard)
+        )
+
+
+def remarks(run: Run) -> Iterator[Notice]:
+    """How the run was measured, and what it could not see. The comment folds these away."""
+    yield from _unconfirmed(run)
+    if regraded := sum(bool(case.base and case.base.regraded) for case in run.cases):
+        yield Notice(
+            f"For {plural(regraded, 'case')}, the base's stored answers were graded again with "
+            "this run's checks and judge, and compared as such."
+        )
+    skipped = defaultdict(list)
+    for case in run.cases:
+        if case.skipped:
+            skipped[skip_reason(case)].append(case.id)
+    yield from (Notice(f"Skipped, because {reason}", ids) for reason, ids in skipped.items())
+
+
+def _unconfirmed(run: Run) -> Iterator[Notice]:
+    reasons = Counter(case.evidence.unconfirmed for case in run.cases if case.evidence)
+    if count := reasons["no re-runs"]:
+        yield Notice(
+            f"Re-runs were off or impossible, so {plural(count, 'change')} stand"
+            f"{'s' * (count == 1)} unconfirmed and could be noise."
+        )
+    elif count := reasons["out of re-runs"]:
+        yield Notice(
+            f"The budget of {plural(run.sampling.rerun_budget, 're-run')} left "
+            f"{plural(count, 'change')} unconfirmed. An unconfirmed regression still counts; "
+            "max-reruns raises the budget."
+        )

@@ -1,4 +1,4 @@
-"""Measures how well `hillgate analyze` recovers planted causes. docs/analyze.md has the method.
+"""Measures how well `hillgate analyze` recovers planted causes. README.md has the method.
 
 python benchmarks/themes.py [SETS_PER_ROW]
 """
@@ -18,7 +18,6 @@ from hillgate.grading import build_grader
 from hillgate.model import Assertion, Case, Reply, ToolCall, Trace, Trial, Turn
 from hillgate.options import Settings
 from hillgate.results import CaseResult, Fingerprint
-from hillgate.themes.causes import UNEXPLAINED
 from hillgate.themes.grouping import find_themes
 
 WORLDS = json.loads(Path(__file__).with_name("theme_worlds.json").read_text(encoding="utf-8"))
@@ -170,12 +169,9 @@ SCENARIOS = [
 
 
 def by_theme(cases):
-    """A theme that says "no shared cause" claims no pair, so its cases count as apart."""
-    return {
-        case: case if theme.explanation == UNEXPLAINED else theme.name
-        for theme in find_themes(cases)
-        for case in theme.cases
-    }
+    """A case in no theme counts as apart from all others."""
+    grouped = {id: number for number, theme in enumerate(find_themes(cases)) for id in theme.cases}
+    return {case.id: grouped.get(case.id, case.id) for case in cases}
 
 
 def by_check_type(cases):

@@ -119,11 +119,41 @@ def test_the_first_line_gives_the_verdict_and_its_cause(count, first_line):
     assert render_comment(regressions(count)).splitlines()[0] == first_line
 
 
-def test_many_regressions_lead_with_themes_and_fold_the_rest():
-    visible, _, folded = render_comment(regressions(40)).partition("<details>")
-    assert visible.index("| Theme |") < visible.index("| Answer |")
-    assert visible.count("| Answer |") == 3
-    assert "37 more regressions" in folded and "`case-39`" in folded
+def test_the_comment_says_what_broke_then_why_then_what_to_do():
+    comment = render_comment(regressions(40, role="pull_request"))
+    visible, _, folded = comment.partition("<details>")
+    headings = re.findall("^#### (.*)", visible, re.MULTILINE)
+    assert headings == ["What this pull request broke", "Why", "What to do"]
+    assert "**40 cases:** The agent now answers “wrong”" in visible
+    assert visible.count("| Answer |") == 1
+    assert "32 more cases" in visible and "`case-39`" in folded
+
+
+def test_a_green_comment_is_three_lines_and_one_folded_block():
+    base = with_history({"steady": "P" * 20, "moody": "PF" * 10, "known": "F" * 20})
+    comment = render_comment(run({"steady": "P", "moody": "P", "known": "F"}, base))
+    visible, _, folded = comment.partition("<details>")
+    assert len(re.split("\n+|<br>", visible.strip())) == 3
+    assert "<details>" not in folded and folded.endswith("</details>\n")
+    assert "`known`" in folded
+    assert not re.search("flaky|moody|min-pass-rate|not set", comment, re.IGNORECASE)
+
+
+def test_long_answers_are_cut_to_where_they_differ():
+    opening, middle = "We value your custom. " * 60, " and so on" * 80
+    base = push({"a": [f"{opening}Dear Ann{middle}, the right sum is 14."]})
+    comment = render_comment(run({"a": [f"{opening}Dear Bo{middle}, the sum is 30."]}, base))
+    before, now = (text for text in Page(comment).code if "Dear" in text)
+    assert before.startswith("…") and "Dear Ann" in before and before.endswith("right sum is 14.")
+    assert "Dear Bo" in now and now.endswith("the sum is 30.")
+
+
+def test_a_lower_is_better_score_that_rose_says_so():
+    options = {"cases": [case("a", None)], "grader": DigitMetric("delay", higher_is_better=False)}
+    result = run({"a": ["5100"]}, push({"a": ["1234"]}, times=3, **options), **options)
+    for text in (render_comment(result), render_report(result), render_summary(result)):
+        assert "delay rose from 1234 to 5100" in text
+        assert not re.search(r"fell|passed 0|e\+0", text)
 
 
 @pytest.mark.parametrize("limit", [60_000, 8_000, 300])
@@ -134,21 +164,21 @@ def test_thousands_of_regressions_fit_and_say_what_is_left_out(limit):
     comment = render_comment(result, limit=limit)
     assert len(comment.encode()) <= limit
     assert "2,000 regressions" in comment.splitlines()[0] and "left out" in comment
-    assert limit == 300 or comment.split("#### `")[1].startswith("case-1999")
+    assert limit == 300 or comment.split("| `")[1].startswith("case-1999")
 
 
 def test_a_flaky_case_is_shown_with_its_counts():
     base = with_history({"a": "F" * 6 + "P" * 14})
     comment = render_comment(run({"a": "PFPFP"}, base, repeats=5))
     assert "passed" in comment.splitlines()[0]
-    assert "1 flaky" in comment and "base 14/20, here 3/5" in comment
+    assert "1 flaky" in comment and "passed 14 of 20 tries on the base, 3 of 5 here" in comment
 
 
 def test_a_broad_drop_shows_the_cases_that_slipped():
     ids = [f"c{n}" for n in range(9)]
     comment = render_comment(run(dict.fromkeys(ids, "FP"), with_history(dict.fromkeys(ids, "P"))))
     assert "than chance explains" in comment.splitlines()[0]
-    assert "#### `c0` · flaky" in comment.partition("<details>")[0]
+    assert "`c0` (flaky)" in comment.partition("<details>")[0]
 
 
 def test_a_review_heads_the_comment():
@@ -157,14 +187,14 @@ def test_a_review_heads_the_comment():
     assert "`gone`" in comment.partition("<details>")[0]
 
 
-def test_the_comment_names_the_baseline_links_artifacts_and_ends_with_the_command():
+def test_the_comment_names_the_baseline_links_artifacts_and_gives_the_command():
     result = regressions(1)
     result.comparison.source.commit, result.comparison.source.branch = "abc1234" + "0" * 33, "main"
     links = Links("https://host/run", "https://host/commit/", {"JUnit": "https://host/artifact"})
     comment = render_comment(result, links)
     assert "`main` at [`abc1234`](https://host/commit/abc12340" in comment
     assert "under a minute old" in comment and "[JUnit](https://host/artifact)" in comment
-    assert comment.splitlines()[-2].startswith("hillgate run")
+    assert re.search("^hillgate run .* --case case-0$", comment, re.MULTILINE)
 
 
 def test_age():

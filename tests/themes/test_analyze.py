@@ -75,7 +75,9 @@ def test_confidential_texts_are_neither_shown_nor_sent(project, results, when):
     done, requests = analyze(project, results, [NAMED], *["--confidential"] * (when == "analyze"))
     assert not requests
     assert "c0, c1, c2, c3, c4" in done.stdout
-    assert not any(text in done.stdout for text in ("radar", "Question", "empty", "Answers like"))
+    assert not any(
+        text in done.stdout for text in ("radar", "Question", "empty", "Answers", "repeats")
+    )
 
 
 def test_a_file_that_is_not_results_is_refused_by_name(project):

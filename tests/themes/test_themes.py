@@ -61,8 +61,8 @@ def test_forty_failures_of_one_check_with_three_causes_give_three_themes():
     ]
     assert summary(cases) == [
         ("The agent refuses", "b", 20),
-        ("Answers like “Please upgrade your plan to see Lima”", "c", 12),
-        ("Answers like “The forecast service returned nothing”", "a", 8),
+        ("Answers that say “Please upgrade your plan to see Lima (ref 0).”", "c", 12),
+        ("Answers that say “The forecast service returned nothing for Lima.”", "a", 8),
     ]
 
 
@@ -103,7 +103,6 @@ def test_a_phrase_is_found_inside_long_answers_that_are_otherwise_unlike():
     cases += [result(f"b{n}", text) for n, text in enumerate(prose[8:14])]
     assert summary(cases) == [
         ("Answers that say “licence has expired today.”", "a", 8),
-        ("Failed contains checks with no shared cause", "b", 6),
     ]
 
 
@@ -151,6 +150,57 @@ def test_a_tool_that_only_the_base_called_explains_a_wrong_answer():
     assert summary(cases) == [("The agent does not call weather", "a", 3)]
 
 
+def regressed(id, before, now, wanted, tools=(None, None)):
+    case = result(id, now, Assertion("contains", wanted), tool_calls=tools[1])
+    case.base = BaseSide("pass", History("PPP"), replies=(Reply(before, tools[0]),))
+    case.change = "regressed"
+    return case
+
+
+FACTS = ["Returns take a month.", "The warranty lasts for years.", "We open at nine."] * 2
+
+
+def test_a_vanished_citation_is_one_theme_that_blames_no_correct_wording():
+    cases = [
+        regressed(f"a{n}", f"{fact} [doc{n % 3}]", fact, f"[doc{n % 3}]")
+        for n, fact in enumerate(FACTS)
+    ]
+    assert summary(cases) == [("The answers lost a part, such as “[doc0]”", "a", 6)]
+
+
+def test_a_citation_that_vanished_from_reworded_answers_is_one_theme():
+    cases = [
+        regressed(f"a{n}", f"Well: {fact.lower()} [doc{n}]", f"So {fact}", f"[doc{n}]")
+        for n, fact in enumerate(FACTS)
+    ]
+    assert summary(cases) == [("The answers lost text such as “[doc0]”", "a", 6)]
+
+
+def test_one_new_answer_outranks_the_different_tools_that_it_skipped():
+    cases = [
+        regressed(f"a{n}", fact, "Which store do you mean?", fact, ([ToolCall(f"t{n % 3}")], []))
+        for n, fact in enumerate(FACTS)
+    ]
+    assert summary(cases) == [("The agent now answers “Which store do you mean?”", "a", 6)]
+
+
+def test_one_failed_check_outranks_wording_that_the_base_had_too():
+    cases = [
+        regressed(f"a{n}", f"{fact} It costs $5.", f"{fact} It costs $9.", "$5")
+        for n, fact in enumerate(FACTS)
+    ]
+    assert summary(cases) == [("The answer lacks “$5”", "a", 6)]
+
+
+def test_what_the_base_also_fails_joins_no_theme_of_regressions():
+    cases = [regressed(f"a{n}", fact, "I cannot help.", fact) for n, fact in enumerate(FACTS)]
+    cases[0].change = "unchanged"
+    assert summary(cases) == [
+        ("The agent refuses", "a", 5),
+        ("The agent refuses (on the base too)", "a", 1),
+    ]
+
+
 def test_routes_are_grouped_by_what_was_confused_with_what():
     cases = [
         *several("a", 3, "sales", Assertion("route", "billing")),
@@ -179,12 +229,12 @@ def test_a_judges_complaints_group_answers_that_look_unlike():
 def test_a_passing_case_whose_score_fell_gets_a_theme():
     (case,) = several("a", 1, "{id}")
     case.change, case.evidence = "regressed", Evidence(5, 5, 0, 14, dropped={"fluency": 0.9})
-    assert summary([case]) == [("The fluency score fell", "a", 1)]
+    assert summary([case]) == [("The fluency score got worse", "a", 1)]
 
 
-def test_unrelated_failures_are_one_theme_that_says_so():
+def test_unrelated_failures_have_no_theme():
     cases = [result(f"a{n}", city) for n, city in enumerate(CITIES)]
-    assert summary(cases) == [("Failed contains checks with no shared cause", "a", 8)]
+    assert summary(cases) == []
 
 
 def test_a_rare_cause_is_found_among_thousands():
@@ -197,7 +247,7 @@ texts = st.text(max_size=20) | st.lists(st.sampled_from([*CITIES, "'", "İ", "."
 
 
 @given(st.lists(st.tuples(texts, texts, st.sampled_from(["pass", "fail", "error", "skip"]))))
-def test_every_failing_case_is_in_exactly_one_theme(rows):
+def test_a_theme_holds_only_failures_and_none_twice(rows):
     cases = []
     for n, (answer, tag, status) in enumerate(rows):
         case = result(str(n), answer, tags=(tag[:1],), error=status == "error" and answer + "!")
@@ -206,7 +256,8 @@ def test_every_failing_case_is_in_exactly_one_theme(rows):
         cases.append(case)
     themes = find_themes(cases)
     failing = [case.id for case in cases if case.status in ("fail", "error")]
-    assert sorted(id for theme in themes for id in theme.cases) == sorted(failing)
+    grouped = [id for theme in themes for id in theme.cases]
+    assert len(grouped) == len(set(grouped)) and set(grouped) <= set(failing)
     assert all(theme.example in theme.cases and theme.name and theme.remedy for theme in themes)
     sizes = [len(theme.cases) for theme in themes]
     assert sizes == sorted(sizes, reverse=True)
@@ -229,7 +280,7 @@ for scenario in SCENARIOS:
         for seed in "12"
     )
     assert first == second
-    assert b"Answers like" in first
+    assert b"Answers that say" in first
 
 
 @pytest.mark.parametrize("scenario", benchmark.SCENARIOS[:-1])

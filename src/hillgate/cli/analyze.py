@@ -48,7 +48,11 @@ def command(settings: Settings, results: Path, as_json: bool) -> None:
             }
             for n, theme in enumerate(analysis.themes)
         ]
-        click.echo(as_log_safe_json({"themes": themes, "note": analysis.note}))
+        click.echo(
+            as_log_safe_json(
+                {"themes": themes, "ungrouped": analysis.ungrouped, "note": analysis.note}
+            )
+        )
     else:
         click.echo(log_safe(render_analysis(analysis)))
     if analysis.note:

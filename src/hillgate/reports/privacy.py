@@ -26,7 +26,7 @@ def withhold(run: Run) -> Run:
         cases=cases,
         carried=[_result(case, routes) for case in run.carried],
         routing=replace(run.routing, routes=named),
-        themes=find_themes(cases),
+        themes=find_themes(cases, confidential=True),
     )
 
 

@@ -21,6 +21,11 @@ class Analysis:
     named: int = 0
     note: str | None = None
 
+    @property
+    def ungrouped(self) -> list[str]:
+        grouped = {id for theme in self.themes for id in theme.cases}
+        return [id for id in self.cases if id not in grouped]
+
 
 def analyze(run: Run, judge: ChatModel | None, redactor: Redactor) -> Analysis:
     # This environment may know secrets that the run's did not.
@@ -29,7 +34,7 @@ def analyze(run: Run, judge: ChatModel | None, redactor: Redactor) -> Analysis:
         replace(r, case=recorder.case(r.case), trials=list(map(recorder.trial, r.trials)))
         for r in run.cases
     ]
-    themes = find_themes(results)
+    themes = find_themes(results, confidential=run.source.confidential)
     cases = {result.id: result for result in results if needs_attention(result)}
     if not (judge and themes):
         return Analysis(themes, cases)

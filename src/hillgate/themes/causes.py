@@ -1,27 +1,30 @@
-"""Causes that one failure shows by itself. Failures with an equal Cause form a theme."""
+"""Causes that one failure shows by itself."""
 
 import re
+from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
-from hillgate.grading.checks import subject_of
-from hillgate.model import Check, Route
+from hillgate.model import Route
 from hillgate.plumbing.text import one_line
-from hillgate.themes.failures import NO_REPLY, TOOL_SUBJECTS, Failure, lost_tools
+from hillgate.themes.failures import NO_REPLY, TOOL_SUBJECTS, Failure
 
 
 class Cause(NamedTuple):
     name: str
     remedy: str
-    explanation: str = ""
+    # Failures with one key share the cause, and it takes two. Without a key, the name is the key,
+    # and the cause is plain enough to stand on one failure.
+    key: Hashable = None
 
 
-UNEXPLAINED = "Nothing in the answers, tools or tags ties these cases to others."
+FIND_THE_SOURCE = "Find where this wording comes from: the prompt, a fallback or a tool's result."
 
 # The leading space lets the search skip from word to word.
 _NON_ANSWER = re.compile(
     r" (?:(?P<ignorance>i do(?:n't| not) know\b|i(?:'m| am) not sure\b|i have no idea"
     r"|i do(?:n't| not) have (?:that|this|enough|any) information)"
     r"|(?P<question>(?:(?:can|could|would) you(?: please)?|please) (?:clarify|rephrase|elaborate"
+    r"|tell me (?:a (?:little|bit) )?more"
     r"|be more specific|(?:give(?: me)?|provide|share) (?:some )?more (?:detail|info|context)))"
     r"|(?:can(?:'t|not| not)|won't(?: be able to)?|unable to|not (?:able|allowed|permitted) to)"
     r" (?:help|assist|answer|discuss|share|comply|advise|comment|talk|engage|fulfil|do that"
@@ -59,34 +62,43 @@ _TOO_SLOW = Cause(
     "The answer comes too late",
     "Look for a slower model, a longer prompt or extra tool calls in these cases.",
 )
+_ASK_FOR_IT = "Have the prompt ask for this, or change the check if it is no longer wanted."
 _WORDS_IN_A_ROUTE = 3
-_TOOL_REMEDY = "Check that the tool is registered, and that the prompt says when to use it."
+_TOOL_REMEDY = "Look at what decides its use: the prompt, its description and the list of tools."
 
 
 def quoted(text: str) -> str:
     return f"“{one_line(text, 80)}”"
 
 
-def wrong_step(failure: Failure) -> Cause | None:
+def wrong_step(failure: Failure) -> Iterator[Cause]:
     """A route or tool that was not the right one, or lateness: the wording does not matter."""
-    check = failure.check
-    if check is None:
-        return None
-    if check.routes:
-        return _wrong_route(*check.routes)
-    subject = subject_of(check.type)
-    if subject in TOOL_SUBJECTS and failure.reply.tool_calls is not None:
-        return _wrong_tool(subject, failure.tools_wanted(), failure.tools_called())
-    return _TOO_SLOW if subject == "latency" else None
+    check, subject = failure.check, failure.subject
+    if check and check.routes:
+        yield _wrong_route(*check.routes)
+    elif subject in TOOL_SUBJECTS and failure.reply.tool_calls is not None:
+        yield _wrong_tool(subject, failure.tools_wanted(), failure.tools_called())
+    elif subject == "latency":
+        yield _TOO_SLOW
 
 
-def no_answer(failure: Failure) -> Cause | None:
-    answer = failure.reply.output.strip()
+def no_answer(failure: Failure) -> Iterator[Cause]:
+    """It explains nothing if the base passed that way, or if the fault is something forbidden."""
+    if failure.reply is NO_REPLY or failure.subject in ("banned_text", "banned_tool"):
+        return
+    prompt, before = failure.turn.prompt, failure.before
+    cause = _non_answer(failure.reply.output, prompt)
+    if cause and not (before and _non_answer(before.output, prompt) == cause):
+        yield cause
+
+
+def _non_answer(answer: str, prompt: str) -> Cause | None:
+    answer = answer.strip()
     if not answer:
-        return None if failure.reply is NO_REPLY else _SAYS_NOTHING
+        return _SAYS_NOTHING
     if answer in _NULLS:
         return _SAYS_NULL
-    if answer == failure.turn.prompt.strip():
+    if answer == prompt.strip():
         return _ECHOES
     match = _NON_ANSWER.search(" " + answer[:200].lower().replace("’", "'"))
     if not match:
@@ -94,45 +106,37 @@ def no_answer(failure: Failure) -> Cause | None:
     return _DOES_NOT_KNOW if match["ignorance"] else _ASKS_BACK if match["question"] else _REFUSES
 
 
-def lost_tool(failure: Failure) -> Cause | None:
-    lost = lost_tools(failure.result)
-    return _missing_tool(lost[0]) if lost else None
-
-
-def fallen_score(failure: Failure) -> Cause | None:
+def fallen_score(failure: Failure) -> Iterator[Cause]:
     evidence = failure.result.evidence
-    if failure.check or not (evidence and evidence.dropped):
-        return None
-    return Cause(
-        f"The {min(evidence.dropped)} score fell",
-        "Set these answers beside the base's in report.html, and read the metric's reasons.",
-    )
+    if evidence and evidence.dropped and not failure.check:
+        yield Cause(
+            f"The {min(evidence.dropped)} score got worse",
+            "Set these answers beside the base's in report.html, and read the metric's reasons.",
+        )
 
 
-def same_check(check: Check) -> Cause:
-    subject, expected = subject_of(check.type), check.expected or ""
+def same_check(failure: Failure) -> Iterator[Cause]:
+    check, subject = failure.check, failure.subject
     if subject == "json":
-        return Cause(
-            "The answer is not the JSON that was asked for",
-            "State the format in the prompt with an example, or use the model's JSON mode.",
-        )
-    if subject == "banned_text" and check.detail:
-        return Cause(
-            f"The answer has the forbidden text {quoted(check.detail)}",
-            "Find where the text comes from: the prompt, an example in it, or a tool's result.",
-        )
-    return Cause(
-        f"The answer lacks {quoted(expected)}"
-        if subject == "wanted_text"
-        else f"The same {check.type} check fails: {quoted(expected)}",
-        "Have the prompt ask for this, or change the check if it is no longer wanted.",
-    )
+        remedy = "State the format in the prompt with an example, or use the model's JSON mode."
+        yield Cause("The answer is not the JSON that was asked for", remedy, subject)
+    elif check and subject == "banned_text" and check.detail:
+        name = f"The answer has the forbidden text {quoted(check.detail)}"
+        yield Cause(name, FIND_THE_SOURCE, (subject, check.detail))
+    # Scored checks share their threshold whatever went wrong, so that says nothing.
+    elif check and check.expected and not check.metric:
+        wanted = quoted(check.expected)
+        name = f"The same {check.type} check fails: {wanted}"
+        name = f"The answer lacks {wanted}" if subject == "wanted_text" else name
+        yield Cause(name, _ASK_FOR_IT, (check.type, check.expected))
 
 
-def leftover(kind: str) -> Cause:
-    name = f"Failed {kind} checks with no shared cause" if kind else "Other regressions"
-    remedy = "Read each answer beside what was expected, and correct the agent or the check."
-    return Cause(name, remedy, UNEXPLAINED)
+def same_hidden_check(failure: Failure) -> Iterator[Cause]:
+    """With values withheld, equal fingerprints still show that two cases have the same checks."""
+    if check := failure.check:
+        missed = tuple(c.status for c in failure.result.shown_trial.checks)
+        key = failure.result.fingerprint.checks, missed
+        yield Cause(f"The same {check.type} check fails", _ASK_FOR_IT, key)
 
 
 def error_cause(failure: Failure) -> Cause:
@@ -151,7 +155,7 @@ def error_cause(failure: Failure) -> Cause:
     elif kind == "rate_limit" or re.search(r"\b429\b", agents_words):
         remedy = "The agent is being rate limited. Lower concurrency, or raise the quota."
     else:
-        remedy = "Run the example with --case ID, and read the agent's stderr in report.md."
+        remedy = "Run one of these cases alone, and read the agent's stderr."
     # An agent's failure is a sentence, and any other error a clause.
     prefix = "" if message[:1].isupper() else "Error: "
     return Cause(prefix + one_line(message, 100).removesuffix("."), remedy)
@@ -187,7 +191,7 @@ def _wrong_tool(subject: str, wanted: list[str], called: list[str]) -> Cause:
             "Say in the prompt or the tool's description when it must not be used.",
         )
     if missing := [name for name in wanted if name not in called]:
-        return _missing_tool(missing[0])
+        return missing_tool(missing[0])
     if extra := [name for name in called if name not in wanted and subject == "trajectory"]:
         return Cause(
             f"The agent makes an extra call to {one_line(extra[0], 80)}",
@@ -203,5 +207,5 @@ def _wrong_tool(subject: str, wanted: list[str], called: list[str]) -> Cause:
     )
 
 
-def _missing_tool(name: str) -> Cause:
+def missing_tool(name: str) -> Cause:
     return Cause(f"The agent does not call {one_line(name, 80)}", _TOOL_REMEDY)

@@ -19,6 +19,17 @@ class Failure(NamedTuple):
     error: str | None
     turn: Turn
     reply: Reply
+    # The base's passing reply at that turn, if it was asked the same.
+    before: Reply | None
+
+    @property
+    def subject(self) -> str:
+        return subject_of(self.check.type) if self.check else ""
+
+    @property
+    def is_old(self) -> bool:
+        """The base fails this case too."""
+        return self.result.status == "fail" and self.result.change == "unchanged"
 
     @property
     def kind(self) -> str:
@@ -66,7 +77,11 @@ def describe(result: CaseResult) -> Failure:
     index = check.turn if check else -1
     turns, replies = result.case.turns, trial.trace.replies
     reply = replies[min(index, len(replies) - 1)] if replies else NO_REPLY
-    return Failure(result, check, error, turns[min(index, len(turns) - 1)], reply)
+    base = result.base
+    has_passed = base and result.change != "changed" and "P" in base.history.outcomes
+    earlier = base_replies(result) if has_passed else ()
+    before = earlier[min(index, len(earlier) - 1)] if earlier else None
+    return Failure(result, check, error, turns[min(index, len(turns) - 1)], reply, before)
 
 
 def _main_check(trial: Trial) -> Check | None:

@@ -1,176 +1,162 @@
-"""Groups failures that seem to share a cause. The surest signs claim their cases first."""
+"""Groups failures that share a cause. A failure with no strong sign is in no theme."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import TypeVar
 
-from hillgate.grading.checks import subject_of
 from hillgate.results import CaseResult, Theme
-from hillgate.themes import causes
+from hillgate.themes import against_base, causes
 from hillgate.themes.causes import Cause, quoted
 from hillgate.themes.failures import Failure, describe, needs_attention
-from hillgate.themes.phrases import recurring_phrases
-from hillgate.themes.resemblance import clusters, own_words, shared_phrase, spread
+from hillgate.themes.phrases import Text, shared_wording, template
 
 # A group's first failure is its example.
 Group = tuple[Cause, list[Failure]]
 Finder = Callable[[list[Failure]], Iterable[Group]]
-Key = TypeVar("Key", bound=Hashable)
+Signs = Callable[[Failure], Iterable[Cause]]
 
 _STATUS_CODE = re.compile(r"(?:status|code|HTTP|signal) (-?\d{1,3})\b", re.IGNORECASE)
-_UNSOUND = ("regressed", "flaky")
-_FIND_THE_SOURCE = "Find where this wording comes from: the prompt, a fallback or a tool's result."
+# Quoted text and paths, which differ between errors of one kind.
+_PARTICULARS = re.compile(r"""(?<!\w)(?:'[^']*'|"[^"]*")|\S*/\S+""")
+_FEWEST_WITH_A_TAG = 3
 _MOST_TAG_THEMES = 50
 
 
-def find_themes(cases: Sequence[CaseResult]) -> list[Theme]:
+def find_themes(cases: Sequence[CaseResult], *, confidential: bool = False) -> list[Theme]:
     """Largest first. Names quote the cases, so redact and withhold before calling this."""
     failures = [describe(case) for case in cases if needs_attention(case)]
-    if not failures:
-        return []
-    passing = [case for case in cases if case.status == "pass" and case.change not in _UNSOUND]
-    good = [describe(passing[i]) for i in spread(len(passing))]
-    finders: list[Finder] = [
-        _same_error,
-        partial(_same_cause, causes.wrong_step, 1),
-        partial(_same_cause, causes.no_answer, 1),
-        partial(_same_cause, causes.lost_tool, 2),
-        partial(_alike_answers, good),
-        partial(_same_phrase, good),
-        partial(_same_check, "banned_text"),
-        _alike_reasons,
-        partial(_same_tag, passing, len(failures)),
-        partial(_same_check, None),
-        partial(_same_cause, causes.fallen_score, 1),
-        _leftovers,
-    ]
-    groups: dict[Cause, list[str]] = defaultdict(list)
-    order = {failure.result.id: position for position, failure in enumerate(failures)}
-    for finder in finders:
-        taken: set[str] = set()
-        for cause, members in finder(failures):
-            ids = [failure.result.id for failure in members]
-            groups[cause] += ids
-            taken.update(ids)
-        if taken:
-            failures = [failure for failure in failures if failure.result.id not in taken]
+    passing = [case for case in cases if case.status == "pass" and case.change != "regressed"]
+    finders = _without_texts(passing) if confidential else _with_texts(passing)
+    # What the base also fails has another cause than what broke now, however alike they look.
     themes = [
-        Theme(cause.name, tuple(sorted(ids, key=order.__getitem__)), ids[0], *cause[1:])
-        for cause, ids in groups.items()
+        Theme(
+            cause.name + note, tuple(f.result.id for f in group), group[0].result.id, cause.remedy
+        )
+        for is_old, note in ((False, ""), (True, " (on the base too)"))
+        for cause, group in _claimed(finders, [f for f in failures if f.is_old == is_old])
     ]
     return sorted(themes, key=lambda theme: (-len(theme.cases), theme.name))
 
 
-def _group(
-    failures: Iterable[Failure], key: Callable[[Failure], Key | None]
-) -> dict[Key, list[Failure]]:
-    groups = defaultdict(list)
+def _with_texts(passing: Sequence[CaseResult]) -> list[Finder]:
+    """The surest signs claim their cases first."""
+    return [
+        _same_error,
+        partial(_same_sign, _plain_signs),
+        partial(_same_check_or_wording, passing),
+        _alike_reasons,
+        partial(_same_tag, passing),
+        partial(_same_sign, causes.fallen_score),
+    ]
+
+
+def _without_texts(passing: Sequence[CaseResult]) -> list[Finder]:
+    return [
+        _same_error,
+        partial(_same_sign, causes.wrong_step),
+        partial(_same_sign, causes.same_hidden_check),
+        partial(_same_tag, passing),
+        partial(_same_sign, causes.fallen_score),
+    ]
+
+
+def _claimed(finders: Sequence[Finder], failures: list[Failure]) -> Iterator[Group]:
+    for finder in finders:
+        groups = list(finder(failures)) if failures else []
+        yield from groups
+        failures = _without(failures, groups)
+
+
+def _without(failures: list[Failure], groups: Iterable[Group]) -> list[Failure]:
+    taken = {failure.result.id for _, group in groups for failure in group}
+    return [failure for failure in failures if failure.result.id not in taken]
+
+
+def _plain_signs(failure: Failure) -> list[Cause]:
+    step = list(causes.wrong_step(failure))
+    if failure.subject in ("route", "latency"):
+        return step
+    return [*step, *causes.no_answer(failure), *against_base.changes(failure)]
+
+
+def _same_sign(signs: Signs, failures: list[Failure]) -> Iterator[Group]:
+    """A failure may show several signs. The one that most failures share is the likeliest cause."""
+    holders: dict[Hashable, dict[str, tuple[Cause, Failure]]] = defaultdict(dict)
     for failure in failures:
-        if (value := key(failure)) is not None:
-            groups[value].append(failure)
-    return groups
-
-
-def _same_cause(
-    cause_of: Callable[[Failure], Cause | None], fewest: int, failures: list[Failure]
-) -> list[Group]:
-    return [group for group in _group(failures, cause_of).items() if len(group[1]) >= fewest]
-
-
-def _same_check(only: str | None, failures: list[Failure]) -> list[Group]:
-    def demand(failure: Failure) -> tuple[str, str] | None:
-        check = failure.check
-        if not check or only not in (None, subject_of(check.type)):
-            return None
-        if subject_of(check.type) == "json":
-            return "json", ""
-        return (check.type, check.expected) if check.expected else None
-
-    groups = (members for members in _group(failures, demand).values() if len(members) > 1)
-    return [(causes.same_check(check), group) for group in groups if (check := group[0].check)]
-
-
-def _leftovers(failures: list[Failure]) -> list[Group]:
-    groups = _group(failures, lambda failure: failure.kind).items()
-    return [(causes.leftover(kind), members) for kind, members in groups]
+        for cause in signs(failure):
+            holders[cause.key or cause.name].setdefault(failure.result.id, (cause, failure))
+    taken: set[str] = set()
+    for held in sorted(holders.values(), key=len, reverse=True):
+        free = [pair for id, pair in held.items() if id not in taken]
+        if len(free) > 1 or (free and free[0][0].key is None):
+            taken.update(held)
+            yield free[0][0], [failure for _, failure in free]
 
 
 def _same_error(failures: list[Failure]) -> Iterator[Group]:
     """Messages match once ids, numbers other than status codes, and echoes are left out."""
-    errors = [(failure, failure.error) for failure in failures if failure.error is not None]
-    texts = own_words([(message, failure.turn.prompt) for failure, message in errors])
-    patterns = defaultdict(list)
-    for position, (text, (_, message)) in enumerate(zip(texts, errors, strict=True)):
-        kept = frozenset(filter(str.isalpha, text))
-        patterns[kept, tuple(_STATUS_CODE.findall(message))].append(position)
-    # An error that has no twin may still resemble others, as when each names another file.
-    lone = [group[0] for group in patterns.values() if len(group) == 1]
-    alike = [[lone[i] for i in found.members] for found in clusters([texts[i] for i in lone])]
-    placed = {position for group in alike for position in group}
-    for group in alike + [group for group in patterns.values() if group[0] not in placed]:
-        yield causes.error_cause(errors[group[0]][0]), [errors[i][0] for i in group]
+    groups = defaultdict(list)
+    for failure in failures:
+        if failure.error is not None:
+            shape = template(Text(_PARTICULARS.sub("", failure.error), failure.turn.prompt))
+            kind = failure.result.shown_trial.trace.error_kind
+            groups[kind, shape, tuple(_STATUS_CODE.findall(failure.error))].append(failure)
+    return ((causes.error_cause(group[0]), group) for group in groups.values())
 
 
-def _alike_answers(good: list[Failure], failures: list[Failure]) -> Iterator[Group]:
-    bad_words, good_words = (
-        own_words([(each.reply.output, each.turn.prompt) for each in side])
-        for side in (failures, good)
-    )
-    found = clusters(bad_words, good_words)
-    for cluster in found:
-        members = [failures[i] for i in cluster.members]
-        phrase = shared_phrase(members[0].reply.output, cluster.words)
-        yield Cause(f"Answers like {quoted(phrase)}", _FIND_THE_SOURCE), members
+def _same_check_or_wording(passing: Sequence[CaseResult], failures: list[Failure]) -> list[Group]:
+    """A shared check comes first, unless most of its cases also say something new in common."""
+    good = [reply.output for case in passing for t in case.trials[:1] for reply in t.trace.replies]
+    worded = list(_alike_answers(good, failures))
+    unworded = {failure.result.id for failure in _without(failures, worded)}
+    checked = [
+        (cause, group)
+        for cause, group in _same_sign(causes.same_check, failures)
+        if group[0].subject == "banned_text"
+        or 3 * sum(failure.result.id in unworded for failure in group) > len(group)
+    ]
+    worded = [(cause, rest) for cause, g in worded if len(rest := _without(g, checked)) > 1]
+    left = _without(failures, checked + worded)
+    return [*checked, *worded, *_same_sign(causes.same_check, left)]
 
 
-def _same_phrase(good: list[Failure], failures: list[Failure]) -> Iterator[Group]:
-    pairs = [(failure.reply.output, failure.turn.prompt) for failure in failures]
-    for phrase, members in recurring_phrases(pairs, [each.reply.output for each in good]):
-        cause = Cause(f"Answers that say {quoted(phrase)}", _FIND_THE_SOURCE)
-        yield cause, [failures[i] for i in members]
+def _alike_answers(good: Sequence[str], failures: list[Failure]) -> Iterator[Group]:
+    texts = [
+        Text(f.reply.output, f"{f.turn.prompt}\n{f.before.output if f.before else ''}")
+        for f in failures
+    ]
+    for wording, positions in shared_wording(texts, good):
+        cause = Cause(f"Answers that say {quoted(wording)}", causes.FIND_THE_SOURCE)
+        yield cause, [failures[position] for position in positions]
 
 
 def _alike_reasons(failures: list[Failure]) -> Iterator[Group]:
     """Only a scored check explains itself."""
-    scored = [
-        (failure, failure.check.detail or "")
-        for failure in failures
-        if failure.check and failure.check.metric
-    ]
-    texts = own_words([(reason, failure.turn.prompt) for failure, reason in scored])
-    for cluster in clusters(texts):
-        example, reason = scored[cluster.members[0]]
-        phrase = shared_phrase(reason, cluster.words)
+    scored = [(f, f.check.detail) for f in failures if f.check and f.check.metric]
+    texts = [Text(reason or "", failure.turn.prompt) for failure, reason in scored]
+    for wording, positions in shared_wording(texts):
+        group = [scored[position][0] for position in positions]
         remedy = "Add an instruction to the prompt that answers this complaint."
-        cause = Cause(f"{example.kind} finds {quoted(phrase)}", remedy)
-        yield cause, [scored[i][0] for i in cluster.members]
+        yield Cause(f"{group[0].kind} finds {quoted(wording)}", remedy), group
 
 
-def _same_tag(
-    passing: Sequence[CaseResult], failed: int, failures: list[Failure]
-) -> Iterator[Group]:
-    """Takes the tag that best marks out the failures, again and again."""
-    if not failures:
-        return
-    passes = Counter(tag for result in passing for tag in result.case.tags)
+def _same_tag(passing: Sequence[CaseResult], failures: list[Failure]) -> Iterator[Group]:
+    """A tag is a sign if most of its cases fail, and most of the other cases pass."""
+    passes = Counter(tag for case in passing for tag in case.case.tags)
+    remedy = "Look at what these cases all need: an instruction, a tool or a source of facts."
     for _ in range(_MOST_TAG_THEMES):
         fails = Counter(tag for failure in failures for tag in failure.result.case.tags)
-        usual = len(failures) / (len(failures) + len(passing) or 1)
         merit = {
             tag: count * rate * rate
             for tag, count in fails.items()
-            if count > 1
-            and count + passes[tag] < 0.9 * (failed + len(passing))
-            and (rate := count / (count + passes[tag])) >= min(2 * usual, (1 + usual) / 2)
+            if count >= _FEWEST_WITH_A_TAG
+            and (rate := count / (count + passes[tag])) >= 0.7
+            and len(passing) - passes[tag] > len(failures) - count
         }
         if not merit:
             return
         tag = max(merit, key=merit.__getitem__)
-        remedy = (
-            "Look at what these cases need in common: an instruction, a tool or a source of facts."
-        )
-        members = [failure for failure in failures if tag in failure.result.case.tags]
-        yield Cause(f"Cases tagged {quoted(tag)} fail", remedy), members
+        group = [failure for failure in failures if tag in failure.result.case.tags]
+        yield Cause(f"Cases tagged {quoted(tag)} fail", remedy), group
         failures = [failure for failure in failures if tag not in failure.result.case.tags]

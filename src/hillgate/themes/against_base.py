@@ -1,0 +1,51 @@
+"""Causes that show when a failing answer is set beside the base's passing one."""
+
+import re
+from collections.abc import Iterator
+
+from hillgate.grading.checks import subject_of
+from hillgate.themes.causes import FIND_THE_SOURCE, Cause, missing_tool, quoted
+from hillgate.themes.failures import Failure, lost_tools
+from hillgate.themes.phrases import Text, template, words
+
+_RESTORE = "Find the instruction or the code that used to add this, and restore it."
+# A citation such as [returns] or (source: faq), a tag, or a link.
+_MARKED = re.compile(r"\[.*\]|\(.*\)|<.*>|【.*】|https?://.*")
+
+
+def changes(failure: Failure) -> Iterator[Cause]:
+    """Each way in which the case changed, the most telling first."""
+    if failure.before is None:
+        return
+    yield from map(missing_tool, lost_tools(failure.result))
+    before, now = failure.before.output.strip(), failure.reply.output.strip()
+    if not (before and now) or before == now:
+        return
+    if lost := _only_in(before, now):
+        yield Cause(f"The answers lost a part, such as {quoted(lost)}", _RESTORE, "lost part")
+    elif added := _only_in(now, before):
+        name = f"The answers gained {quoted(added)}"
+        yield Cause(name, FIND_THE_SOURCE, ("gained", re.sub(r"\d+", "0", added)))
+    elif not _is_much_the_same(before, now) and (shape := template(Text(now, failure.turn.prompt))):
+        yield Cause(f"The agent now answers {quoted(now)}", FIND_THE_SOURCE, shape)
+    if mark := _lost_mark(failure):
+        yield Cause(f"The answers lost text such as {quoted(mark)}", _RESTORE, ("lost", mark[0]))
+
+
+def _only_in(longer: str, shorter: str) -> str:
+    """What `longer` has before and after `shorter`, if it holds all of it."""
+    start, found, end = longer.partition(shorter.rstrip(".") or shorter)
+    return " … ".join(filter(None, [start.strip(), end.lstrip(".").strip()])) if found else ""
+
+
+def _is_much_the_same(before: str, now: str) -> bool:
+    said = set(words(now))
+    return len(said.intersection(words(before))) >= 0.6 * len(said)
+
+
+def _lost_mark(failure: Failure) -> str:
+    """The wanted text, if it has a form such as brackets that the answer has dropped altogether."""
+    check = failure.check
+    wanted = check.expected or "" if check and subject_of(check.type) == "wanted_text" else ""
+    opening = "http" if wanted.startswith("http") else wanted[:1]
+    return wanted if _MARKED.fullmatch(wanted) and opening not in failure.reply.output else ""

@@ -16,9 +16,9 @@ _MOST_ROWS = 50
 
 def render_diff(run: Run) -> str:
     moved = [case for case in wording.worst_first(run.cases) if _moved(case)]
-    rows = [[case.change or "", _move(case), case.id] for case in moved]
+    rows = [[wording.change(case) or "", _move(case), case.id] for case in moved]
     rows += [["removed", "", id] for id in _removed(run)]
-    lines = [f"{change:<10} {move:<14} {one_line(id, 100)}" for change, move, id in rows]
+    lines = [f"{change:<14} {move:<14} {one_line(id, 100)}" for change, move, id in rows]
     if len(lines) > _MOST_ROWS:
         lines[_MOST_ROWS:] = [f"… and {len(lines) - _MOST_ROWS:,} more; --json lists all"]
     changes = "\n".join(lines) or "No case changed its status."
@@ -67,7 +67,7 @@ def _rules(run: Run) -> Iterator[str]:
 
 
 def _moved(case: CaseResult) -> bool:
-    return case.change != "unchanged" or _base_status(case) != case.status
+    return wording.change(case) != "unchanged" or _base_status(case) != case.status
 
 
 def _move(case: CaseResult) -> str:

@@ -75,8 +75,8 @@ def _changes(run: Run, links: Links) -> Iterator[str]:
         yield from (in_full(case, run, 1000) for case in regressed[:_MOST_IN_FULL])
         if rest := regressed[_MOST_IN_FULL:]:
             yield in_rows(rest, run, _MOST_ROWS, 120)
-    for change in ("flaky", "fixed", "changed", "new"):
-        if cases := by_change.get(change):
+    for change, cases in by_change.items():
+        if change and change not in ("regressed", "unchanged"):
             rows = ([code(case.id, 120), case.status, _note(case)] for case in cases[:_MOST_ROWS])
             yield f"### {change.capitalize()} ({len(cases):,})"
             yield table(["Case", "Status", "Evidence"], rows)

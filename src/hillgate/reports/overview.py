@@ -7,7 +7,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from hillgate.plumbing.text import figure, percent, plural
-from hillgate.reports.wording import is_flaky
+from hillgate.reports.wording import change
 from hillgate.results import CaseResult, Run, Theme
 
 _VERDICTS = {"pass": "Passed", "review": "Needs review", "fail": "Failed"}
@@ -46,19 +46,19 @@ def _good_news(run: Run) -> str:
 
 
 def totals_line(run: Run) -> str:
-    totals, flaky = run.totals, sum(map(is_flaky, run.cases))
+    totals, changes = run.totals, Counter(map(change, run.cases))
     states = {"failed": totals.failed, "in error": totals.errors, "skipped": totals.skipped}
     passed = f"{totals.passed:,} of {totals.total - totals.skipped:,} passed"
     line = ", ".join([f"{passed} ({percent(totals.pass_rate)})", *_counted(states)])
     if run.comparison is None:
-        return line + (f". {flaky:,} flaky." if flaky else ".")
-    seen = Counter(case.change for case in run.cases)
-    changes: dict[str, int] = {
-        kind: seen[kind] for kind in ("regressed", "fixed", "new", "changed")
-    }
-    unmeasured = sum(c.change == "unchanged" for c in run.cases if c.status == "error")
-    changes |= {"flaky": flaky, "removed": len(run.comparison.removed), "unmeasured": unmeasured}
-    return f"{line}. Against the base: {', '.join(_counted(changes)) or 'no change'}."
+        return line + (f". {changes['flaky']:,} flaky." if changes["flaky"] else ".")
+    kinds = sorted((kind for kind in changes if kind and kind != "unchanged"), key=_telling_first)
+    moves = {kind: changes[kind] for kind in kinds} | {"removed": len(run.comparison.removed)}
+    return f"{line}. Against the base: {', '.join(_counted(moves)) or 'no change'}."
+
+
+def _telling_first(kind: str) -> tuple[bool, bool, str]:
+    return kind != "regressed", kind == "flaky", kind
 
 
 def _counted(counts: Mapping[str, int]) -> list[str]:

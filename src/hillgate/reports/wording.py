@@ -7,7 +7,7 @@ import msgspec
 from hillgate.model import Check, Reply, ToolCall, Trial
 from hillgate.plumbing.text import figure, one_line
 from hillgate.regression.critical import breaks_critical, is_critical
-from hillgate.results import CaseResult, Change, Run
+from hillgate.results import CaseResult, Run
 
 _RANKS = {"regressed": 0, "error": 1, "fail": 2, "flaky": 3, "skip": 4, "pass": 5}
 
@@ -21,10 +21,18 @@ def is_flaky(case: CaseResult) -> bool:
     return {"pass", "fail"} <= {trial.status for trial in case.trials}
 
 
-def change(case: CaseResult) -> Change | None:
-    """The change that reports file the case under. A case can be flaky without a baseline."""
+def change(case: CaseResult) -> str | None:
+    """What reports file the case under. It can be flaky without a baseline."""
     if case.change in (None, "flaky", "unchanged") and is_flaky(case):
         return "flaky"
+    if case.base is None or case.change == "changed":
+        return case.change
+    was_measured = bool(case.base.history.outcomes)
+    if case.status in ("pass", "fail") and not was_measured:
+        return "first measured"
+    if case.status in ("error", "skip") and (was_measured or case.base.status != case.status):
+        word = "in error" if case.status == "error" else "skipped"
+        return f"{'still' if case.base.status == case.status else 'newly'} {word}"
     return "unchanged" if case.change == "flaky" else case.change
 
 
@@ -138,7 +146,7 @@ def classification(case: CaseResult) -> str:
         label = "flaky"
     elif case.status == "fail":
         kinds = {"unchanged": "fails on the base too", None: "failure"}
-        label = kinds.get(case.change, f"failure in a {case.change} case")
+        label = kinds.get(change(case), f"failure in a {change(case)} case")
     else:
         label = "skipped" if case.status == "skip" else "review check"
     return f"{label}, critical" if breaks_critical(case) else label

@@ -64,7 +64,6 @@ _TOO_SLOW = Cause(
 )
 _ASK_FOR_IT = "Have the prompt ask for this, or change the check if it is no longer wanted."
 _WORDS_IN_A_ROUTE = 3
-_TOOL_REMEDY = "Look at what decides its use: the prompt, its description and the list of tools."
 
 
 def quoted(text: str) -> str:
@@ -208,4 +207,9 @@ def _wrong_tool(subject: str, wanted: list[str], called: list[str]) -> Cause:
 
 
 def missing_tool(name: str) -> Cause:
-    return Cause(f"The agent does not call {one_line(name, 80)}", _TOOL_REMEDY)
+    tool = one_line(name, 80)
+    return Cause(
+        f"The agent does not call {tool}",
+        f"Look at what makes the agent use {tool}: the prompt, the tool's description and the "
+        "list of tools.",
+    )

@@ -1,9 +1,9 @@
 <?xml version="1.0" encoding="utf-8"?>
 <testsuites name="hillgate" tests="3" failures="1" errors="0" time="0"><testsuite name="hillgate" tests="3" failures="1" errors="0" time="0" skipped="0">
-<testcase name="card" classname="hillgate" time="0"/>
+<testcase name="card" classname="hillgate" time="0" />
 <testcase name="cash" classname="hillgate" time="0"><failure type="regression" message="contains: failed (details withheld)&#10;actual: (withheld)">contains: failed (details withheld)
 actual: (withheld)
 
-base 5/5, here 0/12</failure></testcase>
-<testcase name="voucher" classname="hillgate" time="0"/>
+passed 5 of 5 tries on the base, 0 of 12 here</failure></testcase>
+<testcase name="voucher" classname="hillgate" time="0" />
 </testsuite></testsuites>

@@ -1,11 +1,13 @@
 """report.html in headless Chromium, opened from disk as a user would."""
 
 import shutil
+from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.conftest import Project
+from tests.support.shop import LONG_IDS, ODD_ID, write_page
 from tests.support.story import MARKUP, tell
 
 expect.set_options(timeout=60_000)
@@ -28,18 +30,27 @@ def story(tmp_path_factory):
     return project
 
 
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("shop"))
+    write_page(project.root)
+    return project
+
+
 @pytest.fixture
 def visit(browser):
     """Opens a project's report. The test fails if it logs an error or asks for anything."""
     faults, pages = [], []
 
-    def open_report(project, **options):
+    def open_report(project, place="", **options):
         url = (project.root / "hillgate-results/report.html").as_uri()
         page = browser.new_page(offline=True, **options)
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda message: faults.append(message.text))
-        page.on("request", lambda request: request.url == url or faults.append(request.url))
-        page.goto(url)
+        page.on(
+            "request", lambda request: request.url.startswith(url) or faults.append(request.url)
+        )
+        page.goto(url + place)
         pages.append(page)
         return page
 
@@ -93,9 +104,9 @@ def test_a_theme_or_a_total_lists_its_cases(visit, story):
 def test_answers_sit_side_by_side_with_a_word_diff_and_tool_calls(visit, story):
     case = only(visit(story), "weather-0")
     assert case.locator("del").all_text_contents() == [
+        'get_weather({"city":"Lima"})',
         "21 degrees",
         ", with a light wind",
-        'get_weather({"city":"Lima"})',
     ]
     assert case.locator("ins").all_text_contents() == ["usually mild"]
     base, here = (answer.bounding_box() for answer in case.locator(".answer").all())
@@ -108,11 +119,10 @@ def test_answers_sit_side_by_side_with_a_word_diff_and_tool_calls(visit, story):
     expect(case.locator("[aria-pressed=true]")).to_have_text("2 · fail")
 
 
-def test_a_flaky_case_is_no_clean_pass(visit, story):
-    row = only(visit(story), "moody").locator("summary")
-    evidence = story.cases()["moody"]["evidence"]
-    expect(row).to_contain_text("flaky pass")
-    expect(row).to_contain_text(f"base {evidence['base_good']}/{evidence['base_tries']}, here 1/1")
+def test_a_clean_pass_is_not_called_flaky_for_its_past(visit, story):
+    case = only(visit(story), "moody")
+    expect(case.locator("summary")).not_to_contain_text("flaky")
+    expect(case).to_contain_text("tries on the base, 1 of 1 here")
 
 
 def test_the_matrix_and_the_trend_are_drawn(visit, story):
@@ -156,3 +166,100 @@ def test_ten_thousand_cases_are_drawn_a_page_at_a_time(visit, project):
     assert ids(page)[0] == "c50"
     expect(page.locator("#page")).to_have_text("Page 2 of 400")
     expect(only(page, "q9999?")).to_contain_text("c9999")
+
+
+def opened(page):
+    return page.locator(".case[open] .id")
+
+
+@pytest.mark.parametrize("id", ["order-7", ODD_ID])
+def test_an_address_opens_its_case_in_view(visit, shop, id):
+    page = visit(shop, f"#case={quote(id)}")
+    expect(opened(page)).to_have_text(id)
+    expect(opened(page)).to_be_in_viewport()
+
+
+def test_reload_and_back_keep_the_place(visit, shop):
+    page = visit(shop)
+    page.get_by_label("Tag").select_option("eu")
+    page.get_by_text("policy-0", exact=True).click()
+    page.get_by_role("link", name="Run").click()
+    assert page.url.endswith("#tag=eu&case=policy-0")
+    page.reload()
+    expect(opened(page)).to_have_text("policy-0")
+    page.go_back()
+    expect(opened(page)).to_have_text(LONG_IDS[0])
+    assert len(ids(page)) == 3
+    page.go_back()
+    expect(page.get_by_role("status")).to_contain_text("worst first")
+
+
+def test_search_finds_a_phrase_and_marks_it(visit, shop):
+    page = visit(shop)
+    page.get_by_label("Search", exact=True).fill("14 days")
+    assert ids(page) == [f"policy-{n}" for n in range(4)]
+    assert page.locator("summary mark").all_text_contents() == ["14 days"] * 4
+
+
+def test_search_puts_the_case_of_that_id_first(visit, shop):
+    page = visit(shop)
+    page.get_by_label("Search", exact=True).fill("order-2")
+    expect(page.get_by_role("status")).to_contain_text("300 of")
+    assert ids(page)[0] == "order-2"
+
+
+def test_filter_counts_follow_the_other_filters(visit, shop):
+    page = visit(shop, "#tag=eu")
+    counts = page.get_by_label("Status").locator("option").all_text_contents()
+    assert sorted(counts) == ["Any status", "error (0)", "fail (2)", "pass (1)"]
+
+
+@pytest.mark.parametrize("id", ["crash", "stock"])
+def test_a_case_that_did_not_pass_has_a_command_to_copy(visit, shop, id):
+    page = visit(shop, f"#case={id}", permissions=["clipboard-read", "clipboard-write"])
+    step = page.locator(".case[open] .step")
+    step.get_by_role("button", name="Copy").click()
+    expect(step).to_contain_text("Copied")
+    copied = page.evaluate("navigator.clipboard.readText()")
+    assert copied.startswith("hillgate run") and copied.endswith(f" --case {id}")
+
+
+def test_a_tools_result_is_drawn_beside_the_bases(visit, shop):
+    calls = visit(shop, "#case=stock").locator(".case[open] .calls")
+    expect(calls).to_contain_text(['{"left":12}', '{"left":0}'])
+    expect(calls.locator("del, ins")).to_have_text(["12", "0"])
+
+
+def test_a_change_at_the_end_of_sixty_lines_is_in_view(visit, shop):
+    case = visit(shop, "#case=terms").locator(".case[open]")
+    expect(case.locator("ins")).to_be_in_viewport()
+    case.get_by_role("button", name="Show the unchanged text").first.click()
+    assert "Clause 30" in case.locator(".answer").first.inner_text()
+
+
+def test_diffs_and_history_can_be_read_without_colour(visit, shop):
+    case = visit(shop, "#case=stock", forced_colors="active").locator(".case[open]")
+
+    def style(selector, name, part=None):
+        script = "(node, [name, part]) => getComputedStyle(node, part)[name]"
+        return case.locator(selector).first.evaluate(script, [name, part])
+
+    assert style("del", "outlineStyle") == "dashed"
+    assert style("ins", "textDecorationLine") == "underline"
+    assert [style(f".strip .{mark}", "content", "::before") for mark in "PF"] == ['"✓"', '"✗"']
+    expect(case.locator(".legend")).to_contain_text(["only on the base", "failed"])
+
+
+def test_the_trend_can_be_read_by_touch_and_by_keyboard(visit, story):
+    page = visit(story, has_touch=True)
+    plot = page.locator("figure").first
+    plot.locator("circle").first.tap()
+    expect(plot.locator(".readout")).to_contain_text("96.8% on")
+    plot.get_by_label("arrow keys").press("ArrowRight")
+    expect(plot.locator(".readout")).to_contain_text("93.5% on")
+
+
+def test_long_ids_and_outcomes_are_whole_on_a_phone(visit, shop):
+    page = visit(shop, viewport={"width": 360, "height": 700})
+    is_whole = "e => e.scrollWidth <= e.clientWidth + 1 && e.getBoundingClientRect().right <= 348"
+    assert page.locator(".id, .pill").evaluate_all(f"nodes => nodes.every({is_whole})")

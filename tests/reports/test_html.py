@@ -4,12 +4,14 @@ from html.parser import HTMLParser
 import pytest
 from msgspec.structs import replace
 
+from hillgate.model import Reply, ToolCall
 from hillgate.reports.html import html_chunks
 from hillgate.reports.plots import trend_plots
 from hillgate.reports.privacy import withhold
 from hillgate.results import Gap, Review, Theme, TrendPoint
 from hillgate.storage import load_run
 from tests.conftest import Project
+from tests.support import runs
 from tests.support.story import MARKUP, tell
 
 
@@ -67,7 +69,7 @@ def test_markup_stays_text_wherever_it_appears(run):
     )
     assert (page.count("img"), page.count("script")) == (0, 3)
     assert MARKUP in page.text
-    assert [MARKUP] in [case["prompts"] for case in page.cases]
+    assert MARKUP in [t["prompt"] for c in page.cases for try_ in c["tries"] for t in try_["turns"]]
 
 
 def test_nothing_is_loaded_from_elsewhere(run):
@@ -86,6 +88,45 @@ def test_a_run_without_cases_or_baseline_still_has_a_page(run):
     page = Page(render_html(replace(run, cases=[], themes=[], trend=[], comparison=None)))
     assert "Not compared with a baseline" in page.text
     assert not page.count("svg")
+
+
+def test_a_worse_score_is_not_drawn_as_a_clean_pass():
+    metric = runs.DigitMetric("delay", higher_is_better=False)
+    options = {"cases": [runs.case("a", None), runs.case("b", None)], "grader": metric}
+    base = runs.push({"a": ["11"], "b": ["1234"]}, times=3, **options)
+    worse, same = Page(render_html(runs.run({"a": ["51"], "b": ["1234"]}, base, **options))).cases
+    assert worse["gist"] == "delay rose from 11 to 51, and lower is better"
+    assert {each["label"] for each in worse["tries"]} == {"worse score"}
+    assert same["record"] == ["delay was 1234 on the base, and is 1234 here."]
+
+
+def test_a_case_that_one_side_did_not_measure_is_neither_unchanged_nor_new():
+    base = runs.push({"broke": "P", "mended": "E", "stuck": "E"})
+    page = Page(render_html(runs.run({"broke": "E", "mended": "P", "stuck": "E"}, base)))
+    assert {case["id"]: case["change"] for case in page.cases} == {
+        "broke": "newly in error",
+        "mended": "first measured",
+        "stuck": "unchanged",
+    }
+
+
+def test_flaky_cases_are_shown_without_a_baseline():
+    page = Page(render_html(runs.run({"a": "PFP", "b": "P"}, repeats=3, min_passes=2)))
+    assert [case.get("change") for case in page.cases] == ["flaky", None]
+    assert "1 flaky" in page.text
+
+
+def test_a_thousand_rich_cases_fit_and_the_page_says_what_it_left_out():
+    reply = Reply("right " + "word " * 3000, [ToolCall("search", {}, "found " * 1000)])
+    result = runs.run({"bad": [Reply("word " * 3000 + "end")], "good": [reply]}, repeats=2)
+    bad, good = result.cases
+    result.cases = [*(replace(good, id=f"c{n}") for n in range(999)), bad]
+    html = render_html(result)
+    page = Page(html)
+    assert len(html.encode()) <= 15 * 2**20
+    assert len(page.cases) == 1000 and "results.json has all" in page.text
+    assert page.cases[0]["tries"][1]["turns"][0]["answer"]["text"] == "word " * 3000 + "end"
+    assert "left out" in page.cases[-1]["notes"][0]
 
 
 def points(*rates):

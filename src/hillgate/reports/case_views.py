@@ -26,7 +26,7 @@ def in_full(case: CaseResult, run: Run, width: int) -> str:
     if not run.source.confidential:
         facts.append(f"- Prompt: {code(case.case.turns[_turn(case)].prompt, width)}")
     if case.base and case.base.regraded:
-        facts.append("- The base's answer was graded again, with this run's checks and judge.")
+        facts.append(f"- {wording.REGRADED}")
     missed = wording.faults(case.shown_trial)
     details = [c.detail for c in missed if subject_of(c.type) == "trajectory"]
     about = filter(None, [wording.classification(case), wording.counts(case)])

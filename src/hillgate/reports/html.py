@@ -10,58 +10,44 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import jinja2
-import msgspec
 
-from hillgate.model import Record, Status, Trial
 from hillgate.plumbing import text
+from hillgate.reports import notices, wording
+from hillgate.reports.next_steps import next_steps
 from hillgate.reports.overview import headline, judge_models
+from hillgate.reports.page_budget import Packed, pack
+from hillgate.reports.page_cases import view
 from hillgate.reports.plots import trend_plots
-from hillgate.reports.wording import worst_first
-from hillgate.results import BaseSide, CaseResult, Change, Evidence, History, Run
+from hillgate.results import Run
 
 _TEMPLATES = Path(__file__).with_name("templates")
+_SCRIPTS = ("dom.js", "diff.js", "detail.js", "search.js", "address.js", "cases.js", "trend.js")
 _CASES_PER_BLOCK = 1000
 # The rest are in the filter alone.
 _THEMES_LISTED = 50
 
 
-class _Row(Record):
-    """A case as cases.js reads it."""
-
-    id: str
-    status: Status
-    prompts: list[str]
-    trials: list[Trial]
-    change: Change | None = None
-    theme: int | None = None
-    critical: bool = False
-    tags: Sequence[str] | None = None
-    earlier: Sequence[dict[str, Any]] | None = None
-    scores: dict[str, float] = {}
-    history: History | None = None
-    base: BaseSide | None = None
-    evidence: Evidence | None = None
-    skipped: str | None = None
-
-
 def html_chunks(run: Run) -> Iterator[bytes]:
     """The page in pieces, so that a large one is never whole in memory."""
-    script = "".join(map(_read, ("diff.js", "detail.js", "cases.js")))
+    script = "".join(map(_read, _SCRIPTS))
+    packed = _packed(run)
     pieces = _template().generate(
         run=run,
         headline=headline(run),
         tiles=_tiles(run),
         regressed=_regressed_by_theme(run),
-        off=[rule.name for rule in run.rules if rule.outcome == "off"],
+        alerts=list(notices.alerts(run)),
+        remarks=list(notices.remarks(run)),
+        steps=list(next_steps(run, wording.urgent_cases(run))),
         scores=_scores(run),
         routed=run.routing.tp + run.routing.fp + run.routing.tn + run.routing.fn,
         routes=_routes(run),
         facts=_facts(run),
         plots=trend_plots(run.trend),
-        blocks=_blocks(run),
+        blocks=_blocks(packed.cases),
+        cut=packed.cut,
         style=_read("report.css"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -73,10 +59,8 @@ def _read(name: str) -> str:
     return (_TEMPLATES / name).read_text(encoding="utf-8")
 
 
-def _number(value: float | None, sign: str = "") -> str:
-    if value is None:
-        return "n/a"
-    return f"{value:{sign},.0f}" if abs(value) >= 1000 else f"{round(value, 4):{sign}.3g}"
+def _count(number: int) -> str:
+    return f"{number:,}"
 
 
 def _some(ids: Sequence[str]) -> str:
@@ -85,14 +69,14 @@ def _some(ids: Sequence[str]) -> str:
 
 def _tiles(run: Run) -> list[tuple[str, str, str, int]]:
     """Each count, with the filter and value that list its cases."""
-    totals, changes = run.totals, Counter(case.change for case in run.cases)
+    totals, changes = run.totals, Counter(map(wording.change, run.cases))
     tiles = [
         ("status", "pass", "passed", totals.passed),
         ("status", "fail", "failed", totals.failed),
         ("status", "error", "errored", totals.errors),
         ("status", "skip", "skipped", totals.skipped),
     ]
-    moves: tuple[Change, ...] = ("regressed", "flaky", "fixed") if run.comparison else ()
+    moves = ["regressed", "flaky", "fixed"] if run.comparison else ["flaky"]
     return tiles + [("change", move, move, changes[move]) for move in moves]
 
 
@@ -109,11 +93,11 @@ def _scores(run: Run) -> list[list[str]]:
         rows.append(
             [
                 name if metric.higher_is_better else f"{name} (lower is better)",
-                _number(metric.mean),
-                _number(metric.stdev),
+                text.figure(metric.mean),
+                text.figure(metric.stdev),
                 f"{metric.unscored:,} of {metric.scored + metric.unscored:,}",
-                f"{_number(shift.base)} → {_number(shift.here)}" if shift else "n/a",
-                " to ".join(_number(end, "+") for end in interval) if interval else "n/a",
+                f"{text.figure(shift.base)} → {text.figure(shift.here)}" if shift else "n/a",
+                " to ".join(text.figure(end, "+") for end in interval) if interval else "n/a",
             ]
         )
     return rows if run.comparison else [row[:4] for row in rows]
@@ -138,7 +122,7 @@ def _facts(run: Run) -> list[tuple[str, str]]:
         "Agent": source.agent or "precomputed answers",
         "Judge": ", ".join(judge_models(run)),
         "Agent calls": cost.agent_calls and f"{cost.agent_calls:,}",
-        "Latency": median and f"median {_number(median)} s, 95th percentile {_number(p95)} s",
+        "Latency": median and f"median {median:.3f} s, 95th percentile {p95 or 0:.3f} s",
         "Tokens": cost.input_tokens
         and f"{cost.input_tokens:,} in, {cost.output_tokens or 0:,} out",
         "Removed cases": run.comparison and _some(run.comparison.removed),
@@ -147,33 +131,15 @@ def _facts(run: Run) -> list[tuple[str, str]]:
     return [(label, str(value)) for label, value in facts.items() if value]
 
 
-def _blocks(run: Run) -> Iterator[str]:
+def _packed(run: Run) -> Packed:
     themes = {case: index for index, theme in enumerate(run.themes) for case in theme.cases}
-    cases = worst_first(run.cases)
+    views = (view(case, run, themes.get(case.id)) for case in wording.worst_first(run.cases))
+    return pack(views, len(run.cases))
+
+
+def _blocks(cases: Sequence[bytes]) -> Iterator[str]:
     for start in range(0, len(cases), _CASES_PER_BLOCK):
-        rows = [_row(case, themes.get(case.id)) for case in cases[start : start + _CASES_PER_BLOCK]]
-        # Without a "<", no text can end the script element that holds it.
-        yield msgspec.json.encode(rows).replace(b"<", rb"\u003c").decode()
-
-
-def _row(result: CaseResult, theme: int | None) -> _Row:
-    case = result.case
-    return _Row(
-        result.id,
-        result.status,
-        [turn.prompt for turn in case.turns],
-        result.trials,
-        change=result.change,
-        theme=theme,
-        critical=case.critical,
-        tags=case.tags or None,
-        earlier=case.earlier or None,
-        scores=result.scores,
-        history=result.history,
-        base=result.base,
-        evidence=result.evidence,
-        skipped=result.skipped,
-    )
+        yield f"[{b','.join(cases[start : start + _CASES_PER_BLOCK]).decode()}]"
 
 
 @functools.cache
@@ -189,7 +155,7 @@ def _template() -> jinja2.Template:
         percent=text.percent,
         plural=text.plural,
         printable=text.printable,
-        number=_number,
+        number=_count,
         some=_some,
     )
     return environment.get_template("report.html")

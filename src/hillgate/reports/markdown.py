@@ -126,7 +126,7 @@ def _results(run: Run, links: Links) -> Iterator[str]:
 
 
 def _failures(run: Run, stderr: Mapping[str, str]) -> Iterator[str]:
-    cases = wording.worst_first(filter(_has_fault, run.cases))
+    cases = wording.worst_first(filter(wording.has_fault, run.cases))
     if not cases:
         return
     rows = (
@@ -136,12 +136,6 @@ def _failures(run: Run, stderr: Mapping[str, str]) -> Iterator[str]:
     yield table(["Case", "Classification", "Assertion", "Remedy"], rows)
     yield left_out(len(cases) - _MOST_ROWS, "case")
     yield from _stderr(cases, stderr)
-
-
-def _has_fault(case: CaseResult) -> bool:
-    if case.status == "error" or case.change == "regressed":
-        return True
-    return bool({check.status for trial in case.trials for check in trial.checks} - {"pass"})
 
 
 def _classified(case: CaseResult) -> str:

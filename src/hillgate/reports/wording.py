@@ -9,6 +9,7 @@ from hillgate.plumbing.text import figure, one_line
 from hillgate.regression.critical import breaks_critical, is_critical
 from hillgate.results import CaseResult, Run
 
+REGRADED = "The base's answer was graded again, with this run's checks and judge."
 _RANKS = {"regressed": 0, "error": 1, "fail": 2, "flaky": 3, "skip": 4, "pass": 5}
 
 
@@ -38,6 +39,12 @@ def change(case: CaseResult) -> str | None:
 
 def fails_on_base_too(case: CaseResult) -> bool:
     return case.status == "fail" and case.change == "unchanged" and not is_flaky(case)
+
+
+def has_fault(case: CaseResult) -> bool:
+    if case.status == "error" or case.change == "regressed":
+        return True
+    return bool({check.status for trial in case.trials for check in trial.checks} - {"pass"})
 
 
 def urgent_cases(run: Run) -> list[CaseResult]:

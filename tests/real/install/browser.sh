@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
-# Debian's Chromium, for the tests of report.html. Playwright, a dev dependency, drives it.
+# Debian's Chromium and Firefox, for the tests of report.html.
 set -euo pipefail
 
-command -v chromium >/dev/null && exit
+command -v chromium >/dev/null && command -v firefox-esr >/dev/null && exit
 apt-get update -qq
-DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium fonts-dejavu-core
+DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends \
+  chromium firefox-esr fonts-dejavu-core

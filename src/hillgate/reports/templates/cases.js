@@ -1,7 +1,6 @@
 // The list of cases: filters, search and pages. Only the page in view is in the document.
 
 const PAGE = 25;
-const byId = (id) => document.getElementById(id);
 const cases = [...document.querySelectorAll("script.cases")].flatMap((block) =>
   JSON.parse(block.textContent),
 );
@@ -14,105 +13,119 @@ const FACETS = {
   tag: (c) => c.tags ?? [],
   theme: (c) => (c.theme === undefined ? [] : [String(c.theme)]),
 };
-let matches = cases;
+const FILTERS = ["search", ...Object.keys(FACETS)];
+// The filters, and perhaps a page and an open case.
+let place = {};
 let page = 0;
 
-function fillChoices(name) {
+const filtersOf = (source) => Object.fromEntries(FILTERS.map((name) => [name, source(name)]));
+const keptFilters = () => filtersOf((name) => place[name]);
+
+function narrowed(found, except) {
+  const chosen = Object.keys(FACETS).filter((name) => place[name] && name !== except);
+  return found.filter((c) => chosen.every((name) => FACETS[name](c).includes(place[name])));
+}
+
+function addChoices(name) {
+  const values = [...new Set(cases.flatMap(FACETS[name]))];
+  if (name === "tag" || name === "theme") values.sort(new Intl.Collator("en", { numeric: true }).compare);
+  for (const value of values) fields[name].add(new Option("", value));
+  fields[name].hidden = !values.length;
+}
+
+/** Each choice says how many cases it would list, given the other filters. */
+function countChoices(name, found) {
   const tally = new Map();
-  for (const c of cases) {
-    for (const value of FACETS[name](c)) tally.set(value, (tally.get(value) ?? 0) + 1);
+  for (const value of narrowed(found, name).flatMap(FACETS[name])) {
+    tally.set(value, (tally.get(value) ?? 0) + 1);
   }
-  const choices = [...tally];
-  if (name === "tag" || name === "theme") {
-    choices.sort(([a], [b]) => a.localeCompare(b, "en", { numeric: true }));
+  for (const option of [...fields[name].options].slice(1)) {
+    const label = name === "theme" ? themeNames[option.value] : option.value;
+    option.text = `${label} (${grouped(tally.get(option.value) ?? 0)})`;
   }
-  for (const [value, count] of choices) {
-    const label = name === "theme" ? themeNames[value] : value;
-    fields[name].add(new Option(`${label} (${count.toLocaleString("en")})`, value));
-  }
-  fields[name].hidden = !choices.length;
+  fields[name].classList.toggle("set", Boolean(place[name]));
 }
 
-function searchText(c) {
-  const replies = [...c.trials.flatMap((t) => t.trace.replies ?? []), ...(c.base?.replies ?? [])];
-  const faults = c.trials.flatMap((t) => t.checks ?? []).filter((k) => k.status !== "pass");
-  return [
-    c.id,
-    ...c.prompts,
-    ...(c.tags ?? []),
-    ...replies.flatMap((reply) => [reply.output, ...(reply.tool_calls ?? []).map(callText)]),
-    ...c.trials.map((trial) => trial.trace.error),
-    ...faults.flatMap((check) => [check.type, check.reason]),
-  ].join("\n").toLowerCase();
-}
-
-function applyFilters() {
-  const terms = fields.search.value.toLowerCase().split(/\s+/).filter(Boolean);
-  const chosen = Object.keys(FACETS).filter((name) => fields[name].value);
-  const wanted = chosen.map((name) => [FACETS[name], fields[name].value]);
-  for (const name in FACETS) fields[name].classList.toggle("set", chosen.includes(name));
-  matches = cases.filter(
-    (c) =>
-      wanted.every(([valuesOf, value]) => valuesOf(c).includes(value)) &&
-      terms.every((term) => (c.searchText ??= searchText(c)).includes(term)),
-  );
-  showPage(0);
-}
-
-function caseRow(c, open) {
-  const row = el("details", "case", summary(c));
-  const fill = () => row.children.length === 1 && row.append(detail(c));
-  row.ontoggle = fill;
-  if (open) {
+function caseRow(c, isOpen, pattern) {
+  const mark = (node) => {
+    const targets = pattern ? node.querySelectorAll(".id, .gist, .text, .reason") : [];
+    for (const target of targets) markMatches(target, pattern);
+    for (const found of node.querySelectorAll(".fold mark")) found.closest(".fold").classList.add("open");
+  };
+  const row = el("details", "case", summary(c, gistFor(c, pattern)));
+  const fill = () => row.children.length === 1 && row.append(detail(c, mark));
+  mark(row);
+  row.firstChild.onclick = () => {
     fill();
-    row.open = true;
-  }
+    const closing = place.case === c.id ? "" : place.case;
+    place = { ...place, case: row.open ? closing : c.id };
+    writeAddress(place);
+  };
+  if (isOpen) fill();
+  row.open = isOpen;
   return row;
 }
 
-function showPage(number) {
-  page = number;
+function draw() {
+  for (const name of FILTERS) {
+    if (fields[name].value !== (place[name] ?? "")) fields[name].value = place[name] ?? "";
+  }
+  const { found, pattern, isLoose } = search(cases, place.search ?? "");
+  for (const name in FACETS) countChoices(name, found);
+  const matches = narrowed(found);
+  const linked = matches.findIndex((c) => c.id === place.case);
   const pages = Math.ceil(matches.length / PAGE);
-  const worst = matches[0];
-  const opened = matches.length === 1 || worst?.theme !== undefined ? worst : null;
+  const wanted = linked < 0 ? (parseInt(place.page) || 1) - 1 : Math.floor(linked / PAGE);
+  page = Math.max(0, Math.min(wanted, pages - 1));
+  const first = matches[0];
+  const opened = matches[linked] ?? (!place.case && (matches.length === 1 || first?.step) && first);
   const inView = matches.slice(page * PAGE, (page + 1) * PAGE);
-  list.replaceChildren(...inView.map((c) => caseRow(c, c === opened)));
-  const [shown, all] = [matches, cases].map(({ length }) => length.toLocaleString("en"));
-  byId("shown").textContent = shown === all ? `${all}, worst first` : `${shown} of ${all}`;
+  list.replaceChildren(...inView.map((c) => caseRow(c, c === opened, pattern)));
+  const [shown, all] = [matches, cases].map(({ length }) => grouped(length));
+  byId("shown").textContent = shown === all && !pattern ? `${all}, worst first` : `${shown} of ${all}`;
+  byId("loose").hidden = !(isLoose && matches.length);
+  byId("unknown").hidden = !place.case || linked >= 0;
   byId("none").hidden = matches.length > 0;
   byId("pager").hidden = pages < 2;
-  byId("page").textContent = `Page ${page + 1} of ${pages.toLocaleString("en")}`;
+  byId("page").textContent = `Page ${page + 1} of ${grouped(pages)}`;
   byId("previous").disabled = page === 0;
   byId("next").disabled = page >= pages - 1;
 }
 
+function go(next, options) {
+  place = next;
+  writeAddress(place, options);
+  draw();
+}
+
 function goToList() {
-  byId("cases").scrollIntoView();
-  (list.querySelector("summary") ?? byId("cases")).focus({ preventScroll: true });
+  const row = place.case && list.querySelector(".case[open]");
+  (row || byId("cases")).scrollIntoView();
+  ((row || list).querySelector("summary") ?? byId("cases")).focus({ preventScroll: true });
 }
 
-function clearFilters() {
-  for (const name of ["search", ...Object.keys(FACETS)]) fields[name].value = "";
+function followAddress() {
+  place = readAddress();
+  draw();
+  if (Object.values(place).some(Boolean)) goToList();
 }
 
-Object.keys(FACETS).forEach(fillChoices);
-form.oninput = applyFilters;
-form.onsubmit = (event) => event.preventDefault();
-form.onreset = () => {
-  clearFilters();
-  applyFilters();
+form.oninput = ({ target }) => {
+  // One search is one step back, however many keys it took.
+  const replace = target === fields.search && Boolean(place.search) && !place.case;
+  go(filtersOf((name) => fields[name].value), { replace });
 };
+form.onsubmit = (event) => event.preventDefault();
+form.onreset = () => go({});
 for (const [id, step] of [["previous", -1], ["next", 1]]) {
   byId(id).onclick = () => {
-    showPage(page + step);
+    go({ ...keptFilters(), page: page + 1 + step });
     goToList();
   };
 }
-for (const button of document.querySelectorAll("[data-filter]")) {
-  button.onclick = () => {
-    clearFilters();
-    fields[button.dataset.filter].value = button.dataset.value;
-    applyFilters();
+for (const shortcut of document.querySelectorAll("[data-filter]")) {
+  shortcut.onclick = () => {
+    go({ [shortcut.dataset.filter]: shortcut.dataset.value });
     goToList();
   };
 }
@@ -128,4 +141,7 @@ document.onkeydown = (event) => {
     target.focus();
   }
 };
-applyFilters();
+history.scrollRestoration = "manual";
+window.onhashchange = followAddress;
+Object.keys(FACETS).forEach(addChoices);
+followAddress();

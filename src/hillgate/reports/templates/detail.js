@@ -1,175 +1,137 @@
-// Draws one case. Text enters the page only through el(), as text nodes.
+// Draws one case from what page_cases.py says of it.
 
-const themeNames = JSON.parse(document.getElementById("theme-names").textContent);
-const confidential = document.body.dataset.confidential === "True";
-const SKIPPED = {
-  "not sandboxed": "Skipped: its side-effect risk is high, and the run was not sandboxed.",
-  "no checks": "Skipped: nothing checks or scores this case.",
-};
+const themeNames = JSON.parse(byId("theme-names").textContent);
+// An unchanged stretch longer than this is folded, so that the changes stay in view.
+const FOLD_CHARS = 400;
+const FOLD_LINES = 6;
 
-function el(tag, className, ...children) {
-  const node = document.createElement(tag);
-  if (className) node.className = className;
-  node.append(...children.flat().filter(Boolean));
-  return node;
-}
-
-const pill = (kind, label = kind) => el("span", `pill ${kind}`, label);
+const pill = (label) => el("span", `pill ${label.replaceAll(" ", "-")}`, label);
 const part = (title, ...children) => el("div", "", el("h3", "", title), ...children);
-const figure = (value) => String(Number(value.toPrecision(3)));
-const shownTrial = (c) =>
-  c.trials.find((trial) => trial.status === (c.status === "error" ? "error" : "fail")) ?? c.trials[0];
-const callText = (call) => `${call.name}(${call.args ? JSON.stringify(call.args) : ""})`;
-const callsText = (reply) => reply.tool_calls?.map(callText).join("\n") ?? "";
+const box = (className, ...children) => el("div", `text ${className}`, ...children);
 
-function statusPill(c) {
-  if (c.status !== "pass") return pill(c.status);
-  if (c.change === "flaky" || c.trials.some((trial) => trial.status === "fail")) {
-    return pill("flaky", "flaky pass");
-  }
-  const checks = shownTrial(c)?.checks ?? [];
-  const onlyScored = checks.length && checks.every((k) => k.metric && k.threshold === undefined);
-  return pill("pass", onlyScored ? "scored" : "pass");
-}
-
-function counts({ evidence: e }) {
-  if (!e) return "";
-  const proof = e.unconfirmed ? ` (unconfirmed: ${e.unconfirmed})` : "";
-  return `base ${e.base_good}/${e.base_tries}, here ${e.good}/${e.tries}${proof}`;
-}
-
-/** One line on why the case is as it is. */
-function gist(c) {
-  if (c.skipped) return SKIPPED[c.skipped];
-  if (c.change === "flaky") return counts(c);
-  const trial = shownTrial(c);
-  const faults = trial?.checks?.filter((check) => check.status !== "pass") ?? [];
-  const fault = faults.find((k) => k.status === c.status && k.severity !== "review") ?? faults[0];
-  return trial?.trace.error || (fault && `${fault.type}: ${fault.reason}`) || drops(c) || c.prompts[0];
-}
-
-function drops(c) {
-  return Object.entries(c.evidence?.dropped ?? {})
-    .map(([name, usual]) => `${name} fell from ${figure(usual)} to ${figure(c.scores?.[name] ?? NaN)}`)
-    .join("; ");
-}
-
-function summary(c) {
+function summary(c, gist) {
   return el("summary", "",
-    statusPill(c),
+    pill(c.label),
     el("span", "id", c.id),
-    el("span", "gist", gist(c)?.slice(0, 300)),
-    el("span", "marks",
-      c.critical && pill(c.status === "pass" ? "plain" : "critical", "critical"),
-      c.change === "unchanged"
-        ? c.status === "fail" && pill("known", "fails on base too")
-        : c.change && pill(c.change)));
+    el("span", "gist", gist),
+    el("span", "marks", c.badges?.map(pill)));
 }
 
-function detail(c) {
-  const trial = el("div", "trial", trialParts(c, shownTrial(c)));
-  const notes = [
-    c.theme !== undefined && `Theme: ${themeNames[c.theme]}`,
-    drops(c),
-    c.base?.edits && `Edited since the base: ${c.base.edits.join(", ")}.`,
-    c.base?.incomparable && `Not comparable with the base: ${c.base.incomparable}`,
-    c.base?.regraded && "The base's answer was graded again with this run's checks.",
-  ].filter(Boolean);
-  const tags = (c.tags ?? []).map((tag) => el("span", "tag", tag));
+function detail(c, onDraw) {
+  const shown = el("div", "trial");
+  const show = (position) => {
+    shown.replaceChildren(...conversation(c, c.tries[position]));
+    onDraw(shown);
+  };
+  if (c.tries.length) show(c.shown ?? 0);
+  const notes = [c.theme !== undefined && `Theme: ${themeNames[c.theme]}`, ...(c.notes ?? [])];
+  const about = el("div", "line",
+    c.tags?.map((tag) => el("span", "tag", tag)),
+    notes.map((note) => note && el("small", "", note)));
   return el("div", "detail",
-    (notes.length > 0 || tags.length > 0) &&
-      el("div", "line", tags, notes.map((note) => el("small", "", note))),
-    c.earlier && part("Earlier messages",
-      el("div", "text", c.earlier.map((m) => `${m.role}: ${m.content ?? ""}`).join("\n"))),
-    trial,
-    c.trials.length > 1 && tryPicker(c, trial),
-    pastTries(c));
+    about.hasChildNodes() && about,
+    c.step && nextStep(c),
+    c.earlier && part("Earlier messages", box("", c.earlier)),
+    shown,
+    c.tries.length > 1 && tryPicker(c, show),
+    (c.strips || c.record) && pastTries(c));
 }
 
-function tryPicker(c, target) {
-  const buttons = c.trials.map((trial, index) => {
-    const button = el("button", "", `${index + 1} · ${trial.status}`);
-    button.setAttribute("aria-pressed", trial === shownTrial(c));
-    button.onclick = () => {
-      for (const other of buttons) other.setAttribute("aria-pressed", other === button);
-      target.replaceChildren(...trialParts(c, trial));
-    };
-    return button;
+function nextStep(c) {
+  const command = c.command && copyOf("command");
+  if (command) command.querySelector("code").textContent = c.command;
+  return el("div", "step", el("h3", "", "Next step"), el("p", "", c.step), command);
+}
+
+function tryPicker(c, show) {
+  const buttons = c.tries.map(({ label, turns }, position) => {
+    const node = button("", `${position + 1} · ${label}`, () => {
+      for (const other of buttons) other.setAttribute("aria-pressed", other === node);
+      show(position);
+    });
+    node.setAttribute("aria-pressed", position === (c.shown ?? 0));
+    node.disabled = !turns;
+    return node;
   });
   return part("Tries in this run", el("div", "tries", buttons));
 }
 
-function trialParts(c, trial) {
-  const { replies = [], error, retried = [] } = trial?.trace ?? {};
-  const turns = c.prompts.flatMap((prompt, turn) => {
-    const checks = trial?.checks?.filter((check) => (check.turn ?? 0) === turn) ?? [];
-    const title = c.prompts.length > 1 ? `Prompt ${turn + 1}` : "Prompt";
-    return [
-      !confidential && part(title, el("div", "text", prompt)),
-      !confidential && answers(c, c.base?.replies?.[turn], replies[turn]),
-      checks.length > 0 && part("Checks", checks.map(checkLine)),
-    ];
-  });
+function conversation(c, { turns = [], error, retried }) {
+  const parts = turns.flatMap(({ prompt, answer, checks }, turn) => [
+    prompt !== undefined && part(turns.length > 1 ? `Prompt ${turn + 1}` : "Prompt", box("", prompt)),
+    answers(c, c.base?.[turn], answer),
+    checks && part("Checks", checks.map(checkLine)),
+  ]);
   return [
-    ...turns,
-    error && part("Error", el("div", "text error", error)),
-    retried.length > 0 && part("Errors that were retried", el("div", "text", retried.join("\n"))),
+    ...parts,
+    error && part("Error", box("error", error)),
+    retried && part("Errors that were retried", box("", retried.join("\n"))),
   ].filter(Boolean);
 }
+
+const callsText = ({ calls = [] }) =>
+  calls.map(({ call, result }) => (result === undefined ? call : `${call}\n  → ${result}`)).join("\n");
 
 function answers(c, before, after) {
   if (!(before && after)) {
     const only = before ?? after;
-    const same = !c.base?.replies && ["pass", "fail"].includes(c.base?.status) && !c.base.incomparable;
-    const title = before ? "Base" : same ? "Answer, the same as on the base" : "Answer";
-    return only && side(title, only, only.output, only.tool_calls && [callsText(only)]);
+    const title = before ? "Base" : c.same_as_base ? "Answer, the same as on the base" : "Answer";
+    return only && side(title, only, only.text, only.calls?.length > 0 && [callsText(only)]);
   }
-  const marked = (a, b) =>
-    wordDiff(a, b).map((runs, isNew) =>
-      runs.map((run) => (run.changed ? el(isNew ? "ins" : "del", "", run.text) : run.text)));
-  const texts = marked(before.output, after.output);
-  const calls = before.tool_calls || after.tool_calls ? marked(callsText(before), callsText(after)) : [];
-  return el("div", "sides",
-    side("Base", before, texts[0], calls[0]),
-    side("This run", after, texts[1], calls[1]));
+  const texts = marked(before.text, after.text);
+  const hasCalls = before.calls?.length || after.calls?.length;
+  const calls = hasCalls ? marked(callsText(before), callsText(after)) : [];
+  const sides = el("div", "sides",
+    side("Base", before, texts[0], before.calls && calls[0]),
+    side("This run", after, texts[1], after.calls && calls[1]));
+  return el("div", "", sides, sides.querySelector("del, ins") && copyOf("diff-legend"));
 }
 
-function side(title, reply, text, calls) {
-  return part(reply.route === undefined ? title : [title, " · route ", String(reply.route)],
-    el("div", "text answer", text),
-    calls && el("div", "text calls", calls));
+function side(title, { note }, text, calls) {
+  return part(title,
+    calls && box("calls", calls),
+    box("answer", text),
+    note && el("small", "", note));
 }
 
-function checkLine(check) {
-  const advisory = check.severity === "review" && check.status === "fail";
-  const facts = [
-    check.expected !== undefined && !check.reason.includes(check.expected) && `expected: ${check.expected}`,
-    check.severity === "critical" && "critical",
-  ].filter(Boolean);
+function marked(before, after) {
+  const sides = wordDiff(before, after);
+  return sides.map((runs, isNew) =>
+    runs.map(({ text, changed }, n) =>
+      changed ? el(isNew ? "ins" : "del", "", text) : folded(text, n > 0, n < runs.length - 1)));
+}
+
+/** Keeps a little of a long unchanged stretch on each side that touches a change. */
+function folded(text, keepStart, keepEnd) {
+  if (text.length <= FOLD_CHARS && text.split("\n").length <= FOLD_LINES) return text;
+  const isAlone = !keepStart && !keepEnd;
+  const start = keepStart || isAlone ? text.match(/^\n?.{0,80}\S{0,20}/)[0] : "";
+  const end = keepEnd ? text.slice(start.length).slice(-120).match(/\S{0,20}.{0,80}\n?$/)[0] : "";
+  const middle = el("span", "", text.slice(start.length, text.length - end.length));
+  const opener = button("unfold", "", () => fold.classList.add("open"));
+  opener.setAttribute("aria-label", "Show the unchanged text");
+  const fold = el("span", "fold", opener, middle);
+  return el("span", "", start, fold, end);
+}
+
+function checkLine({ outcome, name, reason, note }) {
   return el("div", "check",
-    pill(advisory ? "review" : check.status),
-    el("div", "", el("code", "", check.metric ?? check.type), check.reason, "  ",
-      el("small", "", facts.join(" · "))));
+    pill(outcome),
+    el("div", "", el("code", "", name), el("span", "reason", reason), " ", el("small", "", note)));
 }
 
 function pastTries(c) {
-  const past = c.base?.history ?? c.history;
-  if (!past?.outcomes) return null;
-  const strip = (label, marks) => {
-    const node = el("span", "strip", marks.map((mark) => el("i", mark)));
-    node.setAttribute("role", "img");
-    node.setAttribute("aria-label", marks.join(" "));
-    return [el("small", "", label), node];
-  };
-  const passes = [...past.outcomes].filter((outcome) => outcome === "P").length;
-  const now = c.trials.map(({ status }) => ({ pass: "P", fail: "F" })[status] ?? status);
+  const strips = { ...c.strips, "This run": c.tries.map(({ mark }) => mark).join("") };
+  const legend = copyOf("history-legend");
+  const meaning = (mark) => legend.querySelector(`.${mark}`).parentNode.textContent.trim();
+  const rows = Object.entries(strips).map(([title, marks]) => {
+    const strip = el("span", "strip", [...marks].map((mark) => el("i", mark)));
+    strip.setAttribute("role", "img");
+    strip.setAttribute("aria-label", [...marks].map(meaning).join(", "));
+    return marks && [el("small", "", title), strip];
+  });
   return part("History",
-    el("div", "line",
-      strip(c.base ? "Base" : "Latest tries", [...past.outcomes]),
-      c.base && strip("This run", now),
-      el("span", "", counts(c) || `passed ${passes} of ${past.outcomes.length}${c.base ? " on the base" : ""}`)),
-    Object.entries(past.scores ?? {}).map(([name, scores]) => {
-      const range = new Set([Math.min(...scores), Math.max(...scores)].map(figure));
-      return el("p", "soft", `${name} was ${[...range].join(" to ")}`);
-    }));
+    el("div", "strips", rows),
+    legend,
+    c.record?.map((line) => el("p", "", line)));
 }

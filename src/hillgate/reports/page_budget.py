@@ -1,0 +1,72 @@
+"""Keeps the page small enough to open: the worst cases stay whole, and the rest are cut to fit."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from hillgate.plumbing.limits import MIB
+from hillgate.reports.excerpts import differences
+from hillgate.reports.page_cases import CaseView, TryView
+
+_BUDGET = 13 * MIB
+# Beyond its share, no case spends more than this on its other tries.
+_MOST_FOR_TRIES = 100_000
+# The longest text that a case keeps, tried in turn.
+_WIDTHS = (3000, 1000, 300, 80)
+_CONTENT = ("tries", "base", "earlier")
+_CUT = "The page left out part of this case. results.json has all of it."
+
+
+class Packed(NamedTuple):
+    # The JSON of each case.
+    cases: list[bytes]
+    cut: int
+
+
+def pack(views: Iterable[CaseView], count: int) -> Packed:
+    """Half of the budget is kept in equal shares, and the rest goes to the first that need it."""
+    left, share = _BUDGET, _BUDGET // 2 // max(count, 1)
+    cases, cut = [], 0
+    for view in views:
+        count -= 1
+        room = left - share * count
+        data = _encode(view)
+        fits = min(room, max(share, _MOST_FOR_TRIES)) if len(view.tries) > 1 else room
+        if len(data) > fits:
+            cut += 1
+            for data in map(_encode, _ever_smaller(view)):
+                if len(data) <= room:
+                    break
+        cases.append(data)
+        left -= len(data)
+    return Packed(cases, cut)
+
+
+def _encode(view: CaseView | dict[str, Any]) -> bytes:
+    # Without a "<", no text can end the script element that holds it.
+    return msgspec.json.encode(view).replace(b"<", rb"\u003c")
+
+
+def _ever_smaller(view: CaseView) -> Iterator[CaseView | dict[str, Any]]:
+    tries = [t if n == view.shown else TryView(t.mark, t.label) for n, t in enumerate(view.tries)]
+    view = replace(view, tries=tries, notes=[*view.notes, _CUT])
+    yield view
+    for width in _WIDTHS:
+        plain = msgspec.to_builtins(view)
+        turns = plain["tries"][view.shown].get("turns", ()) if tries else ()
+        for before, turn in zip(plain.get("base", ()), turns, strict=False):
+            if now := turn.get("answer"):
+                before["text"], now["text"] = differences(before["text"], now["text"], width)
+        yield plain | {key: _shortened(plain[key], width) for key in _CONTENT if key in plain}
+
+
+def _shortened(value: Any, width: int) -> Any:
+    if isinstance(value, dict):
+        return {key: _shortened(item, width) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_shortened(item, width) for item in value]
+    if isinstance(value, str) and len(value) > width:
+        return f"{value[: width // 2]} […] {value[-width // 2 :]}"
+    return value

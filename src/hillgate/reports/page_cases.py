@@ -1,0 +1,197 @@
+"""Cases as the page's script draws them. All wording is chosen here, and none in the script."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+
+from hillgate.model import Check, Record, Reply, Status, ToolCall, Trial
+from hillgate.plumbing.text import figure
+from hillgate.reports import commands, wording
+from hillgate.reports.remedies import remedy
+from hillgate.results import CaseResult, Run
+from hillgate.themes.failures import base_replies
+
+_GIST_CHARS = 160
+
+
+class CallView(Record):
+    call: str
+    result: str | None = None
+
+
+class AnswerView(Record):
+    text: str
+    # None if the agent cannot report calls.
+    calls: list[CallView] | None = None
+    note: str = ""
+
+
+class CheckView(Record):
+    outcome: str
+    name: str
+    reason: str
+    note: str = ""
+
+
+class TurnView(Record):
+    prompt: str | None = None
+    answer: AnswerView | None = None
+    checks: list[CheckView] = []
+
+
+class TryView(Record):
+    # One of the letters in the page's legend.
+    mark: str
+    label: str
+    # Empty where the page left the try out.
+    turns: list[TurnView] = []
+    error: str | None = None
+    retried: Sequence[str] = ()
+
+
+class CaseView(Record):
+    id: str
+    status: Status
+    label: str
+    gist: str
+    tries: list[TryView]
+    # The position of the try to show first.
+    shown: int = 0
+    change: str | None = None
+    badges: list[str] = []
+    theme: int | None = None
+    tags: Sequence[str] = ()
+    notes: list[str] = []
+    step: str = ""
+    command: str = ""
+    earlier: str = ""
+    # The base's answers, where they differ from this run's.
+    base: list[AnswerView] = []
+    same_as_base: bool = False
+    # Other tries than this run's, as a title and a mark for each.
+    strips: dict[str, str] = {}
+    record: list[str] = []
+
+
+def view(case: CaseResult, run: Run, theme: int | None) -> CaseView:
+    is_open = not run.source.confidential
+    is_fine = case.status == "pass" and not wording.has_fault(case)
+    kept, shown = case.base and case.base.replies, case.shown_trial
+    base_is_open = run.comparison and not run.comparison.source.confidential
+    return CaseView(
+        case.id,
+        case.status,
+        _label(case),
+        (not is_fine and wording.problem(case)) or case.case.turns[0].prompt[:_GIST_CHARS],
+        [_try(trial, case, run) for trial in case.trials],
+        shown=next((n for n, trial in enumerate(case.trials) if trial is shown), 0),
+        change=wording.change(case),
+        badges=_badges(case),
+        theme=theme,
+        tags=case.case.tags,
+        notes=list(_notes(case)),
+        step="" if is_fine else remedy(case),
+        command="" if is_fine else commands.reproduce(run, [case]),
+        earlier="\n".join(f"{m['role']}: {m.get('content') or ''}" for m in case.case.earlier),
+        base=list(map(_answer, kept or ())) if is_open and base_is_open else [],
+        same_as_base=bool(is_open and base_is_open and not kept and base_replies(case)),
+        strips=_strips(case, run),
+        record=list(_record(case)),
+    )
+
+
+def _label(case: CaseResult) -> str:
+    if case.status != "pass":
+        return case.status
+    if case.change == "regressed":
+        return "worse"
+    if wording.is_flaky(case):
+        return "flaky pass"
+    return "scored" if wording.is_only_scored(case) else "pass"
+
+
+def _badges(case: CaseResult) -> list[str]:
+    change = "fails on base too" if wording.fails_on_base_too(case) else wording.change(case)
+    badges = ["critical"] * case.case.critical
+    return badges if change in (None, "unchanged") else [*badges, str(change)]
+
+
+def _notes(case: CaseResult) -> Iterator[str]:
+    yield from (f"{line}." for line in wording.score_moves(case).values())
+    if case.skipped:
+        yield f"Skipped, because {wording.skip_reason(case)}."
+    if case.base is None:
+        return
+    if case.base.edits:
+        yield f"Edited since the base: {', '.join(case.base.edits)}."
+    if case.base.incomparable:
+        yield f"Not comparable with the base: {case.base.incomparable}."
+    if case.base.regraded:
+        yield wording.REGRADED
+
+
+def _strips(case: CaseResult, run: Run) -> dict[str, str]:
+    if case.base and case.base.history.outcomes:
+        return {"Base": case.base.history.outcomes}
+    is_remembered = run.source.on_base_branch and case.history and case.history.outcomes
+    return {"Latest tries": case.history.outcomes} if case.history and is_remembered else {}
+
+
+def _record(case: CaseResult) -> Iterator[str]:
+    if counts := wording.counts(case):
+        yield f"It {counts}."
+    for name, past in case.base.history.scores.items() if case.base else ():
+        here = [trial.scores[name] for trial in case.trials if name in trial.scores]
+        yield f"{name} was {_span(past)} on the base, and is {_span(here)} here."
+
+
+def _span(scores: Sequence[float]) -> str:
+    ends = (min(scores), max(scores)) if scores else (None,)
+    return " to ".join(dict.fromkeys(map(figure, ends)))
+
+
+def _try(trial: Trial, case: CaseResult, run: Run) -> TryView:
+    replies, is_open = trial.trace.replies, not run.source.confidential
+    turns = [
+        TurnView(
+            turn.prompt if is_open else None,
+            _answer(replies[number]) if is_open and number < len(replies) else None,
+            [_check(check) for check in trial.checks if check.turn == number],
+        )
+        for number, turn in enumerate(case.case.turns)
+    ]
+    mark, label = trial.status[0].upper(), str(trial.status)
+    if trial.status == "pass" and _scored_worse(trial, case, run):
+        mark, label = "W", "worse score"
+    return TryView(mark, label, turns, trial.trace.error, trial.trace.retried)
+
+
+def _scored_worse(trial: Trial, case: CaseResult, run: Run) -> bool:
+    return any(
+        score < usual if run.metrics[name].higher_is_better else score > usual
+        for name, usual in (case.evidence.dropped if case.evidence else {}).items()
+        if name in run.metrics and (score := trial.scores.get(name)) is not None
+    )
+
+
+def _answer(reply: Reply) -> AnswerView:
+    calls = None if reply.tool_calls is None else list(map(_call, reply.tool_calls))
+    return AnswerView(reply.output, calls, "" if reply.route is None else f"Route: {reply.route}")
+
+
+def _call(call: ToolCall) -> CallView:
+    return CallView(wording.tool_call(call), None if call.result is None else _text(call.result))
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
+
+
+def _check(check: Check) -> CheckView:
+    is_advice = check.severity == "review" and check.status == "fail"
+    notes = ["critical"] * (check.severity == "critical")
+    if check.status != "pass" and check.expected and check.expected not in check.reason:
+        notes.append(f"expected: {check.expected}")
+    outcome = "review" if is_advice else check.status
+    return CheckView(outcome, check.metric or check.type, check.reason, " · ".join(notes))

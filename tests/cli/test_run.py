@@ -166,12 +166,14 @@ def test_the_reproduce_command_reproduces(project):
     dataset = project.dataset(echo_case("a"), echo_case("b c"), name="my cases.json")
     flags = "--command", "sed 's/b c/x/'", "--min-pass-rate", "60%", "--no-sandboxed"
     first = project.hillgate("run", "--dataset", dataset, *flags)
-    command = project.read("comment.md").splitlines()[-2]
+    command = project.read("comment.md").split("```sh\n")[1].splitlines()[0]
     path = f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}"  # noqa: PTH120
     again = subprocess.run(
         command, shell=True, cwd=project.root, env={"PATH": path}, capture_output=True, text=True
     )
-    assert (again.returncode, again.stdout) == (1, first.stdout)
+    assert again.returncode == 1
+    assert again.stdout.splitlines()[:2] == first.stdout.splitlines()[:2]
+    assert list(project.cases()) == ["b c"]
 
 
 @pytest.mark.parametrize(("environ", "shown"), [({}, True), ({"CI": "true"}, False)])

@@ -1,5 +1,6 @@
 """What is asked of an agent, what it answered, and how that was judged."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import msgspec
@@ -44,6 +45,12 @@ class Reply(Record):
     calls_omitted: bool = False
     # The message that this answers, as the agent was sent it.
     prompt: str | None = None
+    # What the agent's world looks like after this turn, and anything else that it tells checks.
+    state: Any = None
+    metadata: Any = None
+    cost_usd: float | None = None
+    # Set only when the model was cut off or filtered, in the provider's word for that.
+    stop_reason: str | None = None
 
 
 class Assertion(Record):
@@ -69,6 +76,14 @@ class Turn(Record):
     actual: Reply | None = None
 
 
+class SimulatedUser(Record):
+    """The part that a model plays after the first prompt, which counts as one of the turns."""
+
+    goal: str
+    persona: str = ""
+    max_turns: int = 10
+
+
 class Case(Record):
     """A conversation with at least one turn. A plain prompt is a case with exactly one."""
 
@@ -85,6 +100,21 @@ class Case(Record):
     extra: dict[str, Any] | None = None
     file: str = ""
     line: int | None = None
+    # Whose session it is, for an agent that keeps state for each user.
+    user_id: str | None = None
+    simulated_user: SimulatedUser | None = None
+
+    @property
+    def most_turns(self) -> int:
+        return self.simulated_user.max_turns if self.simulated_user else len(self.turns)
+
+    def played(self, replies: Sequence[Reply]) -> "Case":
+        """The case with the turns that a simulated user added. Its checks go to the last."""
+        if not (self.simulated_user and len(replies) > 1):
+            return self
+        *earlier, last = (reply.prompt or "" for reply in replies)
+        turns = (*map(Turn, earlier), msgspec.structs.replace(self.turns[-1], prompt=last))
+        return msgspec.structs.replace(self, turns=turns)
 
 
 class Dataset(Record):

@@ -15,6 +15,7 @@ HELLO = Case("a", (Turn("hello"),))
 
 class AdkServer(ModelServer):
     def _respond(self, request):
+        self.requests.append(request)
         if request.path.endswith("/sessions"):
             return Raw(body={"id": "1"})
         return Raw(body="".join(f"data: {json.dumps(event)}\r\n\r\n" for event in self.chat))
@@ -113,6 +114,35 @@ def test_adk_refuses_messages_that_it_cannot_seed(role, cure):
     with pytest.raises(AgentError, match=cure) as caught:
         converse(AdkServer(), case, agent_api="adk")
     assert not caught.value.retryable
+
+
+@pytest.mark.parametrize("finish_reason", ["length", "content_filter", "error"])
+def test_an_empty_completion_that_stopped_early_is_an_error(finish_reason):
+    with pytest.raises(AgentError, match=f"stop reason: {finish_reason}"):
+        converse(ModelServer([completion(None, finish_reason)]))
+
+
+def test_adk_text_before_a_cut_off_thought_is_no_answer():
+    thought = event({"text": "Hm", "thought": True}, finishReason="MAX_TOKENS")
+    with pytest.raises(AgentError, match="MAX_TOKENS"):
+        converse(AdkServer([event({"text": "One moment."}), thought]), agent_api="adk")
+
+
+def test_adk_reports_a_partial_answer_and_its_state():
+    cut = {"finishReason": "MAX_TOKENS", "errorCode": "MAX_TOKENS", "errorMessage": "Too long"}
+    delta = {"stateDelta": {"cart": 2, "temp:scratch": 1, "oauth2_exchanged_credential": "x"}}
+    (reply,) = converse(AdkServer([event({"text": "Fo"}, actions=delta, **cut)]), agent_api="adk")
+    assert (reply.output, reply.stop_reason, reply.state) == ("Fo", "MAX_TOKENS", {"cart": 2})
+
+
+def test_each_adk_attempt_is_a_new_user_unless_the_case_names_one():
+    def user_of(case):
+        server = AdkServer([event({"text": "Hi"})])
+        converse(server, case, agent_api="adk")
+        return server.requests[1].body["userId"]
+
+    assert user_of(HELLO) != user_of(HELLO)
+    assert user_of(Case("a", HELLO.turns, user_id="ann")) == "ann"
 
 
 def test_an_older_servers_function_call_is_a_tool_call():

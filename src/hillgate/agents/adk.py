@@ -1,6 +1,7 @@
-"""An agent served by Google's Agent Development Kit: a session for each case, then /run_sse."""
+"""An agent served by Google's Agent Development Kit: a session for each attempt, then /run_sse."""
 
 import re
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -9,14 +10,17 @@ from urllib.parse import quote
 from hillgate.agents import replies
 from hillgate.agents.base import Agent, Attempt, Launch, Session
 from hillgate.agents.endpoint import Endpoint
+from hillgate.agents.stops import stop_reason_in
 from hillgate.errors import AgentError, HillgateError
 from hillgate.model import Case, Reply, ToolCall, Usage
 
 Json = dict[str, Any]
 
-_USER = "hillgate"
 _OTHER_PROTOCOL = "Use 'protocol: jsonl' or an OpenAI-compatible agent."
 _NOT_ADK = "The reply is not from an ADK API server. Check agent-url and agent-api."
+# ADK makes these calls by itself, and leaves them out of its own trajectories.
+FRAMEWORK_CALLS = ("adk_request_confirmation", "adk_request_credential")
+_PRIVATE_STATE = re.compile("^temp:|credential")
 _SHAPE_ERRORS = (ValueError, LookupError, TypeError, AttributeError)
 
 
@@ -30,33 +34,40 @@ class AdkAgent(Agent):
 
     @contextmanager
     def session(self, attempt: Attempt) -> Iterator[Session]:
-        session = self._open_session(attempt.case)
-        yield Session(lambda prompt: self._answer(session, prompt))
+        case = attempt.case
+        # ADK shares `user:` state and memories among all the sessions of one user.
+        user = case.user_id or f"hillgate-{uuid.uuid4().hex}"
+        session, state = self._open_session(case, user)
+        yield Session(lambda prompt: self._answer(user, session, state, prompt))
 
-    def _open_session(self, case: Case) -> str:
+    def _open_session(self, case: Case, user: str) -> tuple[str, Json]:
         events = [_as_event(message, self._app) for message in case.earlier]
         body = {key: value for key, value in [("state", case.state), ("events", events)] if value}
-        path = f"/apps/{quote(self._app, safe='')}/users/{_USER}/sessions"
+        path = f"/apps/{quote(self._app, safe='')}/users/{quote(user, safe='')}/sessions"
         text, _ = self._endpoint.post(path, body)
         try:
             session = replies.parse_json(text)
             identity, seeded = str(session["id"]), len(session.get("events") or ())
+            state = dict(session.get("state") or {})
         except _SHAPE_ERRORS:
             raise AgentError(_NOT_ADK, stderr=text) from None
         if seeded < len(events):
             raise replies.cannot_carry("This ADK server", "earlier messages", "Upgrade google-adk.")
-        return identity
+        return identity, state
 
-    def _answer(self, session: str, prompt: str) -> Reply:
+    def _answer(self, user: str, session: str, state: Json, prompt: str) -> Reply:
         body = {
             "appName": self._app,
-            "userId": _USER,
+            "userId": user,
             "sessionId": session,
             "newMessage": {"role": "user", "parts": [{"text": prompt}]},
         }
         stream, seconds = self._endpoint.post("/run_sse", body)
         try:
-            return _read_events(_events(stream), seconds)
+            events = _events(stream)
+            for event in events:
+                state |= (event.get("actions") or {}).get("stateDelta") or {}
+            return _read_events(events, state, seconds)
         except _SHAPE_ERRORS:
             raise AgentError(_NOT_ADK, stderr=stream) from None
 
@@ -89,27 +100,38 @@ def _events(stream: str) -> list[Json]:
     return whole
 
 
-def _read_events(events: list[Json], seconds: float) -> Reply:
-    output, error = "", None
+def _read_events(events: list[Json], state: Json, seconds: float) -> Reply:
+    output, error, stop_reason = "", None, None
     calls: list[ToolCall] = []
     unanswered: dict[tuple[Any, str], ToolCall] = {}
     for event in events:
         parts = (event.get("content") or {}).get("parts") or []
         requested = [part["functionCall"] for part in parts if part.get("functionCall")]
         for written, call in zip(requested, replies.read_tool_calls(requested), strict=True):
-            calls.append(call)
+            calls += [call] * (call.name not in FRAMEWORK_CALLS)
             unanswered[written.get("id"), call.name] = call
         for response in filter(None, (part.get("functionResponse") for part in parts)):
             if answered := unanswered.pop((response.get("id"), response["name"]), None):
                 answered.result = response.get("response")
         text = replies.content_text([part for part in parts if not part.get("thought")])
-        if text and not requested:
-            output, error = text, None
-        error = event.get("error") or event.get("errorMessage") or event.get("errorCode") or error
+        stopped = stop_reason_in(event)
+        if stopped or (text and not requested):
+            output, error, stop_reason = text, None, stopped
+        # ADK also files a stop reason as the event's error.
+        if not (stopped and event.get("errorCode") == stopped):
+            error = (
+                event.get("error") or event.get("errorMessage") or event.get("errorCode") or error
+            )
     if error:
         raise replies.reported(error)
     usages = [used for event in events if (used := replies.read_usage(event.get("usageMetadata")))]
     total = Usage(sum(u.input_tokens for u in usages), sum(u.output_tokens for u in usages))
     return Reply(
-        replies.answer_text(output), calls, usage=total if usages else None, latency_seconds=seconds
+        replies.answer_text(output),
+        calls,
+        usage=total if usages else None,
+        latency_seconds=seconds,
+        # ADK keeps its tools' OAuth tokens in the state, and results are uploaded.
+        state={key: value for key, value in state.items() if not _PRIVATE_STATE.search(key)},
+        stop_reason=stop_reason,
     )

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from hillgate.agents.stops import require_answer
 from hillgate.model import Case, Reply, Side
 from hillgate.options import AgentOptions
 from hillgate.resources import Resources
@@ -50,7 +51,7 @@ class Agent(ABC):
     def converse(self, case: Case) -> tuple[Reply, ...]:
         """The replies to a case's written turns, for programs that drive an agent themselves."""
         with self.session(Attempt(case)) as session:
-            return tuple(session.answer(turn.prompt) for turn in case.turns)
+            return tuple(require_answer(session.answer(turn.prompt)) for turn in case.turns)
 
     def close(self) -> None:
         """Idempotent, and safe from any thread."""

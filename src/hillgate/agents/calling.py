@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-_BY_NAME = ("messages", "state")
+_BY_NAME = ("messages", "state", "session_id", "turn")
 
 
 def call(function: Callable[..., Any], request: dict[str, Any]) -> Any:

@@ -7,6 +7,7 @@ from hillgate.agents import replies
 from hillgate.agents.base import Agent, Attempt, Launch, Session
 from hillgate.agents.chat import Request, chat_session
 from hillgate.agents.endpoint import Endpoint
+from hillgate.agents.stops import stop_reason_in
 from hillgate.errors import AgentError
 from hillgate.model import Reply
 from hillgate.net.refusals import reported_reason
@@ -49,4 +50,5 @@ def _read_completion(text: str, seconds: float) -> Reply:
         tool_calls=replies.read_tool_calls(message.get("tool_calls") or older),
         usage=replies.read_usage(completion.get("usage")),
         latency_seconds=seconds,
+        stop_reason=stop_reason_in(completion),
     )

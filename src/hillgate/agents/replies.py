@@ -6,16 +6,25 @@ import math
 import re
 from typing import Any
 
+from hillgate.agents.stops import stop_reason_in
 from hillgate.errors import AgentError
 from hillgate.model import Reply, ToolCall, Usage
 from hillgate.plumbing import limits
 from hillgate.plumbing.text import strip_colour
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_NAMES = ("name", "toolName")
+_RESULTS = ("result", "output")
 _ARGUMENTS = ("args", "arguments", "input")
-_INPUT_COUNTS = ("input_tokens", "inputTokens", "prompt_tokens", "promptTokenCount")
-_OUTPUT_COUNTS = ("output_tokens", "outputTokens", "completion_tokens", "candidatesTokenCount")
-_MOST_TOKENS = 10**12
+_INPUT_COUNTS = ("input_tokens", "inputTokens", "prompt_tokens", "promptTokens", "promptTokenCount")
+_OUTPUT_COUNTS = (
+    "output_tokens",
+    "outputTokens",
+    "completion_tokens",
+    "completionTokens",
+    "candidatesTokenCount",
+)
+_LARGEST_AMOUNT = 10**12
 
 
 def cannot_carry(protocol: str, what: str, cure: str) -> AgentError:
@@ -86,26 +95,45 @@ def read_worker_reply(message: dict[str, Any], seconds: float, stderr: str = "")
     message = storable(message)
     if error := message.get("error"):
         raise reported(error, stderr)
+    if message["output"] is None and stop_reason_in(message):
+        message["output"] = ""
     if message["output"] is None:
         raise malformed("'output' is null. Send \"\" for an empty answer, or send an 'error'")
-    route, calls = message.get("route"), message.get("tool_calls")
+    route, calls = message.get("route"), _first(message, ("tool_calls", "toolCalls"))
+    cost = message.get("cost_usd")
     if not isinstance(route, str | bool | None):
         raise malformed("'route' must be true, false or a route's name")
     return Reply(
         output=answer_text(as_text(message["output"])),
-        tool_calls=None if calls is None else read_tool_calls(calls),
+        tool_calls=None if calls is None else read_tool_calls(calls, message.get("toolResults")),
         route=route,
         usage=read_usage(message.get("usage")),
         latency_seconds=round(seconds, 4),
         calls_omitted=calls is None,
+        state=message.get("state"),
+        metadata=message.get("metadata"),
+        cost_usd=cost if _is_amount(cost) else None,
+        stop_reason=stop_reason_in(message),
     )
 
 
-def read_tool_calls(calls: Any) -> list[ToolCall]:
-    """Reads {"name", "args"} objects, and OpenAI's {"function": {"name", "arguments"}}."""
+def read_tool_calls(calls: Any, results: Any = None) -> list[ToolCall]:
+    """The Vercel AI SDK lists results apart, or among the calls. They join their calls by id."""
     if not isinstance(calls, list):
         raise malformed("'tool_calls' must be a list")
-    return [_read_tool_call(call) for call in calls]
+    joined: dict[object, dict[str, Any]] = {}
+    for position, call in enumerate(calls):
+        fields = _call_fields(call)
+        id = str(fields.get("toolCallId"))
+        if fields.get("type") == "tool-result" and id in joined:
+            joined[id]["result"] = _first(fields, _RESULTS)
+        else:
+            # Some providers give several calls the same id.
+            joined[position if id in joined else id] = fields
+    for result in results if isinstance(results, list) else ():
+        if isinstance(result, dict) and (id := str(result.get("toolCallId", ""))) in joined:
+            joined[id]["result"] = _first(result, _RESULTS)
+    return [_read_tool_call(fields) for fields in joined.values()]
 
 
 def read_usage(usage: Any) -> Usage | None:
@@ -119,21 +147,37 @@ def read_usage(usage: Any) -> Usage | None:
     return Usage(tokens_in or 0, (tokens_out or 0) + (thoughts or 0))
 
 
-def _read_tool_call(call: Any) -> ToolCall:
-    call = call.get("function", call) if isinstance(call, dict) else None
-    if not (isinstance(call, dict) and isinstance(call.get("name"), str) and call["name"]):
+def _call_fields(call: Any) -> dict[str, Any]:
+    fields = dict(call) if isinstance(call, dict) else {}
+    # OpenAI nests the name and the arguments.
+    if isinstance(fields.get("function"), dict):
+        fields |= fields["function"]
+    name = _first(fields, _NAMES)
+    if not (name and isinstance(name, str)):
         raise malformed('each tool call must look like {"name": "search", "args": {}}')
-    args = next((call[name] for name in _ARGUMENTS if name in call), None)
+    return fields
+
+
+def _read_tool_call(fields: dict[str, Any]) -> ToolCall:
+    args = _first(fields, _ARGUMENTS)
     if isinstance(args, str):
         # Arguments that are not JSON stay text: that is the agent's mistake, for a check to find.
         with contextlib.suppress(ValueError):
             args = parse_json(args or "{}")
-    return ToolCall(call["name"], {} if args is None else args, call.get("result"))
+    return ToolCall(_first(fields, _NAMES), {} if args is None else args, _first(fields, _RESULTS))
+
+
+def _first(fields: dict[str, Any], names: tuple[str, ...]) -> Any:
+    return next((fields[name] for name in names if name in fields), None)
 
 
 def _count(usage: dict[str, Any], names: tuple[str, ...]) -> int | None:
     counts = (usage[name] for name in names if name in usage)
-    return next((int(n) for n in counts if type(n) in (int, float) and 0 <= n < _MOST_TOKENS), None)
+    return next((int(n) for n in counts if _is_amount(n)), None)
+
+
+def _is_amount(value: Any) -> bool:
+    return type(value) in (int, float) and 0 <= value < _LARGEST_AMOUNT
 
 
 def _too_deep() -> AgentError:

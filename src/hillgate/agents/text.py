@@ -42,7 +42,7 @@ class TextAgent(Agent):
 
 def _require_single_prompt(case: Case) -> None:
     cure = "Use 'protocol: jsonl' or an HTTP agent."
-    if len(case.turns) > 1:
+    if case.most_turns > 1:
         raise cannot_carry("The text protocol", "several user turns", cure)
     if case.earlier:
         raise cannot_carry("The text protocol", "earlier messages", cure)

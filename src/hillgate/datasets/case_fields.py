@@ -60,6 +60,9 @@ _ACTUAL = {
     "route": ROUTE,
     "usage": fields.record("An object with input_tokens and output_tokens.", _TOKENS),
     "latency_seconds": fields.number("A number of seconds, 0 or more.", minimum=0),
+    "state": Field({}),
+    "metadata": Field({}),
+    "cost_usd": fields.number("A number of dollars, 0 or more.", minimum=0),
 }
 _TURN = {
     "prompt": fields.text("What the user says, as text."),

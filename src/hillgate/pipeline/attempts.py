@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 from msgspec.structs import replace
 
 from hillgate.agents import Agent, Attempt
+from hillgate.agents.stops import require_answer
 from hillgate.errors import AgentError
 from hillgate.model import Case, Reply, Trace
 from hillgate.net.pacing import backoff
@@ -63,7 +64,9 @@ def _ask(agent: WholeCaseAgent, attempt: Attempt, retries: int, stop: threading.
 
 def _converse(agent: WholeCaseAgent, attempt: Attempt) -> tuple[Reply, ...]:
     if not isinstance(agent, Agent):
-        return agent.converse(attempt.case)
+        return tuple(map(require_answer, agent.converse(attempt.case)))
     with agent.session(attempt) as session:
         prompts = (turn.prompt for turn in attempt.case.turns)
-        return tuple(replace(session.answer(prompt), prompt=prompt) for prompt in prompts)
+        return tuple(
+            replace(require_answer(session.answer(prompt)), prompt=prompt) for prompt in prompts
+        )

@@ -9,6 +9,7 @@ from hillgate.plumbing.text import strip_colour
 Message = dict[str, Any]
 
 _PROTOCOL_KEYS = {"id", "output", "error", "tool_calls", "route", "usage"}
+_PROTOCOL_KEYS |= {"state", "metadata", "cost_usd", "stop_reason", "finish_reason"}
 
 
 class Habits:

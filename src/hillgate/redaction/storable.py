@@ -24,8 +24,9 @@ def digest(value: Any) -> str:
 def fingerprint(case: Case) -> Fingerprint:
     # Editors differ in how they save an accented letter.
     prompts = [unicodedata.normalize("NFC", turn.prompt) for turn in case.turns]
+    simulated = [case.simulated_user] if case.simulated_user else []
     return Fingerprint(
-        input=digest((case.earlier, case.state or None, prompts)),
+        input=digest((case.earlier, case.state or None, prompts, *simulated)),
         checks=digest([(t.assertions, t.expected, t.expected_route) for t in case.turns]),
     )
 
@@ -63,6 +64,7 @@ class Recorder:
         case = _without_answers(case)
         if self._is_storable(case):
             return case
+        user = case.simulated_user
         return replace(
             case,
             id=self.id(case.id),
@@ -72,6 +74,9 @@ class Recorder:
             tags=self.value(case.tags),
             extra=self.value(case.extra),
             file=self.text(case.file),
+            user_id=self.value(case.user_id),
+            simulated_user=user
+            and replace(user, goal=self.text(user.goal), persona=self.text(user.persona)),
         )
 
     def trial(self, trial: Trial) -> Trial:
@@ -144,6 +149,9 @@ class Recorder:
             tool_calls=calls,
             route=self.value(reply.route),
             prompt=self.value(reply.prompt),
+            state=self.value(reply.state),
+            metadata=self.value(reply.metadata),
+            stop_reason=self.value(reply.stop_reason),
         )
 
     def _check(self, check: Check) -> Check:

@@ -54,6 +54,9 @@ def metrics(
 def cost(cases: Sequence[CaseResult], agent_calls: int) -> Cost:
     replies = [reply for case in cases if case.trials for reply in case.trials[0].trace.replies]
     latencies = sorted(r.latency_seconds for r in replies if r.latency_seconds is not None)
+    # A sum that left out the tokens of unknown price would pass for the whole.
+    prices = [r.cost_usd for r in replies if r.usage or r.cost_usd is not None]
+    known = [price for price in prices if price is not None]
     usages = [reply.usage for reply in replies if reply.usage]
 
     def latency_at(share: float) -> float | None:
@@ -65,6 +68,7 @@ def cost(cases: Sequence[CaseResult], agent_calls: int) -> Cost:
         p95_latency_seconds=latency_at(0.95),
         input_tokens=sum(usage.input_tokens for usage in usages) if usages else None,
         output_tokens=sum(usage.output_tokens for usage in usages) if usages else None,
+        usd=round(math.fsum(known), 10) if known and known == prices else None,
     )
 
 

@@ -45,13 +45,23 @@ def _case(case: Case) -> Case:
         Turn(WITHHELD, tuple(Assertion(a.type, severity=a.severity) for a in turn.assertions))
         for turn in case.turns
     )
-    return replace(case, turns=turns, earlier=(), state=None, extra=None)
+    user = case.simulated_user and replace(case.simulated_user, goal=WITHHELD, persona="")
+    return replace(
+        case, turns=turns, earlier=(), state=None, extra=None, user_id=None, simulated_user=user
+    )
 
 
 def _trial(trial: Trial, routes: Collection[Route]) -> Trial:
     trace = trial.trace
     replies = (
-        Reply(WITHHELD, usage=r.usage, latency_seconds=r.latency_seconds) for r in trace.replies
+        Reply(
+            WITHHELD,
+            usage=r.usage,
+            latency_seconds=r.latency_seconds,
+            cost_usd=r.cost_usd,
+            stop_reason=r.stop_reason and WITHHELD,
+        )
+        for r in trace.replies
     )
     hidden = Trace(
         replies=tuple(replies),

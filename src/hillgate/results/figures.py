@@ -57,6 +57,7 @@ class Cost(Record):
     p95_latency_seconds: float | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
+    usd: float | None = None
     # With capture: all the calls that went to the provider, and those answered from a recording.
     model_calls: int | None = None
     replayed_calls: int | None = None

@@ -1,0 +1,39 @@
+"""Why a model stopped, when that was not because it had finished."""
+
+import re
+from typing import Any
+
+from hillgate.errors import AgentError
+from hillgate.model import Reply
+
+_KEYS = ("stop_reason", "stopReason", "finish_reason", "finishReason", "done_reason")
+# Any other reason counts as a cut, so that a provider's new filter cannot pass for an answer.
+_FINISHED = {
+    *("stop", "stop_sequence", "end_turn", "eos", "eos_token", "complete", "completed"),
+    *("tool_calls", "tool_call", "tool_use", "function_call"),
+    *("", "unknown", "finish_reason_unspecified"),
+}
+_ONLY_THOUGHTS = re.compile(r"\s*(<think>((?!</think>).)*(</think>)?\s*)?", re.DOTALL)
+
+
+def stop_reason_in(reply: Any) -> str | None:
+    """Reads a model API's reply, an ADK event or a worker's line. None means that it finished."""
+    if not isinstance(reply, dict):
+        return None
+    choices = reply.get("choices") or reply.get("candidates")
+    if isinstance(choices, list):
+        return stop_reason_in(choices[0])
+    details = reply.get("incomplete_details")
+    given = [*map(reply.get, _KEYS), details.get("reason") if isinstance(details, dict) else None]
+    reason = next((word for word in given if isinstance(word, str)), "")
+    return None if reason.lower().replace("-", "_") in _FINISHED else reason
+
+
+def require_answer(reply: Reply) -> Reply:
+    """Nothing at all would pass every check that something is absent."""
+    if reply.stop_reason and _ONLY_THOUGHTS.fullmatch(reply.output):
+        raise AgentError(
+            f"The agent's model stopped before it answered (stop reason: {reply.stop_reason}).",
+            kind="cut_off",
+        )
+    return reply

@@ -63,6 +63,33 @@ def test_other_base_branches_and_merge_groups(repo, github, base):
     assert (len(repo.baselines()), len(github.comments)) == (2, 1)
 
 
+def test_a_stacked_pull_request_is_held_against_the_trunk(repo):
+    trunk = repo.push(breaking("lima"))
+    repo.run(trunk)
+    lower = repo.pull_request({"notes.txt": "harmless"})
+    harmless = repo.run(repo.stacked_on(lower))
+    assert (harmless.status, harmless.compared_with) == (0, trunk.sha)
+    broken = repo.run(repo.stacked_on(lower, breaking("lima", "oslo")))
+    assert (broken.status, broken.outputs["regressions"]) == (1, "1")
+
+
+def test_a_base_branch_without_results_has_those_of_its_nearest_ancestor(repo, github, base):
+    release = repo.push(breaking("lima"), branch="release/1")
+    repo.run(release)
+    repo.commit(branch="feature", start="release/1")
+    repo.run(repo.push())
+    forged = github.add_run("push", "feature", repo.git("rev-parse", "feature"), source=FORK)
+    github.artifacts.add("hillgate-baseline", forged["id"]).replace_content(b"never read")
+    step = repo.run(repo.pull_request(base="feature"))
+    assert (step.status, step.compared_with) == (0, release.sha)
+
+
+def test_the_default_branch_takes_no_other_branchs_results(repo):
+    repo.git("branch", "other")
+    repo.run(repo.on_branch("push", "other"))
+    assert repo.run(repo.pull_request()).compared_with is None
+
+
 @pytest.mark.parametrize(
     "run",
     [
@@ -162,7 +189,7 @@ def test_a_push_that_regresses_fails_and_is_stored_and_a_re_run_stays_red(repo, 
         step = repo.run(push, attempt=attempt)
         assert (step.status, step.compared_with) == (1, base.sha)
         assert not step.annotations("warning")
-    assert len(repo.baselines()) == 2
+    assert len(repo.baselines()) == 3
     assert repo.run(repo.pull_request()).compared_with == push.sha
 
 

@@ -75,6 +75,13 @@ def test_only_the_head_of_that_forks_pull_request_gets_a_comment(repo, github, f
     assert not github.comments
 
 
+def test_the_newest_attempt_is_relayed_though_its_id_is_lower(repo, github, base, from_fork):
+    pull, _ = from_fork()
+    repo.run(pull, attempt=2, comment="false", env={"DRIFTED": '{"lima": "rain"}'})
+    post_for(repo, pull)
+    assert "❌" in github.bodies()[0].splitlines()[1]
+
+
 def test_comment_mode_needs_its_event(repo):
     assert "workflow_run" in repo.run(repo.push(), mode="comment").said("error")
 

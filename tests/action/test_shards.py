@@ -70,13 +70,22 @@ def test_another_suites_shards_are_not_collected(repo):
     assert merge(repo, push, suite="slow").status == 0
 
 
-def test_a_repeated_shard_fails_its_job_and_the_merge(repo):
+@pytest.mark.parametrize("attempt", [1, 2])
+def test_a_repeated_shard_fails_its_job_and_the_merge(repo, github, attempt):
     push = repo.push()
-    first, second = shards(repo, push, "1/1", "1/1")
-    merged = merge(repo, push)
+    shards(repo, push, "1/1")
+    github.artifacts.rerun_all_jobs(push.run["id"])
+    first, second = shards(repo, push, "1/1", "1/1", attempt=attempt)
+    merged = merge(repo, push, attempt=attempt)
     assert (first.status, second.status, merged.status) == (0, 2, 2)
     assert "already uploaded" in second.said("error")
     assert "repeated" in merged.said("error")
+
+
+def test_a_shard_that_another_job_is_still_uploading_is_a_repeat(repo, github):
+    push = repo.push()
+    github.artifacts.add("hillgate-shard-1of1", push.run["id"], "a slower job")
+    assert "already uploaded" in shards(repo, push, "1/1")[0].said("error")
 
 
 def test_a_config_cannot_turn_the_gate_into_a_shard(repo):
@@ -91,9 +100,7 @@ def test_shards_of_chosen_cases_are_not_stored_as_the_baseline(repo):
     assert (merge(repo, manual).status, repo.baselines()) == (0, [])
 
 
-@pytest.mark.parametrize("duplicates", [True, False])
-def test_a_re_run_shard_replaces_its_first_attempt(repo, github, duplicates):
-    github.artifacts.allow_duplicates = duplicates
+def test_a_re_run_shard_replaces_its_first_attempt(repo):
     pull = repo.pull_request()
     shards(repo, pull, "1/1", env={"DRIFTED": '{"city-0": "rain"}'})
     shards(repo, pull, "1/1", attempt=2)

@@ -139,7 +139,9 @@ class FakeGitHub:
         return Reply(200, {"sha": sha, "parents": [{"sha": parent} for parent in parents]})
 
     def _commits(self, request):
-        shas = self._git("rev-list", request.query["sha"]).split()
+        shas = self._git("rev-list", "--ignore-missing", request.query["sha"], "--").split()
+        if not shas:
+            return Reply(404, {"message": "Not Found"})
         return self._page(request, [{"sha": sha} for sha in shas])
 
     def _compare(self, _, base, head):

@@ -34,6 +34,7 @@ class Artifact:
     run_id: int
     job: str
     created_at: str
+    attempt: int = 1
     content: bytes = b""
     # Set once the upload is finalized.
     digest: str | None = None
@@ -52,14 +53,20 @@ class Artifact:
 class ArtifactService:
     def __init__(self, now):
         self.all = []
-        # Whether a second job of a run may reuse a name, as a partly re-run workflow can.
-        self.allow_duplicates = False
+        # The attempt that each run is on. Names conflict only within one.
+        self.attempts = {}
         self.storage = Server(self._store)
-        self._now, self._ids = now, itertools.count(7001)
+        # GitHub's ids do not grow with time.
+        self._now, self._ids = now, itertools.count(10_000_000_000, -7)
 
     def add(self, name, run_id, job="job"):
-        self.all.append(Artifact(next(self._ids), name, run_id, job, self._now()))
+        attempt = self.attempts.get(run_id, 1)
+        self.all.append(Artifact(next(self._ids), name, run_id, job, self._now(), attempt))
         return self.all[-1]
+
+    def rerun_all_jobs(self, run_id):
+        """Unlike a re-run of some jobs, this loses the earlier attempts' artifacts."""
+        self.all[:] = [artifact for artifact in self.all if artifact.run_id != run_id]
 
     def finalized(self, name=None, run_id=None):
         wanted = (a for a in self.all if name in (None, a.name) and run_id in (None, a.run_id))
@@ -99,8 +106,8 @@ class ArtifactService:
     def _create(self, name, run_id, job):
         if re.search(r'["<>:|*?\r\n\\/]', name):
             return Reply(400, {"code": "invalid_argument", "msg": "invalid name"})
-        taken = any((a.name, a.run_id) == (name, run_id) for a in self.all)
-        if taken and not self.allow_duplicates:
+        wanted = (name, run_id, self.attempts.get(run_id, 1))
+        if any((a.name, a.run_id, a.attempt) == wanted for a in self.all):
             return Reply(409, {"code": "already_exists", "msg": "this name already exists"})
         url = self.signed_url(self.add(name, run_id, job))
         return Reply(200, {"ok": True, "signed_upload_url": url})
@@ -126,4 +133,5 @@ def _listed(artifact):
         "database_id": str(artifact.id),
         "name": artifact.name,
         "digest": artifact.digest,
+        "created_at": artifact.created_at,
     }

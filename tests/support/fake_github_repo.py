@@ -131,9 +131,32 @@ class Repo:
         run = self.github.add_run("pull_request", branch, head, source)
         return Event("pull_request", payload, merge, ref, run)
 
-    def merge_group(self, files):
-        sha = self.commit(files, "gh-readonly-queue/main/pr-1")
-        event = self.on_branch("merge_group", "gh-readonly-queue/main/pr-1")
+    def stacked_on(self, lower, files=None):
+        """The next layer of a stack, whose merge commit sits on that of the layer below."""
+        below = lower.payload["pull_request"]
+        event = self.pull_request(files, below["number"] + 1, base=below["head"]["ref"])
+        self.git("switch", "--detach", lower.sha)
+        self.git("merge", "--no-ff", "--message", "Merge", event.run["head_sha"])
+        event.sha = self.git("rev-parse", "HEAD")
+        self.git("update-ref", event.ref, event.sha)
+        trunk = {"ref": "main", "sha": self.git("rev-parse", "main")}
+        event.payload["pull_request"]["stack"] = {"size": 2, "position": 2, "base": trunk}
+        return event
+
+    def merge(self, pull):
+        """Squashes a pull request into main, and gives the push."""
+        self.git("switch", "main")
+        self.git("merge", "--squash", pull.run["head_sha"])
+        return self.push()
+
+    def merge_group(self, files=None, pull=None):
+        """Queues some files, or a pull request's change as one squashed commit."""
+        branch = f"gh-readonly-queue/main/pr-{next(self._count) if pull else 1}"
+        if pull:
+            self.git("switch", "--create", branch, "main")
+            self.git("merge", "--squash", pull.run["head_sha"])
+        sha = self.commit(files, branch)
+        event = self.on_branch("merge_group", branch)
         base = self.git("rev-parse", f"{sha}^")
         event.payload["merge_group"] = {"base_sha": base, "base_ref": "refs/heads/main"}
         return event
@@ -147,6 +170,7 @@ class Repo:
     def step(self, event, attempt=1, env=None, **inputs):
         """A step that has not started yet, after a checkout of depth 1."""
         job = f"job-{next(self._count)}"
+        self.github.artifacts.attempts[event.run["id"]] = attempt
         given = self.inputs | {name.replace("_", "-"): value for name, value in inputs.items()}
         variables = {
             "GITHUB_EVENT_NAME": event.name,

@@ -6,9 +6,10 @@ from hillgate import pipeline, storage
 from hillgate.action.step import Step
 from hillgate.errors import HillgateError
 from hillgate.github import archives
-from hillgate.github.baselines import BaselineSearch, Missing
+from hillgate.github.baselines import Missing
 from hillgate.github.calls import GitHubError
 from hillgate.github.job import Job
+from hillgate.github.job_baseline import JobSearch
 from hillgate.options import Settings
 from hillgate.plumbing.text import plural
 from hillgate.reports.privacy import withhold
@@ -45,7 +46,7 @@ def find_baseline(step: Step, role: Role) -> pipeline.Baseline:
 
 def _look_up(step: Step, role: Role) -> pipeline.Baseline:
     name = archives.artifact_name("baseline", step.suite)
-    search = BaselineSearch(step.rest, step.job, name, _start_of_matrix(step))
+    search = JobSearch(step.rest, step.job, name, _start_of_matrix(step))
     found = search.find(with_accepted=role == "drift")
     if isinstance(found, Missing):
         return pipeline.Baseline(missing=found.reason)

@@ -69,7 +69,7 @@ def _post_to(step: Step, origin: WorkflowRun, subjects: list[Subject]) -> None:
 
 
 def _render(step: Step, origin: WorkflowRun) -> str | None:
-    listed = sorted(step.rest.run_artifacts(origin.id), key=lambda artifact: artifact.id)
+    listed = step.rest.run_artifacts(origin.id)
     newest = {artifact.name: artifact for artifact in listed if not artifact.expired}
     names = {kind: archives.artifact_name(kind, step.suite) for kind in REPORT_LABELS}
     if names["results"] not in newest:

@@ -82,7 +82,7 @@ def _upload_shard(step: Step, shard: tuple[int, int], run: Run) -> str | None:
     files = {archives.RESULTS: storage.encode_run(run)}
     try:
         with contextlib.suppress(NameTakenError):
-            step.artifacts.upload(name, files, replace=step.job.attempt > 1)
+            step.artifacts.upload(name, files, replace=False)
             return None
         # So that the merge job, which is the required check, refuses it too.
         step.artifacts.upload(archives.shard_name(shard, step.suite, repeated=True), files)
@@ -118,7 +118,7 @@ def _upload_reports(step: Step, run: Run, paths: Paths, links: Links) -> dict[st
 def _upload(step: Step, kind: str, files: Mapping[str, bytes]) -> int:
     name = archives.artifact_name(kind, step.suite)
     upload = step.artifacts.upload(name, files)
-    if upload.replaced and step.job.attempt == 1:
+    if upload.replaced:
         step.runner.annotate(
             "warning",
             f"This replaced {name}, which another step or job of this run had uploaded. "

@@ -8,6 +8,7 @@ import base64
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 from urllib.parse import urljoin
 
@@ -21,11 +22,11 @@ from hillgate.plumbing import limits
 _SERVICE = "/twirp/github.actions.results.api.v1.ArtifactService/"
 _BLOCK_BYTES = 8 * limits.MIB
 _STORAGE_HEADERS = {"x-ms-version": "2023-11-03"}
-_CONFLICT = 409
+_NOT_FOUND, _CONFLICT = 404, 409
 
 
 class NameTakenError(GitHubError):
-    """The run already has an artifact of that name."""
+    """This attempt of the run already has an artifact of that name."""
 
 
 class Stored(msgspec.Struct):
@@ -34,6 +35,12 @@ class Stored(msgspec.Struct):
     workflow_run_backend_id: str = ""
     workflow_job_run_backend_id: str = ""
     digest: str | None = None
+    created_at: datetime | None = None
+
+    @property
+    def order(self) -> tuple[float, int]:
+        """Ids do not grow with time, so they only break a tie."""
+        return self.created_at.timestamp() if self.created_at else 0, self.database_id
 
 
 class _Answer(msgspec.Struct):
@@ -69,9 +76,10 @@ class RunArtifacts:
             taken = self._list(name_filter=name)
             if taken and not replace:
                 raise NameTakenError(str(error)) from None
-            # If none is listed, the name is held by our own request whose reply was lost.
-            for stored in taken or [Stored(name)]:
+            for stored in taken:
                 self._call("DeleteArtifact", stored, name=name)
+            if not taken:
+                self._withdraw(name)
             created = self._call("CreateArtifact", name=name, version=4)
         if not created.ok:
             raise GitHubError("the artifact service did not accept the name")
@@ -84,11 +92,20 @@ class RunArtifacts:
 
     def newest(self) -> dict[str, Stored]:
         """By name. A re-run job can leave two artifacts of one name."""
-        return {item.name: item for item in sorted(self._list(), key=lambda a: a.database_id)}
+        return {item.name: item for item in sorted(self._list(), key=lambda a: a.order)}
 
     def download(self, stored: Stored) -> dict[str, bytes]:
         url = self._call("GetSignedArtifactURL", stored, name=stored.name).signed_url
         return archives.unpack(archives.fetch(self._http, url), stored.digest)
+
+    def _withdraw(self, name: str) -> None:
+        """An unlisted name is held by our own request whose reply was lost, or by another job."""
+        try:
+            self._call("DeleteArtifact", name=name)
+        except GitHubError as error:
+            if error.status != _NOT_FOUND:
+                raise
+            raise NameTakenError("another job is uploading an artifact of that name") from None
 
     def _list(self, **filters: str) -> list[Stored]:
         return self._call("ListArtifacts", None, **filters).artifacts

@@ -1,13 +1,14 @@
-"""Finds the stored results that a job is held against, trusting only the base branch's runs."""
+"""Finds a branch's stored results, trusting only that branch's own runs."""
 
+import abc
 import functools
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from hillgate.github import archives, history
+from hillgate.github import archives
 from hillgate.github.calls import GitHubError
-from hillgate.github.job import Job, WorkflowRun
+from hillgate.github.job import WorkflowRun
 from hillgate.github.rest import Artifact, Rest
 
 MAX_ANCESTORS = 1000
@@ -19,6 +20,10 @@ _GONE = 410
 class Located:
     # Names the artifact for a person who may have to delete it.
     label: str
+    branch: str
+    commit: str
+    # The file name of the workflow that stored it; empty if GitHub does not say.
+    workflow: str
     # Commits between the base and the one that these results are for, if known.
     distance: int | None
     newest: bytes
@@ -32,122 +37,113 @@ class Missing:
 
 
 @dataclass(frozen=True)
-class _Candidate:
+class Listed:
     artifact: Artifact
     run_id: int
+    branch: str
     commit: str
     created_at: str
 
 
-class BaselineSearch:
-    """It prefers what was stored by the time `until`, so that a matrix's jobs all find the same."""
+class BaselineSearch(abc.ABC):
+    """A subclass says where the search starts, and whose workflow counts."""
 
-    def __init__(self, rest: Rest, job: Job, name: str, until: str | None = None) -> None:
-        self._rest, self._job, self._name, self._until = rest, job, name, until
+    # How many of the branch's uploads to list, even when the first is the one.
+    _least_listed = 0
+
+    def __init__(self, rest: Rest, name: str, branch: str | None) -> None:
+        self._rest, self._name, self._branch = rest, name, branch
         self._run = functools.cache(rest.workflow_run)
-        self._other_workflow = ""
-        self._unvetted = False
+        self._unvetted = self._expired = False
 
-    def find(self, *, with_accepted: bool) -> Located | Missing:
-        """Raises GitHubError if it could not look."""
-        listed = self._candidates()
-        listed = list(filter(self._in_time, listed)) or listed
-        if not listed:
-            return Missing(self._none_yet())
-        expired = False
-        for distance, commit in self._ancestors({c.commit for c in listed}):
-            stored = [candidate for candidate in listed if candidate.commit == commit]
-            expired |= any(candidate.artifact.expired for candidate in stored)
-            for candidate in filter(self._usable, stored):
-                files = self._download(candidate)
-                if files:
-                    accepted = self._accepted(candidate, files, stored) if with_accepted else None
-                    label = self._label(candidate)
-                    return Located(label, distance, files[archives.RESULTS], accepted)
-                expired = True
-        return Missing(self._expired() if expired else self._none_yet())
+    @property
+    @abc.abstractmethod
+    def _base(self) -> str:
+        """The commit whose results would be best."""
+
+    @abc.abstractmethod
+    def _history(self) -> Iterator[tuple[int | None, str]]:
+        """The base and its ancestors, nearest first, each after its distance if that is known."""
+
+    @abc.abstractmethod
+    def _counts(self, run: WorkflowRun) -> bool:
+        """Whether that run's workflow is one whose results are wanted."""
+
+    def _in_time(self, candidate: Listed) -> bool:
+        return True
+
+    def _is_own(self, candidate: Listed) -> bool:
+        return False
 
     @functools.cached_property
-    def _base(self) -> str:
-        return history.base_commit(self._rest, self._job)
-
-    def _candidates(self) -> list[_Candidate]:
-        """The base branch's artifacts, newest first."""
-        listed: list[_Candidate] = []
+    def _candidates(self) -> list[Listed]:
+        """The uploads from this repository's branches, newest first."""
+        listed: list[Listed] = []
         times: list[str] = []
         for page in self._rest.artifact_pages(self._name):
-            own = [candidate for artifact in page if (candidate := self._candidate(artifact))]
-            listed += own
+            vetted = [candidate for artifact in page if (candidate := self._candidate(artifact))]
+            listed += vetted
             times += [artifact.created_at or "" for artifact in page]
             # The order is undocumented. Where it shows itself newest first, the rest is no better.
             descending = times == sorted(times, reverse=True) and len(set(times)) > 1
-            at_base = (c for c in filter(self._in_time, own) if c.commit == self._base)
-            if descending and any(map(self._usable, at_base)):
+            enough = len(self._on_branch(listed)) >= self._least_listed
+            timely = filter(self._in_time, self._on_branch(vetted))
+            at_base = (candidate for candidate in timely if candidate.commit == self._base)
+            if descending and enough and any(map(self._usable, at_base)):
                 break
         return sorted(listed, key=lambda c: (c.created_at, c.artifact.id), reverse=True)
 
-    def _candidate(self, artifact: Artifact) -> _Candidate | None:
-        origin, created_at = artifact.workflow_run, artifact.created_at or ""
-        if not self._job.base_branch:
+    def _on_branch(self, listed: list[Listed]) -> list[Listed]:
+        return [candidate for candidate in listed if candidate.branch == self._branch]
+
+    def _candidate(self, artifact: Artifact) -> Listed | None:
+        origin = artifact.workflow_run
+        if not self._branch:
             raise GitHubError("neither the event nor the runner's variables name the base branch")
         if not (origin and origin.id and origin.repository_id and origin.head_sha):
             self._unvetted = True
-        elif (
-            # A fork's branch can be called main too.
-            origin.head_repository_id == origin.repository_id
-            and origin.head_branch == self._job.base_branch
-            # A re-run must not turn green by comparing with its own first attempt.
-            and origin.id != self._job.run_id
-        ):
-            return _Candidate(artifact, origin.id, origin.head_sha, created_at)
+        # A fork's branch can be called main too.
+        elif origin.head_repository_id == origin.repository_id and origin.head_branch:
+            created_at = artifact.created_at or ""
+            found = Listed(artifact, origin.id, origin.head_branch, origin.head_sha, created_at)
+            return None if self._is_own(found) else found
         return None
 
-    def _in_time(self, candidate: _Candidate) -> bool:
-        return not self._until or candidate.created_at <= self._until
+    def _nearest(self, listed: list[Listed], *, with_accepted: bool) -> Located | None:
+        listed = list(filter(self._in_time, listed)) or listed
+        for distance, commit in self._ancestors({c.commit for c in listed}):
+            stored = [candidate for candidate in listed if candidate.commit == commit]
+            self._expired |= any(candidate.artifact.expired for candidate in stored)
+            for candidate in filter(self._usable, stored):
+                if files := self._download(candidate):
+                    return Located(
+                        self._label(candidate),
+                        candidate.branch,
+                        commit,
+                        workflow_file(self._run(candidate.run_id)).rpartition("/")[2],
+                        distance,
+                        files[archives.RESULTS],
+                        self._accepted(candidate, files, stored) if with_accepted else None,
+                    )
+                self._expired = True
+        return None
 
     def _ancestors(self, wanted: set[str]) -> Iterator[tuple[int | None, str]]:
-        nearest_first = history.ancestors(self._rest, self._job, self._base)
-        for distance, commit in itertools.islice(nearest_first, MAX_ANCESTORS):
+        for distance, commit in itertools.islice(self._history() if wanted else (), MAX_ANCESTORS):
             yield distance, commit
             wanted = wanted - {commit}
             if not wanted:
                 return
 
-    def _usable(self, candidate: _Candidate) -> bool:
+    def _usable(self, candidate: Listed) -> bool:
         if candidate.artifact.expired:
             return False
         run = self._run(candidate.run_id)
         if not run.event:
             raise GitHubError(f"GitHub does not say what started run {candidate.run_id}")
-        if run.event not in _BASE_EVENTS:
-            return False
-        theirs, ours = self._workflows(run)
-        if theirs != ours:
-            self._other_workflow = f"{theirs} stored one, but only {ours} counts"
-        return theirs == ours
+        return run.event in _BASE_EVENTS and self._counts(run)
 
-    def _workflows(self, run: WorkflowRun) -> tuple[str, str]:
-        """That run's workflow and this one, in the most exact terms that are known of both."""
-        ours = self._job.workflow or _path(self._own_run)
-        if _path(run) and ours:
-            return _path(run), ours
-        if run.workflow_id and self._own_run.workflow_id:
-            return f"workflow {run.workflow_id}", f"workflow {self._own_run.workflow_id}"
-        if run.name and self._job.workflow_name:
-            return run.name, self._job.workflow_name
-        raise GitHubError(
-            "neither GITHUB_WORKFLOW_REF nor the API tells whether this workflow stored it. "
-            "Commit a results file and name it in the 'baseline' input"
-        )
-
-    @functools.cached_property
-    def _own_run(self) -> WorkflowRun:
-        try:
-            return self._run(self._job.run_id)
-        except GitHubError:
-            return WorkflowRun()
-
-    def _download(self, candidate: _Candidate) -> dict[str, bytes] | None:
+    def _download(self, candidate: Listed) -> dict[str, bytes] | None:
         try:
             return self._rest.download(candidate.artifact)
         except GitHubError as error:
@@ -156,7 +152,7 @@ class BaselineSearch:
             raise GitHubError(f"{self._label(candidate)}: {error}") from None
 
     def _accepted(
-        self, newest: _Candidate, files: dict[str, bytes], stored: list[_Candidate]
+        self, newest: Listed, files: dict[str, bytes], stored: list[Listed]
     ) -> bytes | None:
         # A manual run may have accepted a change while that scheduled run was still going.
         for candidate in filter(self._usable, stored):
@@ -167,33 +163,9 @@ class BaselineSearch:
                     return accepted[archives.RESULTS]
         return files.get(archives.ACCEPTED)
 
-    def _label(self, candidate: _Candidate) -> str:
+    def _label(self, candidate: Listed) -> str:
         return f"artifact {self._name} of run {candidate.run_id}"
 
-    def _none_yet(self) -> str:
-        branch = self._job.base_branch
-        if self._other_workflow:
-            return (
-                f"None yet from this workflow: {self._other_workflow}. "
-                f"Run this workflow on pushes to {branch} too."
-            )
-        if self._unvetted:
-            return (
-                f"None yet that can be trusted: GitHub lists {self._name} without saying which "
-                f"run stored it. Run this workflow on {branch}, or commit a 'baseline' file."
-            )
-        return (
-            f"None is stored yet for {branch} at or before this commit. "
-            f"This workflow stores one when it runs on {branch}, on a push or by hand."
-        )
 
-    def _expired(self) -> str:
-        branch = self._job.base_branch
-        return (
-            f"The last one has expired with its artifact. Run this workflow on {branch} to store "
-            "a new one, and give it a weekly schedule to keep it fresh."
-        )
-
-
-def _path(run: WorkflowRun) -> str:
+def workflow_file(run: WorkflowRun) -> str:
     return (run.path or "").partition("@")[0]

@@ -30,11 +30,17 @@ class Ref(msgspec.Struct):
     repo: Repository | None = None
 
 
+class Stack(msgspec.Struct):
+    # The branch that the whole stack of pull requests is for.
+    base: Ref | None = None
+
+
 class PullRequest(msgspec.Struct):
     number: int = 0
     head: Ref = msgspec.field(default_factory=Ref)
     base: Ref = msgspec.field(default_factory=Ref)
     changed_files: int | None = None
+    stack: Stack | None = None
 
 
 class MergeGroup(msgspec.Struct):
@@ -90,11 +96,15 @@ class Job:
     @property
     def base_branch(self) -> str | None:
         """The branch whose stored results this job is held against."""
-        if self.event.pull_request:
-            return self.event.pull_request.base.ref
+        if pull := self.event.pull_request:
+            return (pull.stack and pull.stack.base and pull.stack.base.ref) or pull.base.ref
         if self.event.merge_group:
             return self.event.merge_group.base_ref.removeprefix("refs/heads/")
-        return self.branch or (self.event.repository or Repository()).default_branch
+        return self.branch or self.default_branch
+
+    @property
+    def default_branch(self) -> str | None:
+        return (self.event.repository or Repository()).default_branch
 
     @property
     def commits_url(self) -> str:
@@ -112,16 +122,13 @@ def read_job(environ: Mapping[str, str]) -> Job:
     try:
         repository, event = environ["GITHUB_REPOSITORY"], _read_event(environ)
         ref = environ.get("GITHUB_REF", event.ref or "")
-        server = environ.get("GITHUB_SERVER_URL", _GITHUB).rstrip("/")
-        # Another server's token must not go to github.com.
-        api = "https://api.github.com" if server == _GITHUB else f"{server}/api/v3"
         workflow = environ.get("GITHUB_WORKFLOW_REF", "").removeprefix(f"{repository}/")
         return Job(
             event_name=environ["GITHUB_EVENT_NAME"],
             event=event,
             repository=repository,
-            server_url=server,
-            api_url=environ.get("GITHUB_API_URL", api).rstrip("/"),
+            server_url=_server_url(environ),
+            api_url=api_url(environ),
             commit=environ["GITHUB_SHA"],
             branch=ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else None,
             run_id=int(environ["GITHUB_RUN_ID"]),
@@ -137,6 +144,17 @@ def read_job(environ: Mapping[str, str]) -> Job:
         ) from None
     except (OSError, ValueError, msgspec.DecodeError) as error:
         raise HillgateError(f"The runner's description of this job is unusable: {error}") from None
+
+
+def api_url(environ: Mapping[str, str]) -> str:
+    server = _server_url(environ)
+    # Another server's token must not go to github.com.
+    usual = "https://api.github.com" if server == _GITHUB else f"{server}/api/v3"
+    return (environ.get("GITHUB_API_URL") or usual).rstrip("/")
+
+
+def _server_url(environ: Mapping[str, str]) -> str:
+    return (environ.get("GITHUB_SERVER_URL") or _GITHUB).rstrip("/")
 
 
 def _read_event(environ: Mapping[str, str]) -> Event:

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator, Sized
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote, urljoin
 
 import msgspec
@@ -21,6 +21,12 @@ _PER_PAGE = 100
 _ACTIONS = "actions: read"
 _CONTENTS = "contents: read"
 _PULL_REQUESTS = "pull-requests: write"
+
+
+class Address(NamedTuple):
+    api_url: str
+    # OWNER/NAME
+    repository: str
 
 
 class ArtifactOrigin(msgspec.Struct):
@@ -72,19 +78,27 @@ class _GitCommit(msgspec.Struct):
 
 
 class Rest:
-    def __init__(self, job: Job, token: str | None, http: HttpClient) -> None:
+    def __init__(
+        self,
+        address: Address | Job,
+        token: str | None,
+        http: HttpClient,
+        token_name: str = "github-token",
+    ) -> None:
         self.http = http
-        self._token = token
-        self._api = job.api_url
-        self._repo = f"{job.api_url}/repos/{job.repository}"
+        self._token, self._token_name = token, token_name
+        self._api = address.api_url
+        self._repo = f"{address.api_url}/repos/{address.repository}"
 
     def artifact_pages(self, name: str) -> Iterator[list[Artifact]]:
         for page in self._pages("/actions/artifacts", _ACTIONS, _Artifacts, name=name):
             yield [artifact for artifact in page.artifacts if artifact.name == name]
 
     def run_artifacts(self, run_id: int) -> list[Artifact]:
+        """Oldest first. Ids do not grow with time."""
         pages = self._pages(f"/actions/runs/{run_id}/artifacts", _ACTIONS, _Artifacts)
-        return [artifact for page in pages for artifact in page.artifacts]
+        listed = (artifact for page in pages for artifact in page.artifacts)
+        return sorted(listed, key=lambda artifact: (artifact.created_at or "", artifact.id))
 
     def download(self, artifact: Artifact) -> dict[str, bytes]:
         archive = self._archive(f"/actions/artifacts/{artifact.id}/zip", _ACTIONS)
@@ -100,10 +114,13 @@ class Rest:
         commit = decode(self._call("GET", f"/git/commits/{sha}", _CONTENTS), _GitCommit)
         return [parent.sha for parent in commit.parents]
 
+    def commits(self, ref: str) -> Iterator[str]:
+        """The commit or the branch's tip, and its ancestors, newest first."""
+        for page in self._pages("/commits", _CONTENTS, list[_Commit], sha=ref):
+            yield from (commit.sha for commit in page)
+
     def ancestors(self, sha: str) -> Iterator[str]:
-        """Newest first."""
-        for page in self._pages("/commits", _CONTENTS, list[_Commit], sha=sha):
-            yield from (commit.sha for commit in page if commit.sha != sha)
+        return (commit for commit in self.commits(sha) if commit != sha)
 
     def compared_files(self, base: str, sha: str) -> list[ChangedFile]:
         # The pages are of commits, and the first one has the files.
@@ -180,6 +197,6 @@ class Rest:
             if not error.refused:
                 raise
             raise GitHubError(
-                f"GitHub refused ({error}). github-token needs the permission '{permission}'",
+                f"GitHub refused ({error}). {self._token_name} needs the permission '{permission}'",
                 error.status,
             ) from None

@@ -1,0 +1,81 @@
+"""The stored results that `github:BRANCH` names, which any one workflow may have stored."""
+
+import functools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from hillgate.errors import HillgateError
+from hillgate.github.baselines import BaselineSearch, Located, Missing, workflow_file
+from hillgate.github.job import WorkflowRun
+from hillgate.github.rest import Rest
+
+PREFIX = "github:"
+
+
+@dataclass(frozen=True)
+class Named:
+    branch: str
+    # The results are those at or before this commit, if there is one, and else the branch's tip.
+    commit: str | None = None
+
+
+def parse_named(baseline: str | None) -> Named | None:
+    """None for a baseline that is a path."""
+    if not (baseline and baseline.startswith(PREFIX)):
+        return None
+    match = re.fullmatch(r"(\S+?)(?:@([0-9a-f]{7,64}))?", baseline.removeprefix(PREFIX))
+    if not match:
+        raise HillgateError(f"baseline: '{baseline}' names no branch. Write it as github:main.")
+    return Named(match[1], match[2])
+
+
+class NamedSearch(BaselineSearch):
+    # Each one costs a request, to learn which workflow stored it.
+    _least_listed = 20
+
+    def __init__(self, rest: Rest, name: str, named: Named, workflow: str | None) -> None:
+        super().__init__(rest, name, named.branch)
+        self._start = named.commit or named.branch
+        self._workflow = workflow and workflow.rpartition("/")[2]
+        self._met: set[str] = set()
+
+    def find(self) -> Located | Missing:
+        """Raises HillgateError if it could not look, or if it cannot tell which are wanted."""
+        listed = self._on_branch(self._candidates)
+        if not self._workflow:
+            for candidate in listed[: self._least_listed]:
+                self._usable(candidate)
+        found = self._nearest(listed, with_accepted=False)
+        if not self._workflow and len(self._met) > 1:
+            raise HillgateError(
+                f"Several workflows store results for {self._branch}: {self._list_met()}. "
+                f"Say which one, as in --baseline-workflow {min(self._met)}"
+            )
+        return found or Missing(self._why_none())
+
+    @functools.cached_property
+    def _base(self) -> str:
+        return next(self._rest.commits(self._start), self._start)
+
+    def _history(self) -> Iterator[tuple[int, str]]:
+        return enumerate(self._rest.commits(self._base))
+
+    def _counts(self, run: WorkflowRun) -> bool:
+        name = workflow_file(run).rpartition("/")[2] or str(run.workflow_id or run.name)
+        self._met.add(name)
+        return self._workflow in (None, name)
+
+    def _list_met(self) -> str:
+        return ", ".join(sorted(self._met))
+
+    def _why_none(self) -> str:
+        branch = self._branch
+        if self._workflow and self._met - {self._workflow}:
+            return f"{self._workflow} has stored no results for {branch}. Try {self._list_met()}."
+        if self._expired:
+            return f"The results for {branch} have expired. Run the workflow on {branch} again."
+        return (
+            f"No run on {branch} has stored {self._name} at or before that commit. Check the "
+            f"branch, give --suite if the workflow sets one, or run the workflow on {branch}."
+        )

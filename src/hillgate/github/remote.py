@@ -1,0 +1,66 @@
+"""Reaches a repository from outside a workflow: from a laptop, or another CI system."""
+
+import re
+import subprocess
+from collections.abc import Mapping
+from urllib.parse import urlsplit
+
+from hillgate.errors import HillgateError
+from hillgate.github.job import api_url
+from hillgate.github.rest import Address, Rest
+from hillgate.net.client import HttpClient
+
+# A URL, or the user@host:path of scp.
+_REMOTE = re.compile(
+    r"(?:\w[\w+]*://)?(?:[^/]*@)?(?P<host>[^/:]+)(?::\d+(?=/))?[/:]"
+    r"(?:.*/)?(?P<repository>[\w.-]+/[\w.-]+?)(?:\.git)?/?"
+)
+# The aliases that people give it in their SSH configs count too.
+_GITHUB_HOST = re.compile(r"(ssh\.|www\.)?github(\.com)?([-_]\w+)*", re.IGNORECASE)
+# In a fork's clone, the results are upstream's.
+_PREFERRED_REMOTES = ("upstream", "origin")
+_TOOL_SECONDS = 30
+
+
+def connect(environ: Mapping[str, str], http: HttpClient) -> Rest:
+    address = Address(api_url(environ), environ.get("GITHUB_REPOSITORY") or _from_git(environ))
+    token = environ.get("GH_TOKEN") or environ.get("GITHUB_TOKEN") or _from_gh(address, environ)
+    if not token.strip():
+        raise HillgateError(
+            "Reading results from GitHub needs a token. Set GH_TOKEN or GITHUB_TOKEN, "
+            "or log in with 'gh auth login'."
+        )
+    return Rest(address, token.strip(), http, token_name=f"The token for {address.repository}")
+
+
+def _from_git(environ: Mapping[str, str]) -> str:
+    listed = _output(["git", "remote", "--verbose"], environ)
+    urls = dict(re.findall(r"^(\S+)\t(\S+) \(fetch\)", listed, re.MULTILINE))
+    names = [name for name in (*_PREFERRED_REMOTES, *urls) if name in urls]
+    remotes = [match for name in names if (match := _REMOTE.fullmatch(urls[name]))]
+    # github.com may have a stranger's repository of the same name as one on another server.
+    named_server = environ.get("GITHUB_API_URL") or environ.get("GITHUB_SERVER_URL")
+    for remote in remotes:
+        if named_server or _GITHUB_HOST.fullmatch(remote["host"]):
+            return remote["repository"]
+    raise HillgateError(
+        "No git remote here is on github.com. Set GITHUB_REPOSITORY to OWNER/NAME, "
+        "and for another GitHub server, GITHUB_API_URL."
+    )
+
+
+def _from_gh(address: Address, environ: Mapping[str, str]) -> str:
+    # gh keeps a token for each host, and one host's must not go to another.
+    host = urlsplit(address.api_url).netloc.removeprefix("api.")
+    return _output(["gh", "auth", "token"], {**environ, "GH_HOST": host})
+
+
+def _output(argv: list[str], environ: Mapping[str, str]) -> str:
+    """Empty if the program is not there, or fails."""
+    try:
+        done = subprocess.run(
+            argv, env=environ, capture_output=True, check=True, timeout=_TOOL_SECONDS
+        )
+    except (OSError, subprocess.SubprocessError):
+        return ""
+    return done.stdout.decode(errors="replace")

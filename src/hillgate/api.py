@@ -10,7 +10,7 @@ from typing import Any
 from hillgate.agents.in_process import CallableAgent
 from hillgate.errors import HillgateError
 from hillgate.options import OPTIONS
-from hillgate.outputs import write_outputs
+from hillgate.outputs import lock_outputs, write_outputs
 from hillgate.results import Run
 from hillgate.settings import AGENT_CHOICES, load_settings
 from hillgate.storage import load_run
@@ -44,13 +44,15 @@ def evaluate(
         raise HillgateError("A control runs the base's own agent. Give command, not a callable.")
     context = local_context(settings)
     with ExitStack() as stack:
+        if output:
+            stack.enter_context(lock_outputs(output))
         # After an exception here, tries that are still running must not start others.
         stack.callback(context.stop.set)
         seconds = settings.agent.timeout_seconds
         own = stack.enter_context(closing(CallableAgent(agent, seconds))) if agent else None
         outcome = run_locally(settings, context, output, own, _name_of(agent))
-    if output:
-        write_outputs(outcome, output)
+        if output:
+            write_outputs(outcome, output)
     return outcome.run
 
 

@@ -15,15 +15,21 @@ from hillgate.github.job import Job
 from hillgate.grading import build_grader
 from hillgate.grading.checks import services_for
 from hillgate.options import Settings
-from hillgate.outputs import clear_outputs
+from hillgate.outputs import clear_outputs, lock_outputs
 from hillgate.pipeline.selection import open_dataset
 from hillgate.results import Role, Run
+from hillgate.wiring.baseline import inputs_of
 
 
 def evaluate(step: Step) -> int:
+    _refuse_unsafe(step.job, step.settings)
+    with lock_outputs(step.settings.output):
+        clear_outputs(step.settings.output, inputs_of(step.settings))
+        return _evaluate(step)
+
+
+def _evaluate(step: Step) -> int:
     settings, job = step.settings, step.job
-    _refuse_unsafe(job, settings)
-    clear_outputs(settings.output)
     merging = settings.action.mode == "merge"
     shards = _collect_shards(step) if merging else {}
     extras = [] if merging else _check_before_setup(step)

@@ -22,6 +22,7 @@ from hillgate.github.job import Job, read_job
 from hillgate.github.rest import Rest
 from hillgate.github.runner import StepLog
 from hillgate.options import Settings
+from hillgate.plumbing.room import is_shortage, out_of_room
 from hillgate.resources import Resources, redactor_for
 from hillgate.settings import load_settings
 
@@ -69,8 +70,9 @@ def _run(environ: Mapping[str, str], placement: Placement, stop: threading.Event
         return comment_for_fork(step) if commenting else evaluate(step)
     except HillgateError as error:
         message = str(error)
-    except Exception:
-        message = f"hillgate has a bug. Please report it.\n{traceback.format_exc()}"
+    except Exception as error:
+        bug = f"hillgate has a bug. Please report it.\n{traceback.format_exc()}"
+        message = str(out_of_room(error)) if is_shortage(error) else bug
     _report_error(step.runner if step else runner, step, message)
     return NO_VERDICT
 

@@ -7,6 +7,7 @@ from hillgate import pipeline
 from hillgate.cli.jobs import terminal_context
 from hillgate.cli.shared import with_options
 from hillgate.options import Settings
+from hillgate.plumbing.files import locked
 from hillgate.plumbing.text import log_safe, one_line, plural
 from hillgate.reports.terminal import stderr_lines
 
@@ -25,7 +26,10 @@ def command(settings: Settings, output: Path) -> None:
     \b
     hillgate generate --dataset evals/cases.json --command "python agent.py" --output traces.jsonl
     """
-    with terminal_context(settings) as context:
+    with (
+        locked(output.parent, output.name, "choose another output"),
+        terminal_context(settings) as context,
+    ):
         generated = pipeline.generate(settings, context, output)
     traces = [(case.id, trial.trace) for case in generated.cases for trial in case.trials]
     errors = [(id, trace.error) for id, trace in traces if trace.error]

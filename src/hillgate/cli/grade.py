@@ -6,8 +6,8 @@ from hillgate import pipeline
 from hillgate.cli.jobs import conclude, terminal_context
 from hillgate.cli.shared import with_options
 from hillgate.options import Settings
-from hillgate.outputs import clear_outputs
-from hillgate.wiring.baseline import load_given_baseline
+from hillgate.outputs import clear_outputs, lock_outputs
+from hillgate.wiring.baseline import inputs_of, load_given_baseline
 
 
 @click.command()
@@ -24,7 +24,8 @@ def command(settings: Settings, traces: Path) -> None:
     \b
     hillgate grade --traces traces.jsonl --config eval_config.yaml
     """
-    clear_outputs(settings.output)
+    click.get_current_context().with_resource(lock_outputs(settings.output))
+    clear_outputs(settings.output, [traces, *inputs_of(settings)])
     baseline = load_given_baseline(settings)
     with terminal_context(settings) as context:
         outcome = pipeline.grade(settings, context, baseline, traces)

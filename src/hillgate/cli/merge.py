@@ -7,9 +7,9 @@ from hillgate.cli.jobs import conclude, terminal_context
 from hillgate.cli.shared import with_options
 from hillgate.errors import HillgateError
 from hillgate.options import Settings
-from hillgate.outputs import clear_outputs
+from hillgate.outputs import clear_outputs, lock_outputs
 from hillgate.storage import load_run
-from hillgate.wiring.baseline import load_given_baseline
+from hillgate.wiring.baseline import inputs_of, load_given_baseline
 
 
 @click.command()
@@ -21,10 +21,11 @@ def command(settings: Settings, results: tuple[Path, ...]) -> None:
     \b
     hillgate merge shard-*/results.json --out hillgate-results
     """
+    click.get_current_context().with_resource(lock_outputs(settings.output))
     try:
         shards = {str(path): load_run(path) for path in results}
     finally:
-        clear_outputs(settings.output)
+        clear_outputs(settings.output, [*results, *inputs_of(settings)])
     if len(shards) < len(results):
         raise HillgateError("A shard's file is repeated. Give each shard once.")
     baseline = load_given_baseline(settings)

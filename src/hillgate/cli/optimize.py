@@ -13,6 +13,7 @@ from hillgate.errors import HillgateError
 from hillgate.net.chat import ChatModel
 from hillgate.net.client import HttpClient
 from hillgate.options import GradingOptions, Settings
+from hillgate.outputs import lock_outputs
 from hillgate.plumbing import values
 from hillgate.plumbing.text import log_safe
 
@@ -112,6 +113,7 @@ def command(
 
     proposer = _proposer(proposer_url, proposer_model, settings.grading)
     request = Request(prompt_file, max_calls, holdout, seed, proposer)
+    click.get_current_context().with_resource(lock_outputs(settings.output))
     with terminal_context(settings) as context:
         found = optimize(request, settings, context, _say)
     if found is None:

@@ -3,6 +3,7 @@ import click
 from hillgate.cli.jobs import conclude, terminal_context
 from hillgate.cli.shared import with_options
 from hillgate.options import GROUPS, Settings
+from hillgate.outputs import lock_outputs
 from hillgate.wiring.local import output_for, run_locally
 
 
@@ -16,6 +17,7 @@ def command(settings: Settings) -> None:
     hillgate run --config hillgate.yaml --baseline main/results.json
     """
     output = output_for(settings)
+    click.get_current_context().with_resource(lock_outputs(output))
     with terminal_context(settings) as context:
         outcome = run_locally(settings, context, output)
     conclude(outcome, output, can_resume=not settings.baseline.archive)

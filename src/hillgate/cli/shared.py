@@ -11,6 +11,7 @@ import click
 
 from hillgate.errors import HillgateError
 from hillgate.options import OPTIONS, Option
+from hillgate.plumbing.room import is_shortage, out_of_room
 from hillgate.plumbing.text import log_safe
 from hillgate.resources import redactor_for
 from hillgate.settings import load_settings
@@ -61,11 +62,13 @@ def with_options(*names: str) -> Callable[[Command], Command]:
 
 def _clear_named_outputs(given: dict[str, Any]) -> None:
     """For when the settings as a whole cannot be read."""
-    from hillgate.outputs import clear_outputs
+    from hillgate.outputs import clear_outputs, lock_outputs
 
     names = [name for name, option in OPTIONS.items() if option.group == "output"]
     if all(name in given for name in names):
-        clear_outputs(load_settings({name: given[name] for name in names}).output)
+        output = load_settings({name: given[name] for name in names}).output
+        with lock_outputs(output):
+            clear_outputs(output, map(given.get, ("baseline", "dataset", "config")))
 
 
 def _as_flag(option: Option) -> Callable[[Command], Command]:
@@ -79,7 +82,9 @@ def _as_flag(option: Option) -> Callable[[Command], Command]:
 
 def show_error(ctx: click.Context, error: Exception) -> None:
     message = str(error)
-    if not isinstance(error, HillgateError | OSError):
+    if is_shortage(error):
+        message = str(out_of_room(error))
+    elif not isinstance(error, HillgateError | OSError):
         details = "".join(traceback.format_exception(error))
         message = f"hillgate has a bug. Please report it.\n{details}"
     redactor = ctx.meta.get(_REDACTOR) or redactor_for(os.environ)

@@ -14,7 +14,8 @@ from hillgate.plumbing import limits
 RESULTS = "results.json"
 # Beside a scheduled run's results: the last accepted result, which thus outlives its own artifact.
 ACCEPTED = "accepted.json"
-DOWNLOAD_BYTES = 256 * limits.MIB
+# Whatever can be stored must come back: two files of the largest size, should neither shrink.
+DOWNLOAD_BYTES = 2 * limits.RESULTS_BYTES + limits.MIB
 
 
 def suite_suffix(suite: str | None) -> str:

@@ -1,13 +1,16 @@
 """Writes a run's results and reports."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 from hillgate.errors import HillgateError
 from hillgate.options import OutputOptions
 from hillgate.pipeline import Outcome
-from hillgate.plumbing.files import unwritable, write_atomically
+from hillgate.plumbing.files import locked, unwritable, write_atomically
 from hillgate.reports.comment import render_comment
 from hillgate.reports.html import html_chunks
 from hillgate.reports.junit import junit_chunks
@@ -16,8 +19,10 @@ from hillgate.reports.markdown import render_report
 from hillgate.storage import encode_run
 
 _SET_ASIDE = "previous-results.json"
-# Such results are no baseline, so they must not displace one.
-_INTERRUPTED = b'"stopped":"interrupted"'
+
+
+class _Ending(msgspec.Struct):
+    stopped: str | None = None
 
 
 @dataclass(frozen=True)
@@ -43,16 +48,29 @@ def output_paths(options: OutputOptions) -> Paths:
     )
 
 
-def clear_outputs(options: OutputOptions) -> None:
+def lock_outputs(options: OutputOptions) -> AbstractContextManager[None]:
+    """Hold it from before the folder is cleared until the results are written."""
+    return locked(Path(options.out), "results.json", "give each run its own 'out' folder")
+
+
+def clear_outputs(options: OutputOptions, inputs: Iterable[str | Path | None] = ()) -> None:
     """Run first, so that whatever happens next, no earlier file passes for this run's.
 
-    The last results are set aside, not deleted: they may be the only copy of a baseline.
+    The last results are set aside, not deleted: they may be the only copy of a baseline. No file
+    among `inputs` is replaced.
     """
-    paths = output_paths(options)
+    paths, read = output_paths(options), {Path(name).resolve() for name in inputs if name}
+    set_aside = paths.results.with_name(_SET_ASIDE)
     for path in paths:
+        if path != paths.results and path.resolve() in read:
+            raise HillgateError(
+                f"{path} is both an input and a report. Write the report elsewhere."
+            )
         try:
-            if path == paths.results and path.is_file() and _INTERRUPTED not in path.read_bytes():
-                path.replace(path.with_name(_SET_ASIDE))
+            if path == paths.results and set_aside.resolve() in read and set_aside.exists():
+                path.unlink(missing_ok=True)
+            elif path == paths.results and _is_worth_keeping(path):
+                path.replace(set_aside)
             elif path.is_file() and not path.is_symlink():
                 path.unlink()
         except OSError as error:
@@ -60,10 +78,20 @@ def clear_outputs(options: OutputOptions) -> None:
 
 
 def last_results(options: OutputOptions) -> Path:
-    """The newest results in the folder, even if they have been set aside."""
+    """The newest results in the folder that ran to their end, even if they have been set aside."""
     results = output_paths(options).results
     set_aside = results.with_name(_SET_ASIDE)
-    return set_aside if set_aside.exists() and not results.exists() else results
+    return set_aside if set_aside.exists() and not _is_worth_keeping(results) else results
+
+
+def _is_worth_keeping(results: Path) -> bool:
+    """An interrupted run's results are no baseline, so they must not displace one."""
+    try:
+        return results.is_file() and (
+            msgspec.json.decode(results.read_bytes(), type=_Ending).stopped != "interrupted"
+        )
+    except (ValueError, RecursionError):
+        return True
 
 
 def write_outputs(outcome: Outcome, options: OutputOptions, links: Links = NO_LINKS) -> Paths:

@@ -5,6 +5,8 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
+from hillgate.plumbing.room import jobs_that_fit, out_of_room
+
 Result = TypeVar("Result")
 
 # How soon a stop is noticed while nothing finishes.
@@ -23,18 +25,20 @@ def as_finished(
     they wait on a server.
     """
     finished: queue.SimpleQueue[tuple[int, Result] | BaseException] = queue.SimpleQueue()
-
-    def attempt(job: int) -> None:
-        try:
-            finished.put((job, work(job)))
-        except BaseException as error:
-            finished.put(error)
-
-    running = 0
+    running, concurrency, unstarted = 0, jobs_that_fit(concurrency), list[int]()
     while not (stop.is_set() and finished.empty()):
-        while running < concurrency and not stop.is_set() and (job := take(running)) is not None:
-            threading.Thread(target=attempt, args=(job,), daemon=True).start()
-            running += 1
+        while running < concurrency and not stop.is_set():
+            if (job := unstarted.pop() if unstarted else take(running)) is None:
+                break
+            try:
+                threading.Thread(target=_do, args=(work, job, finished.put), daemon=True).start()
+                running += 1
+            except RuntimeError as error:
+                if concurrency == 1:
+                    raise out_of_room(error) from None
+                # The system has no more threads. Half leaves room for what the jobs start.
+                unstarted.append(job)
+                concurrency = max(1, running // 2)
         if not running:
             return
         try:
@@ -45,3 +49,14 @@ def as_finished(
             raise item
         running -= 1
         yield item
+
+
+def _do(
+    work: Callable[[int], Result],
+    job: int,
+    report: Callable[[tuple[int, Result] | BaseException], None],
+) -> None:
+    try:
+        report((job, work(job)))
+    except BaseException as error:
+        report(error)

@@ -1,8 +1,9 @@
-"""Writing files so that no reader ever sees half of one."""
+"""Writing files so that no reader ever sees half of one, and no two runs share one."""
 
 import contextlib
+import fcntl
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from hillgate.errors import HillgateError
@@ -27,6 +28,29 @@ def write_atomically(path: Path, content: str | bytes | Iterable[bytes]) -> None
         if not in_place:
             with contextlib.suppress(OSError):
                 draft.unlink()
+
+
+@contextlib.contextmanager
+def locked(folder: Path, name: str, cure: str) -> Iterator[None]:
+    """Refuses a second holder of `name`. The system lifts the lock however its holder ends."""
+    path = folder / f".{name}.lock"
+    with contextlib.ExitStack() as stack:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            file = stack.enter_context(path.open("ab"))
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            # Its last holder may have removed the file since it was opened.
+            taken = not os.fstat(file.fileno()).st_nlink
+        except OSError as error:
+            # A place without locks, such as /dev or some network drives, may still take the output.
+            taken = isinstance(error, BlockingIOError)
+        if taken:
+            raise HillgateError(f"Another run is writing {folder / name}. Wait for it, or {cure}.")
+        try:
+            yield
+        finally:
+            with contextlib.suppress(OSError):
+                path.unlink()
 
 
 def unwritable(path: Path, error: OSError) -> HillgateError:

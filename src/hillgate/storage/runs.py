@@ -18,7 +18,14 @@ class _Header(msgspec.Struct):
 
 
 def encode_run(run: Run) -> bytes:
-    return msgspec.json.encode(run)
+    data = msgspec.json.encode(run)
+    if len(data) > limits.RESULTS_BYTES:
+        raise HillgateError(
+            f"The results would take {len(data) // limits.MIB:,} MiB, and no run could read more "
+            f"than {limits.RESULTS_BYTES // limits.MIB:,} MiB back. Lower repeats, or split the "
+            "dataset into suites."
+        )
+    return data
 
 
 def parse_run(data: bytes, name: str) -> Run:

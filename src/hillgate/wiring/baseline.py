@@ -8,6 +8,11 @@ from hillgate.pipeline import Baseline
 from hillgate.storage import load_baseline, results_file
 
 
+def inputs_of(settings: Settings) -> list[str | None]:
+    """The files that a run reads, and so must not replace."""
+    return [settings.baseline.baseline, settings.dataset.dataset, settings.config]
+
+
 def load_given_baseline(settings: Settings) -> Baseline:
     if not settings.baseline.baseline:
         return Baseline()

@@ -17,7 +17,7 @@ from hillgate.plumbing.checkout import current_checkout
 from hillgate.resources import redactor_for
 from hillgate.storage import load_run
 from hillgate.wiring import archive
-from hillgate.wiring.baseline import load_given_baseline
+from hillgate.wiring.baseline import inputs_of, load_given_baseline
 from hillgate.wiring.control import local_control
 
 
@@ -40,9 +40,14 @@ def run_locally(
     own_agent: Agent | None = None,
     agent_name: str = "",
 ) -> Outcome:
-    """Clears `output` and keeps the traces there. Without it, no file is touched."""
-    if output:
-        clear_outputs(output)
+    """Clears `output`, which the caller has locked. Without it, no file is touched."""
+    try:
+        failed = (
+            _failed_last_time(last_results(settings.output)) if settings.dataset.failed else None
+        )
+    finally:
+        if output:
+            clear_outputs(output, inputs_of(settings))
     if folder := settings.baseline.archive:
         accepting = settings.baseline.as_baseline
         baseline = archive.find_baseline(Path(folder), accepting=accepting)
@@ -51,9 +56,8 @@ def run_locally(
         baseline = load_given_baseline(settings)
     with open_evaluation(settings, context, own_agent) as evaluation:
         terms = evaluation.terms
-        if settings.dataset.failed:
-            results = last_results(settings.output)
-            selection = _only_failed(terms.selection, evaluation.dataset.cases, results)
+        if failed is not None:
+            selection = _only_failed(terms.selection, evaluation.dataset.cases, failed)
             terms = replace(terms, selection=selection)
         if own_agent:
             terms = replace(terms, origin=replace(terms.origin, agent=agent_name, reproduce=""))
@@ -62,12 +66,15 @@ def run_locally(
         return replace(evaluation, terms=terms).run(baseline, traces, control)
 
 
-def _only_failed(selection: Selection, cases: Sequence[Case], results: Path) -> Selection:
-    """The cases that failed last time and are still in the dataset."""
+def _failed_last_time(results: Path) -> set[str]:
     if not results.exists():
         raise HillgateError(f"--failed reads {results}, which is not there. Run once without it.")
     last = load_run(results).cases
-    failed = {c.id for c in last if c.status in ("fail", "error") or c.change == "regressed"}
+    return {c.id for c in last if c.status in ("fail", "error") or c.change == "regressed"}
+
+
+def _only_failed(selection: Selection, cases: Sequence[Case], failed: set[str]) -> Selection:
+    """The cases that failed last time and are still in the dataset."""
     wanted = failed.intersection(selection.ids or failed)
     if not (ids := tuple(case.id for case in cases if case.id in wanted)):
         raise HillgateError("None of these cases failed last time. Run without --failed.")

@@ -79,6 +79,8 @@ inputs:
     description: "The most points that a metric's mean may lose against the base. One on each line."
   fail-on:
     description: "The verdict that gives exit status 1: fail, review or never. Default: fail"
+  paths-ignore:
+    description: "In the Action, a pull request that changes only such files passes without a run. One on each line."
   out:
     description: "The folder for results and reports. Default: hillgate-results"
   junit-out:

@@ -6,6 +6,7 @@ from hillgate.action.step import Step
 from hillgate.github.calls import GitHubError
 from hillgate.github.comments import Subject, keep_comment
 from hillgate.github.job import Job
+from hillgate.reports.inert import code
 from hillgate.reports.links import Links
 
 # The artifacts that people open, by kind, with their labels in the comment.
@@ -29,6 +30,15 @@ def no_verdict(step: Step, run_id: int) -> str:
     return f"### ⚠️ hillgate has no verdict\n\nThe run hit an error. [Its log]({url}) says why.\n"
 
 
+def nothing_to_run(step: Step, commit: str) -> str:
+    suite = f" {code(step.suite, 60)}" if step.suite else ""
+    return (
+        f"### ✅ hillgate{suite} passed: skipped, with nothing to evaluate\n\nEvery changed file "
+        "matches `paths-ignore`, so no case ran.\n\n"
+        f"[Commit {commit[:7]}]({step.job.commits_url}{commit})\n"
+    )
+
+
 def comment_on_pull_request(step: Step, markdown: str, *, create: bool = True) -> None:
     """A comment is a courtesy: its failure is a warning, and the verdict stands."""
     pull = step.job.pull_request
@@ -40,10 +50,15 @@ def comment_on_pull_request(step: Step, markdown: str, *, create: bool = True) -
         )
     except GitHubError as error:
         from_fork = (pull.head.repo and pull.head.repo.id) != (pull.base.repo and pull.base.repo.id)
-        if error.refused and (from_fork or step.environ.get("GITHUB_ACTOR") == "dependabot[bot]"):
+        if error.refused and from_fork:
             reason = (
-                "pull requests from forks and Dependabot get a read-only token. A second workflow "
+                "pull requests from forks get a read-only token. A second workflow "
                 "with 'mode: comment' can post for them"
+            )
+        elif error.refused and step.environ.get("GITHUB_ACTOR") == "dependabot[bot]":
+            reason = (
+                "Dependabot's token is read-only unless the workflow has 'permissions' with "
+                "'pull-requests: write'. Add that, or post from a workflow with 'mode: comment'"
             )
         else:
             reason = str(error)

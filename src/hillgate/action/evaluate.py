@@ -7,6 +7,7 @@ from hillgate.action.baseline import LookupFailedError, baseline_files, find_bas
 from hillgate.action.control import control_for
 from hillgate.action.environment import agent_environment, cleaned
 from hillgate.action.publish import publish, publish_shard
+from hillgate.action.skip import can_skip, noting_reads, publish_skip, refuse_skipping_own_files
 from hillgate.action.step import Step
 from hillgate.errors import HillgateError
 from hillgate.github import archives
@@ -32,7 +33,11 @@ def _evaluate(step: Step) -> int:
     settings, job = step.settings, step.job
     merging = settings.action.mode == "merge"
     shards = _collect_shards(step) if merging else {}
-    extras = [] if merging else _check_before_setup(step)
+    if merging and not shards:
+        refuse_skipping_own_files(step)
+        return publish_skip(step)
+    with noting_reads() as read:
+        extras = [] if merging else _check_before_setup(step)
 
     # Shards that were not fit for a baseline, say of a few chosen cases, do not merge into one.
     unfit = any(shard.source.role == "local" for shard in shards.values())
@@ -43,6 +48,8 @@ def _evaluate(step: Step) -> int:
     except LookupFailedError as error:
         problem = step.redactor.text(str(error))
         base = pipeline.Baseline(missing=problem, lookup_failed=True)
+    if not merging and can_skip(step, base, read):
+        return publish_skip(step)
     if role == "drift" and not (base.run or problem):
         role = "baseline"
 
@@ -90,15 +97,17 @@ def _check_before_setup(step: Step) -> list[str]:
 
 
 def _collect_shards(step: Step) -> dict[str, Run]:
+    """Empty if every shard had only ignored files to look at."""
     try:
+        uploaded = step.artifacts.newest()
         files = {
             name: step.artifacts.download(stored)[archives.RESULTS]
-            for name, stored in step.artifacts.newest().items()
+            for name, stored in uploaded.items()
             if archives.is_shard(name, step.suite)
         }
     except GitHubError as error:
         raise HillgateError(f"Could not collect the shards: {error}.") from None
-    if not files:
+    if not (files or archives.all_shards_skipped(uploaded, step.suite)):
         raise HillgateError(
             "This workflow run has no shards to merge. Give this job 'needs:' on the shard jobs, "
             "and the same 'suite' as they have."

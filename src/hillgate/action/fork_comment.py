@@ -5,7 +5,7 @@ request they are for comes from GitHub alone.
 """
 
 from hillgate import storage
-from hillgate.action.comment import REPORT_LABELS, links_for, no_verdict, post
+from hillgate.action.comment import REPORT_LABELS, links_for, no_verdict, nothing_to_run, post
 from hillgate.action.step import Step
 from hillgate.errors import HillgateError
 from hillgate.github import archives
@@ -73,6 +73,8 @@ def _render(step: Step, origin: WorkflowRun) -> str | None:
     newest = {artifact.name: artifact for artifact in listed if not artifact.expired}
     names = {kind: archives.artifact_name(kind, step.suite) for kind in REPORT_LABELS}
     if names["results"] not in newest:
+        if archives.artifact_name("skipped", step.suite) in newest:
+            return nothing_to_run(step, origin.head_sha) + _PROVENANCE
         step.runner.annotate("warning", f"Run {origin.id} uploaded no {names['results']}.")
         return None
     data = step.rest.download(newest[names["results"]])[archives.RESULTS]

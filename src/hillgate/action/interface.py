@@ -20,6 +20,9 @@ OUTPUTS = {
     "report-path": "report.md, relative to the workspace. This copy holds the agent's stderr.",
 }
 
+# The outputs that are 0 when no case ran.
+COUNTS = OUTPUTS.keys() - {"verdict", "pass-rate", "results-path", "junit-path", "report-path"}
+
 
 def read_inputs(environ: Mapping[str, str]) -> dict[str, str]:
     """What was given, by input name. The runner upper-cases names and keeps their hyphens."""

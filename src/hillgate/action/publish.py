@@ -29,7 +29,7 @@ def publish(
 ) -> int:
     """`problem` says why there can be no verdict. `baseline` holds the files to store as one."""
     run, job = outcome.run, step.job
-    commit = job.pull_request.head.sha if job.pull_request else job.commit
+    commit = job.head_commit
     links = links_for(job, job.run_id, commit, {})
     paths = _write(step, outcome, links)
     heading = ""
@@ -85,7 +85,7 @@ def _upload_shard(step: Step, shard: tuple[int, int], run: Run) -> str | None:
             step.artifacts.upload(name, files, replace=False)
             return None
         # So that the merge job, which is the required check, refuses it too.
-        step.artifacts.upload(archives.shard_name(shard, step.suite, repeated=True), files)
+        step.artifacts.upload(archives.shard_name(shard, step.suite, "again"), files)
     except GitHubError as error:
         return f"Could not upload this shard: {error}."
     return (

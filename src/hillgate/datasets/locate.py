@@ -1,6 +1,7 @@
 """Finds the files that a `dataset` option names."""
 
 import glob
+import itertools
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -36,7 +37,16 @@ def data_files(folder: Path, on_error: Callable[[OSError], None] | None) -> list
         folders[:] = [name for name in folders if name[0] != "." and name not in _TOOL_FOLDERS]
         # Spreadsheet programs keep a lock file named ~$name beside an open one.
         files += [Path(parent, name) for name in names if not name.startswith((".", "~$"))]
-    return [file for file in files if file.suffix.lower() in SUFFIXES]
+    return [file for file in files if may_hold_cases(file)]
+
+
+def may_hold_cases(file: Path) -> bool:
+    return file.suffix.lower() in SUFFIXES
+
+
+def top_folder(spec: str) -> Path:
+    """The path itself, or the part of a glob that has no wildcard."""
+    return Path(*itertools.takewhile(lambda part: not glob.has_magic(part), Path(spec).parts))
 
 
 def _refuse(error: OSError) -> None:

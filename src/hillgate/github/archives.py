@@ -5,7 +5,8 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from typing import Literal
 
 from hillgate.github.calls import GitHubError, call
 from hillgate.net.client import HttpClient
@@ -32,8 +33,18 @@ def artifact_name(kind: str, suite: str | None) -> str:
     return f"hillgate-{kind}{suite_suffix(suite)}"
 
 
-def shard_name(shard: tuple[int, int], suite: str | None, *, repeated: bool = False) -> str:
-    return artifact_name(f"shard-{shard[0]}of{shard[1]}{'again' * repeated}", suite)
+def shard_name(
+    shard: tuple[int, int], suite: str | None, note: Literal["", "again", "skipped"] = ""
+) -> str:
+    return artifact_name(f"shard-{shard[0]}of{shard[1]}{note}", suite)
+
+
+def all_shards_skipped(names: Collection[str], suite: str | None) -> bool:
+    counts = {int(found[1]) for name in names if (found := re.search(r"of(\d+)skipped", name))}
+    return any(
+        all(shard_name((index, count), suite, "skipped") in names for index in range(1, count + 1))
+        for count in counts - {0}
+    )
 
 
 def is_shard(name: str, suite: str | None) -> bool:

@@ -94,6 +94,11 @@ class Job:
         return self.event.pull_request if self.event_name == "pull_request" else None
 
     @property
+    def head_commit(self) -> str:
+        """The commit that people know the change by, which a test merge is not."""
+        return self.pull_request.head.sha if self.pull_request else self.commit
+
+    @property
     def base_branch(self) -> str | None:
         """The branch whose stored results this job is held against."""
         if pull := self.event.pull_request:

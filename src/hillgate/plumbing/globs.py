@@ -13,9 +13,27 @@ def matches(path: str, globs: Sequence[str]) -> bool:
     return bool(fitting) and not fitting[-1].startswith("!")
 
 
+def widens(before: Sequence[str], now: Sequence[str]) -> bool:
+    """Whether `now` may match a path that `before` does not. In doubt, it may."""
+    if any(glob.startswith("!") for glob in before):
+        kept, added = now[: len(before)], now[len(before) :]
+        narrowed = list(kept) == list(before) and all(glob.startswith("!") for glob in added)
+        return bool(now) and not narrowed
+    new = (glob for glob in now if glob not in before and not glob.startswith("!"))
+    return not all(matches(_widest_path(glob), before) for glob in new)
+
+
+def _widest_path(glob: str) -> str:
+    """A path that only a wildcard as wide as each of this glob's can match."""
+    return _whole(glob).replace("**", "\0/\0/\0").replace("*", "\0\0")
+
+
+def _whole(glob: str) -> str:
+    return glob.removeprefix("./").removeprefix("/") + "**" * glob.endswith("/")
+
+
 def _pattern(glob: str) -> re.Pattern[str]:
-    glob = glob.removeprefix("./").removeprefix("/") + "**" * glob.endswith("/")
-    pieces = _WILDCARD.split(glob)
+    pieces = _WILDCARD.split(_whole(glob))
     pieces[::2] = map(re.escape, pieces[::2])
     pieces[1::2] = [_MEANINGS.get(wildcard, wildcard) for wildcard in pieces[1::2]]
     return re.compile("".join(pieces), re.DOTALL)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from hillgate.plumbing import values
+from hillgate.plumbing import globs, values
 from hillgate.plumbing.text import percent, plural
 from hillgate.regression import score_rules
 from hillgate.regression.critical import breaks_critical
@@ -209,5 +209,9 @@ LIMITS = {rule.name: rule.limit for rule in RULES if rule.limit} | {
         "fail", values.choice("fail", "review", "never"), "VERDICT",
         "The verdict that gives exit status 1: fail, review or never.",
         lambda before, now, _: _STRICTNESS.index(now) < _STRICTNESS.index(before)),
+    "paths-ignore": Limit(
+        None, values.words, "GLOB",
+        "In the Action, a pull request that changes only such files passes without a run.",
+        lambda before, now, _: globs.widens(before or (), now or ()), repeatable=True),
 }
 # fmt: on

@@ -15,6 +15,7 @@ from hillgate.reports.links import Links
 from hillgate.reports.markdown import render_report
 from hillgate.reports.overview import age
 from hillgate.reports.terminal import render_summary
+from hillgate.results import Gap
 from tests.support.runs import DigitMetric, case, push, run, with_history
 
 OURS = {"h1", "h2", "h3", "h4", "p", "ul", "li", "strong", "em", "code", "pre", "br", "sub"}
@@ -79,6 +80,7 @@ def with_text_everywhere(text):
     result.comparison.source.branch = result.comparison.source.commit = text
     result.comparison.note = result.rules[0].name = result.rules[3].cause = text
     result.cases[0].trials[0].checks[0].reason = f"reason {text}"
+    result.gaps = [Gap(text, text, (id,))]
     return result
 
 
@@ -146,6 +148,12 @@ def test_long_answers_are_cut_to_where_they_differ():
     before, now = (text for text in Page(comment).code if "Dear" in text)
     assert before.startswith("…") and "Dear Ann" in before and before.endswith("right sum is 14.")
     assert "Dear Bo" in now and now.endswith("the sum is 30.")
+
+
+def test_a_tool_that_returns_something_else_is_shown():
+    base = push({"a": [Reply("right", [ToolCall("stock", {"sku": 7}, {"left": 12})])]})
+    result = run({"a": [Reply("sold out", [ToolCall("stock", {"sku": 7}, {"left": 0})])]}, base)
+    assert '| Result of `stock` | `{"left":12}` | `{"left":0}` |' in render_comment(result)
 
 
 def test_a_lower_is_better_score_that_rose_says_so():

@@ -83,12 +83,25 @@ def _side_by_side(case: CaseResult, run: Run, width: int) -> str:
             cells = (code(text, width) if text else "*none*" for text in texts)
             known = zip(calls, cells, strict=True)
             rows.append(["Tool calls", *("n/a" if side is None else cell for side, cell in known)])
+        rows += _changed_result(*_pair(case, run), width)
     for metric, score in list(case.scores.items())[:_MOST_LINES]:
         before = case.base.scores.get(metric) if case.base else None
         rows.append([prose(metric, 60), figure(before), figure(score)])
     lines = [["", *side_names(run)], *rows]
     header, *body = lines if case.base else [[label, here] for label, _, here in lines]
     return table(header, body) if body else ""
+
+
+def _changed_result(base: Reply | None, here: Reply | None, width: int) -> list[list[str]]:
+    """The first call that both sides made alike and that returned something else."""
+    for old, new in zip(
+        (base and base.tool_calls) or (), (here and here.tool_calls) or (), strict=False
+    ):
+        results = [wording.as_text(call.result) for call in (old, new) if call.result is not None]
+        if (old.name, old.args) == (new.name, new.args) and len(set(results)) == 2:
+            cells = (code(text, width) for text in differences(results[0], results[1], width))
+            return [[f"Result of {code(new.name, 60)}", *cells]]
+    return []
 
 
 def _answers(case: CaseResult, run: Run, width: int) -> list[str]:

@@ -1,9 +1,6 @@
 """Cases as the page's script draws them. All wording is chosen here, and none in the script."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
-
-import msgspec
 
 from hillgate.model import Check, Record, Reply, Status, ToolCall, Trial
 from hillgate.plumbing.text import figure
@@ -181,11 +178,9 @@ def _answer(reply: Reply) -> AnswerView:
 
 
 def _call(call: ToolCall) -> CallView:
-    return CallView(wording.tool_call(call), None if call.result is None else _text(call.result))
-
-
-def _text(value: Any) -> str:
-    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
+    return CallView(
+        wording.tool_call(call), None if call.result is None else wording.as_text(call.result)
+    )
 
 
 def _check(check: Check) -> CheckView:

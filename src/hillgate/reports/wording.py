@@ -1,6 +1,7 @@
 """The plain words that every report uses for a case."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import msgspec
 
@@ -171,6 +172,10 @@ def counts(case: CaseResult) -> str:
     return f"{verb} {base}, {seen.good} of {seen.tries} here" + ", unconfirmed" * bool(
         seen.unconfirmed
     )
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
 
 
 def tool_call(call: ToolCall) -> str:

@@ -130,8 +130,8 @@ def _plain(word: str) -> str:
 def _phrases(text: str) -> set[str]:
     said = _ends(text).split()
     weighty = [word[0].isalpha() and word.lower() not in _FILLER for word in said]
-    starts = (n for n in range(len(said)) if sum(weighty[n : n + _PHRASE_WORDS]) > 2)
-    return {" ".join(said[n : n + _PHRASE_WORDS]) for n in starts}
+    runs = (slice(n, n + _PHRASE_WORDS) for n in range(len(said) - _PHRASE_WORDS + 1))
+    return {" ".join(said[run]) for run in runs if sum(weighty[run]) > 2}
 
 
 def _quote(text: str, typical: Set[str]) -> str:

@@ -3,7 +3,9 @@
 from typing import Literal
 
 # Why a try has no answer, where that decides the remedy. "reported" is in the agent's own words.
-ErrorKind = Literal["not_run", "timeout", "rate_limit", "reported", "cut_off", "simulator"]
+ErrorKind = Literal[
+    "not_run", "timeout", "rate_limit", "reported", "cut_off", "simulator", "no_key"
+]
 
 
 class HillgateError(Exception):

@@ -6,11 +6,18 @@ from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from hillgate.agents.stops import require_answer
 from hillgate.model import Case, Reply, Side
 from hillgate.options import AgentOptions
+from hillgate.processes import Process
+from hillgate.relay.playback import Playback
 from hillgate.resources import Resources
+
+if TYPE_CHECKING:
+    from hillgate.relay.server import Relay
+    from hillgate.relay.tape import Line, Tape
 
 
 @dataclass(frozen=True)
@@ -21,6 +28,18 @@ class Launch:
     environ: Mapping[str, str] = field(repr=False)
     cwd: Path | None
     resources: Resources
+    relay: "Relay | None" = None
+
+    def open_line(self) -> "Line | None":
+        return self.relay.open_line() if self.relay else None
+
+    def start(self, line: "Line | None", **defaults: str) -> Process:
+        """`defaults` are variables that the agent's own environment may override."""
+        environ = {**defaults, **self.environ, **(line.variables() if line else {})}
+        process = self.resources.processes.start(self.options.command, environ, self.cwd)
+        if line:
+            process.excused = line.held_seconds
+        return process
 
 
 @dataclass(frozen=True)
@@ -30,12 +49,17 @@ class Attempt:
     case: Case
     side: Side = "here"
     number: int = 1
+    playback: Playback = field(default_factory=Playback)
+    # With capture, each session that is opened for the attempt adds its tape here.
+    tapes: "list[Tape]" = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Session:
     # Takes the user's next message.
     answer: Callable[[str], Reply]
+    # With capture, the way to the relay of the process that answers.
+    line: "Line | None" = None
 
 
 class Agent(ABC):

@@ -2,33 +2,42 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING
 
 from hillgate.agents.base import Agent, Attempt, Launch, Session
 from hillgate.agents.chat import Request, chat_session
 from hillgate.agents.command import require_command
 from hillgate.agents.replies import read_worker_reply
 from hillgate.model import Reply
-from hillgate.processes.workers import WorkerPool
+from hillgate.processes import Process
+from hillgate.processes.workers import Worker, WorkerPool
+
+if TYPE_CHECKING:
+    from hillgate.relay.tape import Line
 
 
 class JsonlAgent(Agent):
     def __init__(self, launch: Launch) -> None:
-        options, processes = launch.options, launch.resources.processes
-        require_command(options.command, launch.environ, launch.cwd)
-        self._seconds = options.timeout_seconds
-        # A Python worker that forgets to flush would otherwise hang.
-        environ = {"PYTHONUNBUFFERED": "1", **launch.environ}
-        self._workers = WorkerPool(
-            lambda: processes.start(options.command, environ, launch.cwd), "The agent"
-        )
+        require_command(launch.options.command, launch.environ, launch.cwd)
+        self._launch, self._seconds = launch, launch.options.timeout_seconds
+        self._workers = WorkerPool(partial(self._start, None), "The agent")
+        self._lines: dict[Worker, Line | None] = {}
         self.owned.callback(self._workers.close)
 
     @contextmanager
     def session(self, attempt: Attempt) -> Iterator[Session]:
         with self._workers.lease() as worker:
+            if worker not in self._lines:
+                self._lines[worker] = self._launch.open_line()
+                worker.start = partial(self._start, self._lines[worker])
 
             def send(request: Request) -> Reply:
                 answer = worker.ask(request, self._seconds)
                 return read_worker_reply(answer.message, answer.seconds, answer.stderr)
 
-            yield chat_session(attempt.case, send)
+            yield Session(chat_session(attempt.case, send).answer, self._lines[worker])
+
+    def _start(self, line: "Line | None") -> Process:
+        # A Python worker that forgets to flush would otherwise hang.
+        return self._launch.start(line, PYTHONUNBUFFERED="1")

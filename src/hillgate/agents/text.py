@@ -8,7 +8,7 @@ from hillgate.agents.command import require_command
 from hillgate.agents.replies import answer_text, cannot_carry, cannot_carry_state, too_long
 from hillgate.errors import AgentError
 from hillgate.model import Case, Reply
-from hillgate.processes import describe_exit
+from hillgate.processes import Process, describe_exit
 
 
 class TextAgent(Agent):
@@ -19,14 +19,12 @@ class TextAgent(Agent):
     @contextmanager
     def session(self, attempt: Attempt) -> Iterator[Session]:
         _require_single_prompt(attempt.case)
-        yield Session(self._answer)
+        line = self._launch.open_line()
+        yield Session(lambda prompt: self._answer(self._launch.start(line), prompt), line)
 
-    def _answer(self, prompt: str) -> Reply:
-        launch, seconds = self._launch, self._launch.options.timeout_seconds
-        stdin = prompt.encode(errors="replace")
-        finished = launch.resources.processes.run(
-            launch.options.command, launch.environ, launch.cwd, stdin=stdin, seconds=seconds
-        )
+    def _answer(self, process: Process, prompt: str) -> Reply:
+        seconds = self._launch.options.timeout_seconds
+        finished = process.finish(prompt.encode(errors="replace"), seconds)
         if finished.overflowed:
             raise too_long(finished.stderr)
         if finished.timed_out:

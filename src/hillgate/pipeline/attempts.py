@@ -35,7 +35,15 @@ class Attempted(NamedTuple):
 def answer(
     attempt: Attempt, agent: WholeCaseAgent | None, retries: int, stop: threading.Event
 ) -> Attempted:
-    return _ask(agent, attempt, retries, stop) if agent else _precomputed(attempt.case)
+    if not agent:
+        return _precomputed(attempt.case)
+    attempted = _ask(agent, attempt, retries, stop)
+    if not attempt.tapes:
+        return attempted
+    from hillgate.relay.capturing import capture_of
+
+    trace = attempted.trace
+    return attempted._replace(trace=replace(trace, capture=capture_of(attempt.tapes, trace)))
 
 
 def _precomputed(case: Case) -> Attempted:

@@ -9,6 +9,8 @@ import shlex
 from collections.abc import Callable
 from typing import Any
 
+from hillgate.plumbing.patterns import compile_pattern
+
 Parser = Callable[[Any], Any]
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "1": True}
@@ -130,6 +132,32 @@ def header_variables(value: Any) -> dict[str, str]:
     if not all(re.fullmatch(r"[\w-]+", name) and var.isidentifier() for name, var in pairs):
         raise ValueError("Header-Name=VARIABLE, where the variable holds the header's value")
     return dict(pairs)
+
+
+def patterns(value: Any) -> tuple[str, ...]:
+    import regex
+
+    try:
+        return tuple(pattern for pattern in lines(value) if compile_pattern(pattern))
+    except (regex.error, ValueError, RecursionError) as error:
+        raise ValueError(f"a regular expression; this one is not ({error})") from None
+
+
+def prices(value: Any) -> dict[str, tuple[float, float]]:
+    """A config's mapping, or `model=input/output` for each model."""
+    wanted = "dollars for a million tokens, as in 'MODEL: {input: 3, output: 15}' or MODEL=3/15"
+    given = value if isinstance(value, dict) else dict(_pairs(value))
+    parsed = {}
+    for model, price in given.items():
+        if isinstance(price, dict) and price.keys() == {"input", "output"}:
+            price = f"{price['input']}/{price['output']}"
+        if not (word(model) and isinstance(price, str)):
+            raise ValueError(wanted)
+        per_input, per_output = (
+            _number(part, wanted, lambda n: 0 <= n <= 1e9) for part in price.partition("/")[::2]
+        )
+        parsed[word(model)] = per_input, per_output
+    return parsed
 
 
 def metrics(value: Any) -> tuple[Any, ...]:

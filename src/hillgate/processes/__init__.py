@@ -10,7 +10,7 @@ import socket
 import sys
 import time
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -73,20 +73,7 @@ class Processes:
         seconds: float,
     ) -> Finished:
         """Runs a command to its end, then kills its group."""
-        with contextlib.closing(self.start(argv, environ, cwd)) as process:
-            started = time.monotonic()
-            process.send(stdin, last=True)
-            while not process.overflowed and process.pump(started + seconds):
-                pass
-            stopped = process.returncode is None or process.overflowed
-            return Finished(
-                returncode=-signal.SIGKILL if stopped else process.returncode or 0,
-                stdout="" if process.overflowed else process.stdout.decode("utf-8-sig", "replace"),
-                stderr=process.stderr.text(complete=not stopped),
-                timed_out=stopped and not process.overflowed,
-                overflowed=process.overflowed,
-                seconds=(process.exited_at or time.monotonic()) - started,
-            )
+        return self.start(argv, environ, cwd).finish(stdin, seconds)
 
     def close(self) -> None:
         """Ends these processes and their descendants, waits for that, and starts no more."""
@@ -131,6 +118,8 @@ class Process:
         self.returncode: int | None = None
         self.exited_at: float | None = None
         self.stdin_open = True
+        # Seconds of waiting that are not the process's doing, and that put off its deadlines.
+        self.excused: Callable[[], float] = lambda: 0
         self._unsent: memoryview | None = None
         self._last = False
         self.pid, self._link = pid, link
@@ -161,8 +150,25 @@ class Process:
             self._unsent, self._last = memoryview(data), last
             self._poll.register(self._stdin, select.POLLOUT)
 
+    def finish(self, stdin: bytes, seconds: float) -> Finished:
+        with contextlib.closing(self):
+            started = time.monotonic()
+            self.send(stdin, last=True)
+            while not self.overflowed and self.pump(started + seconds):
+                pass
+            stopped = self.returncode is None or self.overflowed
+            return Finished(
+                returncode=-signal.SIGKILL if stopped else self.returncode or 0,
+                stdout="" if self.overflowed else self.stdout.decode("utf-8-sig", "replace"),
+                stderr=self.stderr.text(complete=not stopped),
+                timed_out=stopped and not self.overflowed,
+                overflowed=self.overflowed,
+                seconds=(self.exited_at or time.monotonic()) - started,
+            )
+
     def pump(self, deadline: float) -> bool:
         """Moves data once, waiting if need be. False once the process or its time is over."""
+        deadline += self.excused()
         if self.exited_at is not None:
             if self._open <= {self._stdin}:
                 return False

@@ -29,7 +29,7 @@ class Worker:
     """One process at a time: it starts on demand, and is replaced after any fault."""
 
     def __init__(self, start: Callable[[], Process], name: str, habits: Habits) -> None:
-        self._start, self._name, self._habits = start, name, habits
+        self.start, self._name, self._habits = start, name, habits
         self._process: Process | None = None
         self._printed_strays = False
 
@@ -80,7 +80,7 @@ class Worker:
             if listens and not extra_replies:
                 return self._process
             self.close()
-        process = self._process = self._start()
+        process = self._process = self.start()
         process.track_reads()
         if not self._offer(process, first_byte, seconds)[0]:
             raise self._ended(process, f"did not read its stdin within {seconds:g} s of starting")

@@ -10,6 +10,7 @@ from hillgate.model import MetricDefinition
 from hillgate.regression import statistics
 from hillgate.regression.changes import comparable_history, first_tries
 from hillgate.regression.evidence import Policy
+from hillgate.regression.spending import with_model_calls
 from hillgate.results import CaseResult, Cost, Metric, Shift, Totals
 
 
@@ -62,7 +63,7 @@ def cost(cases: Sequence[CaseResult], agent_calls: int) -> Cost:
     def latency_at(share: float) -> float | None:
         return latencies[math.ceil(share * len(latencies)) - 1] if latencies else None
 
-    return Cost(
+    figures = Cost(
         agent_calls=agent_calls,
         median_latency_seconds=latency_at(0.5),
         p95_latency_seconds=latency_at(0.95),
@@ -70,6 +71,7 @@ def cost(cases: Sequence[CaseResult], agent_calls: int) -> Cost:
         output_tokens=sum(usage.output_tokens for usage in usages) if usages else None,
         usd=round(math.fsum(known), 10) if known and known == prices else None,
     )
+    return with_model_calls(figures, cases)
 
 
 def pass_rate_shift(cases: Sequence[CaseResult]) -> Shift | None:

@@ -7,8 +7,8 @@ from collections.abc import Collection
 
 from msgspec.structs import replace
 
-from hillgate.model import Assertion, Case, Check, Reply, Route, Trace, Trial, Turn
-from hillgate.results import CaseResult, Run
+from hillgate.model import Assertion, Capture, Case, Check, Reply, Route, Trace, Trial, Turn
+from hillgate.results import CaseResult, Comparison, Run
 from hillgate.themes.grouping import find_themes
 
 WITHHELD = "(withheld)"
@@ -25,9 +25,18 @@ def withhold(run: Run) -> Run:
         source=replace(run.source, confidential=True),
         cases=cases,
         carried=[_result(case, routes) for case in run.carried],
+        comparison=run.comparison and _comparison(run.comparison),
         routing=replace(run.routing, routes=named),
         themes=find_themes(cases, confidential=True),
     )
+
+
+def _comparison(comparison: Comparison) -> Comparison:
+    return replace(comparison, requests=None)
+
+
+def _counts(capture: Capture) -> Capture:
+    return Capture(capture.seen, capture.sent, capture.replayed, capture.edited_calls)
 
 
 def _result(result: CaseResult, routes: Collection[Route]) -> CaseResult:
@@ -37,6 +46,7 @@ def _result(result: CaseResult, routes: Collection[Route]) -> CaseResult:
         trials=[_trial(trial, routes) for trial in result.trials],
         control=[_trial(trial, routes) for trial in result.control],
         base=result.base and replace(result.base, replies=None),
+        replay=result.replay and replace(result.replay, miss=None),
     )
 
 
@@ -69,6 +79,7 @@ def _trial(trial: Trial, routes: Collection[Route]) -> Trial:
         retried=(WITHHELD,) * len(trace.retried),
         altered=True,
         error_kind=trace.error_kind,
+        capture=trace.capture and _counts(trace.capture),
     )
     return replace(trial, trace=hidden, checks=tuple(_check(c, routes) for c in trial.checks))
 

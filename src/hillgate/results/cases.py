@@ -2,7 +2,19 @@
 
 from typing import Literal
 
-from hillgate.model import Case, Record, Reply, RequestChange, Status, Trace, Trial, Unrecorded
+import msgspec
+
+from hillgate.model import (
+    Case,
+    Record,
+    Reply,
+    RequestChange,
+    Spending,
+    Status,
+    Trace,
+    Trial,
+    Unrecorded,
+)
 
 Change = Literal["regressed", "fixed", "flaky", "unchanged", "new", "changed", "drifted"]
 Unconfirmed = Literal["no re-runs", "out of re-runs"]
@@ -85,6 +97,9 @@ class Replay(Record):
     # The first difference from the base's requests or, in a base run, between two tries'.
     miss: RequestChange | None = None
     unrecorded: Unrecorded | None = None
+    # The calls of the tries that the case does not keep.
+    sent: Spending = msgspec.field(default_factory=Spending)
+    replayed: Spending = msgspec.field(default_factory=Spending)
 
 
 class CaseResult(Record):

@@ -58,9 +58,14 @@ class Cost(Record):
     input_tokens: int | None = None
     output_tokens: int | None = None
     usd: float | None = None
-    # With capture: all the calls that went to the provider, and those answered from a recording.
+    # With capture, over all tries: the calls that went to the provider, those answered from a
+    # recording, and the cost of the former.
     model_calls: int | None = None
     replayed_calls: int | None = None
+    total_usd: float | None = None
+    # What the first tries' replayed calls would have added. `usd` leaves them out.
+    saved_calls: int = 0
+    saved_usd: float | None = None
 
 
 class Shift(Record):

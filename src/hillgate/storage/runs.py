@@ -11,6 +11,7 @@ from hillgate.options import Settings
 from hillgate.plumbing import limits
 from hillgate.results import FORMAT, Run
 from hillgate.storage.imported import import_run
+from hillgate.storage.texts import packed, unpacked
 
 
 class _Header(msgspec.Struct):
@@ -18,7 +19,7 @@ class _Header(msgspec.Struct):
 
 
 def encode_run(run: Run) -> bytes:
-    data = msgspec.json.encode(run)
+    data = msgspec.json.encode(packed(run))
     if len(data) > limits.RESULTS_BYTES:
         raise HillgateError(
             f"The results would take {len(data) // limits.MIB:,} MiB, and no run could read more "
@@ -38,7 +39,10 @@ def parse_run(data: bytes, name: str) -> Run:
     _require_format(run.format, name)
     if fault := _inconsistency(run):
         raise _damaged(name, fault)
-    return run
+    try:
+        return unpacked(run)
+    except KeyError:
+        raise _damaged(name, "it lacks a text of its captured requests") from None
 
 
 def results_file(path: Path) -> Path:

@@ -1,0 +1,73 @@
+"""What an attempt's tapes add to its trace."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from hillgate.model import Capture, Recording, RequestChange, Spending, Trace
+from hillgate.redaction.storable import digest
+from hillgate.regression.requests import first_difference
+from hillgate.relay import recordings
+from hillgate.relay.calls import ModelCall
+from hillgate.relay.keys import key_variables
+from hillgate.relay.matching import Identity, identify
+from hillgate.relay.prices import cost_of
+from hillgate.relay.tape import Tape
+
+
+def capture_of(tapes: Sequence[Tape], trace: Trace) -> Capture:
+    """`trace` came of the last tape. The earlier ones were retried, and count only as cost."""
+    tape, terms = tapes[-1], tapes[-1].terms
+    every = [call for each in tapes for call in each.calls if call.request.wire]
+    sent, replayed = [c for c in every if c.was_sent], [c for c in every if c.stored]
+    known = [(c, found) for c in tape.calls if (found := identify(c.request, terms.ignore))]
+    turns = [found for call, found in known if call.request.wire and call.request.wire.converses]
+    prompt = trace.replies[0].prompt if trace.replies and turns else None
+    capture = Capture(
+        seen=bool(turns),
+        sent=Spending(len(sent), cost_of(sent, terms.prices)),
+        replayed=Spending(len(replayed), cost_of(replayed, terms.prices)),
+        edited_calls=tape.edited_calls,
+        setups=tuple(dict.fromkeys(identity.setup for _, identity in known)),
+        template=_template(turns[0].user_text, prompt) if prompt else "",
+    )
+    if tape.playback.recording:
+        served = tuple(c.stored.gist for c in tape.calls if c.stored and c.stored.gist)
+        went_live, miss = tape.departure is not None, _miss(tape)
+        outcome = _outcome(trace)
+        return replace(capture, served=served, went_live=went_live, miss=miss, outcome=outcome)
+    if tape.playback.records and turns and not trace.error:
+        return _recorded(replace(capture, outcome=_outcome(trace)), tape, known)
+    return capture
+
+
+def _template(text: str, prompt: str) -> str:
+    """Nothing if the agent rewrote the prompt, since the text may then be anything."""
+    return text.replace(prompt.strip(), "{{prompt}}") if prompt.strip() in text else ""
+
+
+def _outcome(trace: Trace) -> str:
+    """A hash of all that the agent said and did, taken before anything is redacted or cut."""
+    return digest([(r.prompt, r.output, r.tool_calls, r.route, r.state) for r in trace.replies])
+
+
+def _miss(tape: Tape) -> RequestChange | None:
+    """Why an attempt left the path that it was given."""
+    if not tape.departure:
+        return None
+    request, redact = tape.departure.request, tape.terms.redactor.text
+    if identity := identify(request, tape.terms.ignore):
+        return first_difference(tape.unserved, identity.setup, identity.messages, redact)
+    return RequestChange("request", after=redact(f"{request.method} {request.path}"))
+
+
+def _recorded(capture: Capture, tape: Tape, known: Sequence[tuple[ModelCall, Identity]]) -> Capture:
+    if recordings.holds_secret(known, tape.terms.redactor):
+        return replace(capture, unrecorded="redacted")
+    answered = [(call, identity) for call, identity in known if not call.refused]
+    stored = [recordings.stored(*pair, since=tape.calls[0].started) for pair in answered]
+    calls = tuple(filter(None, stored))
+    if len(calls) < len(stored):
+        return replace(capture, unrecorded="unrepeatable")
+    variables = key_variables((call.request for call in tape.calls), tape.terms.environ)
+    return replace(capture, recording=Recording(calls, variables) if calls else None)

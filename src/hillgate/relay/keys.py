@@ -1,0 +1,38 @@
+"""Stand-ins for the keys that a fork's pull request does not get."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+
+from hillgate.relay.calls import ModelRequest
+from hillgate.relay.matching import credentials
+
+PLACEHOLDER = "hillgate-has-no-key"
+
+_USUAL = (
+    "OPENAI_API_KEY",
+    "ANTHROPIC_API_KEY",
+    "GEMINI_API_KEY",
+    "GOOGLE_API_KEY",
+    "AZURE_OPENAI_API_KEY",
+)
+_KEY_NAME = re.compile(r"\w*(KEY|TOKEN|SECRET)\w*", re.IGNORECASE)
+
+
+def key_variables(requests: Iterable[ModelRequest], environ: Mapping[str, str]) -> tuple[str, ...]:
+    """The names of the variables that the agent may need in order to start."""
+    sent = {key for request in requests for key in credentials(request)}
+    held = (name for name, value in environ.items() if value and (value in sent or name in _USUAL))
+    return tuple(sorted(filter(_KEY_NAME.fullmatch, held)))
+
+
+def placeholders(recorded: Collection[str], environ: Mapping[str, str]) -> dict[str, str]:
+    """Only for keys that the base had: an agent may choose its provider by the key that is set.
+
+    With no record of those, an empty variable is the sign of a secret that was withheld.
+    """
+    wanted = filter(_KEY_NAME.fullmatch, recorded) if recorded else environ.keys() & _USUAL
+    return {name: PLACEHOLDER for name in wanted if not environ.get(name)}
+
+
+def lacks_key(request: ModelRequest) -> bool:
+    return PLACEHOLDER in credentials(request)

@@ -1,0 +1,125 @@
+"""Says when two requests are the same. A miss costs one call, but a false match hides a change."""
+
+import hashlib
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+from urllib.parse import parse_qsl, urlsplit
+
+import msgspec
+
+from hillgate.model import RequestSetup
+from hillgate.plumbing import limits
+from hillgate.plumbing.patterns import compile_pattern
+from hillgate.redaction.storable import digest
+from hillgate.relay import routes
+from hillgate.relay.calls import ModelRequest
+from hillgate.relay.wire.base import MISSHAPEN, Json, Wire
+
+IGNORED = "(ignored)"
+
+_CREDENTIAL = re.compile(r"auth|key|token|secret|passw|cookie|signature|^sig$|credential", re.I)
+# Any other header may change the answer.
+_INCIDENTAL_HEADER = re.compile(
+    r"accept-(encoding|language)|content-(length|type)|user-agent|sec-fetch-.*|(http-)?referer"
+    r"|x-stainless-.*|x-goog-(api-client|user-project)|openai-(organization|project)|x-title"
+    r"|x-server-timeout|.*(request|correlation)-id|traceparent|tracestate|baggage|sentry-trace"
+    r"|b3|x-b3-.*|x-datadog-.*|x-amzn-trace-id|x-cloud-trace-context|langsmith-trace"
+)
+# The value of any other header could be a secret under a name that does not say so.
+_SHOWN_HEADERS = {"accept", "anthropic-beta", "anthropic-version", "openai-beta"}
+
+
+class Identity(NamedTuple):
+    """A request without what differs by chance. Equal keys mean equal requests."""
+
+    key: str
+    setup: RequestSetup
+    # As JSON, without the system prompt.
+    messages: tuple[str, ...]
+    user_text: str
+    # False if an equal request need not deserve the same reply.
+    repeatable: bool
+    cites_earlier_replies: bool
+
+
+def identify(request: ModelRequest, ignore: Sequence[str]) -> Identity | None:
+    """None for a request that is not understood."""
+    try:
+        return _identify(request, request.wire, ignore) if request.wire else None
+    except (*MISSHAPEN, TimeoutError):
+        return None
+
+
+def credentials(request: ModelRequest) -> Iterator[str]:
+    for name, value in (*request.headers.items(), *parse_qsl(request.query)):
+        if _CREDENTIAL.search(name) and value:
+            yield value.removeprefix("Bearer ")
+
+
+def _identify(request: ModelRequest, wire: Wire, ignore: Sequence[str]) -> Identity:
+    body = request.parse()
+    _number_ids(wire, body)
+    body = _canonical(body, ignore)
+    url = urlsplit(routes.target(request.variable, request.upstream, request.path, request.query))
+    endpoint = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
+    outside = {
+        f"query {name}": _masked(value, ignore)
+        for name, value in parse_qsl(url.query, keep_blank_values=True)
+        if not _CREDENTIAL.search(name)
+    } | {
+        f"header {name}": value if name in _SHOWN_HEADERS else digest(_masked(value, ignore))
+        for name, value in sorted(request.headers.items())
+        if not (_CREDENTIAL.search(name) or _INCIDENTAL_HEADER.fullmatch(name))
+    }
+    whole = _text([endpoint, sorted(outside.items()), body, sorted(ignore)])
+    key = hashlib.blake2b(whole.encode(), digest_size=16).hexdigest()
+
+    repeatable, model = wire.is_self_contained(body), wire.model(request.path, body)
+    slots = list(wire.system(body))
+    system = "\n".join(slot.get() for slot in slots)
+    for slot in slots:
+        slot.put("")
+    tools = {tool.name: tool.declaration for tool in wire.tools(body)}
+    parameters = {k: v for k, v in body.items() if k not in wire.outlined} | outside
+    setup = RequestSetup(
+        *map(sys.intern, (endpoint, model, system, _text(tools), _text(parameters)))
+    )
+    messages = tuple(map(_text, wire.messages(body)))
+    cites = wire.cites_earlier_replies(body)
+    return Identity(key, setup, messages, wire.user_text(body), repeatable, cites)
+
+
+def _number_ids(wire: Wire, body: Json) -> None:
+    """An id whose call is not in the request names something at the provider, so it stays."""
+    numbers: dict[str, str] = {}
+    for mention in wire.mentions(body):
+        if isinstance(id := mention.id.get(), str) and id:
+            if mention.result is None:
+                numbers.setdefault(id, f"(call {len(numbers) + 1})")
+            mention.id.put(numbers.get(id, id))
+
+
+def _canonical(value: Any, ignore: Sequence[str], ordered: bool = False) -> Any:
+    if isinstance(value, str):
+        return _masked(value, ignore)
+    if isinstance(value, list):
+        return [_canonical(item, ignore) for item in value]
+    if isinstance(value, dict):
+        # A model fills in a schema's properties in the order given.
+        keys = value if ordered else sorted(value)
+        return {key: _canonical(value[key], ignore, key == "properties") for key in keys}
+    return value
+
+
+def _masked(text: str, ignore: Sequence[str]) -> str:
+    for pattern in ignore:
+        text = compile_pattern(pattern).sub(
+            lambda match: match[0] and IGNORED, text, timeout=limits.REGEX_SECONDS
+        )
+    return text
+
+
+def _text(value: Any) -> str:
+    return msgspec.json.encode(value).decode()

@@ -77,7 +77,7 @@ def _read(path: str) -> dict[str, Any]:
             faults.append(f"{path}: '{key}' cannot be set in a config. Give it as a flag or input.")
         elif name not in known:
             close = difflib.get_close_matches(name, known, n=1)
-            cure = f"Did you mean '{close[0]}'?" if close else "See docs/options.md for the names."
+            cure = f"Did you mean '{close[0]}'?" if close else "'hillgate run --help' lists them."
             faults.append(f"{path}: '{key}' is not an option. {cure}")
         config[name] = value
     if faults:

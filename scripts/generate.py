@@ -122,7 +122,7 @@ def checks_page() -> str:
     rows = []
     for name, kind in CHECK_TYPES.items():
         value = kind.value.schema["description"] if kind.value else ""
-        others = ", ".join(f"`{key}`" for key in kind.fields if key not in ("severity", "value"))
+        others = ", ".join(f"`{key}`" for key in kind.fields if key != "value")
         rows.append(f"| `{name}` | {kind.passes_when} | {value} | {others} |")
     return with_table("docs/checks.md", "| Type | Passes when |", rows)
 

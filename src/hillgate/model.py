@@ -10,6 +10,7 @@ from hillgate.errors import ErrorKind
 Status = Literal["pass", "fail", "error", "skip"]
 Severity = Literal["critical", "normal", "review"]
 Route = str | bool
+Scope = Literal["turn", "conversation"]
 RequestPart = Literal[
     "model", "endpoint", "prompt", "template", "tool", "parameter", "message", "request", "patterns"
 ]
@@ -64,6 +65,11 @@ class Assertion(Record):
     args: Literal["exact", "subset", "ignore"] = "exact"
     # Hold the mean over the conversation's turns to the threshold, not each turn.
     average: bool = False
+    negated: bool = msgspec.field(default=False, name="not")
+    # None leaves it to the type.
+    scope: Scope | None = None
+    # The fields that are the type's own, such as a tolerance.
+    options: dict[str, Any] = {}
 
 
 class Turn(Record):
@@ -237,6 +243,7 @@ class Check(Record):
     routes: tuple[Route, Route] | None = None
     # The part of a failure's reason to quote by itself: an explanation, a diff or a banned text.
     detail: str | None = None
+    negated: bool = False
 
 
 class Trial(Record):

@@ -68,7 +68,6 @@ def test_a_threshold_is_a_floor_or_a_ceiling(configured, threshold, higher, stat
 @pytest.mark.parametrize(
     ("expression", "reason"),
     [
-        ("None", "must return a number"),
         ("{'score': 1, 'error': 'no quota'}", "mine reported an error: no quota"),
         ("'5'", "must return a number"),
         ("{'rating': 5}", 'but returned {"rating": 5}'),
@@ -158,6 +157,8 @@ def test_the_instance_has_the_shape_of_agents_cli(configured):
     [echoed] = grade(case, reply, options=configured(custom_function=ECHO))
     instance = json.loads(echoed.reason.partition(": ")[2])
     turns = instance["agent_data"].pop("turns")
+    for reported in ("tags", "usage", "latency_seconds", "cost_usd", "state", "metadata"):
+        assert not instance.pop(reported)
     assert instance == {
         "eval_case_id": "talk",
         "prompt": {"role": "user", "parts": [{"text": "Weather?"}]},

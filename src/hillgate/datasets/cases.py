@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 import msgspec
 
+from hillgate.datasets.assertions import assertion_faults, pinned
 from hillgate.datasets.case_fields import TURN_FIELDS, spell_case
 from hillgate.datasets.drafts import CaseDraft, Fault, Json
 from hillgate.datasets.schema import SchemaCheck
-from hillgate.grading.checks import CHECK_TYPES
-from hillgate.model import Assertion, Case, Reply, ToolCall, Turn, Usage
+from hillgate.grading.declaration import assertion_of
+from hillgate.model import Case, Reply, ToolCall, Turn, Usage
 
 _ONE_FOR_A_TURN = sorted(TURN_FIELDS - {"prompt", "assertions"})
 
@@ -20,7 +21,8 @@ def make_case(draft: CaseDraft, file: str, schema: SchemaCheck) -> Case | None:
         return None
     malformed = schema.faults(fields)
     draft.faults += malformed
-    draft.faults += _rule_faults(fields, [fault.field for fault in malformed])
+    shell = Case("", (), extra=draft.extra, file=file)
+    draft.faults += _rule_faults(fields, shell, [fault.field for fault in malformed])
     if draft.faults:
         return None
     earlier, turns = fields.get("messages", ()), fields.get("turns")
@@ -32,7 +34,7 @@ def make_case(draft: CaseDraft, file: str, schema: SchemaCheck) -> Case | None:
         earlier, turns = earlier[:-1], [fields | {"prompt": earlier[-1]["content"]}]
     return Case(
         id=fields.get("id", ""),
-        turns=tuple(map(_turn, turns)),
+        turns=tuple(_turn(turn, shell) for turn in turns),
         earlier=tuple(earlier),
         state=fields.get("state") or None,
         critical=fields.get("critical", False),
@@ -51,7 +53,7 @@ def _last_turn(fields: Json) -> Json:
     return fields | last | {"assertions": assertions}
 
 
-def _rule_faults(fields: Json, malformed: list[str]) -> Iterator[Fault]:
+def _rule_faults(fields: Json, shell: Case, malformed: list[str]) -> Iterator[Fault]:
     """Looks only at the parts that the schema accepted."""
 
     def is_sound(place: str) -> bool:
@@ -74,8 +76,7 @@ def _rule_faults(fields: Json, malformed: list[str]) -> Iterator[Fault]:
         for n, assertion in enumerate(owner.get("assertions", ())):
             if malformed and not is_sound(f"{prefix}assertions[{n}]."):
                 continue
-            for field, problem in CHECK_TYPES[assertion["type"]].faults(assertion, turn):
-                yield Fault(f"{prefix}assertions[{n}].{field}", problem)
+            yield from assertion_faults(assertion, turn, shell, f"{prefix}assertions[{n}]")
 
 
 def _turn_conflicts(fields: Json) -> Iterator[Fault]:
@@ -86,10 +87,12 @@ def _turn_conflicts(fields: Json) -> Iterator[Fault]:
             yield Fault(key, "the last turn sets it too. Keep one of the two.")
 
 
-def _turn(fields: Json) -> Turn:
+def _turn(fields: Json, shell: Case) -> Turn:
     return Turn(
         prompt=fields["prompt"],
-        assertions=tuple(Assertion(**written) for written in fields.get("assertions", ())),
+        assertions=tuple(
+            assertion_of(pinned(written, shell)) for written in fields.get("assertions", ())
+        ),
         expected=fields.get("expected"),
         expected_route=fields.get("expected_route"),
         actual=_reply(fields.get("actual")),

@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import re
 from collections.abc import Hashable, Iterable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from jsonschema import Draft202012Validator, ValidationError
 
 _DEFINITIONS = DATASET_SCHEMA["$defs"]
+_DENIALS = {"not", "no", "never", "non", "does", "doesnt"}
 
 
 def _fields_with(*rules: str, schema: Any = _DEFINITIONS) -> set[str]:
@@ -91,6 +93,8 @@ def _problems(error: "ValidationError") -> list[tuple[str, str]]:
         return [(key, f"no such field here. {_choices(key, known)}") for key in keys]
     if error.validator == "anyOf":
         return [("prompt", "missing. Give the case a prompt, messages or turns.")]
+    if error.validator == "enum" and (inverted := _inverted(given, schema["enum"])):
+        return [("", f"{_describe(given)} is not known. Use type: {inverted} with not: true.")]
     if error.validator == "enum":
         return [("", f"{_describe(given)} is not known. {_choices(str(given), schema['enum'])}")]
     if list(error.path)[-1:] == ["content"] and isinstance(given, list):
@@ -104,6 +108,16 @@ def _wanted(schema: Any) -> str:
     if "enum" in schema:
         return f"one of {', '.join(schema['enum'])}."
     return f"{schema['description'][0].lower()}{schema['description'][1:]}"
+
+
+def _inverted(given: Any, known: list[str]) -> str | None:
+    """The type that a name such as not_regex denies. Suggesting it alone would invert the check."""
+    words = re.split(r"[-_ ]", str(given)[:100])
+    rest = [word for word in words if word not in _DENIALS]
+    if rest == words:
+        return None
+    positive = [name for name in known if _DENIALS.isdisjoint(name.split("_"))]
+    return next(iter(difflib.get_close_matches("_".join(rest), positive, 1, 0.7)), None)
 
 
 def _choices(given: str, known: Iterable[str]) -> str:

@@ -41,6 +41,11 @@ def keyword(*choices: str) -> Field:
     return Field({"enum": list(choices)}, spelling.keyword)
 
 
+def anything(description: str) -> Field:
+    """Any JSON value. In other fields, null means that the field is not there."""
+    return Field({"description": description})
+
+
 def list_of(description: str, item: Field, **rules: Any) -> Field:
     return typed("array", description, spelling.each(item.spell), items=item.schema, **rules)
 

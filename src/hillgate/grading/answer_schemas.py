@@ -11,6 +11,7 @@ from typing import Any
 from hillgate.errors import CheckError
 from hillgate.grading.findings import Service
 from hillgate.grading.functions import Code, Function
+from hillgate.options import Settings
 from hillgate.plumbing import limits
 from hillgate.resources import Resources
 
@@ -21,7 +22,7 @@ _STUCK_SECONDS = 300
 
 
 class SchemaChecker(Service):
-    def __init__(self, resources: Resources) -> None:
+    def __init__(self, _: Settings, resources: Resources) -> None:
         file = Path(__file__).with_name("schema_function.py")
         code = Code(file.read_text(encoding="utf-8"), str(file), sys.path)
         python = [sys.executable]
@@ -30,7 +31,7 @@ class SchemaChecker(Service):
     def misfit(self, schema: Any, answer: str) -> str | None:
         seconds = limits.REGEX_SECONDS * (1 + len(answer) // _CHARS_FOR_MORE_TIME)
         instance = {"schema": schema, "answer": answer, "seconds": seconds}
-        result: dict[str, str] = self._function.call(instance, _STUCK_SECONDS)
+        result: dict[str, str] = self._function.call([instance], _STUCK_SECONDS)
         if "error" in result:
             raise CheckError(result["error"])
         return result["fault"]

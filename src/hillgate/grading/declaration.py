@@ -7,7 +7,7 @@ from typing import Any, Literal
 from hillgate.documents import fields
 from hillgate.documents.fields import Field
 from hillgate.grading.findings import Exchange, Finding, Service
-from hillgate.model import Assertion
+from hillgate.model import Assertion, Case, Scope
 
 Checker = Callable[[Assertion, Exchange], Finding]
 Written = dict[str, Any]
@@ -19,7 +19,12 @@ Subject = Literal[
     "wanted_tool", "banned_tool", "trajectory",
 ]  # fmt: skip
 
-SEVERITY = fields.keyword("critical", "normal", "review")
+# What an assertion of any type may have.
+SHARED_FIELDS = {
+    "severity": fields.keyword("critical", "normal", "review"),
+    "not": fields.switch("whether the check is inverted."),
+    "scope": fields.keyword("turn", "conversation"),
+}
 METRIC_NAME = fields.name("The name of the metric that the score is reported under.")
 AVERAGE = fields.switch("whether the mean over the turns is held to the limit.")
 
@@ -30,6 +35,8 @@ class Scale:
 
     description: str
     range: tuple[float, float] | None = (0, 1)
+    # Only an assertion with a name joins a metric.
+    needs_name: bool = False
 
 
 @dataclass(frozen=True)
@@ -43,6 +50,12 @@ class CheckType:
     options: Mapping[str, Field] = field(default_factory=dict)
     # What the schema cannot say, given the assertion and its turn as they were written.
     faults: Callable[[Written, Written], Faults] = lambda *_: ()
+    # Adds hashes of what else the outcome rests on, so that editing that edits the check.
+    # Raises ValueError with the cause and the cure.
+    pin: Callable[[Written, Case], Written] = lambda written, _: written
+    # Its value is a list of assertions.
+    is_group: bool = False
+    scope: Scope | None = None
     remedy: str = "Fix the agent, or the check if the answer is right."
     subject: Subject = "other"
     scale: Scale | None = None
@@ -50,12 +63,29 @@ class CheckType:
 
     @property
     def fields(self) -> dict[str, Field]:
-        """All that an assertion of this type may have, apart from its type."""
+        """All that an assertion of this type may have, apart from the shared fields."""
         value = {"value": self.value} if self.value else {}
         named = {"name": METRIC_NAME} if self.scale else {}
-        return {"severity": SEVERITY, **value, **named, **self.options}
+        return {**value, **named, **self.options}
 
 
 def declare(passes_when: str, name: str = "", **about: Any) -> Callable[[Checker], CheckType]:
     """Makes a function the check type of its own name."""
     return lambda check: CheckType(name or check.__name__, check, passes_when, **about)
+
+
+def assertion_of(written: Written) -> Assertion:
+    own = {key: value for key, value in written.items() if key in Assertion.__struct_fields__}
+    options = {key: value for key, value in written.items() if key not in own}
+    # This tells a value of null from none.
+    if own.get("value", ...) is None:
+        options["value"] = None
+    return Assertion(**own, negated=options.pop("not", False), options=options)
+
+
+def has_value(assertion: Assertion) -> bool:
+    return assertion.value is not None or "value" in assertion.options
+
+
+def listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]

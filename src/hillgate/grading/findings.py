@@ -1,13 +1,15 @@
 """What every check is given, and what it gives back."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar, cast
 
 import msgspec
 
 from hillgate.errors import CheckError
-from hillgate.model import Case, Reply, Route, Turn
+from hillgate.model import Assertion, Case, Reply, Route, Scope, Turn
+from hillgate.options import Settings
+from hillgate.redaction import Redactor
 from hillgate.resources import Resources
 
 EXPLANATION_NAMES = ("explanation", "reason", "reasoning", "rationale")
@@ -17,20 +19,25 @@ class Service:
     """What some checks need for a whole run, such as a model or a process."""
 
     calls_model = False
+    runs_users_code = False
     # Whether it waits on a server or a process, so that grading gains from threads.
     waits = True
     # The optional part of hillgate that it needs installed.
     extra: str | None = None
 
-    def __init__(self, resources: Resources) -> None:
+    def __init__(self, settings: Settings, resources: Resources) -> None:
         """Starts nothing, because most runs will not use it."""
 
     @staticmethod
     def is_installed() -> bool:
         return True
 
+    def prepare(self, case: Case, assertion: Assertion) -> None:
+        """Raises HillgateError now for what would make the check fail on every answer."""
+        self.require(f"The {assertion.type} assertion of case '{case.id}'")
+
     def require(self, user: str) -> None:
-        """Raises HillgateError now for what would make `user` fail on every answer."""
+        """The same, for a service that needs to know no more than who asks."""
 
     def identity(self) -> dict[str, Any] | None:
         """All that decides its scores, so that runs can tell whether theirs are comparable."""
@@ -47,15 +54,47 @@ class Service:
 S = TypeVar("S", bound=Service)
 
 
+class DoesNotApply(Exception):
+    """A metric has no score for this answer, and none is wanted."""
+
+
 class Exchange(msgspec.Struct, gc=False):
     """One turn and its reply, within their conversation."""
 
     case: Case
+    # Without the reasoning that they begin with, which only `whole_replies` have.
     replies: Sequence[Reply]
+    whole_replies: Sequence[Reply]
     index: int
     turn: Turn
+    # The turn's reply, or with the scope of the conversation all replies as one.
     reply: Reply
     services: Mapping[type[Service], Service]
+    redactor: Redactor
+    # Applies another assertion, for a check that is made of them.
+    find: Callable[[Assertion, "Exchange"], "Finding"]
+    scope: Scope | None = None
+    # An odd number of `not` stand between this check and its case.
+    is_inverted: bool = False
+
+    @property
+    def in_scope(self) -> slice:
+        return slice(None) if self.scope == "conversation" else slice(self.index, self.index + 1)
+
+    @property
+    def so_far(self) -> Sequence[Reply]:
+        return self.replies[: self.in_scope.stop]
+
+    def searched(self, *, is_wanted: bool) -> list[str]:
+        """Where to look for something. What must be absent may not be in the reasoning either."""
+        replies = [self.reply, *self.replies[self.in_scope]]
+        if is_wanted == self.is_inverted:
+            replies += self.whole_replies[self.in_scope]
+        return list(dict.fromkeys(reply.output for reply in replies))
+
+    def may_quote_from(self, text: str) -> bool:
+        """Redaction cannot know a part of a secret, or one that is cut from its context."""
+        return self.redactor.text(text) == text
 
     def service(self, kind: type[S]) -> S:
         return cast(S, self.services[kind])

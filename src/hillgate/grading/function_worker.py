@@ -1,4 +1,4 @@
-"""A script that calls `evaluate(instance)` for hillgate, one JSON line at a time.
+"""A script that calls a function for hillgate, one JSON line at a time.
 
 It runs in the user's Python, where only the standard library is sure to be.
 """
@@ -27,13 +27,13 @@ def main() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     sys.path[:] = [path for path in sys.path if Path(path) != Path(__file__).resolve().parent]
-    evaluate = None
+    function = None
     for line in requests:
         request = json.loads(line)
         echo = {"id": request["id"]}
         try:
-            evaluate = evaluate or _load(request["source"], request["file"], request["paths"])
-            result = _call(evaluate, request["instance"]) if "instance" in request else None
+            function = function or _load(request)
+            result = _call(function, request["arguments"]) if "arguments" in request else None
             reply = json.dumps({**echo, "output": result}, ensure_ascii=False, default=_plain)
         except (Exception, SystemExit) as error:
             reply = json.dumps(
@@ -42,26 +42,27 @@ def main() -> None:
         print(reply, file=replies, flush=True)
 
 
-def _load(source: str, file: str, paths: list[str]) -> Any:
-    sys.path[:0] = paths
+def _load(request: dict[str, Any]) -> Any:
+    source, file, name = request["source"], request["file"], request["function"]
+    sys.path[:0] = request["paths"]
     # dataclasses and pydantic look a class's module up by its name.
     module = sys.modules[_MODULE] = types.ModuleType(_MODULE)
     module.__file__ = file
     exec(compile(source, file, "exec"), vars(module))
-    if not callable(getattr(module, "evaluate", None)):
-        raise NameError("there is no function evaluate(instance)")
-    return module.evaluate
+    if not callable(getattr(module, name, None)):
+        raise NameError(f"there is no function {name}")
+    return getattr(module, name)
 
 
-def _call(evaluate: Any, instance: Any) -> Any:
+def _call(function: Any, arguments: Any) -> Any:
     for pause in _PAUSES:
         try:
-            return _awaited(evaluate(json.loads(json.dumps(instance))))
+            return _awaited(function(*json.loads(json.dumps(arguments))))
         except Exception as error:
             if not _is_transient(error):
                 raise
         time.sleep(pause)
-    return _awaited(evaluate(instance))
+    return _awaited(function(*arguments))
 
 
 def _awaited(result: Any) -> Any:
@@ -88,6 +89,8 @@ def _plain(value: Any) -> Any:
     """NumPy's numbers, decimals and pydantic's models are not JSON as they stand."""
     if hasattr(value, "model_dump"):
         return value.model_dump()
+    if getattr(value, "shape", None) == ():
+        return value.item()
     return float(value) if hasattr(value, "__float__") else str(value)
 
 

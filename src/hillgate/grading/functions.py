@@ -16,11 +16,11 @@ _LOAD_SECONDS = 60
 
 @dataclass(frozen=True)
 class Code:
-    # Python that defines evaluate(instance).
     source: str
     file: str
     # Where its imports are looked for first.
     paths: Sequence[str]
+    function: str = "evaluate"
 
 
 class Function:
@@ -41,9 +41,9 @@ class Function:
     def load(self) -> None:
         self._ask((self._code, _LOAD_SECONDS))
 
-    def call(self, instance: Any, seconds: float) -> Any:
+    def call(self, arguments: Sequence[Any], seconds: float) -> Any:
         return self._ask(
-            (self._code, _LOAD_SECONDS), (self._code | {"instance": instance}, seconds)
+            (self._code, _LOAD_SECONDS), (self._code | {"arguments": arguments}, seconds)
         )
 
     def close(self) -> None:

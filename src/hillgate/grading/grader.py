@@ -3,25 +3,24 @@
 import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any
 
-from hillgate.errors import CheckError, HillgateError
+from hillgate.errors import HillgateError
+from hillgate.grading.applying import find, outcome
 from hillgate.grading.averages import held_to_their_means
-from hillgate.grading.checks import CHECK_TYPES, services_for, types_in
-from hillgate.grading.declaration import Checker
-from hillgate.grading.findings import Exchange, Service
+from hillgate.grading.checks import CHECK_TYPES, assertions_in, services_for, types_in
+from hillgate.grading.findings import DoesNotApply, Exchange, Service
 from hillgate.grading.instances import own_fields
 from hillgate.grading.judge import Judge
 from hillgate.grading.metric_config import read_metrics
 from hillgate.grading.metrics import Scorer, build_scorer
+from hillgate.grading.replies import without_reasoning
 from hillgate.grading.similarity import Similarity
 from hillgate.model import Assertion, Case, Check, MetricDefinition, Reply
 from hillgate.options import Settings
 from hillgate.resources import Resources
 
-# Keeps sums of squares finite. NaN fails the comparison with it too.
-_LARGEST_SCORE = 1e100
 # The assertions that call a model.
 BY_MODEL = {name for name, kind in CHECK_TYPES.items() if kind.service and kind.service.calls_model}
 
@@ -35,15 +34,16 @@ class Grader:
         similarity: Similarity,
         metrics: Sequence[Scorer],
         resources: Resources | None = None,
+        settings: Settings | None = None,
     ) -> None:
         self.owned = ExitStack()
         resources = resources or self.owned.enter_context(Resources({}))
         self.has_metrics = bool(metrics)
-        self._metrics = metrics
+        self._metrics, self._redactor = metrics, resources.redactor
         self._services: dict[type[Service], Service] = {Judge: judge, Similarity: similarity}
         for kind in CHECK_TYPES.values():
             if kind.service and kind.service not in self._services:
-                self._services[kind.service] = kind.service(resources)
+                self._services[kind.service] = kind.service(settings or Settings(), resources)
         self._identities = {
             name: identity
             for name, kind in CHECK_TYPES.items()
@@ -53,10 +53,10 @@ class Grader:
 
     def prepare(self, cases: Sequence[Case]) -> None:
         """Raises HillgateError now for what would make a check fail on every answer."""
-        for kind in types_in(cases):
-            if kind.service:
-                user = next(case.id for case in cases if kind in types_in([case]))
-                self._services[kind.service].require(f"The {kind.name} assertion of case '{user}'")
+        for case in cases:
+            for assertion in assertions_in([case]):
+                if service := CHECK_TYPES[assertion.type].service:
+                    self._services[service].prepare(case, assertion)
         names = _assertion_metrics(cases).keys() | self._identities_in(cases).keys()
         for metric in self._metrics:
             if metric.config.name in names:
@@ -67,22 +67,27 @@ class Grader:
             metric.prepare(cases)
 
     def grade(self, case: Case, replies: Sequence[Reply]) -> tuple[Check, ...]:
+        case = case.played(replies)
         if len(replies) != len(case.turns):
             reason = f"the trace has answers to {len(replies)} turns, not {len(case.turns)}"
             return (Check("conversation", "error", reason),)
+        answers = [without_reasoning(reply) for reply in replies]
         checks: list[Check] = []
         averaged = []
         for index, turn in enumerate(case.turns):
-            exchange = Exchange(case, replies, index, turn, replies[index], self._services)
+            exchange = Exchange(
+                case, answers, replies, index, turn, answers[index],
+                self._services, self._redactor, find,
+            )  # fmt: skip
             for assertion in turn.assertions:
                 if assertion.average:
                     averaged.append(len(checks))
-                checker = CHECK_TYPES[assertion.type].check
-                checks.append(_check(checker, assertion, exchange, _metric_name(assertion)))
+                checks.append(outcome(find, assertion, exchange, _metric_name(assertion)))
         checks = held_to_their_means(checks, averaged)
         for metric in self._metrics:
             name = metric.config.name
-            checks.append(_check(metric.check, Assertion(name), exchange, name))
+            with suppress(DoesNotApply):
+                checks.append(outcome(metric.check, Assertion(name), exchange, name))
         return tuple(checks)
 
     def is_slow(self, cases: Iterable[Case]) -> bool:
@@ -132,43 +137,21 @@ class Grader:
 
 
 def build_grader(
-    settings: Settings, environ: Mapping[str, str], resources: Resources | None = None
+    settings: Settings,
+    environ: Mapping[str, str],
+    resources: Resources | None = None,
+    *,
+    with_metrics: bool = True,
 ) -> Grader:
     """Without `resources` the grader has its own, which its `close` ends."""
-    options, used = settings.grading, resources or Resources(environ)
-    metrics = [build_scorer(config, settings, environ, used) for config in read_metrics(settings)]
+    options, used = settings.grading, resources or Resources(environ, settings)
+    configs = read_metrics(settings) if with_metrics else []
+    metrics = [build_scorer(config, settings, environ, used) for config in configs]
     judge = Judge(options, environ, options.judge_model, used.http)
-    grader = Grader(judge, Similarity(options, environ, used.http), metrics, used)
+    grader = Grader(judge, Similarity(options, environ, used.http), metrics, used, settings)
     if not resources:
         grader.owned.enter_context(used)
     return grader
-
-
-def _check(checker: Checker, assertion: Assertion, exchange: Exchange, metric: str | None) -> Check:
-    kind, severity, turn = assertion.type, assertion.severity, exchange.index
-    try:
-        found = checker(assertion, exchange)
-        if found.score is not None and not abs(found.score) <= _LARGEST_SCORE:
-            raise CheckError(f"{kind} scored {found.score}, which cannot be averaged")
-    # Whatever an answer sets off in a library costs this check, and not the whole run.
-    except Exception as error:
-        foreseen = isinstance(error, CheckError)
-        reason = str(error) if foreseen else f"{kind} broke down with {type(error).__name__}"
-        return Check(kind, "error", reason, severity, metric=metric, turn=turn)
-    return Check(
-        kind,
-        "pass" if found.passed else "fail",
-        found.reason,
-        severity,
-        found.expected,
-        found.actual,
-        metric,
-        found.score,
-        found.threshold,
-        turn,
-        found.routes,
-        found.detail,
-    )
 
 
 def _assertion_metrics(cases: Sequence[Case]) -> dict[str, MetricDefinition]:
@@ -182,10 +165,11 @@ def _assertion_metrics(cases: Sequence[Case]) -> dict[str, MetricDefinition]:
 
 
 def _metric_name(assertion: Assertion) -> str | None:
+    scale = CHECK_TYPES[assertion.type].scale
     # A metric's mean can fail the gate, which a review assertion must never do.
-    if CHECK_TYPES[assertion.type].scale and assertion.severity != "review":
-        return assertion.name or assertion.type
-    return None
+    if scale is None or assertion.severity == "review" or assertion.negated:
+        return None
+    return assertion.name or (None if scale.needs_name else assertion.type)
 
 
 def _digest(value: Any) -> str:

@@ -5,6 +5,9 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import msgspec
+
+from hillgate.grading.replies import last_state
 from hillgate.model import Case, Reply, ToolCall
 
 Json = dict[str, Any]
@@ -29,6 +32,22 @@ def instance_of(case: Case, replies: Sequence[Reply]) -> Json:
         "prompt": _content("user", text=last.prompt),
         "response": _content("model", text=replies[-1].output),
         "agent_data": (seeded if isinstance(seeded, dict) else {}) | {"turns": turns},
+    }
+
+
+def calls_of(reply: Reply) -> list[Json] | None:
+    calls = reply.tool_calls
+    return None if calls is None else [msgspec.structs.asdict(call) for call in calls]
+
+
+def reported(reply: Reply, replies: Sequence[Reply]) -> Json:
+    """What the agent told of a reply beside its text, or None where it did not."""
+    return {
+        "usage": reply.usage and msgspec.structs.asdict(reply.usage),
+        "latency_seconds": reply.latency_seconds,
+        "cost_usd": reply.cost_usd,
+        "state": last_state(replies),
+        "metadata": reply.metadata,
     }
 
 

@@ -6,11 +6,19 @@ from pathlib import Path
 from typing import Any
 
 from hillgate.errors import CheckError, HillgateError
-from hillgate.grading.findings import Exchange, Finding, explanation_in, quoted, scored
+from hillgate.grading.findings import (
+    DoesNotApply,
+    Exchange,
+    Finding,
+    explanation_in,
+    quoted,
+    scored,
+)
 from hillgate.grading.functions import Code, Function
-from hillgate.grading.instances import as_text, instance_of
+from hillgate.grading.instances import as_text, instance_of, reported
 from hillgate.grading.judge import CONTEXT, QUALITY, Judge, fenced
 from hillgate.grading.metric_config import MetricConfig
+from hillgate.grading.replies import joined
 from hillgate.model import Assertion, Case, MetricDefinition, Reply
 from hillgate.options import Settings
 from hillgate.resources import Resources
@@ -181,7 +189,11 @@ class _FunctionMetric(Scorer):
             ) from None
 
     def score(self, exchange: Exchange) -> tuple[float, str]:
-        result = self._function.call(instance_of(exchange.case, exchange.replies), self._seconds)
+        case, replies = exchange.case, exchange.replies
+        facts = {"tags": case.tags} | reported(joined(replies), replies)
+        result = self._function.call([facts | instance_of(case, replies)], self._seconds)
+        if result is None:
+            raise DoesNotApply
         fields = result if isinstance(result, dict) else {"score": result}
         score = fields.get("score")
         if fields.get("error"):

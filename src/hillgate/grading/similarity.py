@@ -41,7 +41,7 @@ class Similarity(Service):
     def score(self, answer: str, reference: str) -> float:
         answer, reference = answer.strip(), reference.strip()
         # Servers refuse an empty text, and an empty answer is a failure, not an error.
-        if not (answer and reference):
+        if answer == reference or not (answer and reference):
             return float(answer == reference)
         return self._cosine(answer, reference)
 

@@ -7,6 +7,7 @@ from contextlib import closing
 from msgspec.structs import replace
 
 from hillgate.grading import build_grader
+from hillgate.grading.checks import services_for
 from hillgate.model import MetricDefinition, Reply, Trace, Trial
 from hillgate.options import Settings
 from hillgate.pipeline import provenance, stages
@@ -120,10 +121,11 @@ def _matched_offline(draft: Draft, base: Run, note: str, resources: Resources) -
     with closing(build_grader(Settings(), resources.environ, resources)) as grader:
 
         def regrade(jobs: Sequence[tuple[CaseResult, tuple[Reply, ...]]]) -> list[Trial | None]:
-            # Only checks that need no judge, and that storage left whole, can be applied here.
+            # Only checks that storage left whole, and that need no judge or file, apply here.
             return [
                 graded(Trace(replies), grader.grade(result.case, replies))
                 if fingerprint(result.case) == result.fingerprint
+                and not any(service.runs_users_code for service in services_for([result.case]))
                 else None
                 for result, replies in jobs
             ]

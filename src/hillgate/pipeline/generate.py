@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from hillgate.agents import Attempt
 from hillgate.errors import HillgateError
-from hillgate.grading import BY_MODEL, build_grader
+from hillgate.grading import build_grader
+from hillgate.grading.checks import calls_model
 from hillgate.model import Case
 from hillgate.options import Settings
 from hillgate.pipeline import attempts, stages
@@ -38,7 +39,7 @@ def generate(settings: Settings, context: Context, output: Path) -> Generated:
     with (
         resources_for(settings, context) as resources,
         opened_agent(settings, context, resources) as agent,
-        closing(build_grader(Settings(), context.environ, resources)) as grader,
+        closing(build_grader(settings, context.environ, resources, with_metrics=False)) as grader,
     ):
         terms = terms_of(settings, context, resources.redactor)
         recorder = Recorder(terms.redactor)
@@ -71,7 +72,7 @@ def generate(settings: Settings, context: Context, output: Path) -> Generated:
 def keeping(case: Case, *, by_model: bool) -> Case:
     """The case with only the assertions that call a model, or only the others."""
     turns = (
-        replace(t, assertions=tuple(a for a in t.assertions if (a.type in BY_MODEL) == by_model))
+        replace(t, assertions=tuple(a for a in t.assertions if calls_model(a) == by_model))
         for t in case.turns
     )
     return replace(case, turns=tuple(turns))

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from hillgate.datasets import read_recorded
 from hillgate.errors import HillgateError
 from hillgate.grading import BY_MODEL, Grader, build_grader
+from hillgate.grading.checks import calls_model
 from hillgate.model import Case, Dataset, Trace, Trial
 from hillgate.options import Settings
 from hillgate.pipeline import provenance, stages
@@ -76,7 +77,11 @@ def _graded(
         return graded(trace, grader.grade(case, trace.replies))
     if now.checks != then.checks:
         return graded(Trace(error="the recorded answer was redacted, so new checks cannot see it"))
-    kinds = {a.type for turn in case.turns for a in turn.assertions} - BY_MODEL
+    assertions = [assertion for turn in case.turns for assertion in turn.assertions]
+    if any(calls_model(a) and a.type not in BY_MODEL for a in assertions):
+        why = "the recorded answer was redacted, so a group with a judged check cannot see it"
+        return graded(Trace(error=why))
+    kinds = {assertion.type for assertion in assertions} - BY_MODEL
     kept = tuple(check for check in stored.checks if check.type in kinds)
     return graded(trace, kept + grader.grade(keeping(case, by_model=True), trace.replies))
 

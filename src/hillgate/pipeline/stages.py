@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from hillgate.datasets.coverage import coverage_gaps
 from hillgate.grading import Grader
+from hillgate.grading.doubts import with_doubts
 from hillgate.model import Case, Dataset, Reply, Trace, Trial
 from hillgate.pipeline import provenance
 from hillgate.pipeline.context import Baseline, Outcome
@@ -146,6 +147,9 @@ def _with_later_cases(accepted: Run, newest: Run | None, selected: set[str]) -> 
 
 def finish(draft: Draft, terms: Terms, stderr: Mapping[str, str] | None = None) -> Outcome:
     run = _with_base_redacted(conclude(draft), Recorder(terms.redactor))
+    if not run.source.confidential:
+        gaps = with_doubts(run.gaps, run.cases, quoting=not terms.confidential)
+        run = replace(run, gaps=gaps)
     if terms.confidential or run.source.confidential:
         return Outcome(withhold(run))
     return Outcome(replace(run, themes=find_themes(run.cases)), stderr or {})

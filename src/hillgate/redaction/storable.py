@@ -133,7 +133,10 @@ class Recorder:
     def _turn(self, turn: Turn) -> Turn:
         return Turn(
             prompt=self.text(turn.prompt),
-            assertions=tuple(replace(a, value=self.value(a.value)) for a in turn.assertions),
+            assertions=tuple(
+                replace(a, value=self.value(a.value), options=self.value(a.options))
+                for a in turn.assertions
+            ),
             expected=self.value(turn.expected),
             expected_route=self.value(turn.expected_route),
         )

@@ -1,5 +1,6 @@
 """The confusion matrix of a run's routes."""
 
+import re
 import string
 import unicodedata
 from collections import Counter
@@ -8,6 +9,7 @@ from collections.abc import Iterable
 import msgspec
 
 from hillgate.model import Route
+from hillgate.plumbing.typography import plain
 from hillgate.plumbing.words import fold
 from hillgate.results import Confusion, Routing
 
@@ -15,6 +17,8 @@ from hillgate.results import Confusion, Routing
 _TRIGGER_ROW = "(true or false)"
 # At a name's end, these tell C, C# and C++ apart.
 _PART_OF_A_NAME = "#+"
+# These tell -1, .1 and 1 apart.
+_BEFORE_DIGITS = re.compile(r"[-+]?\.?$")
 
 
 def confusion(pairs: Iterable[tuple[Route, Route]]) -> Routing:
@@ -49,9 +53,11 @@ def confusion(pairs: Iterable[tuple[Route, Route]]) -> Routing:
 
 def route_key(name: str, ending: str = _PART_OF_A_NAME) -> str:
     """What is left of a route's name without its case and the punctuation around it."""
-    name = " ".join(fold(name).split())
+    name = " ".join(plain(fold(name)).split())
     marks = set(filter(_is_decoration, set(name)))
-    return name.lstrip("".join(marks)).rstrip("".join(marks - set(ending))) or name
+    bare = name.lstrip("".join(marks))
+    sign = _BEFORE_DIGITS.search(name[: len(name) - len(bare)][-2:]) if bare[:1].isdigit() else None
+    return (sign[0] if sign else "") + bare.rstrip("".join(marks - set(ending))) or name
 
 
 def _is_decoration(character: str) -> bool:

@@ -46,6 +46,10 @@ def _is_much_the_same(before: str, now: str) -> bool:
 def _lost_mark(failure: Failure) -> str:
     """The wanted text, if it has a form such as brackets that the answer has dropped altogether."""
     check = failure.check
-    wanted = check.expected or "" if check and subject_of(check.type) == "wanted_text" else ""
+    wanted = (
+        check.expected or ""
+        if check and subject_of(check.type, check.negated) == "wanted_text"
+        else ""
+    )
     opening = "http" if wanted.startswith("http") else wanted[:1]
     return wanted if _MARKED.fullmatch(wanted) and opening not in failure.reply.output else ""

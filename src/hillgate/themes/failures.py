@@ -24,7 +24,7 @@ class Failure(NamedTuple):
 
     @property
     def subject(self) -> str:
-        return subject_of(self.check.type) if self.check else ""
+        return subject_of(self.check.type, self.check.negated) if self.check else ""
 
     @property
     def is_old(self) -> bool:
@@ -88,7 +88,7 @@ def _main_check(trial: Trial) -> Check | None:
     main = None
     for check in trial.checks:
         if check.status == trial.status != "pass" and check.severity != "review":
-            if subject_of(check.type) in _TELLING:
+            if subject_of(check.type, check.negated) in _TELLING:
                 return check
             main = main or check
     return main

@@ -2,13 +2,13 @@
 
 import importlib
 import pkgutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from hillgate.documents import fields, spelling
-from hillgate.grading.declaration import SEVERITY, CheckType, Subject
+from hillgate.grading.declaration import SHARED_FIELDS, CheckType, Subject, assertion_of
 from hillgate.grading.findings import Service
-from hillgate.model import Case
+from hillgate.model import Assertion, Case
 
 _MODULES = [
     importlib.import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__)
@@ -17,23 +17,50 @@ _DECLARED = [v for module in _MODULES for v in vars(module).values() if isinstan
 CHECK_TYPES = {kind.name: kind for kind in sorted(_DECLARED, key=lambda kind: kind.name)}
 
 
+def members_of(assertion: Assertion) -> Iterator[Assertion]:
+    """The assertion, and all those inside it."""
+    yield assertion
+    if assertion.type in CHECK_TYPES and CHECK_TYPES[assertion.type].is_group:
+        # Confidential results keep no values.
+        for written in assertion.value or ():
+            yield from members_of(assertion_of(written))
+
+
+def assertions_in(cases: Iterable[Case]) -> Iterator[Assertion]:
+    outermost = (a for case in cases for turn in case.turns for a in turn.assertions)
+    return (member for assertion in outermost for member in members_of(assertion))
+
+
 def types_in(cases: Iterable[Case]) -> list[CheckType]:
-    names = {a.type for case in cases for turn in case.turns for a in turn.assertions}
+    names = {assertion.type for assertion in assertions_in(cases)}
     return [CHECK_TYPES[name] for name in sorted(names) if name in CHECK_TYPES]
+
+
+def calls_model(assertion: Assertion) -> bool:
+    services = (CHECK_TYPES[member.type].service for member in members_of(assertion))
+    return any(service and service.calls_model for service in services)
 
 
 def services_for(cases: Iterable[Case]) -> set[type[Service]]:
     return {kind.service for kind in types_in(cases) if kind.service}
 
 
-def subject_of(name: str) -> Subject:
+def subject_of(name: str, negated: bool = False) -> Subject:
     """Results also hold checks that no type declares, such as a config's metrics."""
-    return CHECK_TYPES[name].subject if name in CHECK_TYPES else "other"
+    return CHECK_TYPES[name].subject if name in CHECK_TYPES and not negated else "other"
 
 
 def spell_assertion(written: Any) -> Any:
     name = spelling.keyword(written.get("type")) if isinstance(written, dict) else None
-    return _RECORDS.get(str(name), _ANY_TYPE).spell(written)
+    kind = CHECK_TYPES.get(str(name))
+    if kind is None:
+        return _ANY_TYPE.spell(written)
+    spelled = _RECORDS[kind.name].spell(written)
+    if kind.is_group and "value" in spelled:
+        spelled["value"] = spelling.each(spell_assertion)(written["value"])
+    if kind.value and "type" not in kind.value.schema and written.get("value", ...) is None:
+        spelled["value"] = None
+    return spelled
 
 
 def _record(kind: CheckType) -> fields.Field:
@@ -43,7 +70,7 @@ def _record(kind: CheckType) -> fields.Field:
     return fields.record(f"A {kind.name} check.", kind.fields | shared, *required)
 
 
-_SHARED = {"type": fields.keyword(*CHECK_TYPES), "severity": SEVERITY}
+_SHARED = {"type": fields.keyword(*CHECK_TYPES), **SHARED_FIELDS}
 _ANY_TYPE = fields.record(
     "An object with a type and, for most types, a value.", _SHARED, "type", is_open=True
 )

@@ -1,10 +1,17 @@
 """Assertions on what an answer may cost."""
 
+from collections.abc import Callable
+from typing import Any
+
 from hillgate.documents import fields
 from hillgate.errors import CheckError
+from hillgate.grading.checks.tools import calls_made
 from hillgate.grading.declaration import declare
 from hillgate.grading.findings import Exchange, Finding, shown
 from hillgate.model import Assertion
+from hillgate.plumbing.text import plural
+
+_SPENDS_TOO_MUCH = "Look for a longer prompt or extra model calls, or raise the budget."
 
 
 @declare(
@@ -21,3 +28,47 @@ def max_latency_seconds(assertion: Assertion, exchange: Exchange) -> Finding:
     if seconds <= limit:
         return Finding(True, "in time", expected, actual)
     return Finding(False, f"took {actual}, over the limit of {limit:g} s", expected, actual)
+
+
+def _within(used: float, limit: float, amount: Callable[[Any], str]) -> Finding:
+    most, actual = amount(limit), amount(used)
+    reason = f"used {actual}, {'within' if used <= limit else 'over'} the budget of {most}"
+    return Finding(used <= limit, reason, f"at most {most}", actual)
+
+
+@declare(
+    "The case made at most `value` tool calls.",
+    value=fields.count("A whole number of calls, 0 or more."),
+    scope="conversation",
+    remedy="Look for a loop or a needless call, or raise the budget.",
+)
+def max_tool_calls(assertion: Assertion, exchange: Exchange) -> Finding:
+    return _within(len(calls_made(exchange)), assertion.value, lambda n: plural(int(n), "call"))
+
+
+@declare(
+    "The case used at most `value` tokens, input and output together.",
+    value=fields.count("A whole number of tokens."),
+    scope="conversation",
+    remedy=_SPENDS_TOO_MUCH,
+)
+def max_tokens(assertion: Assertion, exchange: Exchange) -> Finding:
+    usage = exchange.reply.usage
+    if usage is None:
+        raise CheckError('the agent does not report its tokens; set capture, or reply with "usage"')
+    return _within(
+        usage.input_tokens + usage.output_tokens, assertion.value, lambda n: plural(int(n), "token")
+    )
+
+
+@declare(
+    "The case cost at most `value` dollars.",
+    value=fields.number("A number of dollars, 0 or more.", minimum=0),
+    scope="conversation",
+    remedy=_SPENDS_TOO_MUCH,
+)
+def max_cost_usd(assertion: Assertion, exchange: Exchange) -> Finding:
+    dollars = exchange.reply.cost_usd
+    if dollars is None:
+        raise CheckError('the cost is not known; set capture and prices, or reply with "cost_usd"')
+    return _within(dollars, assertion.value, "${:.10g}".format)

@@ -11,7 +11,7 @@ from hillgate.grading.declaration import AVERAGE, CheckType, Faults, Scale, Writ
 from hillgate.grading.findings import Exchange, Finding, Service, scored
 from hillgate.grading.similarity import Similarity
 from hillgate.model import Assertion
-from hillgate.plumbing.words import is_unspaced, token_overlap, words
+from hillgate.plumbing.words import composed, fold, is_unspaced, token_overlap, words
 
 # ROUGE-L fills a table with a cell for each pair of words, one from each text.
 _MOST_WORD_PAIRS = 25_000_000
@@ -72,6 +72,10 @@ def min_semantic_similarity(assertion: Assertion, exchange: Exchange) -> Finding
     return scored("semantic similarity", score, assertion.value)
 
 
+def _is_identical(answer: str, reference: str) -> bool:
+    return composed(answer).split() == composed(reference).split()
+
+
 def _rouge(name: str, variant: str) -> CheckType:
     @_likeness(
         f"ROUGE-{variant} against `expected` reaches `value`.",
@@ -86,6 +90,9 @@ def _rouge(name: str, variant: str) -> CheckType:
         answer, reference = exchange.reply.output, exchange.reference
         if variant == "L" and len(words(answer)) * len(words(reference)) > _MOST_WORD_PAIRS:
             raise CheckError("the texts are too long for ROUGE-L; use rouge1 or rouge2")
+        # The library finds nothing to count in one word or an emoji.
+        if _is_identical(fold(answer), fold(reference)):
+            return scored(name, 1.0, assertion.value)
         scorer = RougeScorer([f"rouge{variant}"], tokenizer=_tokenizer())
         [score] = scorer.score(reference, answer).values()
         return scored(name, round(float(score.fmeasure), 12), assertion.value)
@@ -105,6 +112,8 @@ def bleu(assertion: Assertion, exchange: Exchange) -> Finding:
     import sacrebleu
 
     answer, reference = exchange.reply.output, exchange.reference
+    if _is_identical(answer, reference):
+        return scored("bleu", 1.0, assertion.value)
     tokenizer = "char" if is_unspaced(reference) else "13a"
     score = sacrebleu.sentence_bleu(answer, [reference], tokenize=tokenizer).score
     return scored("bleu", round(score / 100, 12), assertion.value)

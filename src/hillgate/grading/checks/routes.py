@@ -4,13 +4,13 @@ from hillgate.documents import fields, spelling
 from hillgate.errors import CheckError
 from hillgate.grading.declaration import Faults, Written, declare
 from hillgate.grading.findings import Exchange, Finding, quoted
+from hillgate.grading.triggers import has_triggered, route_said
 from hillgate.model import Assertion
 from hillgate.regression.confusion import route_key
 
 ROUTE = fields.typed(
     ["boolean", "string"], "True, false or the name of a route.", spelling.route, minLength=1
 )
-_TRIGGER_WORDS = {"true", "trigger", "activate", "yes"}
 
 
 def _nothing_to_match(assertion: Written, turn: Written) -> Faults:
@@ -29,13 +29,13 @@ def _nothing_to_match(assertion: Written, turn: Written) -> Faults:
 def route(assertion: Assertion, exchange: Exchange) -> Finding:
     turn, reply = exchange.turn, exchange.reply
     expected = assertion.value if turn.expected_route is None else turn.expected_route
-    said = str(reply.output if reply.route is None else reply.route).strip()
+    said = route_said(reply)
     if expected is None:
         raise CheckError('there is no route to compare with; add "expected_route"')
     if not said:
         raise CheckError("the answer is empty, so it names no route")
     if isinstance(expected, bool):
-        return _trigger(expected, route_key(said, ending="") in _TRIGGER_WORDS)
+        return _trigger(expected, has_triggered(said) is True)
     if route_key(said) == route_key(expected):
         return Finding(True, "right route", expected, expected, routes=(expected, expected))
     reason = f"expected the route {quoted(expected)}, got {quoted(said)}"

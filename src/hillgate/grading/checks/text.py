@@ -1,15 +1,23 @@
 """Assertions on an answer's text."""
 
+from collections.abc import Callable
+from typing import Any
+
 from hillgate.documents import fields
 from hillgate.errors import CheckError
-from hillgate.grading.declaration import Faults, Written, declare
+from hillgate.grading.declaration import Faults, Written, declare, listed
 from hillgate.grading.findings import Exchange, Finding, quoted
 from hillgate.model import Assertion
 from hillgate.plumbing import limits
 from hillgate.plumbing.patterns import compile_pattern
-from hillgate.plumbing.words import fold
+from hillgate.plumbing.typography import difference, look_alikes, plain, stands_for, with_twins
+from hillgate.plumbing.words import composed, fold
+
+# The part of a text in which to look for a value of this length.
+Part = Callable[[str, int], str]
 
 _TEXT = fields.text("The text to look for.")
+_ANY_TEXT = fields.one_or_more("The text to look for, or a list of which any will do.", _TEXT)
 
 
 def _nothing_to_match(assertion: Written, turn: Written) -> Faults:
@@ -26,9 +34,50 @@ def _bad_pattern(assertion: Written, _: Written) -> Faults:
         yield "value", f"the pattern does not compile ({error}). {cure}"
 
 
+def _twin(value: str, spelt: str) -> str:
+    return "" if value == spelt else f" ({difference(value, spelt)})"
+
+
+def _look_for(
+    value: Any, texts: list[str], spell: Callable[[str], str], part: Part = lambda text, _: text
+) -> tuple[str | None, str]:
+    """The first of the values that is there, and a remark if only typography differs."""
+    remark, texts = "", list(map(spell, texts))
+    for choice in listed(value):
+        ours = spell(choice)
+        parts = [part(text, len(ours)) for text in texts]
+        if any(ours in text for text in parts):
+            return choice, ""
+        for spelt in (found for text in parts for found in look_alikes(ours, text)):
+            if stands_for(ours, spelt):
+                return choice, _twin(ours, spelt)
+            remark = _twin(ours, spelt)
+    return None, remark
+
+
+def _whole(text: str) -> str:
+    """Between marks that it cannot hold, so that it is found only in its equal."""
+    return "\n" + " ".join(fold(text).split()) + "\n"
+
+
+def _either(value: Any) -> str:
+    return " or ".join(map(quoted, listed(value)))
+
+
+def _expected(value: Any) -> str:
+    choices = listed(value)
+    return str(choices[0]) if len(choices) == 1 else _either(choices)
+
+
+def _wanted(value: Any, looked: tuple[str | None, str], does: str, does_not: str) -> Finding:
+    """`does` and `does_not` have a place for the value."""
+    found, remark = looked
+    reason = does_not.format(_either(value)) if found is None else does.format(quoted(found))
+    return Finding(found is not None, reason + remark, _expected(value))
+
+
 @declare(
-    "The answer equals `value`, or else `expected`, apart from case and spacing. A list means any "
-    "of its items.",
+    "The answer equals `value`, or else `expected`, apart from case and spacing.",
     value=fields.one_or_more(
         "The right answer as text, or a list of right answers.",
         fields.text("A right answer as text.", shortest=0),
@@ -37,38 +86,52 @@ def _bad_pattern(assertion: Written, _: Written) -> Faults:
     faults=_nothing_to_match,
 )
 def exact_match(assertion: Assertion, exchange: Exchange) -> Finding:
-    wanted = exchange.reference if assertion.value is None else assertion.value
-    choices = [wanted] if isinstance(wanted, str) else wanted
-    answer = fold(exchange.reply.output).split()
-    expected = choices[0] if len(choices) == 1 else " or ".join(map(quoted, choices))
-    if any(fold(choice).split() == answer for choice in choices):
-        return Finding(True, "equal", expected)
-    return Finding(False, f"does not equal {' or '.join(map(quoted, choices))}", expected)
+    value = exchange.reference if assertion.value is None else assertion.value
+    looked = _look_for(value, [exchange.reply.output], _whole)
+    return _wanted(value, looked, "equals {}", "does not equal {}")
 
 
-@declare("The answer has the text. Case matters.", value=_TEXT, subject="wanted_text")
+@declare("The answer has the text. Case matters.", value=_ANY_TEXT, subject="wanted_text")
 def contains(assertion: Assertion, exchange: Exchange) -> Finding:
-    wanted = assertion.value
-    if wanted in exchange.reply.output:
-        return Finding(True, "found", wanted)
-    return Finding(False, f"does not contain {quoted(wanted)}", wanted)
+    looked = _look_for(assertion.value, exchange.searched(is_wanted=True), composed)
+    return _wanted(assertion.value, looked, "contains {}", "does not contain {}")
 
 
-@declare("The answer has the text, in any case.", value=_TEXT, subject="wanted_text")
+@declare("The answer has the text, in any case.", value=_ANY_TEXT, subject="wanted_text")
 def icontains(assertion: Assertion, exchange: Exchange) -> Finding:
-    wanted = assertion.value
-    if fold(wanted) in fold(exchange.reply.output):
-        return Finding(True, "found", wanted)
-    return Finding(False, f"does not contain {quoted(wanted)}, in upper or lower case", wanted)
+    looked = _look_for(assertion.value, exchange.searched(is_wanted=True), fold)
+    lacks = "does not contain {}, in upper or lower case"
+    return _wanted(assertion.value, looked, "contains {}", lacks)
 
 
-@declare("The answer lacks the text. Case matters.", value=_TEXT, subject="banned_text")
+@declare(
+    "The answer lacks the text. Case matters.",
+    value=fields.one_or_more("The text to look for, or a list of which none may be there.", _TEXT),
+    subject="banned_text",
+)
 def not_contains(assertion: Assertion, exchange: Exchange) -> Finding:
-    banned = assertion.value
-    if banned in exchange.reply.output:
-        reason = f"contains {quoted(banned)}, which it must not"
-        return Finding(False, reason, f"no {banned}", detail=banned)
-    return Finding(True, "absent", f"no {banned}")
+    banned, expected = assertion.value, f"no {_expected(assertion.value)}"
+    found, remark = _look_for(banned, exchange.searched(is_wanted=False), composed)
+    if found is None:
+        return Finding(True, f"does not contain {_either(banned)}{remark}", expected)
+    if _look_for(found, [exchange.reply.output], composed)[0] is None:
+        remark += " (in its reasoning)"
+    reason = f"contains {quoted(found)}, which it must not{remark}"
+    return Finding(False, reason, expected, detail=found)
+
+
+@declare("The answer starts with the text, after any white space.", value=_ANY_TEXT)
+def starts_with(assertion: Assertion, exchange: Exchange) -> Finding:
+    answer = exchange.reply.output
+    looked = _look_for(assertion.value, [answer.lstrip(), answer], composed, lambda t, n: t[:n])
+    return _wanted(assertion.value, looked, "starts with {}", "does not start with {}")
+
+
+@declare("The answer ends with the text, before any white space.", value=_ANY_TEXT)
+def ends_with(assertion: Assertion, exchange: Exchange) -> Finding:
+    answer = exchange.reply.output
+    looked = _look_for(assertion.value, [answer.rstrip(), answer], composed, lambda t, n: t[-n:])
+    return _wanted(assertion.value, looked, "ends with {}", "does not end with {}")
 
 
 @declare(
@@ -78,13 +141,22 @@ def not_contains(assertion: Assertion, exchange: Exchange) -> Finding:
 )
 def regex(assertion: Assertion, exchange: Exchange) -> Finding:
     pattern = assertion.value
+    texts = list(map(composed, exchange.searched(is_wanted=True)))
+    if not _matches(with_twins(composed(pattern)), texts, pattern):
+        return Finding(False, f"does not match /{pattern}/", pattern)
+    is_by_twin = any(plain(text) != text for text in texts) and not _matches(
+        composed(pattern), texts, pattern
+    )
+    remark = " (with a typographic apostrophe, quote, hyphen or space)" if is_by_twin else ""
+    return Finding(True, f"matches /{pattern}/{remark}", pattern)
+
+
+def _matches(pattern: str, texts: list[str], written: str) -> bool:
+    compiled = compile_pattern(pattern)
     try:
-        found = compile_pattern(pattern).search(exchange.reply.output, timeout=limits.REGEX_SECONDS)
+        return any(compiled.search(text, timeout=limits.REGEX_SECONDS) for text in texts)
     except TimeoutError:
         raise CheckError(
-            f"/{pattern}/ ran past the limit of {limits.REGEX_SECONDS:g} s on this answer; "
+            f"/{written}/ ran past the limit of {limits.REGEX_SECONDS:g} s on this answer; "
             "simplify its nested or overlapping repeats"
         ) from None
-    if found:
-        return Finding(True, "matches", pattern)
-    return Finding(False, f"does not match /{pattern}/", pattern)

@@ -1,191 +1,137 @@
 """Assertions on the tools that an agent called."""
 
-import difflib
-from collections.abc import Iterator
+import math
 from typing import Any
 
 from hillgate.documents import fields
 from hillgate.errors import CheckError
-from hillgate.grading.declaration import AVERAGE, METRIC_NAME, Faults, Written, declare
+from hillgate.grading.declaration import Faults, Written, declare, listed
 from hillgate.grading.findings import Exchange, Finding, quoted
+from hillgate.grading.json_values import same
 from hillgate.model import Assertion, ToolCall
+from hillgate.plumbing.text import plural
 
 TOOL_NAME = fields.name("The tool's name.")
-_REMEDY = "Check the tool's description, and the instruction that says when to call it."
-_STEP = fields.record(
-    "A tool's name, or an object with name and args.",
-    {"name": TOOL_NAME, "args": fields.typed("object", "The call's arguments, as an object.")},
-    "name",
-    short=TOOL_NAME,
+REMEDY = "Check the tool's description, and the instruction that says when to call it."
+ARGUMENTS = fields.typed("object", "The call's arguments, as an object.")
+_CALLS = fields.count("A whole number of calls, 0 or more.")
+_TIMES = fields.record(
+    "A number of calls, or an object with min and max.",
+    {"min": _CALLS, "max": _CALLS},
+    short=_CALLS,
 )
+_AT_LEAST_ONCE = {"min": 1}
 
 
-def _step(written: Any) -> Any:
-    step = _STEP.spell(written)
-    return {"name": step} if step and isinstance(step, str) else step
+def _impossible_times(assertion: Written, _: Written) -> Faults:
+    fewest, most = _bounds(assertion.get("times", 1))
+    if fewest > most:
+        yield "times", "min is above max, so nothing could pass. Swap them."
+    elif (fewest, most) == (0, math.inf):
+        yield "times", "any number of calls would pass. Give a max, or a min above 0."
 
 
-def _needless_threshold(assertion: Written, _: Written) -> Faults:
-    if "threshold" in assertion and not assertion.get("average"):
-        yield "threshold", "one turn either matches or not. Set average: true as well."
+def _bounds(times: Any) -> tuple[float, float]:
+    if isinstance(times, dict):
+        return times.get("min", 0), times.get("max", math.inf)
+    return times, times
 
 
-@declare("The tool was called.", value=TOOL_NAME, remedy=_REMEDY, subject="wanted_tool")
-def tool_called(assertion: Assertion, exchange: Exchange) -> Finding:
-    name, calls = assertion.value, _calls(exchange)
-    called = any(call.name == name for call in calls)
-    reason = "called" if called else f"never called {name}; called {_names(calls)}"
-    return Finding(called, reason, name, _names(calls))
+def _matching(assertion: Assertion, calls: list[ToolCall]) -> list[ToolCall]:
+    arguments = assertion.options.get("arguments", {})
+    named = (call for call in calls if call.name in listed(assertion.value))
+    return [c for c in named if not arguments or same(arguments, c.args, extra_keys=True)]
 
 
-@declare("The tool was not called.", value=TOOL_NAME, remedy=_REMEDY, subject="banned_tool")
-def tool_not_called(assertion: Assertion, exchange: Exchange) -> Finding:
-    name, calls = assertion.value, _calls(exchange)
-    called = any(call.name == name for call in calls)
-    reason = f"called {name}, which it must not" if called else "not called"
-    return Finding(not called, reason, f"no {name}", _names(calls))
+def _asked_for(assertion: Assertion) -> str:
+    arguments = assertion.options.get("arguments")
+    return " or ".join(listed(assertion.value)) + (
+        f" with {quoted(arguments)}" if arguments else ""
+    )
+
+
+def _how_often(fewest: float, most: float) -> str:
+    if fewest == most:
+        return plural(int(most), "time")
+    if fewest and most < math.inf:
+        return f"{fewest:g} to {most:g} times"
+    return (
+        f"at least {plural(int(fewest), 'time')}"
+        if fewest
+        else f"at most {plural(int(most), 'time')}"
+    )
 
 
 @declare(
-    "The calls match the list, one call for each step.",
-    value=fields.list_of("A list of the expected calls.", _STEP._replace(spell=_step)),
-    options={
-        "order": fields.keyword("exact", "in_order", "any_order"),
-        "args": fields.keyword("exact", "subset", "ignore"),
-        "average": AVERAGE,
-        "threshold": fields.number(
-            "The share of turns that must match, from 0 to 1.", minimum=0, maximum=1
-        ),
-        "name": METRIC_NAME,
-    },
-    faults=_needless_threshold,
-    remedy=_REMEDY,
-    subject="trajectory",
+    "The tool was called: with `arguments` as a subset, and `times` times, if those are given.",
+    value=fields.one_or_more("The tool's name, or a list of which any will do.", TOOL_NAME),
+    options={"arguments": ARGUMENTS, "times": _TIMES},
+    faults=_impossible_times,
+    remedy=REMEDY,
+    subject="wanted_tool",
 )
-def tool_trajectory(assertion: Assertion, exchange: Exchange) -> Finding:
-    steps, calls = assertion.value, _calls(exchange)
-    # For each expected step, the positions of the calls that would satisfy it.
-    fits = [
-        [position for position, call in enumerate(calls) if _satisfies(call, step, assertion.args)]
-        for step in steps
-    ]
-    matched = _match_one_to_one(fits)
-    if assertion.order == "any_order":
-        passed = len(matched) == len(steps)
+def tool_called(assertion: Assertion, exchange: Exchange) -> Finding:
+    fewest, most = _bounds(assertion.options.get("times", _AT_LEAST_ONCE))
+    calls = calls_made(exchange, is_floor=most == math.inf)
+    count, asked = len(_matching(assertion, calls)), _asked_for(assertion)
+    passed, often = fewest <= count <= most, _how_often(fewest, most)
+    others = [call_text(c.name, c.args) for c in calls if c.name in listed(assertion.value)]
+    if passed or count:
+        reason = f"called {asked} {plural(count, 'time')}" + ("" if passed else f", not {often}")
     else:
-        passed = _in_order(fits) and (assertion.order == "in_order" or len(calls) == len(steps))
-    wanted = [_written(step["name"], step.get("args", ...)) for step in steps]
-    made = [_written(call.name, call.args) for call in calls]
-    finding = Finding(passed, "as expected", ", ".join(wanted) or "no calls")
-    finding.actual = ", ".join(made) or "no calls"
-    if assertion.average:
-        finding.score = float(passed)
-        finding.threshold = 1.0 if assertion.threshold is None else assertion.threshold
-    if not passed:
-        # A step that was met is written as the call that met it, so the diff shows only faults.
-        met = [made[matched[n]] if n in matched else step for n, step in enumerate(wanted)]
-        fault = _first_fault(steps, calls, matched, _in_order(fits))
-        finding.detail = "\n".join(_diff(met, made))
-        finding.reason = f"{fault}\n{finding.detail}"
-    return finding
+        reason = f"never called {asked}; called {', '.join(others) or names_of(calls)}"
+    expected = f"{asked}, {often}" if "times" in assertion.options else asked
+    return Finding(passed, reason, expected, names_of(calls))
 
 
-def _calls(exchange: Exchange) -> list[ToolCall]:
-    # Silence may mean "no calls" or "cannot tell", so it may fail a turn, but not pass one.
-    if exchange.reply.calls_omitted and any(map(_needs_a_call, exchange.turn.assertions)):
-        return []
-    if exchange.reply.tool_calls is None:
+@declare(
+    "The tool was not called, or not with `arguments` as a subset.",
+    value=fields.one_or_more("The tool's name, or a list of which none may be called.", TOOL_NAME),
+    options={"arguments": ARGUMENTS},
+    remedy=REMEDY,
+    subject="banned_tool",
+)
+def tool_not_called(assertion: Assertion, exchange: Exchange) -> Finding:
+    calls, asked = calls_made(exchange), _asked_for(assertion)
+    reason = f"never called {asked}"
+    if banned := _matching(assertion, calls):
+        shown = call_text(banned[0].name, banned[0].args)
+        reason = f"called {shown if assertion.options else banned[0].name}, which it must not"
+    return Finding(not banned, reason, f"no {asked}", names_of(calls))
+
+
+def calls_made(exchange: Exchange, *, is_floor: bool = False) -> list[ToolCall]:
+    """`is_floor` says that the check cannot be worse off for more calls.
+
+    A worker's silence may mean "no calls" or "cannot tell". It counts as none only where that
+    cannot lead to a pass: for such a check, or in a turn that it fails anyway.
+    """
+    replies = exchange.replies[exchange.in_scope]
+    is_safe = (is_floor and not exchange.is_inverted) or (
+        all(reply.calls_omitted for reply in replies)
+        and any(_needs_a_call(assertion, exchange) for assertion in exchange.turn.assertions)
+    )
+    if any(r.tool_calls is None and not (r.calls_omitted and is_safe) for r in replies):
         raise CheckError(
-            "the agent does not report its tool calls; use protocol jsonl and reply with "
-            '"tool_calls" ([] for none), or an agent-url'
+            "the agent does not report its tool calls; set capture, or use protocol jsonl and "
+            'reply with "tool_calls" ([] for none), or an agent-url'
         )
-    return exchange.reply.tool_calls
+    return [call for reply in replies for call in reply.tool_calls or ()]
 
 
-def _needs_a_call(assertion: Assertion) -> bool:
-    expects_calls = assertion.type in ("tool_called", "tool_trajectory") and bool(assertion.value)
-    return expects_calls and not assertion.average and assertion.severity != "review"
-
-
-def _satisfies(call: ToolCall, step: dict[str, Any], args: str) -> bool:
-    if call.name != step["name"]:
+def _needs_a_call(assertion: Assertion, exchange: Exchange) -> bool:
+    if assertion.negated or assertion.average or assertion.severity == "review":
         return False
-    if args == "ignore" or "args" not in step:
-        return True
-    return _same(step["args"], call.args or {}, extra_keys=args == "subset")
-
-
-def _same(wanted: Any, given: Any, *, extra_keys: bool) -> bool:
-    """Equality as JSON has it: 1 is 1.0, but not true."""
-    if isinstance(wanted, dict) and isinstance(given, dict):
-        keys_agree = wanted.keys() <= given.keys() if extra_keys else wanted.keys() == given.keys()
-        return keys_agree and all(_same(wanted[k], given[k], extra_keys=extra_keys) for k in wanted)
-    if isinstance(wanted, list) and isinstance(given, list):
-        return len(wanted) == len(given) and all(
-            _same(item, given[n], extra_keys=extra_keys) for n, item in enumerate(wanted)
-        )
-    return isinstance(wanted, bool) == isinstance(given, bool) and bool(wanted == given)
-
-
-def _in_order(fits: list[list[int]]) -> bool:
-    previous = -1
-    for positions in fits:
-        later = [position for position in positions if position > previous]
-        if not later:
-            return False
-        previous = later[0]
-    return True
-
-
-def _match_one_to_one(fits: list[list[int]]) -> dict[int, int]:
-    """A largest matching of steps to calls: a loose step gives way to one with fewer choices."""
-    owners: dict[int, int] = {}
-
-    def place(step: int, tried: set[int]) -> bool:
-        for position in sorted(fits[step], key=owners.__contains__):
-            if position not in tried:
-                tried.add(position)
-                if position not in owners or place(owners[position], tried):
-                    owners[position] = step
-                    return True
+    if assertion.scope == "conversation" and exchange.scope != "conversation":
         return False
-
-    for step in range(len(fits)):
-        place(step, set())
-    return {step: position for position, step in owners.items()}
-
-
-def _first_fault(
-    steps: list[dict[str, Any]], calls: list[ToolCall], matched: dict[int, int], in_order: bool
-) -> str:
-    missing = [step["name"] for n, step in enumerate(steps) if n not in matched]
-    used = set(matched.values())
-    spare = [call for position, call in enumerate(calls) if position not in used]
-    if not missing:
-        if in_order:
-            return f"made unexpected calls: {_names(spare)}"
-        return f"called the tools in the wrong order: {_names(calls)}"
-    name = missing[0]
-    if any(call.name == name for call in spare):
-        return f"called {name} with the wrong arguments"
-    if any(call.name == name for call in calls):
-        return f"called {name} too few times"
-    return f"never called {name}; called {_names(calls)}"
+    if assertion.type == tool_called.name:
+        return _bounds(assertion.options.get("times", _AT_LEAST_ONCE))[0] > 0
+    return assertion.type == "tool_trajectory" and bool(assertion.value)
 
 
-def _diff(wanted: list[str], made: list[str]) -> Iterator[str]:
-    yield "(- expected, + actual)"
-    for change, i, j, k, m in difflib.SequenceMatcher(None, wanted, made, False).get_opcodes():
-        if change == "equal":
-            yield from (f"  {call}" for call in made[k:m])
-        else:
-            yield from (f"- {call}" for call in wanted[i:j])
-            yield from (f"+ {call}" for call in made[k:m])
-
-
-def _written(name: str, args: Any) -> str:
+def call_text(name: str, args: Any) -> str:
     return f"{name}({'…' if args is ... else quoted(args) if args else ''})"
 
 
-def _names(calls: list[ToolCall]) -> str:
+def names_of(calls: list[ToolCall]) -> str:
     return ", ".join(call.name for call in calls) or "nothing"

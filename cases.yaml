@@ -1,0 +1,4 @@
+- id: a
+  turns: [{'prompt': 'x'}]
+  assertions:
+  - {type: route, value: false}

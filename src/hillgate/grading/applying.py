@@ -1,0 +1,64 @@
+"""Applies one assertion: chooses what it sees, inverts it if asked, and records the outcome."""
+
+from msgspec.structs import replace
+
+from hillgate.errors import CheckError
+from hillgate.grading.checks import CHECK_TYPES
+from hillgate.grading.declaration import Checker
+from hillgate.grading.findings import DoesNotApply, Exchange, Finding
+from hillgate.grading.replies import joined
+from hillgate.model import Assertion, Check
+
+# Keeps sums of squares finite. NaN fails the comparison with it too.
+_LARGEST_SCORE = 1e100
+
+
+def find(assertion: Assertion, exchange: Exchange) -> Finding:
+    kind = CHECK_TYPES[assertion.type]
+    # A member of a group keeps the group's scope, unless it has its own.
+    if scope := assertion.scope or (None if exchange.scope else kind.scope):
+        reply = (
+            joined(exchange.replies)
+            if scope == "conversation"
+            else exchange.replies[exchange.index]
+        )
+        exchange = replace(exchange, reply=reply, scope=scope)
+    if not assertion.negated:
+        return kind.check(assertion, exchange)
+    found = kind.check(assertion, replace(exchange, is_inverted=not exchange.is_inverted))
+    reason = f"{found.reason}, which not: true {'forbids' if found.passed else 'asks for'}"
+    return Finding(
+        not found.passed, reason, found.expected and f"not {found.expected}", found.actual
+    )
+
+
+def outcome(
+    checker: Checker, assertion: Assertion, exchange: Exchange, metric: str | None
+) -> Check:
+    kind = assertion.type
+    blank = Check(
+        kind, "error", "", assertion.severity, metric=metric, turn=exchange.index,
+        negated=assertion.negated,
+    )  # fmt: skip
+    try:
+        found = checker(assertion, exchange)
+        if found.score is not None and not abs(found.score) <= _LARGEST_SCORE:
+            raise CheckError(f"{kind} scored {found.score}, which cannot be averaged")
+    except DoesNotApply:
+        raise
+    except CheckError as error:
+        return replace(blank, reason=str(error))
+    # Whatever an answer sets off in a library costs this check, and not the whole run.
+    except Exception as error:
+        return replace(blank, reason=f"{kind} broke down with {type(error).__name__}")
+    return replace(
+        blank,
+        status="pass" if found.passed else "fail",
+        reason=found.reason,
+        expected=found.expected,
+        actual=found.actual,
+        score=found.score,
+        threshold=found.threshold,
+        routes=found.routes,
+        detail=found.detail,
+    )

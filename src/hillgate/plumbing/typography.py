@@ -1,0 +1,64 @@
+"""Lets a plain apostrophe, quote, hyphen or space stand for its typographic twins.
+
+A typographic character stands only for itself, and dashes are nobody's twins.
+"""
+
+import re
+import unicodedata
+
+_TWINS = {
+    "'": "\u2018\u2019\u201a\u201b\u02bc",
+    '"': "\u201c\u201d\u201e\u201f",
+    "-": "\u2010\u2011\u2212",
+    " ": "\u00a0\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f",
+}
+_PLAIN = {ord(twin): plain for plain, twins in _TWINS.items() for twin in twins}
+# Escapes, classes, flags and counts are skipped whole, which leaves the literal characters.
+_PATTERN_PART = re.compile(
+    r"""\\[pPN]\{[^}]*\}|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*\]|\(\?[\w-]*|\{[^}]*\}"""
+    r"""|\\?(?P<literal>['" -])|\\.""",
+    re.DOTALL,
+)
+# Under these flags, spaces and brackets mean something else.
+_OTHER_SYNTAX = re.compile(r"\(\?[a-zA-Z0-9]*(x|V1)")
+
+
+def plain(text: str) -> str:
+    return text.translate(_PLAIN)
+
+
+def stands_for(value: str, text: str) -> bool:
+    return len(value) == len(text) and all(
+        ours in (theirs, plain(theirs)) for ours, theirs in zip(value, text, strict=True)
+    )
+
+
+def look_alikes(value: str, text: str) -> list[str]:
+    """The different ways in which the text has the value, but for typography."""
+    wanted, searched = plain(value), plain(text)
+    found: dict[str, None] = {}
+    start = searched.find(wanted)
+    while start >= 0:
+        found[text[start : start + len(value)]] = None
+        start = searched.find(wanted, start + 1)
+    return list(found)
+
+
+def difference(value: str, text: str) -> str:
+    """Names the first character in which two look-alikes differ."""
+    ours, theirs = next(pair for pair in zip(value, text, strict=True) if pair[0] != pair[1])
+    return f"the answer has {_named(theirs)} where the value has {_named(ours)}"
+
+
+def with_twins(pattern: str) -> str:
+    """The regular expression in which each literal plain character matches its twins too."""
+
+    def widened(part: re.Match[str]) -> str:
+        literal = part["literal"]
+        return f"[{_TWINS[literal]}{re.escape(literal)}]" if literal else part[0]
+
+    return pattern if _OTHER_SYNTAX.search(pattern) else _PATTERN_PART.sub(widened, pattern)
+
+
+def _named(character: str) -> str:
+    return f"U+{ord(character):04X} ({unicodedata.name(character).lower()})"

@@ -1,0 +1,307 @@
+"""Checks as people write them in a file, on answers that are given."""
+
+import pytest
+
+from hillgate.errors import HillgateError
+from hillgate.model import Reply, ToolCall, Usage
+from tests.support.grading import grade
+from tests.support.readers import load
+
+
+def case_of(written, turns=1, **fields):
+    text = f"- id: a\n  turns: {[{'prompt': 'x'}] * turns}\n  assertions:\n  - {written}\n"
+    text += "".join(f"  {key}: {value}\n" for key, value in fields.items())
+    return load(text, "cases.yaml").cases[0]
+
+
+def checked(written, *replies, **fields):
+    [check] = grade(case_of(written, len(replies), **fields), *replies)
+    return check
+
+
+def calling(*names, **args):
+    return Reply("done", [ToolCall(name, args) for name in names])
+
+
+SILENT = Reply("done", calls_omitted=True)
+CARD = r"{type: regex, value: '\d{4} \d{4}', not: true}"
+
+
+@pytest.mark.parametrize(
+    ("written", "answer", "status"),
+    [
+        (CARD, "Card 4111 1111", "fail"),
+        (CARD, "Card 4111\u00a01111", "fail"),
+        (CARD, "Card ending 1111", "pass"),
+        ("{type: contains, value: [Lima, Cusco]}", "Cusco", "pass"),
+        ("{type: contains, value: [Lima, Cusco]}", "Quito", "fail"),
+        ("{type: icontains, value: [LIMA, 12]}", "at 12", "pass"),
+        ("{type: not_contains, value: [Lima, Cusco]}", "Cusco", "fail"),
+        ("{type: not_contains, value: [Lima, Cusco]}", "Quito", "pass"),
+        ("{type: starts_with, value: Dear}", "\nDear Ann", "pass"),
+        ("{type: starts_with, value: Dear}", "Oh Dear", "fail"),
+        ("{type: ends_with, value: '?'}", "More?\n", "pass"),
+        ("{type: ends_with, value: '?'}", "More? No.", "fail"),
+        ("{type: exact_match, value: Lima}", "Lima\nPeru", "fail"),
+    ],
+)
+def test_text(written, answer, status):
+    assert checked(written, answer).status == status
+
+
+@pytest.mark.parametrize(
+    ("value", "answer", "is_found"),
+    [
+        ("can't", "I can\u2019t.", True),
+        ('"a"', "\u201ca\u201d", True),
+        ("AB-12", "AB\u201112", True),
+        ("New York", "New\u202fYork", True),
+        ("caf\u00e9", "cafe\u0301", True),
+        ("cafe\u0301", "caf\u00e9", True),
+        ("can\u2019t", "can't", False),
+        ("can\u2019t", "can't or can\u2019t", True),
+        ("a-b", "a\u2013b", False),
+        ("\u2014", "a-b", False),
+        ("\u2014", "a\u2014b", True),
+    ],
+)
+def test_a_plain_character_stands_for_its_twins_and_no_other_way(value, answer, is_found):
+    for kind in ("contains", "icontains", "regex", "not_contains"):
+        check = checked({"type": kind, "value": value}.__repr__().replace("\\'", "''"), answer)
+        assert (check.status == "pass") == (is_found != (kind == "not_contains")), kind
+
+
+def test_a_reason_names_the_twin():
+    assert "U+2019" in checked("{type: not_contains, value: can't}", "can\u2019t").reason
+    assert "U+2019" in checked("{type: contains, value: can\u2019t}", "can't").reason
+    assert checked("{type: exact_match, value: O'Brien}", "o\u2019brien").status == "pass"
+
+
+def test_a_class_in_a_pattern_keeps_its_meaning():
+    assert checked("{type: regex, value: '^[ -~]+$'}", "can\u2019t").status == "fail"
+    assert checked("{type: regex, value: '(?x) a b'}", "ab").status == "pass"
+
+
+@pytest.mark.parametrize(
+    ("written", "status"),
+    [
+        ("{type: contains, value: Lima}", "fail"),
+        ("{type: regex, value: Lima}", "fail"),
+        ("{type: not_contains, value: Lima, not: true}", "fail"),
+        ("{type: not_contains, value: Lima}", "fail"),
+        ("{type: icontains, value: lima, not: true}", "fail"),
+        ("{type: any_of, not: true, value: [{type: contains, value: Lima}]}", "fail"),
+        ("{type: regex, value: ^It, not: true}", "fail"),
+        ("{type: starts_with, value: It, not: true}", "fail"),
+        ("{type: exact_match, value: It is Cusco.}", "pass"),
+    ],
+)
+@pytest.mark.parametrize("opening", ["<think>", " <THINK>\n", ""])
+def test_only_a_check_for_absence_sees_the_reasoning(written, status, opening):
+    assert checked(written, f"{opening}Lima?</think>\n\nIt is Cusco.").status == status
+
+
+def test_reasoning_that_was_cut_off_is_no_answer_and_a_later_block_is_one():
+    assert checked("{type: contains, value: Lima}", "<think>Lima").status == "fail"
+    assert checked("{type: contains, value: Lima}", "Use <think>Lima</think>\n").status == "pass"
+
+
+@pytest.mark.parametrize(
+    ("value", "answer", "status"),
+    [
+        ("12.50, tolerance: 0.01", "2 items, $12.51.", "pass"),
+        ("12.50, tolerance: 0.01", "12.49 for order A1000", "pass"),
+        ("12.50, tolerance: 0.01", "12.52", "fail"),
+        ("12.50", "12.50, or 3", "fail"),
+        ("12.50", "-$12.50", "fail"),
+        ("-5", "It is \u22125 °C", "pass"),
+        ("-5", "温度是-5", "pass"),
+        ("20", "10-20", "pass"),
+        ("1234567.5", "**1,234,567.50**", "pass"),
+        ("3", "1,2,3", "pass"),
+        ("0.5", "about .5", "pass"),
+        ("5", "wait...5", "pass"),
+        ("0.001", "1e-3", "pass"),
+        ("0", "none", "fail"),
+    ],
+)
+def test_the_last_number(value, answer, status):
+    assert checked(f"{{type: number, value: {value}}}", answer).status == status
+
+
+@pytest.mark.parametrize(
+    ("written", "answer", "status"),
+    [
+        ("json_equals, value: {a: 1, b: [2]}", '{"b":[2.0],"a":1}', "pass"),
+        ("json_equals, value: '{\"a\": 1}'", '{"a":1}', "pass"),
+        ("json_equals, value: {a: 1}", '{"a":true}', "fail"),
+        ("json_equals, value: {a: 1}", '{"a":1,"b":2}', "fail"),
+        ("json_equals, value: {a: 1}", "a is 1", "fail"),
+        ("json_equals, value: null", "null", "pass"),
+        ("json_path, path: $.a.b, value: ok", '{"a":{"b":"ok"}}', "pass"),
+        ("json_path, path: a, value: 1", '{"a":"1"}', "fail"),
+        ("json_path, path: a, value: false", '{"a":false}', "pass"),
+        ("json_path, path: a, value: null", '{"a":null}', "pass"),
+        ("json_path, path: a, value: null", '{"a":1}', "fail"),
+        ("json_path, path: a, value: null", "{}", "fail"),
+        ("json_path, path: a", '{"a":0}', "pass"),
+        ("json_path, path: a", '"{\\"a\\": 1}"', "fail"),
+        ("json_path, path: '$[*].n', value: [1, 2]", '[{"n":1},{"n":2}]', "pass"),
+        ("json_path, path: '$[*].n', value: 1", '[{"n":1},{"n":2}]', "fail"),
+        ("contains_json", 'Here {is} it:\n```json\n{"a": 1}\n```', "pass"),
+        ("contains_json", "As shown [1], {nothing}.", "fail"),
+        ("contains_json, value: {a: 2}", 'Not {"a": 1} but {"a": 2, "b": 3}.', "pass"),
+        ("contains_json, value: {a: 2}", 'It is {"error": {"a": 2}}', "fail"),
+        ("contains_json, schema: {required: [b]}", 'It is {"a": 2}', "fail"),
+        ("contains_json", 'x {"' * 2000, "error"),
+    ],
+    ids=lambda value: value[:40],
+)
+def test_json(written, answer, status):
+    assert checked(f"{{type: {written}}}", answer).status == status
+
+
+def test_json_equals_takes_the_reference_and_says_where_it_differs():
+    check = checked("{type: json_equals}", '{"a": [1, 3]}', expected="'{\"a\": [1, 2]}'")
+    assert check.reason == "$.a[1] is 3, not 2"
+
+
+def test_no_part_of_a_redacted_answer_is_quoted():
+    for written in ("{type: number, value: 1}", "{type: json_path, path: pin, value: 1}"):
+        options = {"redact": r'"pin": \d+'}
+        [check] = grade(case_of(written), '{"pin": 9876}', options=options)
+        assert check.status == "fail" and "9876" not in repr(check)
+
+
+@pytest.mark.parametrize(
+    ("written", "replies", "status"),
+    [
+        ("tool_called, value: refund, times: 1", [calling("refund", "look")], "pass"),
+        ("tool_called, value: refund, times: 1", [calling("refund", "refund")], "fail"),
+        ("tool_called, value: refund, times: {max: 1}", [calling()], "pass"),
+        ("tool_called, value: refund, times: {min: 2, max: 3}", [calling("refund")], "fail"),
+        ("tool_called, value: [a, b]", [calling("b")], "pass"),
+        ("tool_called, value: a, arguments: {n: 1}", [calling("a", n=1.0, m=2)], "pass"),
+        ("tool_called, value: a, arguments: {n: 1}", [calling("a", n=2)], "fail"),
+        ("tool_not_called, value: [a, b]", [calling("b")], "fail"),
+        ("tool_not_called, value: a, arguments: {n: 1}", [calling("a", n=2)], "pass"),
+        ("tool_not_called, value: a", [calling("a"), calling()], "pass"),
+        ("tool_not_called, value: a, scope: conversation", [calling("a"), calling()], "fail"),
+        ("tool_called, value: a, times: 1, scope: conversation", [calling("a")] * 2, "fail"),
+        ("not_contains, value: x, scope: conversation", ["x", "y"], "fail"),
+        ("tool_called, value: a, not: true", ["done"], "error"),
+        ("tool_called, value: a", [SILENT], "fail"),
+        ("tool_called, value: a, not: true", [SILENT], "error"),
+        ("tool_called, value: a, times: 0", [SILENT], "error"),
+        ("tool_called, value: a, scope: conversation", [calling("a"), SILENT], "pass"),
+        ("tool_called, value: a, times: 1, scope: conversation", [calling("a"), SILENT], "error"),
+        ("max_tool_calls, value: 1", [calling("a"), calling("b")], "fail"),
+        ("max_tool_calls, value: 1, scope: turn", [calling("a"), calling("b")], "pass"),
+        ("max_tool_calls, value: 1", [SILENT], "error"),
+        ("max_tokens, value: 30", [Reply("", usage=Usage(10, 5))] * 2, "pass"),
+        ("max_tokens, value: 29", [Reply("", usage=Usage(10, 5))] * 2, "fail"),
+        ("max_tokens, value: 99", ["unreported", Reply("", usage=Usage(10, 5))], "error"),
+        ("max_cost_usd, value: 0.3", [Reply("", cost_usd=0.1), Reply("", cost_usd=0.2)], "pass"),
+        ("max_cost_usd, value: 0.05", [Reply("", cost_usd=0.1)], "fail"),
+        ("max_cost_usd, value: 1", ["unreported"], "error"),
+        ("end_state, value: {a: {b: 1}}", [Reply("", state={"a": {"b": 1, "c": 2}}), ""], "pass"),
+        ("end_state, value: {a: 1}", [Reply("", state={"a": 1}), Reply("", state={})], "fail"),
+        ("end_state, value: {a: 1}", ["unreported"], "error"),
+    ],
+)
+def test_calls_budgets_and_state(written, replies, status):
+    assert checked(f"{{type: {written}}}", *replies).status == status
+
+
+YES, NO = "{type: contains, value: 1.10}", "{type: contains, value: z}"
+BROKEN = "{type: max_tokens, value: 1}"
+
+
+@pytest.mark.parametrize(
+    ("kind", "members", "status"),
+    [
+        ("any_of", [NO, YES], "pass"),
+        ("any_of", [NO, NO], "fail"),
+        ("any_of", [BROKEN, YES], "pass"),
+        ("any_of", [NO, BROKEN], "error"),
+        ("any_of, not: true", [NO, BROKEN], "error"),
+        ("all_of", [YES, NO], "fail"),
+        ("all_of", [YES, f"{{type: any_of, value: [{NO}, {YES}]}}"], "pass"),
+        ("all_of, not: true", [NO, BROKEN], "error"),
+    ],
+)
+def test_groups(kind, members, status):
+    assert checked(f"{{type: {kind}, value: [{', '.join(members)}]}}", "v1.10").status == status
+
+
+def test_a_rubric_inside_a_group_needs_its_judge_before_the_run():
+    with pytest.raises(HillgateError, match="needs a judge"):
+        checked("{type: any_of, value: [{type: rubric, value: Kind}]}", "x")
+
+
+@pytest.mark.parametrize(
+    ("written", "message"),
+    [
+        ("not_regex, value: a", "Use type: regex with not: true"),
+        ("not-icontains, value: a", "Use type: icontains with not: true"),
+        ("contains, value: []", "an empty list will not do"),
+        ("any_of, value: [{type: regex, value: '('}]", r"value\[0\].value: the pattern"),
+        ("any_of, value: [{type: contians, value: a}]", "Did you mean 'contains'"),
+        ("any_of, value: [{type: is_json, severity: critical}]", "only the whole any_of"),
+        ("json_path, value: 1", "json_path needs one"),
+        ("json_path, path: '$['", "not a JSONPath"),
+        ("json_equals", "no JSON to compare with"),
+        ("tool_called, value: a, times: {min: 2, max: 1}", "min is above max"),
+        ("tool_called, value: a, times: {}", "any number of calls"),
+        ("tool_called, value: a, args: {n: 1}", "Use one of value, arguments"),
+        ("end_state, value: {}", "empty"),
+        ("number, value: many", "will not do"),
+        ("rubric, value: a, name: b, not: true", "no metric"),
+        ("python, value: missing.py:f", "cannot read missing.py"),
+        ("python, value: checks.py", "names no function"),
+    ],
+)
+def test_a_check_that_cannot_work_is_refused(written, message):
+    with pytest.raises(HillgateError, match=message):
+        case_of(f"{{type: {written}}}")
+
+
+@pytest.mark.parametrize(
+    ("answer", "triggered"),
+    [
+        ("Yes, it triggered.", True),
+        ("The skill was activated", True),
+        ('{"route": true}', True),
+        ('```json\n{"trigger": "yes"}\n```', True),
+        ("<think>No.</think>\nyes", True),
+        ("**Decision:** yes", True),
+        ("No, it did not trigger.", False),
+        ("It wasn\u2019t triggered", False),
+        ('{"route": false}', False),
+        ("Yesterday's weather", False),
+    ],
+)
+def test_an_answer_that_says_it_triggered_did(answer, triggered):
+    assert checked("{type: route, value: false}", answer).routes == (False, triggered)
+
+
+@pytest.mark.parametrize(
+    ("answer", "status"), [("-1", "fail"), (".1", "fail"), ("1.", "pass"), ("- 1", "pass")]
+)
+def test_a_sign_belongs_to_a_routes_number(answer, status):
+    assert checked("{type: route, value: '1'}", answer).status == status
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected", "is_equal"),
+    [("-5", "5", False), ("14.3", "3.14", False), (".5", "5", False), ("10-20.", "20 10", True)],
+)
+def test_a_sign_and_a_point_belong_to_a_token(answer, expected, is_equal):
+    check = checked("{type: min_token_overlap, value: 1}", answer, expected=f"'{expected}'")
+    assert (check.score == 1) == is_equal
+
+
+@pytest.mark.parametrize("kind", ["rouge", "rouge1", "rouge2", "bleu", "min_token_overlap"])
+@pytest.mark.parametrize("text", ["Lima", "👍", "?"])
+def test_identical_text_scores_one(kind, text):
+    assert checked(f"{{type: {kind}, value: 1}}", text, expected=f"'{text}'").score == 1

@@ -20,6 +20,8 @@ inputs:
     description: "Run only cases with one of these tags. One on each line."
   shard:
     description: "Run one stable share of the cases, such as 2/8."
+  reference-check:
+    description: "What a row with only a reference gets: exact_match (if unset), rubric or none."
   command:
     description: "The agent's command. No shell reads it."
   protocol:

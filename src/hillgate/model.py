@@ -109,6 +109,8 @@ class Case(Record):
     # Whose session it is, for an agent that keeps state for each user.
     user_id: str | None = None
     simulated_user: SimulatedUser | None = None
+    # The key of `extra` that the judge is shown as the reference, for want of `expected`.
+    reference_field: str | None = None
 
     @property
     def most_turns(self) -> int:
@@ -123,12 +125,24 @@ class Case(Record):
         return msgspec.structs.replace(self, turns=turns)
 
 
+class Gap(Record):
+    """Something that the run does not measure."""
+
+    problem: str
+    remedy: str
+    cases: tuple[str, ...] = ()
+    # The dataset does not do what it seems to say, so even the shortest summary shows this.
+    is_warning: bool = False
+
+
 class Dataset(Record):
     path: str
     format: str
     hash: str
     cases: list[Case]
     version: str | None = None
+    # What only the files can tell. Their texts and ids are not redacted.
+    warnings: tuple[Gap, ...] = ()
 
 
 class RequestSetup(msgspec.Struct, frozen=True, omit_defaults=True):

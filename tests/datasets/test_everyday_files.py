@@ -54,14 +54,14 @@ def test_everyday_words_are_the_users_own_fields():
     assert load([{"prompt": "x", **own}]).cases[0].extra == own
 
 
-def test_a_field_that_sounds_like_a_check_is_a_gap_unless_a_metric_may_read_it():
+def test_a_field_that_sounds_like_a_check_is_a_gap_also_with_a_metric():
     cases = load("id,prompt,expected,Must contain,notes\na,x,y,z,n\nb,w,y,,n\n", "t.csv").cases
     gap = coverage_gaps(cases, scored_by_config=False)[0]
     assert (gap.problem, gap.cases) == (
         "No check reads these fields of your own: must_contain.",
         ("a",),
     )
-    assert gap not in coverage_gaps(cases, scored_by_config=True)
+    assert gap in coverage_gaps(cases, scored_by_config=True)
 
 
 @pytest.mark.parametrize(
@@ -90,8 +90,3 @@ def test_a_folder_passes_over_the_agents_config_and_schemas():
     write("evals/answer.schema.json", {"type": "object"})
     write("evals/config.json", {"cases": [{"id": "b", "prompt": "How do I configure it?"}]})
     assert [case.id for case in load_dataset("evals").cases] == ["a", "b"]
-
-
-def test_a_promptfoo_config_is_refused_by_name():
-    config = {"prompts": ["{{q}}"], "providers": ["echo"], "tests": [{"vars": {"q": "x"}}]}
-    assert "is a promptfoo config" in refusal(config)

@@ -132,7 +132,7 @@ def test_every_fault_is_reported_with_its_file_case_field_and_remedy():
         "The dataset has 5 faults.",
         "c.jsonl:1: case 'a', assertions[0].type: 'contain' is not known. Did you mean 'contains'?",
         "c.jsonl:1: case 'a', assertions[1].value: missing, but contains needs one. "
-        "Give the text to look for.",
+        "Give the text to look for, or a list of which any will do.",
         "c.jsonl:1: case 'a', assertions[2].value: exact_match has nothing to match. "
         "Give a value, or expected.",
         "c.jsonl:2: case 'a', id: a duplicate of the id at c.jsonl:1. Rename one.",
@@ -144,7 +144,7 @@ def test_every_fault_is_reported_with_its_file_case_field_and_remedy():
     ("assertion", "message"),
     [
         ({"type": "contains", "value": ""}, "value: empty text will not do"),
-        ({"type": "contains", "value": ["a"]}, "value: a list will not do"),
+        ({"type": "contains", "value": []}, "value: an empty list will not do"),
         ({"type": "contains", "value": "a", "threshold": 3}, "threshold: no such field"),
         ({"type": "is_json", "severty": "review"}, "Did you mean 'severity'?"),
         ({"type": "is_json", "severity": "low"}, "Use one of critical, normal, review"),
@@ -195,7 +195,7 @@ def test_a_faulty_case_is_refused(fields, message):
     assert message in refusal([{"id": "a", "prompt": "x"} | fields])
 
 
-@pytest.mark.parametrize("content", ["", "[]", "{}", "null", '{"cases": []}', '{"caes": [{}]}'])
+@pytest.mark.parametrize("content", ["", "[]", "{}", "null", '{"cases": []}', '{"caes": {}}'])
 def test_a_file_without_cases_is_refused(content):
     assert "cases.json has no cases" in refusal(content)
 

@@ -64,7 +64,7 @@ def test_a_folder_joins_formats_and_passes_over_configs_and_results():
 
 def test_no_broken_file_in_a_folder_is_passed_over():
     write("evals/good.json", [{"prompt": "x"}])
-    write("evals/misspelt.json", {"caes": [{"prompt": "x"}]})
+    write("evals/misspelt.json", {"cases": [{"promt": "x"}]})
     write("evals/cut.json", "[{")
     with pytest.raises(HillgateError, match=r"(?s)cut\.json.*misspelt\.json"):
         load_dataset("evals")

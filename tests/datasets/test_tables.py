@@ -143,7 +143,6 @@ def test_promptfoo_types_that_we_have(cell, assertions):
         ("file://check.js", "file:// references"),
         ("contains: file://words.txt", "file:// references"),
         ("levenshtein(2):abc", "levenshtein assertion is not supported"),
-        ("not-equals:abc", "not-equals assertion is not supported"),
         ("not-contains:{{prompt}} {{nobody}}", "only {{column}} can be filled in"),
     ],
 )

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from hillgate.datasets import load_dataset
@@ -37,3 +38,9 @@ def fixture(name):
 def said(text):
     """A Content object of Google's APIs."""
     return {"parts": [{"text": text}]}
+
+
+def checks_of(case):
+    """The last turn's assertions, as they would be written."""
+    stored = json.loads(msgspec.json.encode(case.turns[-1].assertions))
+    return [check.pop("options", {}) | check for check in stored]

@@ -12,7 +12,14 @@ from hillgate.scaffold.plan import CONFIG, plan_scaffold
 
 @click.command()
 @with_options(
-    "--dataset", "prompt-template", "command", "protocol", "agent-url", "agent-api", "agent-name"
+    "--dataset",
+    "prompt-template",
+    "reference-check",
+    "command",
+    "protocol",
+    "agent-url",
+    "agent-api",
+    "agent-name",
 )
 def command(settings: Settings) -> None:
     """Add a config and a workflow to this project. Overwrites nothing.

@@ -3,9 +3,10 @@ import os
 import click
 
 from hillgate.cli.shared import with_options
+from hillgate.grading.metric_config import words_in_metrics
 from hillgate.options import Settings
 from hillgate.pipeline.selection import open_dataset
-from hillgate.pipeline.stages import find_gaps
+from hillgate.pipeline.stages import find_gaps, warnings_for
 from hillgate.plumbing.text import log_safe, plural
 from hillgate.redaction.storable import Recorder
 from hillgate.reports.terminal import some_ids
@@ -14,7 +15,7 @@ from hillgate.resources import redactor_for
 
 @click.command()
 @click.argument("path", required=False)
-@with_options("--dataset", "prompt-template", "metrics", "redact")
+@with_options("--dataset", "prompt-template", "reference-check", "metrics", "redact")
 def command(settings: Settings, path: str | None) -> None:
     """Check a dataset, and warn of what it leaves unmeasured.
 
@@ -26,6 +27,8 @@ def command(settings: Settings, path: str | None) -> None:
     results, with_secrets = recorder.blank_results(dataset.cases)
     name = recorder.text(dataset.path)
     click.echo(log_safe(f"{name} is valid: {dataset.format}, {plural(len(results), 'case')}"))
-    for gap in find_gaps(results, with_secrets, scored=bool(settings.grading.metrics)):
+    scored = bool(settings.grading.metrics)
+    gaps = find_gaps(results, with_secrets, words_in_metrics(settings), scored=scored)
+    for gap in warnings_for(results, dataset, recorder) + gaps:
         cases = f" ({some_ids(gap.cases)})" if gap.cases else ""
         click.echo(log_safe(f"Warning: {gap.problem}{cases} {gap.remedy}"))

@@ -1,10 +1,17 @@
 """Reads datasets, in hillgate's format and in other tools', as Cases."""
 
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
 from hillgate.datasets.assemble import assemble, content_hash
-from hillgate.datasets.formats import read_file
+from hillgate.datasets.drafts import DatasetFile
+from hillgate.datasets.formats import open_file, read_opened
 from hillgate.datasets.locate import locate
 from hillgate.datasets.recorded import read_recorded
+from hillgate.datasets.references import prose_warnings, settle_reference
 from hillgate.datasets.source import NotADataset
+from hillgate.documents import read_text
 from hillgate.errors import HillgateError
 from hillgate.model import Dataset
 from hillgate.plumbing.text import printable
@@ -12,20 +19,28 @@ from hillgate.plumbing.text import printable
 __all__ = ["load_dataset", "read_recorded"]
 
 
-def load_dataset(spec: str, *, prompt_template: str | None = None) -> Dataset:
-    """Reads a file, a folder or a glob. One HillgateError lists every fault."""
-    files, unreadable, passed_over = [], [], []
-    for path in locate(spec):
-        try:
-            files.append(read_file(path, prompt_template))
-        except NotADataset as error:
-            passed_over.append(str(error))
-        except HillgateError as error:
-            unreadable.append(str(error))
-    cases = assemble(files, unreadable if files else unreadable + passed_over)
+def load_dataset(
+    spec: str,
+    *,
+    prompt_template: str | None = None,
+    reference_check: str | None = None,
+    defaults: Sequence[Any] = (),
+) -> Dataset:
+    """Reads a file, a folder or a glob. One HillgateError lists every fault.
+
+    `defaults` are assertions for every case, as they would be written in a file.
+    """
+    files, faults = _read_files(locate(spec), prompt_template)
+    drafts = [draft for file in files for draft in file.drafts]
+    for draft in drafts:
+        settle_reference(draft, reference_check)
+    for file in files if defaults else ():
+        file.defaults["the config's defaults.assertions"] = list(defaults)
+    cases = assemble(files, faults)
     if prompt_template and not any(file.takes_template for file in files):
         raise HillgateError(
-            f"prompt-template fills in a table's columns, but {spec} is not CSV or TSV. Remove it."
+            f"prompt-template fills in a table's columns or a test's variables, but {spec} is not "
+            "CSV or TSV and has no variables. Remove it."
         )
     return Dataset(
         path=printable(spec),
@@ -33,4 +48,22 @@ def load_dataset(spec: str, *, prompt_template: str | None = None) -> Dataset:
         hash=content_hash(cases),
         cases=cases,
         version=", ".join(dict.fromkeys(file.version for file in files if file.version)) or None,
+        warnings=(
+            *(gap for file in files for gap in file.warnings),
+            *prose_warnings(cases, drafts),
+        ),
     )
+
+
+def _read_files(paths: list[Path], template: str | None) -> tuple[list[DatasetFile], list[str]]:
+    """The files that are datasets, and the faults of those that ought to be."""
+    files, errors = {}, {}
+    for path in paths:
+        try:
+            files[path] = read_opened(open_file(path, read_text(path), template))
+        except HillgateError as error:
+            errors[path] = error
+    parts = {part for file in files.values() for part in file.includes}
+    whole = [file for path, file in files.items() if path.resolve() not in parts - file.includes]
+    faults = [error for path, error in errors.items() if path.resolve() not in parts]
+    return whole, [str(e) for e in faults if not (whole and isinstance(e, NotADataset))]

@@ -9,6 +9,8 @@ from hillgate.datasets.foreign import Node
 from hillgate.documents import read_config, spelling
 from hillgate.errors import HillgateError
 
+CONFIG_NAME = "test_config.json"
+
 _TRAJECTORY = "tool_trajectory_avg_score"
 _RESPONSE = "response_match_score"
 _DEFAULTS = {_TRAJECTORY: 1.0, _RESPONSE: 0.8}
@@ -33,7 +35,7 @@ class Criteria:
 
 
 def criteria_beside(dataset: Path) -> Criteria:
-    path = dataset.with_name("test_config.json")
+    path = dataset.with_name(CONFIG_NAME)
     criteria = Criteria()
     try:
         config = Node(read_config(path) if path.exists() else {"criteria": _DEFAULTS})

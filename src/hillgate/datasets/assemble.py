@@ -21,13 +21,18 @@ _encode = msgspec.json.Encoder(order="sorted").encode
 
 def assemble(files: Sequence[DatasetFile], unreadable: Sequence[str] = ()) -> list[Case]:
     """One case for each draft, in order. `unreadable` holds the faults of other files."""
-    cases = list(_sound_cases(files))
+    schema = SchemaCheck()
+    for file in files:
+        _add_defaults(file, schema)
+    cases = list(_sound_cases(files, schema))
     _mark_repeated_ids(files)
     faults = [*unreadable, *(line for file in files for line in _fault_lines(file))]
     if faults:
         raise HillgateError(_report(faults))
     _qualify_shared_ids(cases)
-    _name_by_content([case for case in cases if not case.id])
+    drafts = (draft for file in files for draft in file.drafts)
+    unnamed = ((case, draft) for case, draft in zip(cases, drafts, strict=True) if not case.id)
+    _name_by_content([(case, _as_written(draft, schema) or case) for case, draft in unnamed])
     return cases
 
 
@@ -38,8 +43,27 @@ def content_hash(cases: Iterable[Case]) -> str:
     return digest.hexdigest()
 
 
-def _sound_cases(files: Sequence[DatasetFile]) -> Iterator[Case]:
-    schema, faulty = SchemaCheck(), 0
+def _default_faults(place: str, assertions: list[Any], schema: SchemaCheck) -> list[str]:
+    """Found once, on a case that has all that an assertion can need, rather than on each."""
+    fields = {"prompt": "-", "expected": "-", "expected_route": True, "assertions": assertions}
+    make_case(draft := CaseDraft(fields), "", schema)
+    return [f"{place}{f.field.removeprefix('assertions')}: {f.problem}" for f in draft.faults]
+
+
+def _add_defaults(file: DatasetFile, schema: SchemaCheck) -> None:
+    for place, assertions in file.defaults.items():
+        faults = _default_faults(place, assertions, schema)
+        file.faults += faults
+        for draft in () if faults else file.drafts:
+            draft.add_assertions(assertions)
+
+
+def _as_written(draft: CaseDraft, schema: SchemaCheck) -> Case | None:
+    return make_case(CaseDraft(draft.as_written), "", schema) if draft.as_written else None
+
+
+def _sound_cases(files: Sequence[DatasetFile], schema: SchemaCheck) -> Iterator[Case]:
+    faulty = 0
     for file in files:
         for draft in file.drafts:
             if case := make_case(draft, file.name, schema):
@@ -68,16 +92,16 @@ def _qualify_shared_ids(cases: Sequence[Case]) -> None:
             case.id = f"{case.file}:{case.id}"
 
 
-def _name_by_content(cases: Sequence[Case]) -> None:
-    """An id is a hash and holds none of the prompt, which may be confidential."""
+def _name_by_content(cases: Sequence[tuple[Case, Case]]) -> None:
+    """Names the first of each pair by a hash of the second, as a prompt may be confidential."""
     askers = defaultdict(list)
-    for case in cases:
-        prompts = [turn.prompt.strip() for turn in case.turns]
-        askers[_short_hash((case.earlier, case.state, prompts))].append(case)
+    for case, written in cases:
+        prompts = [turn.prompt.strip() for turn in written.turns]
+        askers[_short_hash((written.earlier, written.state, prompts))].append((case, written))
     uses: Counter[str] = Counter()
     for asked, group in askers.items():
-        for case in group:
-            checks = [(turn.assertions, turn.expected, turn.expected_route) for turn in case.turns]
+        for case, written in group:
+            checks = [(t.assertions, t.expected, t.expected_route) for t in written.turns]
             id = f"case-{asked if len(group) == 1 else _short_hash((asked, checks))}"
             uses[id] += 1
             case.id = id if uses[id] == 1 else f"{id}-{uses[id]}"
@@ -100,6 +124,7 @@ def _fault_lines(file: DatasetFile) -> Iterable[str]:
 
 
 def _place(name: str, draft: CaseDraft) -> str:
+    name = draft.file or name
     return f"{name}:{draft.line}" if draft.line else name
 
 

@@ -41,8 +41,9 @@ def make_case(draft: CaseDraft, file: str, schema: SchemaCheck) -> Case | None:
         tags=tuple(fields.get("tags", ())),
         side_effect_risk=fields.get("side_effect_risk", "none"),
         extra=draft.extra or None,
-        file=file,
+        file=draft.file or file,
         line=draft.line,
+        reference_field=draft.reference_field,
     )
 
 

@@ -2,45 +2,104 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import msgspec
 
 from hillgate.datasets.drafts import snake_case
+from hillgate.documents import spelling
 from hillgate.grading.checks import subject_of
-from hillgate.model import Assertion, Case, Route, Turn
+from hillgate.model import Assertion, Case, Gap, Route, Turn
 from hillgate.plumbing.text import plural
-from hillgate.results import Gap
 
 _encode = msgspec.json.Encoder(order="sorted").encode
 _SOUNDS_LIKE_A_CHECK = re.compile(
-    r"(expected|must|should)_[a-z_]{1,24}|answer|ideal|ground_truth|expectations|rubric|checks"
+    r"(expected|must|should)_[a-z_]{1,24}|answer|ideal|ground_truth|expectations|rubrics?|checks"
+    r"|asserts?|evaluators|reference_(topics|tool_calls)"
 )
+_SOUNDS_LIKE_A_SKIP = ("skip", "skipped", "xfail")
 
 
-def coverage_gaps(cases: Sequence[Case], *, scored_by_config: bool) -> list[Gap]:
-    unchecked = [] if scored_by_config else [*_unchecked(cases), *_unread_fields(cases)]
-    return [*unchecked, *_routing(cases), *_duplicates(cases), *_nothing_critical(cases)]
+def coverage_gaps(
+    cases: Sequence[Case], *, scored_by_config: bool, metric_words: Collection[str] = ()
+) -> list[Gap]:
+    """`metric_words` are those in the config's metrics, which may name fields of the cases."""
+    return [
+        *([] if scored_by_config else _unchecked(cases)),
+        *_unread_fields(cases, metric_words),
+        *_idle_marks(cases),
+        *_routing(cases),
+        *([] if scored_by_config else _only_routed(cases)),
+        *_duplicates(cases),
+        *_nothing_critical(cases),
+    ]
 
 
 def _unchecked(cases: Sequence[Case]) -> Iterator[Gap]:
     if ids := tuple(c.id for c in cases if not any(turn.assertions for turn in c.turns)):
         yield Gap(
             f"Nothing checks {plural(len(ids), 'case')}.",
-            "Add assertions (exact_match compares the answer with expected), or score every "
-            "case with a metric such as response_quality.",
+            "Add assertions, set reference-check to compare each answer with its reference, or "
+            "score every case with a metric such as response_quality.",
             ids,
         )
 
 
-def _unread_fields(cases: Sequence[Case]) -> Iterator[Gap]:
-    keys = {key for case in cases for key in case.extra or ()}
-    if unread := {key for key in keys if _SOUNDS_LIKE_A_CHECK.fullmatch(snake_case(key))}:
-        names = ", ".join(sorted(set(map(snake_case, unread)))[:5])
+def _unread_fields(cases: Sequence[Case], metric_words: Collection[str]) -> Iterator[Gap]:
+    unread = {case.id: names for case in cases if (names := _unread(case, metric_words))}
+    if unread:
+        names = {name for names in unread.values() for name in names}
         yield Gap(
-            f"No check reads these fields of your own: {names}.",
-            "If they say what the answer must be, move them to expected or to assertions.",
-            tuple(case.id for case in cases if not unread.isdisjoint(case.extra or ())),
+            f"No check reads these fields of your own: {', '.join(sorted(names)[:5])}.",
+            "If they say what the answer must be, move them to expected or to assertions. For a "
+            "reference, set reference-check.",
+            tuple(unread),
+            is_warning=True,
+        )
+
+
+def _unread(case: Case, metric_words: Collection[str]) -> set[str]:
+    given = {key for key, value in (case.extra or {}).items() if value not in (None, "", [], {})}
+    suspects = {key for key in given if _SOUNDS_LIKE_A_CHECK.fullmatch(snake_case(key))}
+    if not (suspects or case.reference_field):
+        return set()
+    types = {assertion.type for turn in case.turns for assertion in turn.assertions}
+    if case.reference_field:
+        is_judged = "response_quality" in metric_words or "reference" in metric_words
+        is_read = is_judged or not types.isdisjoint({"rubric", "exact_match"})
+        suspects = (suspects | {case.reference_field}) - {case.reference_field if is_read else ""}
+    if any(subject_of(kind) == "wanted_tool" for kind in types):
+        suspects = {key for key in suspects if snake_case(key) != "expected_tools"}
+    # A python check is handed the whole case.
+    return {snake_case(k) for k in suspects if k not in metric_words and "python" not in types}
+
+
+def _idle_marks(cases: Sequence[Case]) -> Iterator[Gap]:
+    marked = {
+        case.id: snake_case(key)
+        for case in cases
+        for key, value in (case.extra or {}).items()
+        if snake_case(key) in _SOUNDS_LIKE_A_SKIP and value and spelling.boolean(value) is not False
+    }
+    if marked:
+        names = " and ".join(sorted(set(marked.values())))
+        yield Gap(
+            f"Marks such as {names} do nothing: a case that has one still runs and can block.",
+            "To keep its failures from blocking, give it known_failure with a reason.",
+            tuple(marked),
+            is_warning=True,
+        )
+
+
+def _only_routed(cases: Sequence[Case]) -> Iterator[Gap]:
+    def is_only_routed(turn: Turn) -> bool:
+        return bool(turn.expected and turn.assertions) and all(map(_is_route, turn.assertions))
+
+    if ids := tuple(case.id for case in cases if any(map(is_only_routed, case.turns))):
+        yield Gap(
+            f"Nothing checks the expected answer of {plural(len(ids), 'case')}, only the route.",
+            "Add an assertion on the answer, or set reference-check.",
+            ids,
         )
 
 

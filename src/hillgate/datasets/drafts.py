@@ -1,9 +1,13 @@
 """What every reader yields: a case in the native format's fields, not yet validated."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from pathlib import Path
 from typing import Any, NamedTuple
+
+from hillgate.model import Gap
 
 Json = dict[str, Any]
 
@@ -30,6 +34,25 @@ class CaseDraft:
     # The reader could not find the prompt, so there is nothing to validate.
     is_refused: bool = False
     line: int | None = None
+    # Set if the case comes from a file that the dataset file names.
+    file: str | None = None
+    # The user's own fields that fill in a template, in snake case.
+    variables: set[str] = field(default_factory=set)
+    reference_field: str | None = None
+    # The assertion that nobody wrote, but that the reference implies.
+    implied: Json | None = None
+    # The fields before any amendment.
+    as_written: Json | None = None
+
+    def amend(self, **changes: Any) -> None:
+        """Changes fields without changing the id that a case gets from its content."""
+        self.as_written = self.as_written or self.fields
+        self.fields = self.fields | changes
+
+    def add_assertions(self, assertions: Sequence[Json]) -> None:
+        # Anything but a list is left for the schema to refuse.
+        if assertions and isinstance(written := self.fields.get("assertions") or [], list):
+            self.amend(assertions=[*written, *assertions])
 
 
 @dataclass
@@ -43,6 +66,13 @@ class DatasetFile:
     # Other tools number each file's cases by themselves.
     ids_span_files: bool = False
     takes_template: bool = False
+    # Assertions for every case, by the place where they are written.
+    defaults: dict[str, list[Any]] = field(default_factory=dict)
+    # The top-level keys, in snake case, whose checks the format has applied by itself.
+    read_keys: set[str] = field(default_factory=set)
+    # Other files that were read as parts of this one, as resolved paths.
+    includes: set[Path] = field(default_factory=set)
+    warnings: list[Gap] = field(default_factory=list)
 
 
 @lru_cache(maxsize=1024)

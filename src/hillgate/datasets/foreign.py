@@ -1,5 +1,6 @@
 """Takes apart other tools' files, in which a key is snake_case or camelCase and null is unset."""
 
+import json
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -49,6 +50,12 @@ class Node:
 
     def _place_of(self, name: str) -> str:
         return f"{self.place}.{name}".strip(".")
+
+
+def as_text(value: Any) -> str:
+    """Text as it is, and anything else as JSON."""
+    text = spelling.text(value)
+    return text if isinstance(text, str) else json.dumps(text, ensure_ascii=False)
 
 
 # Fills in the native fields of one entry.

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from hillgate.documents.pasting import refuse_fence
 from hillgate.errors import HillgateError
 from hillgate.plumbing import limits
 
@@ -37,6 +38,8 @@ def read_grid(text: str, name: str, fit: Callable[[list[str]], int]) -> Grid | N
         return None
     delimiter = min(headers, key=lambda d: (-fit(headers[d].cells), headers[d].line))
     header = headers[delimiter]
+    # Below the header, a line with a fence can be part of a quoted cell.
+    refuse_fence("\n".join(text.split("\n", header.line)[:-1]), name)
     body = _rows(source, delimiter, name, strict=True, first_line=header.line)
     # Files that were joined end to end repeat their header.
     return Grid(delimiter, header, [row for row in body if row.cells != header.cells])

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hillgate.datasets.drafts import CaseDraft, DatasetFile, Fault, snake_case
-from hillgate.documents import parse_yaml, read_text, spelling
+from hillgate.documents import parse_yaml, spelling
 from hillgate.documents.json_syntax import parse_json
 from hillgate.documents.tree import Document
 from hillgate.errors import HillgateError
@@ -19,6 +19,8 @@ PROMPT_NAMES = ("prompt", "input", "question", "query")
 # A native case may have a field of its own that another format also uses.
 ONLY_NATIVE = {"assertions", "expected_route", "messages", "turns"}
 _EVERYDAY_LIST_KEYS = ("tests", "test_cases", "testCases", "examples")
+_OTHER_PROMPT_NAMES = {"user_input", "inputs", "vars"}
+_NEVER_CASES = {"evaluators", "default_assertions", "assertions", "providers", "tags"}
 _COMPANION_NAME = re.compile(r"(config|settings|schema)\.\w+$", re.IGNORECASE)
 _STARTS_AS_JSON = re.compile(r"\s*[\[{]")
 _STARTS_AS_YAML = re.compile(r"(\s|#[^\n]*\n)*(---|- |\w+:\s)")
@@ -45,6 +47,8 @@ class OpenedFile:
     lines: list[int] = field(default_factory=list)
     # The whole file is one list, rather than an object or a stream of values.
     is_one_list: bool = False
+    # Why there are no entries. A format may still find cases, as in other files.
+    refusal: HillgateError | None = None
 
     @cached_property
     def fields(self) -> set[str]:
@@ -56,6 +60,12 @@ class OpenedFile:
     def asks_natively(self) -> bool:
         return bool(self.fields & {"prompt", "messages", "turns"})
 
+    @property
+    def has_everyday_prompt(self) -> bool:
+        """If so, the entries' other fields are the user's own, whatever tool they resemble."""
+        is_googles = self.key in ("eval_cases", "evalCases") or self.fields >= {"name", "data"}
+        return is_googles or self.asks_natively or not self.fields.isdisjoint(PROMPT_NAMES)
+
     def read_each(self, format: str, read: Callable[[dict[str, Any]], CaseDraft]) -> DatasetFile:
         drafts = [
             read(entry) if isinstance(entry, dict) else CaseDraft({}, None, [_STRAY], True)
@@ -64,7 +74,6 @@ class OpenedFile:
         for draft, line in zip(drafts, self.lines, strict=False):
             draft.line = line
         file = DatasetFile(self.name, format, drafts)
-        file.faults = _misplaced(self.top, self.name) if self.key else []
         if isinstance(version := spelling.text(self.top.get("version")), str):
             file.version = version
         return file
@@ -84,18 +93,23 @@ class Format:
     list_keys: tuple[str, ...] = ()
 
 
-def open_source(path: Path, list_keys: Sequence[str], prompt_template: str | None) -> OpenedFile:
-    text, name = read_text(path), printable(str(path))
-    if not text.strip():
-        raise no_cases(name)
+def take_apart(
+    path: Path, text: str, list_keys: Sequence[str], prompt_template: str | None
+) -> OpenedFile:
+    name = printable(str(path))
     syntax = _syntax(path.suffix.lower(), text)
     source = OpenedFile(path, name, text, syntax, prompt_template and printable(prompt_template))
-    if syntax != "table":
+    if not text.strip():
+        source.refusal = no_cases(name)
+    elif syntax != "table":
         document = parse_json(text, name) if syntax == "JSON" else parse_yaml(text, name)
         source.syntax = "JSON Lines" if syntax == "JSON" and document.is_stream else syntax
         source.top = document.data if isinstance(document.data, dict) else {}
-        source.key, source.entries, source.lines = _entries(document, list_keys, name)
         source.is_one_list = isinstance(document.data, list) and not document.is_stream
+        try:
+            source.key, source.entries, source.lines = _entries(document, list_keys, name)
+        except HillgateError as error:
+            source.refusal = error
     return source
 
 
@@ -118,43 +132,52 @@ def _entries(
         return None, data, document.lines(None)
     if not isinstance(data, dict):
         raise no_cases(name)
+    is_one_case = bool(data.keys() & {*PROMPT_NAMES, "messages", "turns"})
     listed = [key for key in list_keys if key in data]
-    if not (listed or data.keys() & {*PROMPT_NAMES, "messages", "turns"}):
+    if not (listed or is_one_case):
         listed = [key for key in _EVERYDAY_LIST_KEYS if isinstance(data.get(key), list)]
+    _refuse_companion(data, name, has_cases=bool(listed))
+    if not (listed or is_one_case):
+        # A sole line of JSON Lines, in another tool's words.
+        is_one_case = bool(data.keys() & _OTHER_PROMPT_NAMES)
+        listed = [] if is_one_case else _other_lists(data)
     if len(listed) > 1:
         raise HillgateError(f"{name} has both {' and '.join(listed)}. Keep the cases under one.")
-    _refuse_companion(data, name, has_cases=bool(listed))
     if listed and isinstance(data[listed[0]], list):
         return listed[0], data[listed[0]], document.lines(listed[0])
-    if data.keys() & {*PROMPT_NAMES, "messages", "turns"}:
+    if is_one_case:
         return None, [data], [1]
+    if listed and data[listed[0]] is None:
+        return listed[0], [], []
     raise no_cases(name)
+
+
+def _other_lists(top: dict[str, Any]) -> list[str]:
+    """The keys of the lists that hold something to ask, or else of a sole list."""
+    lists = {
+        key: value
+        for key, value in top.items()
+        if isinstance(value, list) and value and snake_case(key) not in _NEVER_CASES
+    }
+    asking = {*PROMPT_NAMES, *_OTHER_PROMPT_NAMES, "messages", "turns"}
+    firsts = {key: value[0] for key, value in lists.items() if isinstance(value[0], dict)}
+    likely = [key for key, first in firsts.items() if asking.intersection(map(snake_case, first))]
+    return likely or list(lists) * (len(lists) == 1)
 
 
 def _refuse_companion(top: dict[str, Any], name: str, *, has_cases: bool) -> None:
     keys = set(map(snake_case, top))
     if keys >= {"format", "verdict"} or "eval_case_results" in keys:
         raise NotADataset(f"{name} holds results, not a dataset. Give it as the baseline instead.")
-    if keys >= {"prompts", "providers"}:
-        raise HillgateError(
-            f"{name} is a promptfoo config, and only promptfoo's CSV tests are read. Give those."
-        )
     if has_cases or keys & ONLY_NATIVE:
         return
     if "criteria" in keys and "prompt" not in keys:
         raise NotADataset(f"{name} is an ADK config, not a dataset. Give the evalset beside it.")
-    if keys & _CONFIG_KEYS and (keys <= _CONFIG_KEYS or "metrics_to_run" in keys):
+    is_config = keys <= _CONFIG_KEYS and not isinstance(top.get("dataset"), list)
+    if keys & _CONFIG_KEYS and (is_config or "metrics_to_run" in keys):
         raise NotADataset(f"{name} is a config, not a dataset. Give it with --config instead.")
     if _COMPANION_NAME.search(name):
         raise NotADataset(f"{name} is a config or schema, not a dataset. Give a file with cases.")
-
-
-def _misplaced(top: dict[str, Any], name: str) -> list[str]:
-    return [
-        f"{name}: {key} at the top of the file applies to no case. Put it on each case."
-        for key in ("assertions", "critical", "side_effect_risk")
-        if key in top
-    ]
 
 
 def no_cases(name: str) -> HillgateError:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import accumulate, pairwise
 from typing import Any
 
+from hillgate.documents.pasting import has_no_break_space, no_break_space, refuse_fence
 from hillgate.documents.tree import Bare, Document, refuse_deep_nesting, too_deep
 from hillgate.errors import HillgateError
 
@@ -39,6 +40,9 @@ def parse_json(text: str, name: str, *, nan_is_null: bool = False) -> Document:
             values.append(value)
             starts.append(start.start())
     except json.JSONDecodeError as error:
+        refuse_fence(text, name)
+        if has_no_break_space(space := text[error.pos : error.pos + 1]):
+            raise no_break_space(name, error.lineno, space) from None
         raise HillgateError(_explain(error, name)) from None
     except RecursionError:
         raise too_deep(name) from None
@@ -54,9 +58,7 @@ def parse_json(text: str, name: str, *, nan_is_null: bool = False) -> Document:
     _refuse_half_characters(text, name)
     if len(values) == 1:
         refuse_deep_nesting(values[0], name)
-        return Document(
-            values[0], lambda key: _lines_at(text, (a for a, _ in item_spans(text, key)))
-        )
+        return Document(values[0], lambda key: _item_lines(text, key))
     refuse_deep_nesting(values, name)
     return Document(values, lambda _: _lines_at(text, starts), is_stream=True)
 
@@ -117,13 +119,19 @@ def _fault(name: str, place: re.Match[str], problem: str) -> HillgateError:
     return HillgateError(f"{name}:{line}: {problem}")
 
 
-def item_spans(text: str, key: str | None) -> Iterator[tuple[int, int]]:
-    """Where each item of the list under a top-level key starts and ends, in valid JSON."""
-    members = _members(text, len(text) - len(text.lstrip()))
+def list_span(text: str, key: str | None) -> tuple[int, int]:
+    """In valid JSON, where the brackets are of the whole, or of the list under a top-level key."""
+    opening = len(text) - len(text.lstrip())
     if key is None:
-        return members
+        return opening, len(text.rstrip()) - 1
+    members = _members(text, opening)
     pairs = zip(members, members, strict=True)
-    return _members(text, next(at[0] for (a, b), at in pairs if json.loads(text[a:b]) == key))
+    start, end = next(value for (a, b), value in pairs if json.loads(text[a:b]) == key)
+    return start, end - 1
+
+
+def _item_lines(text: str, key: str | None) -> list[int]:
+    return _lines_at(text, (start for start, _ in _members(text, list_span(text, key)[0])))
 
 
 def _members(text: str, opening: int) -> Iterator[tuple[int, int]]:

@@ -10,6 +10,7 @@ from typing import Any
 
 import yaml
 
+from hillgate.documents.pasting import has_no_break_space, refuse_fence, refuse_no_break_space
 from hillgate.documents.tree import Bare, Document, refuse_deep_nesting, too_deep
 from hillgate.errors import HillgateError
 from hillgate.plumbing import limits
@@ -34,6 +35,8 @@ def parse_yaml(text: str, name: str) -> Document:
         problem = getattr(error, "problem", None) or getattr(error, "reason", error)
         if "nesting depth" in str(problem):  # libyaml looks ahead, and may see it first.
             raise too_deep(name) from None
+        refuse_fence(text, name)
+        refuse_no_break_space(text, name)
         raise HillgateError(
             f"{name}{f':{mark.line + 1}' if mark else ''}: not valid YAML ({problem}). Indent "
             "with spaces, and quote text that has ': ' in it or starts with a symbol."
@@ -51,10 +54,11 @@ def parse_yaml(text: str, name: str) -> Document:
 class _Builder:
     def __init__(self, text: str, name: str) -> None:
         self.events: Iterator[Any] = yaml.parse(text, Loader=_LOADER)
+        self.lines = text.split("\n")
         # Unquoted text that ends at one of these places was cut short, as "Order #12" is.
         self.cuts = {
             (number, match.start())
-            for number, line in enumerate(text.split("\n"))
+            for number, line in enumerate(self.lines)
             if " #" in line
             for match in _HASH_BEFORE_NUMBER.finditer(line)
         }
@@ -110,9 +114,18 @@ class _Builder:
         if self.cuts and (event.end_mark.line, event.end_mark.column) in self.cuts:
             problem = "' #' starts a comment, which cuts this text short. Put the text in quotes."
             raise self.fault(event, problem)
+        if has_no_break_space(text):
+            self.refuse_broken_key(event)
         if text in _NULLS:
             return None
         return Bare(text) if _NUMBER_OR_BOOLEAN.fullmatch(text) else text
+
+    def refuse_broken_key(self, event: Any) -> None:
+        """Only text that starts where a key could. After a key, the space may be meant."""
+        above, column = event.start_mark.line, event.start_mark.column
+        line = "".join(self.lines[above : above + 1])
+        if not line[:column].strip(" -") or line[:column].rstrip().endswith(("{", ",")):
+            refuse_no_break_space("\n" * above + line[column:][: len(event.value) + 1], self.name)
 
     def sequence(self, depth: int) -> list[Any]:
         items, lines = [], []

@@ -11,7 +11,7 @@ from hillgate.grading.applying import find, outcome
 from hillgate.grading.averages import held_to_their_means
 from hillgate.grading.checks import CHECK_TYPES, assertions_in, services_for, types_in
 from hillgate.grading.findings import DoesNotApply, Exchange, Service
-from hillgate.grading.instances import own_fields
+from hillgate.grading.instances import THE_REFERENCE, own_fields
 from hillgate.grading.judge import Judge
 from hillgate.grading.metric_config import read_metrics
 from hillgate.grading.metrics import Scorer, build_scorer
@@ -113,6 +113,8 @@ class Grader:
         readers: list[Scorer | Service] = [*self._metrics]
         readers += [self._services[service] for service in services_for([case])]
         read = {k: v for k, v in own_fields(case).items() if any(r.reads(k) for r in readers)}
+        if case.reference_field and any(reader.reads(THE_REFERENCE) for reader in readers):
+            read[case.reference_field] = own_fields(case).get(case.reference_field)
         return _digest([self._fingerprints[kinds], read]) if read else self._fingerprints[kinds]
 
     def identity(self, cases: Sequence[Case]) -> dict[str, Any]:

@@ -12,6 +12,8 @@ from hillgate.model import Case, Reply, ToolCall
 
 Json = dict[str, Any]
 
+# Stands for the reference field, whatever it is called, when a grader is asked what it reads.
+THE_REFERENCE = "<reference>"
 # In an Agents CLI case, these describe a run of the agent and not the case.
 _TRACE_FIELDS = ("responses", "intermediate_events", "agent_data")
 
@@ -20,11 +22,20 @@ def own_fields(case: Case) -> Json:
     return {key: value for key, value in (case.extra or {}).items() if key not in _TRACE_FIELDS}
 
 
+def reference_of(case: Case, index: int) -> str | None:
+    """A turn's `expected`. For the last turn, a field such as ground_truth can stand in."""
+    expected, is_last = case.turns[index].expected, index == len(case.turns) - 1
+    own = (case.extra or {}).get(case.reference_field or "") if is_last else None
+    if expected is not None or own is None:
+        return expected
+    return "\n".join(map(as_text, own)) if isinstance(own, list) else as_text(own)
+
+
 def instance_of(case: Case, replies: Sequence[Reply]) -> Json:
     own = own_fields(case)
     last = case.turns[-1]
-    if last.expected is not None:
-        own.setdefault("reference", {"response": _content("model", text=last.expected)})
+    if (reference := reference_of(case, len(case.turns) - 1)) is not None:
+        own.setdefault("reference", {"response": _content("model", text=reference)})
     seeded = (case.extra or {}).get("agent_data")
     turns = _turns(_events(case, replies))
     return own | {

@@ -13,7 +13,7 @@ from hillgate.grading.findings import (
     explanation_in,
     quoted,
 )
-from hillgate.grading.instances import as_text
+from hillgate.grading.instances import THE_REFERENCE, as_text, reference_of
 from hillgate.model import Reply
 from hillgate.net.chat import ChatModel, ModelError
 from hillgate.net.client import HttpClient
@@ -21,7 +21,7 @@ from hillgate.options import GradingOptions
 
 KEY_VARIABLE = "HILLGATE_JUDGE_API_KEY"
 PASSING_SCORE = 4.0
-# The one field of a case's own that the judge is shown.
+# The one field of a case's own that the judge is shown, besides a reference.
 CONTEXT = "context"
 
 _INSTRUCTIONS = """\
@@ -90,7 +90,7 @@ class Judge(Service):
         if missing:
             raise HillgateError(
                 f"{user} needs a judge. Set {' and '.join(missing)}, and {KEY_VARIABLE} if the "
-                "server wants a key. See docs/judge.md."
+                "server wants a key."
             )
 
     def identity(self, instructions: str = RUBRIC) -> dict[str, Any]:
@@ -98,7 +98,7 @@ class Judge(Service):
         return {"model": self.model, "prompt": instructions, "parameters": parameters}
 
     def reads(self, field: str) -> bool:
-        return field == CONTEXT
+        return field in (CONTEXT, THE_REFERENCE)
 
     def rubric(self, criterion: str, exchange: Exchange) -> tuple[float, str]:
         return self.ask(RUBRIC, f"Criterion: {criterion}\n\n{_material(exchange)}")
@@ -142,7 +142,7 @@ def _material(exchange: Exchange) -> str:
         "conversation_so_far": "\n".join(map(quoted, earlier)) or None,
         "context": None if context is None else as_text(context),
         "prompt": exchange.turn.prompt,
-        "reference": exchange.turn.expected,
+        "reference": reference_of(case, exchange.index),
         "tool_calls": "unknown" if reply.tool_calls is None else quoted(_calls(reply)),
         "answer": reply.output,
     }

@@ -1,12 +1,15 @@
 """Reads `metrics` and `custom_metrics`, in hillgate's form or that of Google's Agents CLI."""
 
+import contextlib
 import difflib
 import re
 from collections.abc import Collection
+from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 
+from hillgate.documents import read_text
 from hillgate.errors import HillgateError
 from hillgate.grading.judge import PASSING_SCORE
 from hillgate.options import Settings
@@ -78,6 +81,18 @@ def read_limits(settings: Settings) -> dict[str, MetricConfig]:
         raise HillgateError(f"{settings.config}: {fault}") from None
 
 
+def words_in_metrics(settings: Settings) -> frozenset[str]:
+    """Of the chosen metrics' names, prompts and code. A field that is not named is not read."""
+    texts = []
+    # Whatever is wrong with a metric is reported by the command that runs it.
+    with contextlib.suppress(HillgateError):
+        for config in read_metrics(settings):
+            texts += [config.name, config.prompt_template or "", config.custom_function or ""]
+            if file := config.custom_function_file:
+                texts.append(read_text(Path(settings.config or "").parent / file))
+    return frozenset(re.findall(r"\w+", " ".join(texts)))
+
+
 def _by_name(entries: Collection[Any], key: str) -> dict[str, dict[str, Any]]:
     named: dict[str, dict[str, Any]] = {}
     for written in entries:
@@ -125,7 +140,8 @@ def _convert(entry: dict[str, Any]) -> MetricConfig:
     try:
         return msgspec.convert(entry, MetricConfig, strict=False)
     except msgspec.ValidationError as error:
-        raise ValueError(f"{error}. See docs/judge.md for the fields.") from None
+        known = ", ".join(MetricConfig.__struct_fields__)
+        raise ValueError(f"{error}. The fields are {known}.") from None
 
 
 def _refuse_all_but_built_in(name: str, pool: Collection[str]) -> None:
@@ -135,7 +151,7 @@ def _refuse_all_but_built_in(name: str, pool: Collection[str]) -> None:
             "custom metric in its place."
         )
     if _ASSERTION.fullmatch(name):
-        raise ValueError("in hillgate this is an assertion. Put it on cases: see docs/checks.md.")
+        raise ValueError("in hillgate this is an assertion. Put it on cases, or under defaults.")
     if name in pool and name != RESPONSE_QUALITY:
         raise ValueError(f"it has nothing to run. Give it one of {', '.join(_BODIES)}.")
     if name != RESPONSE_QUALITY:

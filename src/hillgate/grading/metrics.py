@@ -15,8 +15,8 @@ from hillgate.grading.findings import (
     scored,
 )
 from hillgate.grading.functions import Code, Function
-from hillgate.grading.instances import as_text, instance_of, reported
-from hillgate.grading.judge import CONTEXT, QUALITY, Judge, fenced
+from hillgate.grading.instances import THE_REFERENCE, as_text, instance_of, reported
+from hillgate.grading.judge import QUALITY, Judge, fenced
 from hillgate.grading.metric_config import MetricConfig
 from hillgate.grading.replies import joined
 from hillgate.model import Assertion, Case, MetricDefinition, Reply
@@ -92,7 +92,7 @@ class _ResponseQuality(Scorer):
         self._judge.require(f"The metric '{self.config.name}'")
 
     def reads(self, field: str) -> bool:
-        return field == CONTEXT
+        return self._judge.reads(field)
 
     def score(self, exchange: Exchange) -> tuple[float, str]:
         return self._judge.quality(exchange)
@@ -143,7 +143,7 @@ class _TemplateMetric(Scorer):
                 )
 
     def reads(self, field: str) -> bool:
-        return field in self._fields
+        return ("reference" if field == THE_REFERENCE else field) in self._fields
 
     def score(self, exchange: Exchange) -> tuple[float, str]:
         instance = instance_of(exchange.case, exchange.replies)

@@ -55,6 +55,9 @@ class DatasetOptions:
         "Run only the cases that failed or errored in the last results.", where="cli")
     shard: tuple[int, int] | None = option(
         None, values.shard, "I/N", "Run one stable share of the cases, such as 2/8.")
+    reference_check: Literal["exact_match", "rubric", "none"] | None = option(
+        None, values.choice("exact_match", "rubric", "none"), "CHECK",
+        "What a row with only a reference gets: exact_match (if unset), rubric or none.")
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,9 @@ def open_dataset(settings: Settings, path: str | None = None) -> Dataset:
     options = settings.dataset
     if not (path := path or options.dataset):
         raise HillgateError("No dataset is given. Set dataset to a file, a folder or a glob.")
-    return load_dataset(path, prompt_template=options.prompt_template)
+    return load_dataset(
+        path, prompt_template=options.prompt_template, reference_check=options.reference_check
+    )
 
 
 @dataclass(frozen=True)

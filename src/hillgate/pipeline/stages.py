@@ -61,7 +61,10 @@ def make_plan(dataset: Dataset, terms: Terms, *, scored: bool) -> Plan:
         source=provenance.describe(dataset, len(chosen), selection, terms.origin, redactor),
         cases=share,
         gate=terms.gate,
-        gaps=find_gaps(results, with_secrets, scored=scored),
+        gaps=[
+            *warnings_for(results, dataset, recorder),
+            *find_gaps(results, with_secrets, terms.metric_words, scored=scored),
+        ],
     )
     selected = {result.id for result in results}
     is_whole = len(chosen) == len(dataset.cases)
@@ -69,14 +72,30 @@ def make_plan(dataset: Dataset, terms: Terms, *, scored: bool) -> Plan:
     return Plan(draft, {r.id: chosen[r.position] for r in share if not r.skipped}, selected, known)
 
 
+def warnings_for(results: Sequence[CaseResult], dataset: Dataset, recorder: Recorder) -> list[Gap]:
+    """The dataset's own warnings, redacted, as far as they concern these cases."""
+    chosen, warnings = {result.id for result in results}, []
+    for warning in dataset.warnings:
+        ids = tuple(id for id in map(recorder.id, warning.cases) if id in chosen)
+        if ids or not warning.cases:
+            warnings.append(replace(warning, problem=recorder.text(warning.problem), cases=ids))
+    return warnings
+
+
 def find_gaps(
-    results: Sequence[CaseResult], with_secrets: tuple[str, ...], *, scored: bool
+    results: Sequence[CaseResult],
+    with_secrets: tuple[str, ...],
+    metric_words: frozenset[str],
+    *,
+    scored: bool,
 ) -> list[Gap]:
     gaps = []
     if ids := tuple(result.id for result in results if result.skipped == "not sandboxed"):
         problem = f"{plural(len(ids), 'case')} with a high side-effect risk did not run."
         gaps.append(Gap(problem, "Give the agent harmless tools, then set sandboxed.", ids))
-    gaps += coverage_gaps([result.case for result in results], scored_by_config=scored)
+    gaps += coverage_gaps(
+        [result.case for result in results], scored_by_config=scored, metric_words=metric_words
+    )
     if with_secrets:
         count = plural(len(with_secrets), "case")
         problem = f"The dataset holds what looks like a secret in {count}."

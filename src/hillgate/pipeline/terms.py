@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from hillgate.errors import HillgateError
+from hillgate.grading.metric_config import words_in_metrics
 from hillgate.options import SamplingOptions, Settings
 from hillgate.pipeline import provenance
 from hillgate.pipeline.context import Context
@@ -27,6 +28,7 @@ class Terms:
     confidential: bool
     # The option is on, whether or not this run can have a control.
     controlled: bool
+    metric_words: frozenset[str]
 
 
 def resources_for(settings: Settings, context: Context) -> Resources:
@@ -47,6 +49,7 @@ def terms_of(settings: Settings, context: Context, redactor: Redactor) -> Terms:
         resume=agent.resume,
         confidential=settings.privacy.confidential,
         controlled=settings.control.is_on,
+        metric_words=words_in_metrics(settings),
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
+from hillgate.model import Gap as Gap
 from hillgate.model import Record, RequestChange
 from hillgate.results.cases import CaseResult
 from hillgate.results.figures import Cost, Drop, Metric, Routing, Shift, Sight, Totals, TrendPoint
@@ -80,14 +81,6 @@ class Review(Record):
     """Something that does not fail the gate but that a person should look at."""
 
     reason: str
-    cases: tuple[str, ...] = ()
-
-
-class Gap(Record):
-    """Something that the run does not measure."""
-
-    problem: str
-    remedy: str
     cases: tuple[str, ...] = ()
 
 

@@ -10,8 +10,10 @@ from typing import Any
 import jinja2
 
 from hillgate.datasets import load_dataset
+from hillgate.datasets.references import is_prose
 from hillgate.errors import HillgateError
 from hillgate.grading.checks import services_for, types_in
+from hillgate.grading.instances import reference_of
 from hillgate.model import Dataset
 from hillgate.options import Settings
 from hillgate.plumbing.text import plural
@@ -37,8 +39,14 @@ def plan_scaffold(settings: Settings) -> Scaffold:
         scaffold.files[Path(config)] = ""
     else:
         dataset = _choose_dataset(settings, scaffold)
+        template = settings.dataset.prompt_template
+        check: str | None = settings.dataset.reference_check
+        # The starter is not written yet, and has its own checks.
+        if Path(dataset.path) not in scaffold.files:
+            check = check or _choose_reference_check(dataset, template, scaffold)
+            dataset = load_dataset(dataset.path, prompt_template=template, reference_check=check)
         needs_judge = _needs_judge(dataset)
-        options = {"dataset": dataset.path, "prompt-template": settings.dataset.prompt_template}
+        options = {"dataset": dataset.path, "prompt-template": template, "reference-check": check}
         options |= _choose_agent(settings, dataset, scaffold)
         scaffold.notes += _what_checks_need(dataset, config)
         scaffold.files[Path(config)] = _render("config.yaml", options=options)
@@ -81,6 +89,26 @@ def _choose_dataset(settings: Settings, scaffold: Scaffold) -> Dataset:
     starter = load_dataset(str(_TEMPLATES / "cases.json"))
     starter.path = _STARTER_CASES
     return starter
+
+
+def _choose_reference_check(
+    dataset: Dataset, template: str | None, scaffold: Scaffold
+) -> str | None:
+    """None where the default serves: short references that are checked already."""
+    bare = load_dataset(dataset.path, prompt_template=template, reference_check="none")
+    references = {
+        case.id: reference
+        for case in bare.cases
+        if (reference := reference_of(case, len(case.turns) - 1))
+        and all(assertion.type == "route" for assertion in case.turns[-1].assertions)
+    }
+    if any(map(is_prose, references.values())):
+        scaffold.notes.append("Some references are paragraphs, so reference-check is rubric.")
+        return "rubric"
+    if any(case.id in references and not case.turns[-1].assertions for case in dataset.cases):
+        scaffold.notes.append("The references are short, so reference-check is exact_match.")
+        return "exact_match"
+    return None
 
 
 def _choose_agent(settings: Settings, dataset: Dataset, scaffold: Scaffold) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from hillgate.plumbing.checkout import ask_git
 _MAY_HOLD_CASES = re.compile(
     r"eval|case|test|dataset|golden|trigger|sample|prompt|question|^[^/]*\.[ct]sv$", re.I
 )
-_MEANT_FOR_EVALS = re.compile(r"eval|(^|/)(cases|tests)\.|\.test\.json", re.I)
+_MEANT_FOR_EVALS = re.compile(r"eval|promptfoo|(^|/)(cases|tests)\.|\.test\.json", re.I)
 _OUTPUT_FOLDERS = {"artifacts", "build", "dist", "vendor"}
 
 
@@ -34,12 +34,14 @@ def find_datasets(prompt_template: str | None) -> DatasetSurvey:
         try:
             dataset = load_dataset(name, prompt_template=prompt_template)
         except HillgateError:
-            if _MEANT_FOR_EVALS.search(name) and "config" not in path.name:
+            if _MEANT_FOR_EVALS.search(name) and not re.search("(?<!promptfoo)config", path.name):
                 found.unreadable.append(name)
             continue
         # A unit test's fixture may have a query or an input too.
         turns = (turn for case in dataset.cases for turn in case.turns)
-        if _MEANT_FOR_EVALS.search(name) or any(t.assertions or t.expected for t in turns):
+        is_checkable = any(t.assertions or t.expected for t in turns)
+        is_checkable |= any(case.reference_field for case in dataset.cases)
+        if _MEANT_FOR_EVALS.search(name) or is_checkable:
             found.datasets.append(dataset)
     found.datasets.sort(key=lambda d: (not _MEANT_FOR_EVALS.search(d.path), -len(d.cases)))
     return found

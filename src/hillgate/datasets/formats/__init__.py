@@ -6,7 +6,8 @@ from importlib import import_module
 from pathlib import Path
 
 from hillgate.datasets.drafts import DatasetFile
-from hillgate.datasets.source import Format, no_cases, open_source
+from hillgate.datasets.shared_checks import read_own_evaluators, read_shared_checks
+from hillgate.datasets.source import Format, OpenedFile, no_cases, take_apart
 
 
 @cache
@@ -16,10 +17,16 @@ def all_formats() -> list[Format]:
     return sorted(declared, key=lambda format: format.rank)
 
 
-def read_file(path: Path, prompt_template: str | None) -> DatasetFile:
+def open_file(path: Path, text: str, prompt_template: str | None = None) -> OpenedFile:
     list_keys = [key for format in all_formats() for key in format.list_keys]
-    source = open_source(path, list_keys, prompt_template)
+    return take_apart(path, text, list_keys, prompt_template)
+
+
+def read_opened(source: OpenedFile) -> DatasetFile:
     file = next(format for format in all_formats() if format.recognises(source)).read(source)
     if not file.drafts:
-        raise no_cases(source.name)
+        raise source.refusal or no_cases(source.name)
+    read_shared_checks(source.top if source.key else {}, file)
+    for draft in file.drafts:
+        read_own_evaluators(draft)
     return file

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from hillgate.datasets.adk_criteria import Criteria, criteria_beside
+from hillgate.datasets.adk_criteria import CONFIG_NAME, Criteria, criteria_beside
 from hillgate.datasets.drafts import CaseDraft, DatasetFile, Json
 from hillgate.datasets.foreign import Node, translate
 from hillgate.datasets.gemini import as_messages, calls_in, own_calls, text_of
@@ -25,10 +25,11 @@ def _is_evalset(source: OpenedFile) -> bool:
 
 def _is_legacy(source: OpenedFile) -> bool:
     fields = source.fields
+    is_placed = source.name.endswith(".evalset.json") or source.path.with_name(CONFIG_NAME).exists()
+    is_filed_so = source.name.endswith(".test.json") or ("reference" in fields and is_placed)
     # ADK's turns have no ids or checks of ours, so rows that do are separate cases.
-    has_turns = "expected_tool_use" in fields or (
-        ("reference" in fields or source.name.endswith(".test.json"))
-        and not fields & {"id", "expected", *ONLY_NATIVE}
+    has_turns = bool(fields & {"expected_tool_use", "expected_intermediate_agent_responses"}) or (
+        is_filed_so and not fields & {"id", "expected", *ONLY_NATIVE}
     )
     has_shape = fields >= {"name", "data"} or ("query" in fields and has_turns)
     return source.is_one_list and not source.asks_natively and has_shape
@@ -137,6 +138,6 @@ LEGACY = Format(
     recognises=_is_legacy,
     read=_read_legacy,
     title="[Google ADK, legacy](#google-adk)",
-    recognised_by="A list of turns with `query`, or of cases with `name` and `data`",
+    recognised_by="Turns with `query` and `expected_tool_use`, or cases with `name` and `data`",
     checks="`tool_trajectory`, `rouge1`",
 )

@@ -15,7 +15,10 @@ def _recognises(source: OpenedFile) -> bool:
 
 
 def _sample(entry: Json) -> CaseDraft:
-    return translate(entry, _translate, id_key="id", known=("input", "ideal", "assertions"))
+    draft = translate(entry, _translate, id_key="id", known=("input", "ideal", "assertions"))
+    if draft.fields.get("expected") and not Node(entry).get("assertions"):
+        draft.implied = draft.fields["assertions"][-1]
+    return draft
 
 
 def _translate(sample: Node, fields: Json) -> None:
@@ -43,5 +46,5 @@ OPENAI_EVALS = Format(
     read=lambda source: source.read_each("OpenAI evals", _sample),
     title="[OpenAI evals](#openai-evals)",
     recognised_by="`input` and `ideal`",
-    checks="`exact_match`",
+    checks="The [reference check](#references)",
 )

@@ -4,7 +4,9 @@ from typing import Any
 
 from hillgate.datasets.case_fields import CASE_FIELDS
 from hillgate.datasets.drafts import CaseDraft, Fault, snake_case
+from hillgate.datasets.foreign import as_text
 from hillgate.datasets.formats.native import read_native
+from hillgate.datasets.references import equality_check, imply_check
 from hillgate.datasets.source import PROMPT_NAMES, Format
 
 _ALIASES = {
@@ -24,10 +26,15 @@ def column_name(heading: str) -> str:
     return _ALIASES.get(name := snake_case(heading.rstrip("?: ")), name)
 
 
-def implied_checks(fields: dict[str, Any]) -> list[dict[str, Any]]:
+def imply_checks(draft: CaseDraft) -> None:
+    """A route is always checked. A reference is, unless the row has checks of its own."""
+    fields = draft.fields
+    has_own = bool(fields.setdefault("assertions", []))
     if fields.get("expected_route") is not None:
-        return [{"type": "route"}]
-    return [] if fields.get("expected") in (None, "") else [{"type": "exact_match"}]
+        fields["assertions"].append({"type": "route"})
+    if not has_own and (expected := fields.get("expected")) not in (None, ""):
+        fields["expected"] = as_text(expected) if isinstance(expected, dict) else expected
+        imply_check(draft, equality_check(expected if isinstance(expected, dict) else ""))
 
 
 def read_row(entry: dict[str, Any]) -> CaseDraft:
@@ -40,7 +47,9 @@ def read_row(entry: dict[str, Any]) -> CaseDraft:
             faults.append(Fault(key, f"another field means '{name}' too. Rename one."))
         elif value is not None:
             fields[name if name in CASE_FIELDS else key] = value
-    draft = read_native({"assertions": implied_checks(fields)} | fields)
+    draft = read_native(fields)
+    if "assertions" not in fields:
+        imply_checks(draft)
     draft.faults += faults
     return draft
 
@@ -51,5 +60,5 @@ ROWS = Format(
     read=lambda source: source.read_each(f"{source.syntax} rows", read_row),
     title="[Rows in JSON or YAML](#rows-in-json-or-yaml)",
     recognised_by="`input`, `question` or `query` in place of `prompt`",
-    checks="`exact_match`, `route`",
+    checks="The [reference check](#references), `route`",
 )

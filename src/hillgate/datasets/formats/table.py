@@ -1,21 +1,40 @@
 """CSV and TSV: a case on each row."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from hillgate.datasets import promptfoo
-from hillgate.datasets.drafts import CaseDraft, DatasetFile, Fault
+from hillgate.datasets.drafts import CaseDraft, DatasetFile, Fault, snake_case
 from hillgate.datasets.formats.native import meant_field, slip_problem
-from hillgate.datasets.formats.rows import column_name, implied_checks
+from hillgate.datasets.formats.rows import column_name, imply_checks
 from hillgate.datasets.grid import Row, read_grid
+from hillgate.datasets.promptfoo import cells as promptfoo
 from hillgate.datasets.source import PROMPT_NAMES, Format, OpenedFile
 from hillgate.datasets.template import fill, variables
 from hillgate.errors import HillgateError
 
 _FIELDS = ("id", "expected", "actual", "tags", "critical", "expected_route", "side_effect_risk")
 _NATIVE_ONLY = ("assertions", "messages", "turns")
+_TOO_WIDE = "the row has more cells than the header. Quote a cell that holds the separator."
+
+
+def as_entries(source: OpenedFile, is_header: Callable[[list[str]], bool]) -> OpenedFile:
+    """A table with its rows as entries, if it has such a header. Any other file as it is."""
+
+    def fit(cells: list[str]) -> int:
+        return len(cells) if is_header([snake_case(cell[:100]) for cell in cells]) else 0
+
+    grid = read_grid(source.text, source.name, fit) if source.syntax == "table" else None
+    if grid is None:
+        return source
+    header = list(map(snake_case, grid.header.cells))
+    for row in grid.rows:
+        if any(row.cells[len(header) :]):
+            raise HillgateError(f"{source.name}:{row.line}: {_TOO_WIDE}")
+    entries = [{k: v for k, v in zip(header, r.cells, strict=False) if k and v} for r in grid.rows]
+    return replace(source, entries=entries, lines=[row.line for row in grid.rows])
 
 
 def _read(source: OpenedFile) -> DatasetFile:
@@ -96,25 +115,24 @@ def _draft(headings: list[str], columns: list[str], row: Row, template: str) -> 
     draft = CaseDraft(fields, extra, line=row.line)
 
     def look_up(variable: str) -> str | None:
+        draft.variables.add(column_name(variable))
         return cells.get(column_name(variable))
 
     fields["prompt"] = fill(template, look_up)
     fields["assertions"] = []
     promptfoo.apply_columns(list(zip(columns, row.cells, strict=False)), draft, look_up)
-    if "expected_route" in fields or not fields["assertions"]:
-        fields["assertions"] += implied_checks(fields)
+    imply_checks(draft)
     last_named = max(n for n, column in enumerate(columns) if column)
     if any(row.cells[last_named + 1 :]):
-        problem = "the row has more cells than the header. Quote a cell that holds the separator."
-        draft.faults.append(Fault("", problem))
+        draft.faults.append(Fault("", _TOO_WIDE))
     return draft
 
 
 TABLE = Format(
     rank=10,
-    recognises=lambda source: source.syntax == "table",
+    recognises=lambda source: source.syntax == "table" and not source.refusal,
     read=_read,
     title="[CSV and TSV](#csv-and-tsv), also [promptfoo's](#promptfoo-csv)",
     recognised_by="A header row with a prompt column, or `__expected` columns",
-    checks="`exact_match`, `route`, or the matching assertions",
+    checks="The [reference check](#references), `route`, or the matching assertions",
 )

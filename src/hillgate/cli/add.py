@@ -1,0 +1,53 @@
+import os
+from pathlib import Path
+
+import click
+
+from hillgate.cli.shared import with_options
+from hillgate.datasets.adding import add_conversations
+from hillgate.errors import HillgateError
+from hillgate.options import Settings
+from hillgate.plumbing.text import log_safe, plural
+from hillgate.redaction.storable import Recorder
+from hillgate.reports.terminal import some_ids
+from hillgate.resources import redactor_for
+
+
+@click.command()
+@click.argument("path", required=False)
+@click.option(
+    "--from",
+    "log",
+    required=True,
+    metavar="LOG",
+    help="JSON or JSON Lines: conversations, each with a list of chat messages.",
+)
+@with_options("--dataset", "redact")
+def command(settings: Settings, path: str | None, log: str) -> None:
+    """Append logged conversations to a dataset, as cases.
+
+    Each is redacted, and keeps its final answer for you to write a check against.
+
+    \b
+    hillgate add --from incidents.jsonl --dataset evals/cases.yaml
+    """
+    if not (dataset := path or settings.dataset.dataset):
+        raise HillgateError("No dataset is given. Set dataset to the file to add the cases to.")
+    recorder = Recorder(redactor_for(os.environ, settings))
+    addition = add_conversations(Path(log), Path(dataset), recorder)
+    for reason in addition.unusable:
+        click.echo(log_safe(recorder.text(f"Left out {reason}")), err=True)
+    if not (addition.added or addition.duplicates):
+        raise HillgateError(f"No conversation in {log} could become a case. See the reasons above.")
+    added = f": {some_ids(addition.added)}" if addition.added else "."
+    lines = [f"Added {plural(len(addition.added), 'case')} to {dataset}{added}"]
+    if addition.duplicates:
+        lines.append(f"Skipped {plural(addition.duplicates, 'duplicate')}.")
+    if addition.redacted:
+        lines.append(f"Redacted secrets in {some_ids(addition.redacted)}.")
+    if addition.added:
+        lines.append(
+            "Next: read each new case for personal data, and write its assertions. The logged "
+            "answer is its 'actual'. A case with no check never passes."
+        )
+    click.echo(log_safe("\n".join(lines)))

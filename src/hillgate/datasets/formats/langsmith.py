@@ -1,0 +1,109 @@
+"""LangSmith's examples: `inputs` and `outputs`, or in a table `input_*` and `output_*` columns."""
+
+import contextlib
+import json
+import re
+from dataclasses import replace
+from typing import Any
+
+from hillgate.datasets.drafts import CaseDraft, DatasetFile, Json, snake_case
+from hillgate.datasets.foreign import Node, as_text, translate
+from hillgate.datasets.formats.table import as_entries
+from hillgate.datasets.inputs import as_chat, asked
+from hillgate.datasets.references import equality_check, imply_check
+from hillgate.datasets.source import Format, OpenedFile
+from hillgate.documents.tree import settle
+
+_COLUMN = re.compile(r"(input|output)s?[_.](.+)", re.IGNORECASE)
+_ANSWER_NAMES = ("answer", "output", "response", "reference", "expected", "ground_truth", "text")
+
+
+def _examples(source: OpenedFile) -> OpenedFile:
+    if source.syntax != "table":
+        return source
+    # A prompt template reads any table's columns by their own names.
+    rows = source if source.prompt_template else as_entries(source, _is_header)
+    return replace(rows, entries=list(map(_nested, rows.entries)))
+
+
+def _is_header(columns: list[str]) -> bool:
+    sides = {match[1] for column in columns if (match := _COLUMN.fullmatch(column))}
+    return sides == {"input", "output"}
+
+
+def _nested(row: Json) -> Json:
+    example: Json = {"inputs": {}, "outputs": {}}
+    for column, cell in row.items():
+        if match := _COLUMN.fullmatch(column):
+            example[f"{match[1].lower()}s"][match[2]] = _messages_or_text(match[2], cell)
+        else:
+            example[column] = cell
+    return example
+
+
+def _messages_or_text(name: str, cell: str) -> Any:
+    with contextlib.suppress(ValueError, RecursionError):
+        return json.loads(cell) if name == "messages" else cell
+    return cell
+
+
+def _recognises(source: OpenedFile) -> bool:
+    examples = _examples(source)
+    return "inputs" in examples.fields and not examples.has_everyday_prompt
+
+
+def _read(source: OpenedFile) -> DatasetFile:
+    template = source.prompt_template
+    file = _examples(source).read_each("LangSmith", lambda entry: _example(entry, template))
+    file.takes_template = True
+    return file
+
+
+def _example(entry: Json, template: str | None) -> CaseDraft:
+    outputs = Node(entry).get("outputs") or Node(entry).get("reference_outputs")
+    reference, others = _reference(outputs)
+
+    def fill_in(example: Node, fields: Json) -> None:
+        if example.get("attachments"):
+            raise example.refusal(
+                "attachments", "files cannot be handed to the agent. Remove them."
+            )
+        fields |= asked(example.get("inputs"), template)
+        chat = as_chat(reference if isinstance(reference, list) else [reference], "outputs")
+        answer = chat[-1]["content"] if chat else reference
+        fields["expected"] = None if answer in (None, "") else as_text(answer)
+        answers.append(answer)
+
+    answers: list[Any] = []
+    draft = translate(entry, fill_in, id_key="id", known=("inputs", "outputs", "reference_outputs"))
+    draft.extra = (draft.extra or {}) | {_as_expectation(k): settle(v) for k, v in others.items()}
+    if draft.fields.get("expected") and not draft.fields.get("assertions"):
+        imply_check(draft, equality_check(answers[0]))
+    return draft
+
+
+def _reference(outputs: Any) -> tuple[Any, Json]:
+    """The right answer, and the outputs that are something else."""
+    if not isinstance(outputs, dict):
+        return outputs, {}
+    names = {snake_case(key).removeprefix("expected_"): key for key in outputs}
+    named = [names[name] for name in (*_ANSWER_NAMES, "messages") if name in names]
+    if not (named or len(outputs) == 1):
+        return outputs or None, {}
+    chosen = (named or list(outputs))[0]
+    return outputs[chosen], {key: value for key, value in outputs.items() if key != chosen}
+
+
+def _as_expectation(name: str) -> str:
+    """Under this name, a warning says so if no check reads it."""
+    return f"expected_{snake_case(name).removeprefix('expected_')}"
+
+
+LANGSMITH = Format(
+    rank=5,
+    recognises=_recognises,
+    read=_read,
+    title="[LangSmith](#langsmith)",
+    recognised_by="`inputs` and `outputs`, or `input_…` and `output_…` columns",
+    checks="The [reference check](#references)",
+)

@@ -1,0 +1,1 @@
+"""The parts of promptfoo's files: assertions, table cells, prompts and references to files."""

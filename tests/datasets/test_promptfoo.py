@@ -1,0 +1,169 @@
+import pytest
+
+from hillgate.datasets import load_dataset
+from tests.support.readers import checks_of, load, refusal, write
+
+CONFIG = """\
+description: Translation
+prompts: ['Say in {{language}}: {{ text | upper }}']
+providers: [openai:gpt-4o-mini]
+assertionTemplates:
+  brief: {type: llm-rubric, value: Is brief, threshold: 0.5}
+defaultTest:
+  vars: {language: French}
+  assert:
+    - {type: not-contains, value: '{{language}}'}
+tests:
+  - description: greeting
+    vars: {text: Hello}
+    assert:
+      - {type: icontains, value: bonjour}
+      - $ref: '#/assertionTemplates/brief'
+  - description: farewell
+    vars: {text: Bye, language: [German, Dutch]}
+    options: {disableDefaultAsserts: true, suffix: '!'}
+    providerOutput: Tschüss
+"""
+
+
+def config(*tests, prompts=("{{q}}",), **top):
+    return {"prompts": list(prompts), "providers": ["echo"], "tests": list(tests), **top}
+
+
+def asserting(assertion):
+    return config({"vars": {"q": "x"}, "assert": [assertion]})
+
+
+def test_a_config_is_read_as_it_is():
+    dataset = load(CONFIG, "promptfooconfig.yaml")
+    greeting, german, dutch = dataset.cases
+    assert (dataset.format, greeting.id, greeting.line) == ("promptfoo", "greeting", 11)
+    assert greeting.turns[0].prompt == "Say in French: HELLO"
+    assert checks_of(greeting) == [
+        {"type": "icontains", "value": "bonjour"},
+        {"type": "rubric", "value": "Is brief", "threshold": 3},
+        {"type": "not_contains", "value": "French"},
+    ]
+    assert [c.turns[0].prompt for c in (german, dutch)] == [
+        "Say in German: BYE!",
+        "Say in Dutch: BYE!",
+    ]
+    assert german.id != dutch.id
+    assert (checks_of(german), german.turns[0].actual.output) == ([], "Tschüss")
+    assert "providers and any JavaScript" in dataset.warnings[0].problem
+
+
+def test_other_files_are_read_once_and_only_through_the_config():
+    chat = [{"role": "system", "content": "{{rules}}"}, {"role": "user", "content": "{{q}}"}]
+    write("evals/prompt.json", chat)
+    write("evals/rules.txt", "Be kind.\n")
+    write("evals/default.yaml", "vars: {rules: 'file://rules.txt'}")
+    write("evals/more/a.yaml", "- vars: {q: 'Say \"one\"'}\n  assert: [{type: is-json}]")
+    write("evals/more/b.csv", "q,__expected,__description\ntwo,contains:2,second\n")
+    write("evals/c.jsonl", '{"vars": {"q": "three"}}\n')
+    tests = ("file://more/*", "c.jsonl")
+    written = config(*tests, prompts=["file://prompt.json"], defaultTest="file://default.yaml")
+    write("evals/promptfooconfig.json", written)
+    one, two, three = load_dataset("evals").cases
+    assert [case.turns[0].prompt for case in (one, two, three)] == ['Say "one"', "two", "three"]
+    assert one.earlier == ({"role": "system", "content": "Be kind."},)
+    assert (two.id, two.file, two.line) == ("second", "evals/more/b.csv", 2)
+    assert checks_of(two) == [{"type": "contains", "value": "2"}]
+
+
+def test_a_fault_in_another_file_names_that_file():
+    write("more.yaml", "- vars: {q: a}\n- vars: {other: b}\n")
+    message = refusal({"prompts": ["{{q}}"], "tests": "file://more.yaml"}, "promptfooconfig.json")
+    assert message.startswith("more.yaml:2: case #2, prompts: the template cannot be filled in")
+
+
+def test_a_file_of_tests_stands_alone_with_one_variable_or_a_template():
+    assert load([{"vars": {"question": "Hi"}}]).cases[0].turns[0].prompt == "Hi"
+    two = [{"vars": {"a": 1, "b": True}}]
+    assert "--prompt-template '{{a}} {{b}}'" in refusal(two)
+    assert load(two, prompt_template="{{a}} {{b}}").cases[0].turns[0].prompt == "1 true"
+
+
+def test_a_template_chooses_among_several_prompts():
+    write("prompts.txt", "A {{q}}\n---\nB {{q}}\n")
+    written = config({"vars": {"q": "x"}}, prompts=["prompts.txt"])
+    assert "there are 2 prompts" in refusal(written)
+    assert load(written, prompt_template="B {{q}}").cases[0].turns[0].prompt == "B x"
+
+
+A, B = ({"type": "contains", "value": text} for text in "ab")
+
+
+@pytest.mark.parametrize(
+    ("theirs", "ours"),
+    [
+        ({"type": "equals", "value": {"a": 1}}, [{"type": "json_equals", "value": {"a": 1}}]),
+        ({"type": "not-equals", "value": 7}, [{"type": "exact_match", "value": "7", "not": True}]),
+        ({"type": "contains-any", "value": ["a", "b"]}, [A | {"value": ["a", "b"]}]),
+        ({"type": "contains-all", "value": "a, b"}, [A, B]),
+        (
+            {"type": "not-contains-all", "value": ["a", "b"]},
+            [{"type": "all_of", "value": [A, B], "not": True}],
+        ),
+        ({"type": "not-regex", "value": "a"}, [{"type": "regex", "value": "a", "not": True}]),
+        ({"type": "starts-with", "value": "{{q}}"}, [{"type": "starts_with", "value": "x"}]),
+        ({"type": "contains-json"}, [{"type": "contains_json"}]),
+        (
+            {"type": "contains-json", "value": {"type": "object"}},
+            [{"type": "contains_json", "schema": {"type": "object"}}],
+        ),
+        ({"type": "cost", "threshold": 0.01}, [{"type": "max_cost_usd", "value": 0.01}]),
+        ({"type": "rouge-n", "value": "a b"}, [{"type": "rouge1", "value": 0.75}]),
+        (A | {"weight": 0}, [A | {"severity": "review"}]),
+        ({"type": "assert-set", "assert": [A, B]}, [A, B]),
+        (
+            {"type": "assert-set", "threshold": 0.5, "assert": [A, B]},
+            [{"type": "any_of", "value": [A, B]}],
+        ),
+        (
+            {"type": "trajectory:tool-used", "value": {"name": "refund", "max": 1}},
+            [{"type": "tool_called", "value": "refund", "times": {"min": 1, "max": 1}}],
+        ),
+        (
+            {"type": "not-trajectory:tool-used", "value": ["a", "b"]},
+            [{"type": "tool_called", "value": ["a", "b"], "not": True}],
+        ),
+        (
+            {"type": "trajectory:tool-args-match", "value": {"name": "a", "args": {"n": 1}}},
+            [{"type": "tool_called", "value": "a", "arguments": {"n": 1}}],
+        ),
+    ],
+)
+def test_assertions_become_their_twins(theirs, ours):
+    assert checks_of(load(asserting(theirs)).cases[0]) == ours
+
+
+def test_a_table_has_the_same_twins():
+    table = 'prompt,__expected1,__expected2\nx,"not-icontains-any: a, b",cost(0.5)\n'
+    assert checks_of(load(table, "t.csv").cases[0]) == [
+        {"type": "icontains", "value": ["a", "b"], "not": True},
+        {"type": "max_cost_usd", "value": 0.5},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("written", "message"),
+    [
+        (asserting({"type": "javascript", "value": "true"}), "promptfoo's code is never run"),
+        (asserting(A | {"transform": "output.a"}), "transform: JavaScript and other code"),
+        (asserting({"type": "contains", "value": "file://a.js"}), "a.js is code"),
+        (asserting({"type": "is-refusal"}), "is-refusal assertion is not supported"),
+        (asserting({"type": "not-contains", "value": "{{typo}}"}), "'typo' is undefined"),
+        (asserting({"type": "assert-set", "threshold": 0.6, "assert": [A, B, A]}), "other share"),
+        (config({"vars": {"q": "x"}, "threshold": 0.5}), "threshold: every assertion must pass"),
+        (config({}, defaultTest={"options": {"transform": "x"}}), "options.transform: JavaScript"),
+        (config("file://tests.py:make"), "tests.py:make is code"),
+        (config("file://gone.yaml"), "there is no file gone.yaml"),
+        (config("https://example.invalid/tests.csv"), "is never fetched"),
+        (config({}, scenarios=[{}]), "scenarios: these are not supported"),
+        (config({}, prompts=["{{ env.HOME }}"]), "'env' is undefined"),
+        (config(), "has no cases"),
+    ],
+)
+def test_what_cannot_be_honoured_is_refused_by_name(written, message):
+    assert message in refusal(written)

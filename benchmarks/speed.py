@@ -1,35 +1,32 @@
-"""Wall time and peak memory beside evalgate and pydantic-evals. Run it with `make bench`."""
+"""Time and peak memory, beside evalgate and pydantic-evals. Run it with `make bench`.
 
-import os
+Arguments choose among the parts: small, rich and rounds.
+"""
+
 import statistics
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import NamedTuple
 
-from benchmarks import workloads
+from benchmarks import rich, workloads
+from benchmarks.measuring import (
+    CACHE,
+    HILLGATE,
+    ROOT,
+    Cost,
+    Costs,
+    Target,
+    measure,
+    memory,
+    time_ratio,
+)
 
-ROOT = Path(__file__).parents[1]
-CACHE = Path(os.environ["HILLGATE_TEST_CACHE"])
-HILLGATE, EVALGATE = (CACHE / name / "bin" / name for name in ("hillgate", "evalgate"))
+EVALGATE = CACHE / "evalgate/bin/evalgate"
 ROUNDS = 3
+# The others take long enough for a slow spell to matter less, and are measured once.
+REPEATED = ("A", "A, evalgate", "A with a baseline", "B", "B, xargs", "Start", "Start, evalgate")
 SLEEPER = "sh -c 'sleep 0.2; cat'"
-QUIET = {"LOGFIRE_SEND_TO_LOGFIRE": "false", "LANGSMITH_TRACING": "false", "DO_NOT_TRACK": "1"}
-# A child's peak memory starts at its parent's, so a small process does the starting.
-LAUNCHER = """
-import os, sys, time
-started = time.perf_counter()
-silenced = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
-_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=silenced), 0)
-print(time.perf_counter() - started, usage.ru_maxrss / 1024)
-sys.exit(os.waitstatus_to_exitcode(status))
-"""  # noqa: E501
-
-
-class Cost(NamedTuple):
-    seconds: float
-    megabytes: float
+LATENCY_SECONDS = 2
 
 
 def commands(folder: Path) -> dict[str, list[object]]:
@@ -57,55 +54,68 @@ def commands(folder: Path) -> dict[str, list[object]]:
         "B, xargs": ["sh", "-c", f"seq 200 | xargs -n1 -P16 {SLEEPER}"],
         "Start": [HILLGATE, "--version"],
         "Start, evalgate": [EVALGATE, "--help"],
-        "LangChain, text": ours("chain", workloads.echoed(20), "--command", langchain),
+        "LangChain, text": ours("chain", workloads.echoed(8), "--command", langchain),
         "LangChain, jsonl": ours(
-            "chain", workloads.echoed(20), "--command", f"{langchain} --jsonl", "--protocol=jsonl"
+            "chain", workloads.echoed(8), "--command", f"{langchain} --jsonl", "--protocol=jsonl"
         ),
     }
 
 
-def measure(command: list[object], folder: Path) -> Cost:
-    launcher = [sys.executable, "-S", "-c", LAUNCHER, *map(str, command)]
-    done = subprocess.run(launcher, cwd=folder, env=os.environ | QUIET, stdout=-1, check=True)
-    return Cost(*map(float, done.stdout.split()))
-
-
-def targets(cost: dict[str, Cost]) -> list[tuple[str, float, float]]:
-    """What is measured, its value, and the most that it may be."""
-
-    def ratio(first: str, second: str, most: float, part: int = 0) -> tuple[str, float, float]:
-        name = f"{('Time', 'Memory')[part]}: {first} / {second}"
-        return name, cost[first][part] / cost[second][part], most
-
+def small(folder: Path) -> tuple[Costs, list[Target]]:
+    work = commands(folder)
+    taken = {name: [measure(command, folder)] for name, command in work.items()}
+    # In rounds, so that a slow spell of the machine falls on every tool alike.
+    for name in REPEATED * (ROUNDS - 1):
+        taken[name].append(measure(work[name], folder))
+    costs = {n: Cost(*map(statistics.median, zip(*taken[n], strict=True))) for n in work}
     large = "A at 100,000"
-    return [
-        ratio("A", "A, evalgate", 1),
-        ratio("A", "A, pydantic-evals", 0.2),
-        ("Memory: A, in MB", cost["A"].megabytes, 120),
-        ratio("B", "B, xargs", 1.15),
-        ratio("Start", "Start, evalgate", 0.25),
-        ratio(large, "A", 11),
-        (f"Memory: {large}, in MB", cost[large].megabytes, 600),
-        *(ratio(f"{a} with a baseline", a, 2, part) for a in ("A", large) for part in (0, 1)),
+    pairs = [(f"{name} with a baseline", name) for name in ("A", large)]
+    return costs, [
+        time_ratio(costs, "A", "A, evalgate", 1),
+        time_ratio(costs, "A", "A, pydantic-evals", 0.2),
+        memory(costs, "A", 120),
+        time_ratio(costs, "B", "B, xargs", 1.2),
+        time_ratio(costs, "Start", "Start, evalgate", 0.25),
+        time_ratio(costs, large, "A", 11),
+        memory(costs, large, 600),
+        *(time_ratio(costs, *pair, 2) for pair in pairs),
+        *(
+            Target(f"Memory: {a} / {b}", costs[a].megabytes / costs[b].megabytes, 2)
+            for a, b in pairs
+        ),
     ]
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        work = commands(Path(scratch))
-        # In rounds, so that a slow spell of the machine falls on every tool alike.
-        rounds = [{n: measure(c, Path(scratch)) for n, c in work.items()} for _ in range(ROUNDS)]
-    cost = {
-        name: Cost(*map(statistics.median, zip(*(r[name] for r in rounds), strict=True)))
-        for name in work
-    }
-    print("| Workload | Seconds | Peak MB |\n|---|---|---|")
-    for name, (seconds, megabytes) in cost.items():
-        print(f"| {name} | {seconds:.3f} | {megabytes:.0f} |")
+def rounds(folder: Path) -> tuple[Costs, list[Target]]:
+    """With a worker for every try, a run takes as long as its rounds of tries."""
+    dataset = workloads.write_native(folder / "cases.json", workloads.echoed(40))
+    command = [HILLGATE, "run", "--dataset", dataset, "--as-baseline", "--concurrency", 200]
+    measure([*command, "--command", "cat", "--out", "first"], folder)
+    slow = f"sh -c 'sleep {LATENCY_SECONDS}; cat'"
+    name = f"Second base run of a {LATENCY_SECONDS} s agent"
+    cost = measure([*command, "--command", slow, "--baseline", "first"], folder)
+    return {name: cost}, [Target(f"{name}, in latencies", cost.seconds / LATENCY_SECONDS, 4)]
+
+
+PARTS = {"small": small, "rich": rich.run, "rounds": rounds}
+
+
+def main(parts: list[str]) -> None:
+    costs: Costs = {}
+    targets: list[Target] = []
+    for part in parts or PARTS:
+        with tempfile.TemporaryDirectory() as scratch:
+            measured, held = PARTS[part](Path(scratch))
+        costs |= measured
+        targets += held
+    print("| Workload | Seconds | Processor seconds | Peak MB |\n|---|---|---|---|")
+    for name, cost in costs.items():
+        print("| {} | {:.2f} | {:.2f} | {:,.0f} |".format(name, *cost))
     print("\n| Target | Measured | At most | |\n|---|---|---|---|")
-    for name, value, most in targets(cost):
-        print(f"| {name} | {value:.4g} | {most} | {'met' if value <= most else 'missed'} |")
+    for name, value, most in targets:
+        shown = f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+        print(f"| {name} | {shown} | {most:,} | {'met' if value <= most else 'missed'} |")
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

@@ -34,6 +34,23 @@ def echoed(count: int) -> Cases:
     ]
 
 
+def rich(count: int) -> Cases:
+    """For rich_agent.py."""
+    shipped = {"type": "contains", "value": "has shipped"}
+    first = [{"type": "tool_called", "value": "find_order"}, shipped]
+    second = [shipped, {"type": "rubric", "value": "It is polite, and gives the order's state."}]
+    return [
+        {
+            "id": f"order-{n}",
+            "turns": [
+                {"prompt": f"Where is my order number {n}?", "assertions": first},
+                {"prompt": "And what exactly is in it?", "assertions": second},
+            ],
+        }
+        for n in range(count)
+    ]
+
+
 def write_native(path: Path, cases: Cases) -> Path:
     path.write_text(json.dumps({"version": "1", "cases": cases}, indent=1))
     return path

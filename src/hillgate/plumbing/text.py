@@ -1,5 +1,6 @@
 """Small helpers for text that people read."""
 
+import math
 import re
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|\([A-Z])")
@@ -47,6 +48,13 @@ def figure(value: float | None, sign: str = "") -> str:
     if abs(value) >= 1000:
         return f"{value:{sign}.1f}".removesuffix(".0")
     return f"{round(value, 9):{sign}.4g}"
+
+
+def dollars(usd: float) -> str:
+    """Rounding must not make a small sum look free."""
+    return (
+        f"${usd:,.2f}" if usd >= 0.1 or not usd else f"${usd:.{1 - math.floor(math.log10(usd))}f}"
+    )
 
 
 def percent(share: float | None) -> str:

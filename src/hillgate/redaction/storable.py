@@ -1,14 +1,15 @@
 """The stored form of cases and trials: redacted first, then cut, and fingerprinted before both."""
 
 import hashlib
+import sys
 import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
-from hillgate.model import Case, Check, Reply, ToolCall, Trial, Turn
+from hillgate.model import Capture, Case, Check, Reply, RequestSetup, ToolCall, Trial, Turn
 from hillgate.plumbing.text import shorten
 from hillgate.redaction import MASK, Redactor
 from hillgate.redaction.shapes import is_secret_field
@@ -94,6 +95,7 @@ class Recorder:
             replies=replies,
             error=self.value(trace.error),
             retried=self.value(trace.retried),
+            capture=trace.capture and self._capture(trace.capture),
             altered=trace.altered or is_changed,
         )
         return replace(trial, trace=trace, checks=tuple(map(self._check, trial.checks)))
@@ -155,6 +157,16 @@ class Recorder:
             state=self.value(reply.state),
             metadata=self.value(reply.metadata),
             stop_reason=self.value(reply.stop_reason),
+        )
+
+    def _capture(self, capture: Capture) -> Capture:
+        """Requests stay whole, to be compared. The relay records nothing that holds a secret."""
+        whole = self._redactor.text
+        setups = (map(sys.intern, map(whole, astuple(setup))) for setup in capture.setups)
+        return replace(
+            capture,
+            setups=tuple(RequestSetup(*parts) for parts in setups),
+            template=self.text(capture.template),
         )
 
     def _check(self, check: Check) -> Check:

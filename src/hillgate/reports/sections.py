@@ -1,9 +1,9 @@
 """Parts of a run in Markdown, shared by the comment and the report. `most` bounds each list."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
-from hillgate.plumbing.text import figure, percent, plural
+from hillgate.plumbing.text import dollars, figure, percent, plural
 from hillgate.regression.measures import score_pairs
 from hillgate.reports import overview
 from hillgate.reports.case_views import left_out, side_names
@@ -11,7 +11,7 @@ from hillgate.reports.inert import block, code, id_list, joined, prose, table
 from hillgate.reports.links import Links
 from hillgate.reports.next_steps import NextStep
 from hillgate.reports.notices import Notice
-from hillgate.results import Confusion, Cost, Run, Shift, Theme
+from hillgate.results import Confusion, Run, Shift, Theme
 
 _OUTCOMES = {"met": "✅ met", "not met": "❌ not met", "review": "⚠️ review"}
 _BARS = "▁▂▃▄▅▆▇█"
@@ -140,27 +140,26 @@ def routing(run: Run, most: int) -> str:
 
 def cost(run: Run) -> str:
     sides = [run.comparison.cost, run.cost] if run.comparison else [run.cost]
-    rows = [
-        [label, *("n/a" if value is None else form.format(value) for value in values)]
-        for label, form, *values in zip(_COST_LABELS, _COST_FORMS, *map(_costs, sides), strict=True)
-        if any(values)
-    ]
+    rows = []
+    for name, (label, form) in _COSTS.items():
+        values = [getattr(side, name) for side in sides]
+        # Beside model calls, a missing cost would read as none.
+        if any(values) or (name == "usd" and run.cost.model_calls is not None):
+            rows.append([label, *("n/a" if value is None else form(value) for value in values)])
     return table(["", *side_names(run)[2 - len(sides) :]], rows) if rows else ""
 
 
-_COST_LABELS = (
-    "Median latency",
-    "95th percentile latency",
-    "Input tokens",
-    "Output tokens",
-    "Agent calls, with re-runs",
-)
-_COST_FORMS = ("{:.3f} s", "{:.3f} s", "{:,}", "{:,}", "{:,}")
-
-
-def _costs(spent: Cost) -> tuple[float | None, ...]:
-    latencies = spent.median_latency_seconds, spent.p95_latency_seconds
-    return *latencies, spent.input_tokens, spent.output_tokens, spent.agent_calls
+_COSTS: dict[str, tuple[str, Callable[[float], str]]] = {
+    "median_latency_seconds": ("Median latency", "{:.3f} s".format),
+    "p95_latency_seconds": ("95th percentile latency", "{:.3f} s".format),
+    "input_tokens": ("Input tokens", "{:,}".format),
+    "output_tokens": ("Output tokens", "{:,}".format),
+    "usd": ("Cost", dollars),
+    "saved_usd": ("Saved by replay", dollars),
+    "agent_calls": ("Agent calls, with re-runs", "{:,}".format),
+    "model_calls": ("Model calls, with re-runs", "{:,}".format),
+    "total_usd": ("Cost, with re-runs", dollars),
+}
 
 
 def trend(run: Run, links: Links) -> str:

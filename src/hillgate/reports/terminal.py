@@ -7,7 +7,7 @@ from hillgate.plumbing.text import figure, log_safe, one_line, percent, plural, 
 from hillgate.regression.measures import score_pairs
 from hillgate.reports import notices, overview, wording
 from hillgate.reports.next_steps import next_steps
-from hillgate.results import CaseResult, Run
+from hillgate.results import CaseResult, Gap, Run
 
 _MOST_CASES = 10
 _MOST_STDERR_LINES = 12
@@ -23,6 +23,7 @@ def render_summary(
         list(stderr_lines(stderr or {})),
         list(_scores(run)),
         [f"! Review: {one_line(r.reason, 200)}{_listing(r.cases)}" for r in run.reviews],
+        [gap_line(gap) for gap in run.gaps if gap.is_warning],
         list(_steps(run, urgent)),
         [overview.totals_line(run), *_context(run)],
         [one_line(overview.headline(run), 600), *(f"  {one_line(str(p), 500)}" for p in paths)],
@@ -37,6 +38,11 @@ def stderr_lines(stderr: Mapping[str, str]) -> Iterator[str]:
         yield f"The agent's stderr for {one_line(id, 80)}:"
         for line in printable(text).splitlines()[-_MOST_STDERR_LINES:]:
             yield f"  | {line[:300]}"
+
+
+def gap_line(gap: Gap) -> str:
+    cases = f" ({some_ids(gap.cases)})" if gap.cases else ""
+    return f"Warning: {one_line(gap.problem, 600)}{cases} {gap.remedy}"
 
 
 def _cases(urgent: Sequence[CaseResult]) -> Iterator[str]:

@@ -31,9 +31,9 @@ _THEMES_LISTED = 50
 
 def html_chunks(run: Run) -> Iterator[bytes]:
     """The page in pieces, so that a large one is never whole in memory."""
-    script = "".join(map(_read, _SCRIPTS))
+    script = "".join(map(read_asset, _SCRIPTS))
     packed = _packed(run)
-    pieces = _template().generate(
+    pieces = template("report.html").generate(
         run=run,
         headline=headline(run),
         tiles=_tiles(run),
@@ -48,14 +48,14 @@ def html_chunks(run: Run) -> Iterator[bytes]:
         plots=trend_plots(run.trend),
         blocks=_blocks(packed.cases),
         cut=packed.cut,
-        style=_read("report.css"),
+        style=read_asset("report.css"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
     return (piece.encode(errors="replace") for piece in pieces)
 
 
-def _read(name: str) -> str:
+def read_asset(name: str) -> str:
     return (_TEMPLATES / name).read_text(encoding="utf-8")
 
 
@@ -143,7 +143,7 @@ def _blocks(cases: Sequence[bytes]) -> Iterator[str]:
 
 
 @functools.cache
-def _template() -> jinja2.Template:
+def template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),
         autoescape=True,
@@ -158,4 +158,4 @@ def _template() -> jinja2.Template:
         number=_count,
         some=_some,
     )
-    return environment.get_template("report.html")
+    return environment.get_template(name)

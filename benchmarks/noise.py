@@ -1,119 +1,165 @@
-"""How often the gate is red, and what it costs, beside three simpler rules.
+"""How often the gate is red, and what it costs, with and without a control.
 
-Usage: python -m benchmarks.noise [PULL_REQUESTS_PER_ROW [SEED]]
+Usage: python -m benchmarks.noise [PULL_REQUESTS_PER_CELL [SEED [TABLE ...]]]
 """
 
 import random
-import statistics
 import sys
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from itertools import repeat
+from itertools import product
+from statistics import fmean
 from typing import NamedTuple
 
-from benchmarks.simulation import Repository, calls_per_case, draw_suite, with_steady_cases_at
+from benchmarks import suites
+from benchmarks.simulation import Agent, Repository, calls_per_case
+from benchmarks.suites import Chances, Scores, changed, correlated, scaled, with_some_at
 
-Chances = list[float]
+# Histories are slow to build, so each serves this many pull requests of every row.
+SHARING = 20
+DRIFT = 0.85
+STEADY, UNSTEADY = (0.9, 1), (0.6, 0.9)
 
-
-class Setting(NamedTuple):
-    name: str
-    changes: tuple[str, ...]
-    base_runs: int = 10
-    size: int = 100
-    flakiness: int = 1
-    # Large suites are slow to build, so each serves several pull requests.
-    pull_requests_per_suite: int = 1
+# From the suite as the base runs saw it: how the pull request does now, and how the base does.
+Change = Callable[..., tuple[Agent, Agent]]
 
 
-CHANGES: dict[str, Callable[[Chances], Chances]] = {
-    "no change": lambda chances: chances,
-    "one steady case always fails": lambda chances: with_steady_cases_at(chances, 1, 0),
-    "five steady cases fall to 30%": lambda chances: with_steady_cases_at(chances, 5, 0.3),
-    "every chance × 0.85": lambda chances: [0.85 * chance for chance in chances],
-    "one steady case falls to 30%": lambda chances: with_steady_cases_at(chances, 1, 0.3),
+def harmless(now: Callable[..., Agent]) -> Change:
+    return lambda rng, suite: (now(rng, suite),) * 2
+
+
+def breaking(among: tuple[float, float], count: int, to: float, drift: float = 1) -> Change:
+    def change(rng: random.Random, chances: Chances) -> tuple[Agent, Agent]:
+        now = scaled(chances, drift)
+        return changed(now, with_some_at(rng, chances, among, count, to)), now
+
+    return change
+
+
+def half_a_point_lower(scores: Scores) -> Scores:
+    """Whole points are lost, just so often that the mean falls by a half."""
+    able = fmean(fmean(score > 1 for score in case) for case in scores)
+    losses = round(100 * 0.5 / able)
+    return [[max(s - (n < losses), 1) for s in case for n in range(100)] for case in scores]
+
+
+def collapse(rng: random.Random, scores: Scores) -> tuple[Agent, Agent]:
+    victim = rng.choice([n for n, case in enumerate(scores) if min(case) >= 4])
+    return [[1.0] if n == victim else case for n, case in enumerate(scores)], scores
+
+
+HARMLESS, SWAP = "Harmless", "Harmless, one base run after a merged model swap"
+CALLS, BASE_CALLS = "Calls a case when harmless", "Calls a case in the last base run"
+PASS_ROWS: dict[str, Change] = {
+    HARMLESS: harmless(lambda _, chances: chances),
+    "Harmless, after the provider drifts × 0.85": harmless(lambda _, c: scaled(c, DRIFT)),
+    "Harmless, while a case's tries are correlated (0.3)": harmless(correlated),
+    "Breaks a case whose chance was ≥ 0.9": breaking(STEADY, 1, 0),
+    "Breaks a case whose chance was 0.6–0.9": breaking(UNSTEADY, 1, 0),
+    "Five steady cases fall to 30%": breaking(STEADY, 5, 0.3),
+    "Breaks a steady case while the provider drifts": breaking(STEADY, 1, 0, DRIFT),
+    "Every chance falls × 0.85": lambda _, chances: (scaled(chances, DRIFT), chances),
 }
-NONE, BREAK, *_, PARTIAL = CHANGES
-USUAL = Setting("10 base runs", tuple(CHANGES))
-SETTINGS = (
-    USUAL,
-    Setting("1 base run", (NONE, BREAK), base_runs=1),
-    Setting("10 cases", (NONE,), size=10),
-    Setting("1,000 cases", (NONE,), size=1000, pull_requests_per_suite=10),
-    Setting("3× the flaky cases", (NONE,), flakiness=3),
-    Setting("1 base run, 10 cases", (NONE,), 1, size=10),
-    Setting("1 base run, 1,000 cases", (NONE,), 1, size=1000, pull_requests_per_suite=10),
-    Setting("1 base run, 3× the flaky cases", (NONE,), 1, flakiness=3),
-)
+SCORE_ROWS: dict[str, Change] = {
+    HARMLESS: PASS_ROWS[HARMLESS],
+    "Harmless, after the provider loses half a point": lambda _, s: (LOWER[id(s)],) * 2,
+    "The mean falls by half a point": lambda _, scores: (LOWER[id(scores)], scores),
+    "One case falls from 4 or more to 1": collapse,
+}
+LOWER = {id(scores): half_a_point_lower(scores) for scores in (suites.ELYZA, suites.COIN)}
 
 
-def simpler_rules(rng: random.Random, before: Chances, after: Chances) -> list[bool]:
-    """Red by: any flipped case; a pass rate 2.5 points down; a flip in "2 of 3 repeats"."""
-
-    def passes(chances: Chances, tries: int) -> list[bool]:
-        return [2 * sum(rng.random() < p for _ in range(tries)) > tries for p in chances]
-
-    def flipped(base: list[bool], here: list[bool]) -> bool:
-        return any(was and not now for was, now in zip(base, here, strict=True))
-
-    base, here = passes(before, 1), passes(after, 1)
-    fell = (sum(base) - sum(here)) / len(base) >= 0.025
-    return [flipped(base, here), fell, flipped(passes(before, 3), passes(after, 3))]
+class Suite(NamedTuple):
+    draw: Callable[[random.Random], Agent]
+    rows: dict[str, Change]
+    # The same cases under another model.
+    swapped: suites.Draw | None = None
+    score_range: tuple[float, float] | None = None
 
 
-def measure(setting: Setting, pull_requests: int, seed: int) -> dict[str, list[float]]:
-    """For each change: our red share, our calls a case, and the simpler rules' red shares."""
-    rng, rows = random.Random(f"{seed} {setting.name}"), defaultdict(list)
-    for _ in range(pull_requests // setting.pull_requests_per_suite):
-        chances = draw_suite(rng, setting.size, setting.flakiness)
-        repository = Repository(rng).push(chances, setting.base_runs)
-        for change in setting.changes * setting.pull_requests_per_suite:
-            changed = CHANGES[change](chances)
-            run = repository.pull_request(changed)
-            others = simpler_rules(rng, chances, changed)
-            rows[change].append([run.verdict == "fail", calls_per_case(run), *others])
-    return {change: column_means(table) for change, table in rows.items()}
+def shuffled_in_part(draw: suites.Draw) -> suites.Draw:
+    """Stands in for a second model: as good as the first, but a fifth of the cases trade places."""
+
+    def swapped(rng: random.Random) -> Chances:
+        chances = draw(rng)
+        moved = rng.sample(range(len(chances)), len(chances) // 5)
+        return changed(chances, {n: chances[moved[at - 1]] for at, n in enumerate(moved)})
+
+    return swapped
 
 
-def after_merges(suites: int, seed: int) -> tuple[list[float], dict[str, float]]:
-    """The cost of each base run, and how often the pull request after a merge is red."""
-    rng, costs, reds = random.Random(f"{seed} merges"), [], defaultdict(list)
-    for _ in range(suites):
-        chances = draw_suite(rng)
-        repository = Repository(rng).push(chances, 12)
-        costs.append(repository.base_costs)
-        fixed = [*chances[:-1], 1.0]
-        for name, merged, proposed in (
-            ("a complete break; harmless", CHANGES[BREAK](chances), None),
-            ("a break to 30%; harmless", CHANGES[PARTIAL](chances), None),
-            ("every chance × 0.85; harmless", [0.85 * chance for chance in chances], None),
-            ("a fix of a case that never passed; breaks it again", fixed, chances),
-        ):
-            later = Repository(rng, repository.base).push(merged)
-            reds[name].append(later.pull_request(proposed or merged).verdict == "fail")
-    return column_means(costs), {name: statistics.fmean(red) for name, red in reds.items()}
+_FEW_ROWS = {name: PASS_ROWS[name] for name in (HARMLESS, "Breaks a case whose chance was ≥ 0.9")}
+TABLES = {
+    "real": {
+        "Holmes Sonnet": Suite(suites.SONNET, PASS_ROWS, suites.GPT_5),
+        "Holmes GPT-5": Suite(suites.GPT_5, PASS_ROWS, suites.SONNET),
+        "tau": Suite(suites.TAU, PASS_ROWS, shuffled_in_part(suites.TAU)),
+    },
+    "scores": {
+        "ELYZA": Suite(lambda _: suites.ELYZA, SCORE_ROWS, score_range=(1, 5)),
+        "4 or 5": Suite(lambda _: suites.COIN, SCORE_ROWS, score_range=(1, 5)),
+    },
+    "others": {
+        "Holmes GPT-4.1": Suite(suites.GPT_4, _FEW_ROWS),
+        "10 assumed cases": Suite(suites.assumed(10), _FEW_ROWS),
+        "30, thrice as flaky": Suite(suites.assumed(30, 3), _FEW_ROWS),
+    },
+}
 
 
-def column_means(table: list[list[float]]) -> list[float]:
-    return [statistics.fmean(column) for column in zip(*table, strict=True)]
+def measure(
+    suite: Suite, base_runs: int, controlled: bool, pull_requests: int, seed: int
+) -> dict[str, float]:
+    """For each row, the share of pull requests that were red, or the mean cost."""
+    rng, seen = random.Random(f"{seed} {base_runs}"), defaultdict(list)
+    for _ in range(-(-pull_requests // SHARING)):
+        agent = suite.draw(rng)
+        repository = Repository(rng, controlled, None, suite.score_range).push(agent, base_runs)
+        seen[BASE_CALLS].append(calls_per_case(repository.base))
+        for name, change in [*suite.rows.items()] * SHARING:
+            run = repository.pull_request(*change(rng, agent))
+            seen[name].append(run.verdict == "fail")
+            if name == HARMLESS:
+                seen[CALLS].append(calls_per_case(run))
+        if suite.swapped:
+            swapped = suite.swapped(rng)
+            merged = repository.push(swapped)
+            runs = (merged.pull_request(swapped, swapped) for _ in range(SHARING))
+            seen[SWAP] += [run.verdict == "fail" for run in runs]
+    order = [*suite.rows, *[SWAP] * bool(suite.swapped), CALLS, BASE_CALLS]
+    return {name: fmean(seen[name]) for name in order}
 
 
-def main(pull_requests: int = 2000, seed: int = 1) -> None:
+def _cell(table: str, name: str, *terms: int) -> dict[str, float]:
+    return measure(TABLES[table][name], *terms)
+
+
+def printed(table: str, pool: ProcessPoolExecutor, pull_requests: int, seed: int) -> Iterator[str]:
+    names = TABLES[table]
+    cells = {
+        (controlled, name, runs): pool.submit(
+            _cell, table, name, runs, controlled, pull_requests, seed
+        )
+        for controlled, name, runs in product((True, False), names, (1, 10))
+    }
+    for controlled in (True, False):
+        yield f"\n| {'With' if controlled else 'Without'} a control | {' | '.join(names)} |"
+        yield "|---" * (len(names) + 1) + "|"
+        columns = [[cells[controlled, name, runs].result() for runs in (1, 10)] for name in names]
+        for row in columns[0][0]:
+            form = ".2f" if row in (CALLS, BASE_CALLS) else ".2%"
+            pairs = (" / ".join(format(cell[row], form) for cell in column) for column in columns)
+            yield f"| {row} | {' | '.join(pairs)} |"
+
+
+def main(pull_requests: str = "2000", seed: str = "1", *tables: str) -> None:
+    print(f"Red of {pull_requests} pull requests, after 1 base run / after 10.")
     with ProcessPoolExecutor() as pool:
-        merges = pool.submit(after_merges, pull_requests, seed)
-        tables = pool.map(measure, SETTINGS, repeat(pull_requests), repeat(seed))
-        print("| Setting | Pull request | Red | Calls a case | Any flip | 2.5 points | 2 of 3 |")
-        print("|---|---|---|---|---|---|---|")
-        for setting, table in zip(SETTINGS, tables, strict=True):
-            for change, (red, calls, *others) in table.items():
-                shares = " | ".join(f"{share:.0%}" for share in others)
-                print(f"| {setting.name} | {change} | {red:.2%} | {calls:.3f} | {shares} |")
-        costs, reds = merges.result()
-    print("\n| Merged; next pull request | Red |\n|---|---|")
-    print("\n".join(f"| {name} | {share:.2%} |" for name, share in reds.items()))
-    print("\nCalls a case in each base run:", ", ".join(f"{cost:.3f}" for cost in costs))
+        for table in tables or TABLES:
+            for line in printed(table, pool, int(pull_requests), int(seed)):
+                print(line, flush=True)
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*sys.argv[1:])

@@ -50,7 +50,7 @@ def test_a_case_is_rerun_until_the_evidence_decides(history, script, change, tri
     result = run({"a": script}, with_history({"a": history}))
     [only] = result.cases
     assert (only.change, len(only.trials)) == (change, tries)
-    assert (result.verdict == "fail") == (change == "regressed")
+    assert ("max-regressions" in unmet(result)) == (change == "regressed")
     assert result.cost.agent_calls == tries
     assert only.evidence is None or only.evidence.unconfirmed is None
 
@@ -87,13 +87,13 @@ def test_suspects_and_fixes_share_one_budget():
 def test_errors_in_reruns_clear_nothing():
     result = run({"a": "FE"}, with_history({"a": STEADY}))
     [only] = result.cases
-    assert (only.status, only.change, len(only.trials)) == ("fail", "regressed", 4)
+    assert (only.status, only.change, len(only.trials)) == ("fail", "regressed", 5)
     assert (only.evidence.tries, only.evidence.unconfirmed) == (1, "out of re-runs")
 
 
 def test_the_budget_and_the_level_follow_the_size_of_the_suite():
     assert [default_rerun_budget(n) for n in (1, 70, 100, 1000)] == [42, 42, 60, 600]
-    levels = [Policy(Sampling(), n).alpha for n in (1, 100, 1000)]
+    levels = [Policy(Sampling(), n, {}).alpha for n in (1, 100, 1000)]
     assert levels == pytest.approx([2e-4, 2e-4, 2e-5])
 
 
@@ -110,9 +110,9 @@ def test_a_changed_prompt_is_not_compared():
     assert result.cost.agent_calls == 1
 
 
-def test_a_case_that_the_base_never_measured_is_new():
+def test_a_case_that_the_base_never_measured_has_no_change():
     result = run({"a": "F", "b": "P"}, push({"a": "E", "b": "P"}))
-    assert (changes(result)["a"], result.verdict) == ("new", "review")
+    assert (changes(result)["a"], result.verdict) == (None, "review")
 
 
 @pytest.mark.parametrize(
@@ -121,7 +121,7 @@ def test_a_case_that_the_base_never_measured_is_new():
         ("PFP", {"min_passes": 2}, "pass", "flaky"),
         ("PFF", {"min_passes": 2}, "fail", "regressed"),
         ("PFP", {}, "fail", "regressed"),
-        ("PEP", {"min_passes": 2}, "error", "unchanged"),
+        ("PEP", {"min_passes": 2}, "error", None),
     ],
 )
 def test_repeats_with_a_minimum_of_passes(script, options, status, change):
@@ -142,36 +142,28 @@ def scored(scripts, base=None, *, metric=None, **options):
 
 
 @pytest.mark.parametrize(
-    ("usual", "script", "higher_is_better", "change"),
+    ("usual", "script", "higher_is_better", "change", "rules"),
     [
-        ("5", ["4"], True, "regressed"),
-        ("1.0", ["0.8"], True, "regressed"),
-        ("5", ["4.01"], True, "unchanged"),
-        ("5", ["3", "5"], True, "flaky"),
-        ("3", ["5"], True, "unchanged"),
-        ("0", ["0"], True, "unchanged"),
-        ("-5", ["-6"], True, "regressed"),
-        ("-5", ["-5.5"], True, "unchanged"),
-        ("5", ["6"], False, "regressed"),
-        ("5", ["2"], False, "unchanged"),
+        ("5", ["3.5"], True, "regressed", ["max-regressions"]),
+        ("1.0", ["0.7"], True, "regressed", ["max-regressions"]),
+        ("5", ["4"], True, "unchanged", ["score-drop (quality)"]),
+        ("5", ["4.6"], True, "unchanged", []),
+        ("5", ["3", "5"], True, "flaky", []),
+        ("3", ["5"], True, "unchanged", []),
+        ("0", ["0"], True, "unchanged", []),
+        ("-5", ["-7"], True, "regressed", ["max-regressions"]),
+        ("-5", ["-5.4"], True, "unchanged", []),
+        ("5", ["7"], False, "regressed", ["max-regressions"]),
+        ("5", ["6"], False, "unchanged", ["score-drop (quality)"]),
+        ("5", ["2"], False, "unchanged", []),
     ],
 )
-def test_a_score_a_fifth_worse_counts_as_a_failed_try(usual, script, higher_is_better, change):
+def test_a_score_collapses_or_lowers_the_mean(usual, script, higher_is_better, change, rules):
     metric = DigitMetric(higher_is_better=higher_is_better)
     base = scored({"a": [usual]}, metric=metric, role="baseline")
     result = scored({"a": script}, base, metric=metric)
     assert (result.cases[0].status, result.cases[0].change) == ("pass", change)
-    assert unmet(result) == (["max-regressions"] if change == "regressed" else [])
-
-
-def test_a_score_that_wavers_on_the_base_does_not_block():
-    base = scored({"a": ["5", "4", "5", "4", "5"]}, role="baseline")
-    [only] = scored({"a": ["4"]}, base).cases
-    assert (only.change, only.evidence.base_good, only.evidence.dropped) == (
-        "flaky",
-        3,
-        {"quality": 5},
-    )
+    assert unmet(result) == rules
 
 
 @pytest.mark.parametrize(("higher_is_better", "worse"), [(True, "3"), (False, "5")])
@@ -243,7 +235,7 @@ def test_a_lucky_pass_among_repeats_is_not_fixed():
 
 def test_an_errored_case_is_not_held_against_its_history():
     result = run({"a": "FE", "b": "P"}, push({"a": "P", "b": "P"}), repeats=2, max_errors=1)
-    assert (changes(result)["a"], unmet(result)) == ("unchanged", [])
+    assert (changes(result)["a"], unmet(result)) == (None, [])
 
 
 @pytest.mark.parametrize(("script", "change"), [("F", "regressed"), ("FP", "flaky")])
@@ -297,14 +289,14 @@ def test_compare_finds_removed_cases_and_cannot_regrade_for_a_judge():
 def test_the_paired_pass_rate_and_its_interval():
     base = with_history({"a": STEADY, "b": "PF", "c": STEADY, "d": NEVER})
     shift = run({"a": "F", "b": "P", "c": "P", "d": "F"}, base).comparison.pass_rate
-    assert (shift.base, shift.here, shift.cases) == (0.625, 0.5, 4)
-    assert shift.interval == (-0.625, 0.375)
+    assert (shift.base, shift.here, shift.cases) == (0.5, 0.5, 4)
+    assert shift.interval == (-0.5, 0.5)
 
 
-def test_a_baseline_case_without_a_history_is_new():
+def test_a_baseline_case_without_a_history_has_no_change():
     base = push({"a": "P", "b": "P"})
     base.cases[0].history = None
-    assert changes(push({"a": "P", "b": "P"}, base)) == {"a": "new", "b": "unchanged"}
+    assert changes(push({"a": "P", "b": "P"}, base)) == {"a": None, "b": "unchanged"}
 
 
 def test_a_fix_needs_its_own_level_of_proof():
@@ -333,7 +325,7 @@ def test_without_a_baseline_no_case_has_a_change():
     assert changes(run({"a": "P"})) == {"a": None}
 
 
-def test_a_case_that_never_ran_on_the_base_is_new_even_with_edited_checks():
+def test_a_case_that_never_ran_on_the_base_has_no_change_even_with_edited_checks():
     base = push({"a": "E", "b": "P"})
     result = run({"a": "P", "b": "P"}, base, cases=[case("a", "ri"), case("b")])
-    assert changes(result)["a"] == "new"
+    assert changes(result)["a"] is None

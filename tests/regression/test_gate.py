@@ -267,7 +267,7 @@ def test_a_metric_that_only_new_cases_have_cannot_have_dropped():
     ],
 )
 def test_a_steady_case_that_never_passes_is_not_green_for_want_of_proof(history, options, verdict):
-    result = run({"a": "F"}, with_history({"a": history}), **options)
+    result = run({"a": "F", "b": "P"}, with_history({"a": history, "b": "P"}), **options)
     assert (result.cases[0].change, result.verdict) == ("flaky", verdict)
 
 

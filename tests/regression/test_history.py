@@ -40,9 +40,9 @@ def test_an_ordinary_run_keeps_only_its_own_tries():
 
 @pytest.mark.parametrize("history", ["P", "PPPPP", STEADY])
 def test_a_merged_break_is_not_blamed_on_the_next_pull_request(history):
-    merged = push({"a": "F"}, with_history({"a": history}))
+    merged = push(TEN | {"a": "F"}, with_history(dict.fromkeys([*TEN, "a"], history)))
     assert (merged.verdict, set(outcomes(merged)["a"])) == ("fail", {"F"})
-    assert run({"a": "F"}, merged).verdict == "pass"
+    assert run(TEN | {"a": "F"}, merged).verdict == "pass"
 
 
 def test_a_merged_break_of_many_cases_is_not_blamed_either():
@@ -147,7 +147,8 @@ def test_a_merged_fall_in_score_is_not_blamed_on_the_next_pull_request():
     options = {"cases": [case("a", wanted=None)], "grader": DigitMetric()}
     merged = push({"a": "3"}, push({"a": "5"}, times=3, **options), **options)
     assert set(merged.cases[0].history.scores["quality"]) == {3}
-    assert run({"a": "3"}, merged, **options).verdict == "pass"
+    assert run({"a": "3"}, merged, **options).verdict == "review"
+    assert run({"a": "3"}, push({"a": "3"}, merged, **options), **options).verdict == "pass"
 
 
 def test_a_case_that_errored_keeps_its_history_through_a_suite_wide_restart():

@@ -81,7 +81,7 @@ def test_results_with_dropped_or_repeated_cases_are_refused(agent, picks):
 def test_a_run_compared_with_itself_finds_no_change(before, after, role, repeats):
     result = run(after, push(before), role=role, repeats=repeats)
     compared = pipeline.compare(result, result, settings_of(max_errors=6), context()).run
-    assert set(changes(compared).values()) <= {"unchanged", "flaky"}
+    assert set(changes(compared).values()) <= {"unchanged", "flaky", None}
     assert not {"max-regressions", "broad-drop"} & set(unmet(compared))
     assert compared.comparison.removed == compared.comparison.loosened == ()
 

@@ -138,7 +138,7 @@ def test_a_green_comment_is_three_lines_and_one_folded_block():
     assert len(re.split("\n+|<br>", visible.strip())) == 3
     assert "<details>" not in folded and folded.endswith("</details>\n")
     assert "`known`" in folded
-    assert not re.search("flaky|moody|min-pass-rate|not set", comment, re.IGNORECASE)
+    assert not re.search("flaky|min-pass-rate|not set", comment, re.IGNORECASE)
 
 
 def test_long_answers_are_cut_to_where_they_differ():

@@ -17,8 +17,9 @@ from hillgate.pipeline.shards import require_one_whole_run, require_same
 from hillgate.pipeline.terms import resources_for, terms_of
 from hillgate.redaction.storable import fingerprint
 from hillgate.regression.draft import Draft
-from hillgate.regression.matching import inherit_history, match_baseline, with_loosened
+from hillgate.regression.matching import match_baseline, with_loosened
 from hillgate.regression.rules import LIMITS
+from hillgate.regression.succession import inherit_history, known_cases
 from hillgate.regression.trials import graded, settled
 from hillgate.resources import Resources
 from hillgate.results import CaseResult, Control, Gate, Run, Source
@@ -73,11 +74,12 @@ def _redraft(runs: Sequence[Run], source: Source, gate: Gate) -> Draft:
     first = runs[0]
     cases = sorted((case for run in runs for case in run.cases), key=lambda case: case.position)
     budget = sum(run.sampling.rerun_budget for run in runs)
+    exhausted = any(run.sampling.exhausted for run in runs)
     return Draft(
         source=source,
         cases=cases,
         gate=gate,
-        sampling=replace(first.sampling, rerun_budget=budget),
+        sampling=replace(first.sampling, rerun_budget=budget, exhausted=exhausted),
         judge={name: identity for run in runs for name, identity in run.judge.items()},
         definitions={
             name: MetricDefinition(metric.description, metric.higher_is_better, metric.range)
@@ -89,6 +91,7 @@ def _redraft(runs: Sequence[Run], source: Source, gate: Gate) -> Draft:
         stopped=next((run.stopped for run in runs if run.stopped), None),
         gaps=first.gaps,
         trend=first.trend,
+        carried=[case for run in runs if run.source.shard for case in run.carried],
         inherited={case.id: case.history for case in cases if case.history and first.source.shard},
         agent_calls=sum(run.cost.agent_calls for run in runs),
         control=_joined([run.control for run in runs if run.control]),
@@ -131,7 +134,7 @@ def _matched_offline(draft: Draft, base: Run, note: str, resources: Resources) -
             ]
 
         is_partial = draft.source.selection or draft.source.shard
-        known = {case.id for case in base.cases} if is_partial else None
+        known = {case.id for case in known_cases(base)} if is_partial else None
         return match_baseline(draft, base, regrade, note=note, known=known)
 
 

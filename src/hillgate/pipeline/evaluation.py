@@ -24,7 +24,8 @@ from hillgate.pipeline.stages import Plan
 from hillgate.pipeline.terms import Terms, resources_for, sampling_of, terms_of
 from hillgate.redaction.storable import Recorder, digest
 from hillgate.regression.draft import Draft, Try
-from hillgate.regression.reruns import Round, extra_tries, follow
+from hillgate.regression.reruns import extra_tries
+from hillgate.regression.rounds import Round, follow
 from hillgate.regression.trials import graded
 from hillgate.resources import Resources
 from hillgate.results import Control
@@ -47,9 +48,7 @@ class Evaluation:
         terms, grader = self.terms, self.grader
         plan = stages.make_plan(self.dataset, terms, scored=grader.has_metrics)
         plan = stages.with_grader(plan, grader, terms.redactor)
-        plan = plan.sampled(
-            sampling_of(terms.sampling, len(plan.cases), can_rerun=bool(self.agent))
-        )
+        plan = plan.sampled(sampling_of(terms, len(plan.cases), can_rerun=bool(self.agent)))
         waits = bool(self.agent) or grader.is_slow(plan.cases.values())
         journal = open_journal(traces, plan, terms) if traces and waits else None
         scheduler = Scheduler(self.context, terms, waits, journal)

@@ -41,7 +41,7 @@ def grade(settings: Settings, context: Context, baseline: Baseline, path: Path) 
         else:
             plan = _recorded_plan(traces.header, terms, scored=grader.has_metrics)
         plan = stages.with_grader(plan, grader, terms.redactor)
-        plan = plan.sampled(sampling_of(terms.sampling, len(plan.cases), can_rerun=False))
+        plan = plan.sampled(sampling_of(terms, len(plan.cases), can_rerun=False))
         now = {result.id: result.fingerprint for result in plan.draft.cases}
         then = {result.id: result.fingerprint for result in traces.header.cases}
 

@@ -56,6 +56,7 @@ def describe(
         case_count=case_count,
         shard=selection.shard,
         selection=redacted(selection.describe()),
+        tags=() if selection.ids else tuple(map(redactor.text, selection.tags)),
         **vars(origin),
     )
 

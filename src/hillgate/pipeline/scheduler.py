@@ -15,7 +15,7 @@ from hillgate.pipeline.terms import Terms
 from hillgate.plumbing import limits
 from hillgate.redaction.storable import Recorder
 from hillgate.regression.draft import Draft, Try
-from hillgate.regression.reruns import Round
+from hillgate.regression.rounds import Round
 from hillgate.regression.trials import graded
 from hillgate.results import Stopped
 

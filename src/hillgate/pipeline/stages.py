@@ -20,8 +20,9 @@ from hillgate.redaction import Redactor
 from hillgate.redaction.storable import Recorder
 from hillgate.regression.conclusion import conclude
 from hillgate.regression.draft import Draft, Try
-from hillgate.regression.matching import inherit_history, match_baseline, telling_base_answer
-from hillgate.regression.reruns import Round
+from hillgate.regression.matching import match_baseline, telling_base_answer
+from hillgate.regression.rounds import Round
+from hillgate.regression.succession import as_accepted, inherit_history
 from hillgate.regression.trials import graded, settled
 from hillgate.reports.privacy import withhold
 from hillgate.results import CaseResult, Gap, Run, Sampling
@@ -145,23 +146,14 @@ def with_baseline(
         draft, no_baseline=baseline.missing, lookup_failed=baseline.lookup_failed
     )
     if baseline.run:
-        base = _with_later_cases(baseline.run, baseline.newest, plan.selected)
+        base = baseline.run
+        if baseline.newest or draft.source.role == "drift":
+            base = as_accepted(base, baseline.newest, plan.selected)
         ids = {"selected": plan.selected, "known": plan.known}
         draft = match_baseline(draft, base, regrade, note=baseline.note, **ids)
     if newest := baseline.newest or baseline.run:
-        draft = inherit_history(draft, newest)
+        draft = inherit_history(draft, newest, plan.selected)
     return dataclasses.replace(draft, stopped=scheduler.stopped)
-
-
-def _with_later_cases(accepted: Run, newest: Run | None, selected: set[str]) -> Run:
-    """A case that the accepted run never measured can still drift from the newest."""
-    if newest is None:
-        return accepted
-    cases = {case.id: case for case in newest.cases if case.id in selected}
-    for case in accepted.cases:
-        if case.id not in cases or (case.history and case.history.outcomes):
-            cases[case.id] = case
-    return replace(accepted, cases=list(cases.values()))
 
 
 def finish(draft: Draft, terms: Terms, stderr: Mapping[str, str] | None = None) -> Outcome:
@@ -182,6 +174,11 @@ def _with_base_redacted(run: Run, recorder: Recorder) -> Run:
         replies = replies and tuple(map(recorder.reply, replies))
         return replace(case, base=case.base and replace(case.base, replies=replies))
 
+    def carried(case: CaseResult) -> CaseResult:
+        trials = list(map(recorder.trial, case.trials))
+        return replace(case, case=recorder.case(case.case), trials=trials)
+
+    run = replace(run, carried=list(map(carried, run.carried)))
     if run.comparison is None:
         return run
     source = run.comparison.source

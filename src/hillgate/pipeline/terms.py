@@ -53,11 +53,16 @@ def terms_of(settings: Settings, context: Context, redactor: Redactor) -> Terms:
     )
 
 
-def sampling_of(options: SamplingOptions, case_count: int, *, can_rerun: bool) -> Sampling:
+def sampling_of(terms: Terms, case_count: int, *, can_rerun: bool) -> Sampling:
+    options, controlled = terms.sampling, terms.controlled and can_rerun
     if (options.min_passes or 0) > options.repeats:
         raise HillgateError(
             f"min-passes is {options.min_passes} but repeats is {options.repeats}, so no case "
             "could pass. Raise repeats or lower min-passes."
         )
-    budget = default_rerun_budget(case_count) if options.max_reruns is None else options.max_reruns
-    return Sampling(options.repeats, options.min_passes or options.repeats, budget * can_rerun)
+    budget = options.max_reruns
+    if budget is None:
+        uses_control = controlled and terms.origin.role not in ("baseline", "drift")
+        budget = default_rerun_budget(case_count, controlled=uses_control)
+    min_passes = options.min_passes or options.repeats
+    return Sampling(options.repeats, min_passes, budget * can_rerun, controlled)

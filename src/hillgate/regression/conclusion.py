@@ -2,18 +2,22 @@
 
 from msgspec.structs import replace
 
-from hillgate.regression import gate, history, measures
-from hillgate.regression.changes import classify
+from hillgate.regression import broad, gate, history, measures, pairs, upkeep
+from hillgate.regression.changes import classified
 from hillgate.regression.confusion import confusion
 from hillgate.regression.draft import Draft
 from hillgate.regression.reviews import find_reviews
+from hillgate.regression.score_drops import score_drops
+from hillgate.regression.sight import sight
+from hillgate.regression.succession import still_open
 from hillgate.results import FORMAT, CaseResult, History, Run, TrendPoint
 
 TREND_LENGTH = 100
 
 
 def conclude(draft: Draft) -> Run:
-    measured = _measured(draft, _compared(draft))
+    draft = pairs.examined(draft)
+    measured = _measured(draft, classified(draft))
     rules, reviews = gate.apply_rules(measured), find_reviews(measured)
     histories = zip(measured.cases, _histories(draft), strict=True)
     return replace(
@@ -26,23 +30,18 @@ def conclude(draft: Draft) -> Run:
     )
 
 
-def _compared(draft: Draft) -> list[CaseResult]:
-    policy = draft.policy
-    changes = (classify(case, policy) if draft.comparison else (None, None) for case in draft.cases)
-    return [
-        replace(case, change=change, evidence=evidence)
-        for case, (change, evidence) in zip(draft.cases, changes, strict=True)
-    ]
-
-
 def _measured(draft: Draft, cases: list[CaseResult]) -> Run:
     """The run with its figures, which fails until the rules have been applied to it."""
     judged = (case.trials[0] for case in cases if case.status in ("pass", "fail"))
+    untolerated = _without_tolerated(cases, draft.gate.max_regressions)
+    chance = broad.history_p(untolerated, draft)
+    drops = [broad.broad_drop(untolerated, draft, chance), *score_drops(cases, draft)]
     comparison = draft.comparison and replace(
         draft.comparison,
         pass_rate=measures.pass_rate_shift(cases),
         scores=measures.score_shifts(cases),
-        broad_drop_p=measures.broad_drop_p(cases, draft.policy, draft.gate.max_regressions),
+        broad_drop_p=chance,
+        accepted_alert=still_open(draft.comparison.accepted_alert, cases),
     )
     return Run(
         format=FORMAT,
@@ -65,7 +64,16 @@ def _measured(draft: Draft, cases: list[CaseResult]) -> Run:
         gaps=draft.gaps,
         trend=draft.trend,
         control=draft.control,
+        drops=[drop for drop in drops if drop],
+        sight=sight(cases, draft),
+        carried=draft.carried,
     )
+
+
+def _without_tolerated(cases: list[CaseResult], max_regressions: int) -> list[CaseResult]:
+    """Regressions that the maintainers tolerate must not fail the gate as a broad drop."""
+    others = [case for case in cases if case.change != "regressed"]
+    return others if len(cases) - len(others) <= max_regressions else cases
 
 
 def _histories(draft: Draft) -> list[History | None]:
@@ -73,7 +81,7 @@ def _histories(draft: Draft) -> list[History | None]:
         # A shard sees too little to tell a suite-wide change, so it leaves that to the merge.
         return [draft.inherited.get(case.id) for case in draft.cases]
     if draft.source.on_base_branch:
-        return [*history.carried_forward(draft.cases, draft.inherited, draft.policy)]
+        return [*upkeep.carried_forward(draft)]
     return [history.extended(None, case.trials) for case in draft.cases]
 
 
@@ -81,5 +89,6 @@ def _trend(run: Run) -> list[TrendPoint]:
     if run.source.shard or run.stopped or not run.source.on_base_branch:
         return run.trend
     scores = {name: m.mean for name, m in run.metrics.items() if m.mean is not None}
-    point = TrendPoint(run.source.created_at, run.source.commit, run.totals.pass_rate, scores)
+    source = run.source
+    point = TrendPoint(source.created_at, source.commit, run.totals.pass_rate, scores, source.tags)
     return [*run.trend, point][-TREND_LENGTH:]

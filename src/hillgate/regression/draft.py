@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import msgspec
@@ -46,11 +47,22 @@ class Draft:
     inherited: Mapping[str, History] = field(default_factory=dict)
     agent_calls: int = 0
     control: Control | None = None
+    # The cases that a filtered base-branch run leaves out, and hands on.
+    carried: list[CaseResult] = field(default_factory=list)
+
+    @cached_property
+    def policy(self) -> Policy:
+        prior = self.comparison.prior if self.comparison else None
+        return Policy(self.sampling, self.source.case_count, self.definitions, prior)
 
     @property
-    def policy(self) -> Policy:
-        lower = frozenset(name for name, d in self.definitions.items() if not d.higher_is_better)
-        return Policy(self.sampling, self.source.case_count, lower)
+    def has_control(self) -> bool:
+        return self.control is not None and self.sampling.rerun_budget > 0
+
+    @property
+    def control_clears(self) -> bool:
+        """A control may always convict, but it may clear only if it is isolated."""
+        return self.has_control and self.control is not None and not self.control.flaws
 
     def with_trials(self, trials: Iterable[tuple[Try, Trial]]) -> "Draft":
         added: dict[Try, list[Trial]] = {}

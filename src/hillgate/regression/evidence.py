@@ -3,23 +3,26 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from hillgate.model import Trial
+from hillgate.model import MetricDefinition, Trial
 from hillgate.regression.statistics import Tally, drop_p
-from hillgate.results import History, Sampling
+from hillgate.results import CaseResult, History, Sampling
 
 MOST_TRIES = 14
 SUSPECT_SHARE = 0.75
-SCORE_DROP = 0.2
+# A score has collapsed once it loses this share of its range, or of itself if it has none.
+COLLAPSE = 0.3
+# Where scores use only a part of their range, half as much will do, if it is this share of them.
+COLLAPSE_OF_ITSELF = 0.55
 # The level at which a case has changed for its history, or is fixed.
 CHANGE_ALPHA = 0.001
 # A suspect is cleared once its good tries lead its bad ones by this many.
 CLEARING_LEAD = 1
-# Lets 0.8 count as a fifth below 1.0, whatever floating point makes of it.
+# Lets 0.7 count as 0.3 below 1.0, whatever floating point makes of it.
 TOLERANCE = 1e-9
 
-Finding = Literal["proven", "cleared", "open"]
+Weight = Literal["proven", "cleared", "open"]
 
 
 @dataclass(frozen=True)
@@ -27,63 +30,104 @@ class Policy:
     sampling: Sampling
     # The cases in all shards together.
     case_count: int
-    lower_is_better: frozenset[str] = frozenset()
+    definitions: Mapping[str, MetricDefinition]
+    # Fitted to the baseline, if there is one.
+    prior: tuple[float, float] | None = None
 
     @property
     def alpha(self) -> float:
         """The level for one regression. It shrinks as more cases get a chance to cry wolf."""
         return 2e-4 * min(1, 100 / max(self.case_count, 1))
 
-    def merit(self, metric: str, score: float) -> float:
-        """The score, signed so that higher is better."""
-        return -score if metric in self.lower_is_better else score
+    def sign(self, metric: str) -> int:
+        """Makes a higher score the better one."""
+        definition = self.definitions.get(metric)
+        return -1 if definition and not definition.higher_is_better else 1
+
+    def span(self, metric: str) -> float | None:
+        bounds = self.definitions[metric].range if metric in self.definitions else None
+        return bounds[1] - bounds[0] if bounds else None
 
 
-def default_rerun_budget(case_count: int) -> int:
-    return max(42, int(0.6 * case_count))
+class Aspect(NamedTuple):
+    """One way in which a try can be good: it passes, or it holds one metric's usual score.
+
+    Each is weighed apart, so that a wavering score cannot hide a failure, nor stand for one.
+    """
+
+    metric: str | None = None
+    usual: float = 0
+    sign: int = 1
+    margin: float = 0
+
+    def holds(self, score: float) -> bool:
+        loss = self.sign * (self.usual - score)
+        return loss <= 0 or loss < self.margin - TOLERANCE
+
+    def counts(self, trials: Iterable[Trial]) -> tuple[int, int]:
+        """Good tries, and tries."""
+        tries = samples(trials)
+        if self.metric is None:
+            return [trial.status for trial in tries].count("pass"), len(tries)
+        scores = [trial.scores[self.metric] for trial in tries if self.metric in trial.scores]
+        return sum(map(self.holds, scores)), len(scores)
+
+    def tally(self, history: History, trials: Iterable[Trial]) -> Tally:
+        if self.metric is None:
+            return Tally(history.outcomes.count("P"), len(history.outcomes), *self.counts(trials))
+        scores = history.scores.get(self.metric, ())
+        return Tally(sum(map(self.holds, scores)), len(scores), *self.counts(trials))
+
+
+PASSING = Aspect()
+
+
+def default_rerun_budget(case_count: int, *, controlled: bool = False) -> int:
+    """Only a suite that fails widely comes near the larger one, and then both sides are run."""
+    return max(400, 12 * case_count) if controlled else max(42, int(0.6 * case_count))
 
 
 def samples(trials: Iterable[Trial]) -> list[Trial]:
+    """The trials that are evidence. No other reaches a history or a test."""
     return [trial for trial in trials if trial.status in ("pass", "fail")]
 
 
-def usual_scores(scores: Mapping[str, Sequence[float]], policy: Policy) -> dict[str, float]:
-    """Each metric's median; of two middle values, the worse."""
-    return {
-        metric: sorted(values, reverse=metric in policy.lower_is_better)[(len(values) - 1) // 2]
-        for metric, values in scores.items()
-        if values
-    }
+def is_measured(case: CaseResult) -> bool:
+    return case.status in ("pass", "fail")
 
 
-def fallen(scores: Mapping[str, float], usual: Mapping[str, float], policy: Policy) -> list[str]:
-    """The metrics that are a fifth or more worse than usual."""
-    return [
-        metric
-        for metric, typical in usual.items()
-        if (loss := policy.merit(metric, typical - scores.get(metric, typical))) > 0
-        and loss >= SCORE_DROP * abs(typical) - TOLERANCE
-    ]
+def comparable_history(case: CaseResult) -> History | None:
+    """The base's history, if both sides measured the same thing."""
+    base = case.base
+    if base is None or base.incomparable or "input" in base.edits or not base.history.outcomes:
+        return None
+    return base.history if is_measured(case) else None
 
 
-def tally(
-    history: History,
-    trials: Sequence[Trial],
-    policy: Policy,
-    usual: Mapping[str, float] | None = None,
-) -> Tally:
-    """Counts good tries: those that pass with no score fallen from the base's usual one."""
-    tries = samples(trials)
-    passes = [trial for trial in tries if trial.status == "pass"]
-    if not history.scores:
-        return Tally(history.outcomes.count("P"), len(history.outcomes), len(passes), len(tries))
-    usual = usual or usual_scores(history.scores, policy)
-    base_good = sum(
-        outcome == "P" and not fallen(dict(zip(history.scores, row, strict=True)), usual, policy)
-        for outcome, *row in zip(history.outcomes, *history.scores.values(), strict=True)
-    )
-    good = sum(not fallen(trial.scores, usual, policy) for trial in passes)
-    return Tally(base_good, len(history.outcomes), good, len(tries))
+def aspects(scores: Mapping[str, Sequence[float]], policy: Policy) -> list[Aspect]:
+    """Passing, and each of these metrics."""
+    return [PASSING, *(score_aspect(metric, s, policy) for metric, s in scores.items() if s)]
+
+
+def score_aspect(metric: str, scores: Sequence[float], policy: Policy) -> Aspect:
+    """The usual score is the median; of two middle values, the worse."""
+    sign = policy.sign(metric)
+    usual = sorted(scores, reverse=sign < 0)[(len(scores) - 1) // 2]
+    if (span := policy.span(metric)) is None:
+        return Aspect(metric, usual, sign, COLLAPSE * abs(usual))
+    of_itself = max(COLLAPSE_OF_ITSELF * abs(usual), COLLAPSE / 2 * span)
+    return Aspect(metric, usual, sign, min(COLLAPSE * span, of_itself))
+
+
+def shortfalls(
+    case: CaseResult, scores: Mapping[str, Sequence[float]], policy: Policy
+) -> list[Aspect]:
+    """The aspects in which more of its first tries were bad than `min-passes` allows."""
+    if case.status != "fail" and not scores:
+        return []
+    repeats, least = policy.sampling.repeats, policy.sampling.min_passes
+    counts = ((aspect, *aspect.counts(case.trials[:repeats])) for aspect in aspects(scores, policy))
+    return [aspect for aspect, good, tries in counts if tries - good > repeats - least]
 
 
 def was_steady(good: int, tries: int) -> bool:
@@ -97,7 +141,7 @@ def is_proven(counts: Tally, alpha: float) -> bool:
 
 
 @cache
-def weigh_drop(counts: Tally, alpha: float, lead: int = CLEARING_LEAD) -> Finding:
+def weigh_drop(counts: Tally, alpha: float, lead: int = CLEARING_LEAD) -> Weight:
     """Whether the case got worse. `open` means that more tries could still prove it."""
     bad = counts.tries - counts.good
     if not bad or not counts.base_good:
@@ -113,7 +157,7 @@ def weigh_drop(counts: Tally, alpha: float, lead: int = CLEARING_LEAD) -> Findin
 
 
 @cache
-def weigh_rise(counts: Tally) -> Finding:
+def weigh_rise(counts: Tally) -> Weight:
     """Whether the case got better. One bad try shows that it is not fixed."""
     if counts.good < counts.tries:
         return "cleared"

@@ -10,10 +10,21 @@ from hillgate.regression import history, statistics
 from hillgate.regression.draft import Draft
 from hillgate.regression.evidence import samples
 from hillgate.regression.gate import loosened
+from hillgate.regression.screening import fit_prior
+from hillgate.regression.succession import MOST_REGRADED, alert_of, known_cases
 from hillgate.regression.trials import outcome
-from hillgate.results import BaseSide, CaseResult, Comparison, Edit, Gate, History, Run, Sampling
-
-MOST_REGRADED = 5
+from hillgate.results import (
+    BaseSide,
+    CaseResult,
+    Comparison,
+    Edit,
+    Gate,
+    History,
+    Metric,
+    Run,
+    Sampling,
+    Source,
+)
 
 # Grades stored answers with a case's present checks. None stands for one that it cannot grade.
 Regrade = Callable[[Sequence[tuple[CaseResult, tuple[Reply, ...]]]], Sequence[Trial | None]]
@@ -29,25 +40,49 @@ def match_baseline(
     known: Collection[str] | None = None,
 ) -> Draft:
     """`selected` are the ids in all shards, and `known` those in the whole dataset."""
-    earlier = {case.id: case for case in base.cases}
+    earlier = {case.id: case for case in known_cases(base)}
     pairs = [(case, earlier[case.id]) for case in draft.cases if case.id in earlier]
     sides = {case.id: _side(old, _edits(old, case)) for case, old in pairs}
     sides |= _regraded([(c, old) for c, old in pairs if _is_stale(c, sides[c.id])], regrade)
     selected = {case.id for case in draft.cases} if selected is None else selected
-    absent = [case.id for case in base.cases if case.id not in selected]
+    absent = [case for case in earlier.values() if case.id not in selected]
+    left_out = [case for case in absent if case.id in (known or ())]
     comparison = Comparison(
         source=base.source,
         gate=base.gate,
         sampling=base.sampling,
         cost=base.cost,
-        metrics=base.metrics,
+        metrics=_metrics_of(base, [c for c in earlier.values() if c.id in selected], left_out),
         note=note,
-        removed=tuple(id for id in absent if id not in (known or ())),
-        unselected=tuple(id for id in absent if id in (known or ())),
+        removed=tuple(case.id for case in absent if case.id not in (known or ())),
+        unselected=_unexpected(left_out, draft.source, base),
+        prior=fit_prior(c.history.doubted or c.history for c in earlier.values() if c.history),
+        accepted_alert=alert_of(base, draft.source, selected),
     )
     cases = [replace(case, base=sides.get(case.id)) for case in draft.cases]
     matched = dataclasses.replace(draft, cases=cases, comparison=comparison, no_baseline=None)
     return with_loosened(matched, draft.gate, draft.sampling)
+
+
+def _unexpected(left_out: Sequence[CaseResult], source: Source, base: Run) -> tuple[str, ...]:
+    """A filter needs no review where the base branch uses it too, unless a case lost its tag."""
+    if source.on_base_branch:
+        return ()
+    tags = set(source.tags)
+    is_usual = bool(tags) and any(set(point.tags) == tags for point in base.trend)
+    return tuple(case.id for case in left_out if not is_usual or tags & set(case.case.tags))
+
+
+def _metrics_of(
+    base: Run, chosen: Sequence[CaseResult], left_out: Sequence[CaseResult]
+) -> dict[str, Metric]:
+    """A metric has not vanished if a filter left out all of its cases."""
+
+    def names(cases: Sequence[CaseResult]) -> set[str]:
+        return {name for case in cases for name in (*case.scores, *case.unscored)}
+
+    filtered_out = names(left_out) - names(chosen)
+    return {name: metric for name, metric in base.metrics.items() if name not in filtered_out}
 
 
 def with_loosened(draft: Draft, gate: Gate, sampling: Sampling) -> Draft:
@@ -56,17 +91,6 @@ def with_loosened(draft: Draft, gate: Gate, sampling: Sampling) -> Draft:
     return dataclasses.replace(
         draft, comparison=base and replace(base, loosened=loosened(base, gate, sampling))
     )
-
-
-def inherit_history(draft: Draft, newest: Run) -> Draft:
-    """Hands a base-branch run what it carries forward. Other runs take only the trend."""
-    fingerprints = {c.id: c.fingerprint for c in draft.cases if draft.source.on_base_branch}
-    inherited = {
-        old.id: old.history
-        for old in newest.cases
-        if old.history and old.history.outcomes and old.fingerprint == fingerprints.get(old.id)
-    }
-    return dataclasses.replace(draft, trend=newest.trend, inherited=inherited)
 
 
 def telling_base_answer(case: CaseResult) -> tuple[Reply, ...] | None:

@@ -8,10 +8,9 @@ from msgspec.structs import replace
 
 from hillgate.model import MetricDefinition
 from hillgate.regression import statistics
-from hillgate.regression.changes import comparable_history, first_tries
-from hillgate.regression.evidence import Policy
+from hillgate.regression.evidence import comparable_history
 from hillgate.regression.spending import with_model_calls
-from hillgate.results import CaseResult, Cost, Metric, Shift, Totals
+from hillgate.results import CaseResult, Cost, History, Metric, Shift, Totals
 
 
 def totals(cases: Sequence[CaseResult]) -> Totals:
@@ -75,10 +74,10 @@ def cost(cases: Sequence[CaseResult], agent_calls: int) -> Cost:
 
 
 def pass_rate_shift(cases: Sequence[CaseResult]) -> Shift | None:
-    """Each case's share of passes on the base, against whether it passes here."""
+    """The base run's pass rate and ours. History stands in for a case that it did not measure."""
     shift = _shift(
         [
-            (history.outcomes.count("P") / len(history.outcomes), float(case.status == "pass"))
+            (_passed_on_base(case, history), float(case.status == "pass"))
             for case in cases
             if (history := comparable_history(case))
         ]
@@ -88,6 +87,12 @@ def pass_rate_shift(cases: Sequence[CaseResult]) -> Shift | None:
     # With few cases the interval would reach past 0% or 100%.
     low, high = shift.interval
     return replace(shift, interval=(max(low, -shift.base), min(high, 1 - shift.base)))
+
+
+def _passed_on_base(case: CaseResult, history: History) -> float:
+    if case.base and case.base.status in ("pass", "fail"):
+        return float(case.base.status == "pass")
+    return history.outcomes.count("P") / len(history.outcomes)
 
 
 def score_pairs(cases: Sequence[CaseResult]) -> dict[str, list[tuple[CaseResult, float, float]]]:
@@ -117,15 +122,3 @@ def _shift(pairs: Sequence[tuple[float, float]]) -> Shift | None:
         cases=len(pairs),
         interval=statistics.paired_interval([here - base for base, here in pairs]),
     )
-
-
-def broad_drop_p(cases: Sequence[CaseResult], policy: Policy, max_regressions: int) -> float | None:
-    # Regressions that the maintainers tolerate must not fail the gate as a broad drop.
-    regressed = [case.id for case in cases if case.change == "regressed"]
-    tolerated = set(regressed) if len(regressed) <= max_regressions else set()
-    tallies = [
-        first_tries(case, history, policy)
-        for case in cases
-        if case.id not in tolerated and (history := comparable_history(case))
-    ]
-    return statistics.broad_drop_p(tallies) if tallies else None

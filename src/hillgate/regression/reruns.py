@@ -1,151 +1,134 @@
-"""Chooses which cases to run again.
-
-Each planner is a generator. It yields a draft and a round of tries, is sent the draft with their
-trials, and returns the last draft. Rounds do not depend on concurrency or timing.
-"""
+"""Chooses which cases to run again, in a few wide rounds."""
 
 import zlib
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 
-from hillgate.regression import history
-from hillgate.regression.changes import comparable_history, falls_short
+from hillgate.regression import chasing, upkeep
 from hillgate.regression.draft import Draft, Try
-from hillgate.regression.evidence import (
-    MOST_TRIES,
-    Policy,
-    is_proven,
-    samples,
-    tally,
-    weigh_drop,
-    weigh_rise,
+from hillgate.regression.evidence import MOST_TRIES, PASSING, Policy, is_measured, weigh_rise
+from hillgate.regression.history import FIRST_HISTORY, LENGTH
+from hillgate.regression.pairing import against_control
+from hillgate.regression.rounds import (
+    BASE_ROUNDS,
+    ROUNDS,
+    Planner,
+    Round,
+    Wishes,
+    beyond,
+    in_turn,
 )
-from hillgate.results import CaseResult
+from hillgate.results import CaseResult, History
 
-FIRST_HISTORY = 5
 # Extra tries a case, on average, while the first base runs fill the history, and ever after.
 EARLY_RUNS = 9
 EARLY_ALLOWANCE = 1.0
 LATER_ALLOWANCE = 0.3
-# Tries spent on noise count a little extra, which leaves room for the last surprise.
-NOISE_MARKUP = 1.4
-# Errors prove nothing, so a case whose re-runs keep ending in them is given up.
-MOST_ERRORS = 3
-
-
-Round = list[Try]
-Planner = Generator[tuple[Draft, Round], Draft, Draft]
-
-
-def follow(planner: Planner, run_round: Callable[[Draft, Round], Draft]) -> Draft:
-    """Runs the rounds that a planner asks for, until it is done or the run stops."""
-    try:
-        draft = run_round(*next(planner))
-        while not draft.stopped:
-            draft = run_round(*planner.send(draft))
-    except StopIteration as done:
-        draft = done.value
-    return draft
+# What following up noise costs in all, for each try that it takes in the first round.
+NOISE_MARKUP = 2.2
+# A control's suspects come from history, so a suite in which more than this share of the cases
+# waver is worth knowing well at once.
+UNSTEADY_SHARE, UNSTEADY_HISTORY = 0.05, 12
+# How many of the first rounds may repeat the whole suite for a mean.
+SWEEPS = 2
 
 
 def extra_tries(draft: Draft) -> Planner:
     if not draft.sampling.rerun_budget:
         return draft
-    draft = yield from _confirm_changes(draft)
-    return (yield from _maintain_history(draft)) if draft.source.on_base_branch else draft
+    if draft.source.on_base_branch:
+        return (yield from _on_base_branch(draft))
+    return (yield from against_control(draft) if draft.has_control else _against_history(draft))
 
 
-def _confirm_changes(draft: Draft) -> Planner:
-    """Spends the budget on suspected regressions, and what is left on apparent fixes."""
-    policy, most = draft.policy, _tries_in(draft) + draft.sampling.rerun_budget
-    draft = yield from _chase(draft, lambda case: _tries_for_suspect(case, policy), most)
-    return (yield from _chase(draft, lambda case: _may_be_fixed(case, policy), most))
-
-
-def _maintain_history(draft: Draft) -> Planner:
-    """A base run's extra tries: surprises first, then the thinnest histories."""
-    policy, inherited, budget = draft.policy, draft.inherited, draft.sampling.rerun_budget
-
-    def surprising(case: CaseResult) -> int:
-        return history.surprise(case, inherited.get(case.id), policy) == "open"
-
-    draft = yield from _chase(draft, surprising, _tries_in(draft) + budget)
-    measured = _measured(draft)
-    continuing = inherited.keys() - history.outdated(measured, inherited, policy)
-    fresh = [case for case in measured if case.id not in continuing]
-    draft = yield (
-        draft,
-        [Try(case.id) for case in fresh for _ in range(FIRST_HISTORY - len(case.trials))],
-    )
-
-    known = [case for case in measured if case.id in continuing]
-    share = EARLY_ALLOWANCE if len(draft.trend) < EARLY_RUNS else LATER_ALLOWANCE
-    spent = sum(len(case.trials) - policy.sampling.repeats for case in known)
-    allowance = share * len(known) - NOISE_MARKUP * spent
-    waiting = _top_up_order(known, draft)
-    # Half at a time, because a top-up that surprises is followed up from the same allowance.
-    while allowance >= 1 and waiting:
-        size = max(1, int(allowance / 2))
-        batch, waiting = waiting[:size], waiting[size:]
-        draft = yield draft, [Try(id) for id in batch]
-        before = _tries_in(draft)
-        draft = yield from _chase(draft, surprising, before + budget, among=set(batch))
-        allowance -= len(batch) + NOISE_MARKUP * (_tries_in(draft) - before)
+def _against_history(draft: Draft) -> Planner:
+    budget = draft.sampling.rerun_budget
+    for rounds_left in range(ROUNDS, 0, -1):
+        tries = _to_confirm(draft, budget, rounds_left)
+        if ROUNDS - rounds_left < SWEEPS:
+            tries += chasing.for_means(draft, tries, budget - len(tries))
+        if not tries:
+            break
+        budget -= len(tries)
+        draft = yield draft, tries
     return draft
 
 
-def _top_up_order(cases: Sequence[CaseResult], draft: Draft) -> list[str]:
+def _to_confirm(draft: Draft, budget: int, rounds_left: int) -> Round:
+    """Suspected regressions, then apparent fixes, with what the suspects cannot come to need."""
+    policy = draft.policy
+    suspects = chasing.wishes(draft.cases, lambda c: chasing.for_suspect(c, policy, rounds_left))
+    kept = sum(MOST_TRIES - len(case.trials) for case in draft.cases if case.id in suspects)
+    fixes = chasing.wishes(draft.cases, lambda c: chasing.for_fix(c, policy, rounds_left))
+    return in_turn(suspects, budget) + in_turn(fixes, budget - max(kept, sum(suspects.values())))
+
+
+def _on_base_branch(draft: Draft) -> Planner:
+    """Gates as any run does, follows up surprises from a second budget, and fills the histories."""
+    policy, histories = draft.policy, upkeep.continued(draft)
+    budget = for_surprises = draft.sampling.rerun_budget
+    restarting: set[str] = set()
+    for rounds_left in range(BASE_ROUNDS, 0, -1):
+        measured = [case for case in draft.cases if is_measured(case)]
+        tries = _to_confirm(draft, budget, rounds_left)
+        if BASE_ROUNDS - rounds_left < SWEEPS:
+            tries += chasing.for_means(draft, tries, budget - len(tries))
+        budget -= len(tries)
+        wanted = partial(_for_surprise, histories=histories, policy=policy, rounds_left=rounds_left)
+        followed = in_turn(beyond(chasing.wishes(measured, wanted), tries), for_surprises)
+        for_surprises -= len(followed)
+        tries += followed
+        if rounds_left == BASE_ROUNDS:
+            tries += _top_ups([c for c in measured if c.id in histories], tries, histories, draft)
+        elif rounds_left == 1 or not tries:
+            fell, rose, _ = upkeep.outdated(draft, histories)
+            restarting = fell | rose
+        fresh = [case for case in measured if case.id in restarting or case.id not in histories]
+        if tries := tries + in_turn(beyond(_for_new_histories(fresh, policy), tries)):
+            draft = yield draft, tries
+    return draft
+
+
+def _for_surprise(
+    case: CaseResult, histories: Mapping[str, History], policy: Policy, rounds_left: int
+) -> int:
+    """Its tries contradict the history that it brought, either way, but not yet beyond doubt."""
+    if not (history := histories.get(case.id)):
+        return 0
+    falls = upkeep.falls(case, history, policy)
+    rises = (
+        counts for counts in upkeep.rises(case, history, policy) if weigh_rise(counts) == "open"
+    )
+    return max(
+        *(chasing.tries_to_decide(counts, upkeep.weigh_fall, rounds_left) for counts in falls),
+        *(chasing.tries_to_prove_rise(counts, rounds_left) for counts in rises),
+        0,
+    )
+
+
+def _for_new_histories(fresh: Sequence[CaseResult], policy: Policy) -> Wishes:
+    """All alike, since stopping early on those that always passed would flatter the suite."""
+    counts = [PASSING.counts(case.trials) for case in fresh]
+    wavering = sum(0 < good < tries and tries >= FIRST_HISTORY for good, tries in counts)
+    is_unsteady = policy.sampling.controlled and wavering > UNSTEADY_SHARE * len(fresh)
+    length = UNSTEADY_HISTORY if is_unsteady else FIRST_HISTORY
+    return chasing.wishes(fresh, lambda case: length - len(case.trials))
+
+
+def _top_ups(
+    known: Sequence[CaseResult], planned: Round, histories: Mapping[str, History], draft: Draft
+) -> Round:
     """Thin histories, then steady cases in turn: one try misses a partial break too often."""
+    runs, busy = len(draft.trend), {one.id for one in planned}
 
     def priority(id: str) -> tuple[int, int, int]:
-        outcomes = draft.inherited[id].outcomes
-        turn = zlib.crc32(f"{len(draft.trend)} {id}".encode())
-        return min(len(outcomes) + 1, history.LENGTH), outcomes.count("F"), turn
+        outcomes = histories[id].outcomes
+        turn = zlib.crc32(f"{runs} {id}".encode())
+        return min(len(outcomes) + 1, LENGTH), outcomes.count("F"), turn
 
-    return sorted((case.id for case in cases if len(case.trials) == 1), key=priority)
-
-
-def _chase(
-    draft: Draft, wanted: Callable[[CaseResult], int], most: int, among: set[str] | None = None
-) -> Planner:
-    """Gives each case the tries that it wants, until the draft holds `most`."""
-    while (left := most - _tries_in(draft)) > 0:
-        cases = (case for case in _measured(draft) if among is None or case.id in among)
-        wishes = {case.id: tries for case in cases if (tries := wanted(case)) and _answers(case)}
-        if not wishes:
-            break
-        # Every case gets one try before any gets two: noise clears early, so this wastes least.
-        batch = [Try(id) for turn in range(MOST_TRIES) for id, n in wishes.items() if turn < n]
-        draft, among = (yield draft, batch[:left]), set(wishes)
-    return draft
-
-
-def _measured(draft: Draft) -> list[CaseResult]:
-    return [case for case in draft.cases if case.status in ("pass", "fail")]
-
-
-def _tries_in(draft: Draft) -> int:
-    return sum(len(case.trials) for case in draft.cases)
-
-
-def _answers(case: CaseResult) -> bool:
-    return len(case.trials) - len(samples(case.trials)) < MOST_ERRORS
-
-
-def _tries_for_suspect(case: CaseResult, policy: Policy) -> int:
-    base = comparable_history(case)
-    if base is None or not falls_short(case, base, policy):
-        return 0
-    counts = tally(base, case.trials, policy)
-    if weigh_drop(counts, policy.alpha) != "open":
-        return 0
-    left = MOST_TRIES - counts.tries
-    needed = next(
-        (n for n in range(left) if is_proven(counts.after_failing(n), policy.alpha)), left
-    )
-    # After a row of failures the next tries are all but certain to be needed, so they run at once.
-    return 1 if counts.good else min(needed, max(1, counts.tries - 1))
-
-
-def _may_be_fixed(case: CaseResult, policy: Policy) -> int:
-    base = comparable_history(case)
-    return base is not None and weigh_rise(tally(base, case.trials, policy)) == "open"
+    share = EARLY_ALLOWANCE if runs < EARLY_RUNS else LATER_ALLOWANCE
+    # A top-up is as likely to surprise as a first try was, and then costs as much.
+    noise = NOISE_MARKUP * len(planned)
+    allowance = (share * len(known) - noise) / (1 + noise / max(len(known), 1))
+    waiting = (case.id for case in known if len(case.trials) == 1 and case.id not in busy)
+    return [Try(id) for id in sorted(waiting, key=priority)[: max(int(allowance), 0)]]

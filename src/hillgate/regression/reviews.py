@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator
 
 from hillgate.plumbing.text import plural
+from hillgate.regression.change_rules import control_stands_in
 from hillgate.regression.critical import is_critical
-from hillgate.regression.evidence import was_steady
-from hillgate.results import CaseResult, Comparison, Edit, Review, Run
+from hillgate.results import CaseResult, Comparison, Doubt, Edit, Review, Run
 
-_UNMATCHED = ("new", "changed")
+_UNMATCHED = ("new", "changed", None)
 
 Finder = tuple[str, Callable[[CaseResult], object]]
 
@@ -16,16 +16,24 @@ def find_reviews(run: Run) -> list[Review]:
     reviews: list[Review] = []
     if run.comparison:
         reviews += _about_the_suite(run, run.comparison)
-    elif run.source.role == "pull_request":
+    elif run.source.role == "pull_request" and not _control_saw_all(run):
         reviews.append(Review("there is no baseline, so regressions could not be looked for"))
     repeats = run.sampling.repeats
     hiccups: list[Finder] = [
+        (
+            "{} did worse than on the control, which may yet be chance",
+            _doubted("behind the control"),
+        ),
         ("{} marked critical did not run", lambda case: case.skipped and is_critical(case)),
         ("{} missed a check of severity review", _missed_review_check),
         ("{} hit an error that a retry cured", _was_retried),
         ("{} hit an error in a re-run", lambda case: _rerun_errored(case, repeats)),
     ]
     return reviews + list(_about_cases(run, (_AGAINST_BASE if run.comparison else []) + hiccups))
+
+
+def _control_saw_all(run: Run) -> bool:
+    return control_stands_in(run) and not run.sampling.exhausted
 
 
 def _about_cases(run: Run, finders: list[Finder]) -> Iterator[Review]:
@@ -42,12 +50,14 @@ def _newly(case: CaseResult, status: str) -> bool:
     return case.status == status and (case.base is None or case.base.status != status)
 
 
-def _never_good(case: CaseResult) -> bool:
-    """With a thin history or no re-runs, even this is no proof of a regression."""
-    seen = case.evidence
-    if seen is None or seen.good or case.change != "flaky":
-        return False
-    return was_steady(seen.base_good, seen.base_tries)
+def _doubted(doubt: Doubt) -> Callable[[CaseResult], bool]:
+    return lambda case: case.evidence is not None and case.evidence.doubt == doubt
+
+
+def _newly_errors(case: CaseResult) -> bool:
+    """Against its history, since the base's last run may have met an outage."""
+    has_answered = case.base is not None and bool(case.base.history.outcomes)
+    return _newly(case, "error") or (case.status == "error" and has_answered)
 
 
 def _missed_review_check(case: CaseResult) -> bool:
@@ -64,9 +74,16 @@ def _rerun_errored(case: CaseResult, repeats: int) -> bool:
 
 _AGAINST_BASE: list[Finder] = [
     ("{} failed, being new or changed", lambda c: c.status == "fail" and c.change in _UNMATCHED),
-    ("{} that usually passed did not pass once, which may yet be chance", _never_good),
+    (
+        "{} that usually passed did not pass once, which may yet be chance",
+        _doubted("thin history"),
+    ),
+    (
+        "{} failed, after a fall on the base that is still in doubt",
+        _doubted("fall in doubt"),
+    ),
     ("{} newly skipped", lambda case: _newly(case, "skip")),
-    ("{} newly ended in an error", lambda case: _newly(case, "error")),
+    ("{} newly ended in an error", _newly_errors),
     ("the checks of {} were edited", lambda case: _edited(case, "checks")),
     ("the critical mark of {} was edited", lambda case: _edited(case, "critical")),
     ("the judge or metrics changed for {}", lambda c: _edited(c, "graders")),

@@ -6,12 +6,10 @@ from typing import Any
 
 from hillgate.plumbing import globs, values
 from hillgate.plumbing.text import percent, plural
-from hillgate.regression import score_rules
+from hillgate.regression import change_rules, score_rules
 from hillgate.regression.critical import breaks_critical
 from hillgate.regression.evidence import TOLERANCE
 from hillgate.results import Comparison, Rule, Run
-
-BROAD_DROP_ALPHA = 0.004
 
 
 @dataclass(frozen=True)
@@ -76,26 +74,6 @@ def _critical(run: Run, _: None) -> Iterator[Rule]:
     yield Rule.held("critical", "0", str(broken), cause)
 
 
-def _regressions(run: Run, limit: int) -> Iterator[Rule]:
-    regressions = run.totals.regressions
-    if run.comparison is None:
-        yield Rule("max-regressions", str(limit), "no baseline", "off")
-        return
-    cause = plural(regressions, "regression") if regressions > limit else ""
-    yield Rule.held("max-regressions", str(limit), str(regressions), cause)
-
-
-def _broad_drop(run: Run, _: None) -> Iterator[Rule]:
-    limit = f"over {percent(BROAD_DROP_ALPHA)} likely by chance"
-    chance = run.comparison.broad_drop_p if run.comparison else None
-    if chance is None:
-        yield Rule("broad-drop", limit, "nothing to compare", "off")
-        return
-    cause = "more cases got worse than chance explains" if chance <= BROAD_DROP_ALPHA else ""
-    likelihood = "under 0.1%" if chance < 0.001 else percent(chance)
-    yield Rule.held("broad-drop", limit, f"{likelihood} likely by chance", cause)
-
-
 def _rate_rule(
     name: str, label: str, help: str, measure: Callable[[Run], float | None]
 ) -> GateRule:
@@ -142,18 +120,6 @@ def _score_drop_eased(before: Any, now: Any, base: Comparison) -> bool:
     return any(ceiling_rose(old, new, base) for _, old, new in _per_metric(before, now))
 
 
-def _failing_without_baseline(run: Run, _: None) -> Iterator[Rule]:
-    name, failed = "failing-without-baseline", run.totals.failed
-    if run.comparison or run.gate.min_pass_rate is not None or run.gate.min_score:
-        yield Rule(name, "does not apply", str(failed), "off")
-    elif failed and run.source.on_base_branch:
-        cause = f"the first baseline has {plural(failed, 'failing case')}"
-        yield Rule(name, "0", str(failed), "review", cause)
-    else:
-        cause = f"{plural(failed, 'case')} failed, with no baseline to compare" if failed else ""
-        yield Rule.held(name, "0", str(failed), cause)
-
-
 # The most telling first: the first one that is not met names the cause.
 # fmt: off
 RULES = (
@@ -170,12 +136,19 @@ RULES = (
         "critical", _critical,
         "No critical case or assertion failed on any try, or ended in an error.", "always"),
     GateRule(
-        "max-regressions", _regressions, "At most this many cases regressed.", "0",
+        "max-regressions", change_rules.regressions, "At most this many cases regressed.", "0",
         Limit(0, values.count(0), "N", "The most cases that may regress.", ceiling_rose)),
     GateRule(
-        "broad-drop", _broad_drop,
-        "First tries as a whole are no worse than chance explains. Regressions within "
-        "`max-regressions` are left out.", "with a baseline"),
+        "nothing-passes", change_rules.nothing_passes,
+        "Some try passed, or none of the cases has ever passed on the base.", "with a baseline"),
+    GateRule(
+        "broad-drop", change_rules.broad_drop,
+        "The suite as a whole fails no more than chance explains. Regressions within "
+        "`max-regressions` are left out.", "with a baseline or a control"),
+    GateRule(
+        "score-drop", score_rules.score_drop,
+        "No metric's mean is worse beyond chance and by 5% of its range, or by 10% if it has none.",
+        "for each metric without a `max-score-drop`"),
     _rate_rule(
         "min-pass-rate", "pass rate", "The lowest pass rate, such as 0.9 or 90%.",
         lambda run: run.totals.pass_rate),
@@ -197,9 +170,9 @@ RULES = (
               "The most points that a metric's mean may lose against the base.", _score_drop_eased,
               repeatable=True)),
     GateRule(
-        "failing-without-baseline", _failing_without_baseline,
+        "failing-without-baseline", change_rules.failing_without_baseline,
         "No case fails. A first base-branch run only asks for review.",
-        "with no baseline, `min-pass-rate` or `min-score`"),
+        "with no baseline, isolated control, `min-pass-rate` or `min-score`"),
 )
 
 _STRICTNESS = ("never", "fail", "review")

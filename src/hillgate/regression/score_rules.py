@@ -4,7 +4,15 @@ from collections.abc import Iterator, Mapping
 
 from hillgate.plumbing.text import plural
 from hillgate.regression.evidence import TOLERANCE
-from hillgate.results import Comparison, Metric, Rule, Run
+from hillgate.results import Comparison, Drop, Metric, Rule, Run
+
+_AGAINST = {
+    "history": "",
+    "anchor": " over several merges",
+    "doubted": " since before the base's latest fall",
+    "control": " beside the control",
+}
+_DOUBTS = {"anchor": "though not in this change", "doubted": "which is still in doubt"}
 
 
 def min_score(run: Run, limits: Mapping[str, float]) -> Iterator[Rule]:
@@ -14,12 +22,41 @@ def min_score(run: Run, limits: Mapping[str, float]) -> Iterator[Rule]:
         yield _min_score(name, limit, run.metrics.get(name))
 
 
+def score_drop(run: Run, _: None) -> Iterator[Rule]:
+    limits = run.gate.max_score_drop
+    for drop in run.drops:
+        if drop.metric is None or drop.metric in limits or "*" in limits:
+            continue
+        title, limit = f"score-drop ({drop.metric})", f"{drop.least:.3g}, beyond chance"
+        measured = _moved(drop) + _AGAINST[drop.against]
+        cause = f"{drop.metric} mean {_verb(drop)} {measured}"
+        if drop.outcome == "doubtful":
+            doubt = _DOUBTS.get(drop.against, "which may yet be chance")
+            yield Rule(title, limit, measured, "review", f"{cause}, {doubt}")
+        else:
+            measured += ", which drifted" * (drop.outcome == "drifted")
+            yield Rule.held(title, limit, measured, cause * (drop.outcome == "dropped"))
+
+
+def _moved(drop: Drop) -> str:
+    return f"{drop.base:.3f} → {drop.here:.3f}"
+
+
+def _verb(drop: Drop) -> str:
+    return "dropped" if drop.here < drop.base else "rose"
+
+
 def max_score_drop(run: Run, limits: Mapping[str, float]) -> Iterator[Rule]:
     if not limits:
         yield Rule("max-score-drop", "not set", "–", "off")
     for name, limit in _by_metric(limits, run):
         title = f"max-score-drop ({name})"
-        if run.comparison is None:
+        drop = next((drop for drop in run.drops if drop.metric == name), None)
+        if drop and drop.against == "control" and not _missing(name, run):
+            measured = f"{_moved(drop)} beside the control"
+            cause = f"{name} mean {_verb(drop)} {measured}" if drop.outcome == "dropped" else ""
+            yield Rule.held(title, f"{limit:g}", measured, cause)
+        elif run.comparison is None:
             cause = "max-score-drop has no baseline to compare with"
             yield Rule(title, f"{limit:g}", "no baseline", "review", cause)
         else:
@@ -50,17 +87,20 @@ def _min_score(name: str, limit: float, metric: Metric | None) -> Rule:
     return Rule.held(title, f"{limit:g}", f"{metric.mean:.3f}", cause)
 
 
+def _missing(name: str, run: Run) -> int:
+    return sum(
+        name in case.unscored
+        or bool(case.base and name in case.base.scores and name not in case.scores)
+        for case in run.cases
+    )
+
+
 def _drop(name: str, limit: float, run: Run, comparison: Comparison) -> tuple[str, str]:
     """What was measured, and what is wrong with it, if anything."""
     metric, shift = run.metrics.get(name), comparison.scores.get(name)
     if metric is None or metric.mean is None:
         return "n/a", "has no scores"
-    missing = sum(
-        name in case.unscored
-        or bool(case.base and name in case.base.scores and name not in case.scores)
-        for case in run.cases
-    )
-    if missing:
+    if missing := _missing(name, run):
         return "incomplete", f"has no score for {plural(missing, 'case')}"
     if shift is None:
         only_new_cases = not any(case.base for case in run.cases if name in case.scores)

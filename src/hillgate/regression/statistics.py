@@ -3,18 +3,20 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cache, lru_cache, reduce
+from itertools import starmap
 from typing import NamedTuple
 
 _Z = 1.96
 # Student's t for a 95% interval, by degrees of freedom; a series covers the rest.
 _T = {1: 12.706, 2: 4.303, 3: 3.182, 4: 2.776}
-_NEGLIGIBLE = 1e-15
+_NEGLIGIBLE = 1e-12
 
 Distribution = dict[int, float]
 
 
 class Tally(NamedTuple):
-    """Good tries of one case, on the base and here."""
+    """Good tries of one case, on the base and here. The base is its history, or the control."""
 
     base_good: int
     base_tries: int
@@ -29,7 +31,11 @@ class Tally(NamedTuple):
     def after_failing(self, more: int) -> "Tally":
         return self._replace(tries=self.tries + more)
 
+    def after_passing(self, more: int) -> "Tally":
+        return self._replace(good=self.good + more, tries=self.tries + more)
 
+
+@cache
 def drop_p(tally: Tally) -> float:
     """Fisher's one-sided test: the chance of so few good tries here, had nothing changed."""
     return sum(p for good, p in _by_chance(tally).items() if good <= tally.good)
@@ -37,14 +43,32 @@ def drop_p(tally: Tally) -> float:
 
 def broad_drop_p(tallies: Iterable[Tally]) -> float:
     """The same test on a weighted sum over all cases, each shuffled only within itself."""
-    total: Distribution = {0: 1.0}
-    observed = 0
-    for tally, copies in sorted(Counter(tallies).items()):
-        weight = _weight(tally)
-        observed += weight * tally.good * copies
-        weighted = {weight * good: p for good, p in _by_chance(tally).items()}
-        total = _add(total, _repeat(weighted, copies))
+    return _broad_drop_p(tuple(sorted(Counter(tallies).items())))
+
+
+# Planning and concluding ask the same question several times.
+@lru_cache(maxsize=16)
+def _broad_drop_p(kinds: Sequence[tuple[Tally, int]]) -> float:
+    # Cases that differ only in where their good tries fell share one distribution.
+    pools: Counter[Tally] = Counter()
+    for tally, copies in kinds:
+        pools[_with_good_on_base(tally)] += copies
+    total = reduce(_add, starmap(_weighted_good, pools.items()), {0: 1.0})
+    observed = sum(_weight(tally) * tally.good * copies for tally, copies in kinds)
     return min(1.0, sum(p for good, p in total.items() if good <= observed))
+
+
+def _with_good_on_base(tally: Tally) -> Tally:
+    good = tally.base_good + tally.good
+    base_good = min(good, tally.base_tries)
+    return tally._replace(base_good=base_good, good=good - base_good)
+
+
+@lru_cache(maxsize=4096)
+def _weighted_good(tally: Tally, copies: int) -> Distribution:
+    if copies == 1:
+        return {_weight(tally) * good: p for good, p in _by_chance(tally).items()}
+    return _add(_weighted_good(tally, copies // 2), _weighted_good(tally, copies - copies // 2))
 
 
 def _weight(tally: Tally) -> int:
@@ -73,12 +97,43 @@ def _add(first: Distribution, second: Distribution) -> Distribution:
     return {value: p for value, p in total.items() if p > _NEGLIGIBLE}
 
 
-def _repeat(distribution: Distribution, copies: int) -> Distribution:
-    if copies == 1:
-        return distribution
-    half = _repeat(distribution, copies // 2)
-    doubled = _add(half, half)
-    return _add(doubled, distribution) if copies % 2 else doubled
+def mean_drop_p(pairs: Iterable[tuple[Sequence[float], Sequence[float]]]) -> float:
+    """At most the chance of a mean this low on the second side, had nothing changed.
+
+    Each pair is one case's scores on both sides, and is shuffled only within itself. A normal
+    curve would make too much of one rare low score, so this is Chernoff's bound on the exact test.
+    """
+    mixed = [(before, now) for before, now in pairs if len({*before, *now}) > 1]
+    unit = max((abs(score) for before, now in mixed for score in (*before, *now)), default=1)
+    deals: Counter[tuple[tuple[float, ...], int]] = Counter()
+    observed = variance = 0.0
+    for before, now in mixed:
+        pool = [score / unit for score in (*before, *now)]
+        # Scaled so that the second side's losses add up to the gap between the two means.
+        centre, weight = mean(pool), 1 / len(before) + 1 / len(now)
+        losses = [(centre - score) * weight for score in pool]
+        observed += math.fsum(losses[len(before) :])
+        variance += math.fsum(loss**2 for loss in losses) / (len(pool) - 1) / weight
+        deals[tuple(sorted(losses)), len(now)] += 1
+    if observed <= 0 or not variance:
+        return 1.0
+    # The best tilt for a normal curve, and some to either side of it.
+    tilts = (factor * observed / variance for factor in (0.25, 0.5, 1, 2, 8))
+    bounds = (
+        sum(n * _log_moment(*deal, tilt) for deal, n in deals.items()) - tilt * observed
+        for tilt in tilts
+    )
+    return math.exp(min(0, *bounds))
+
+
+def _log_moment(losses: Sequence[float], drawn: int, tilt: float) -> float:
+    """The log of the mean of exp(tilt * sum), over all ways to draw so many of the losses."""
+    sums = [0.0] + [-math.inf] * drawn
+    for seen, loss in enumerate(losses, 1):
+        for size in range(min(seen, drawn), 0, -1):
+            low, high = sorted((sums[size], sums[size - 1] + tilt * loss))
+            sums[size] = high + math.log1p(math.exp(low - high))
+    return sums[drawn] - math.log(math.comb(len(losses), drawn))
 
 
 def mean(values: Sequence[float]) -> float:

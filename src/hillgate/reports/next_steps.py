@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from hillgate.reports import commands
+from hillgate.reports import commands, control
 from hillgate.reports.links import NO_LINKS, Links
 from hillgate.reports.overview import themes_among
 from hillgate.reports.remedies import remedy
@@ -29,3 +29,9 @@ def next_steps(
         yield NextStep("Fix", themes[0].remedy if themes else remedy(urgent[0]))
     if command := commands.reproduce(run, urgent):
         yield NextStep("Reproduce", "Run this in your checkout.", command)
+    if control.could_be_drift(run):
+        yield NextStep(
+            "Rule out drift",
+            "This run was held against stored results, so drift in the model is possible. Set "
+            "control to auto, and the base runs beside it to tell the two apart.",
+        )

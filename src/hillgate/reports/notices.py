@@ -1,23 +1,20 @@
 """Sentences about a whole run, in plain text that every report shows."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from hillgate.plumbing.text import plural
+from hillgate.reports import control, memory
+from hillgate.reports.notice import Notice
 from hillgate.reports.wording import skip_reason
 from hillgate.results import Run
 
 
-class Notice(NamedTuple):
-    """With cases, the text leads up to their ids, so it has no full stop."""
-
-    text: str
-    cases: Sequence[str] = ()
-
-
 def alerts(run: Run) -> Iterator[Notice]:
     """News that belongs under the headline, even of a green run. An ordinary run has none."""
+    yield from control.news(run)
+    yield from memory.accepted_alert(run)
+    yield from memory.new_doubts(run)
     if shard := run.source.shard:
         yield Notice(
             "This is shard {} of {} alone; 'hillgate merge' gates them all.".format(*shard)
@@ -26,6 +23,7 @@ def alerts(run: Run) -> Iterator[Notice]:
 
 def remarks(run: Run) -> Iterator[Notice]:
     """How the run was measured, and what it could not see. The comment folds these away."""
+    yield from memory.unseen(run)
     yield from _unconfirmed(run)
     if regraded := sum(bool(case.base and case.base.regraded) for case in run.cases):
         yield Notice(

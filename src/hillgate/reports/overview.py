@@ -33,7 +33,10 @@ def headline(run: Run) -> str:
 
 def _good_news(run: Run) -> str:
     totals = run.totals
-    if run.comparison is None:
+    cleared = run.control and run.control.used and not (run.control.flaws or totals.regressions)
+    if run.comparison is None and cleared:
+        news = "no regressions against the control"
+    elif run.comparison is None:
         news = f"{totals.passed:,} of {plural(totals.total, 'case')}"
         news += f", {totals.failed:,} failed within the limits" if totals.failed else ""
     elif totals.regressions:

@@ -10,7 +10,7 @@ from hillgate.reports.case_views import left_out, side_names
 from hillgate.reports.inert import block, code, id_list, joined, prose, table
 from hillgate.reports.links import Links
 from hillgate.reports.next_steps import NextStep
-from hillgate.reports.notices import Notice
+from hillgate.reports.notice import Notice
 from hillgate.results import Confusion, Run, Shift, Theme
 
 _OUTCOMES = {"met": "✅ met", "not met": "❌ not met", "review": "⚠️ review"}

@@ -8,6 +8,8 @@ import msgspec
 from hillgate.model import Check, Reply, ToolCall, Trial
 from hillgate.plumbing.text import figure, one_line
 from hillgate.regression.critical import breaks_critical, is_critical
+from hillgate.regression.evidence import PASSING
+from hillgate.reports import control
 from hillgate.results import CaseResult, Run
 
 REGRADED = "The base's answer was graded again, with this run's checks and judge."
@@ -18,7 +20,7 @@ def is_flaky(case: CaseResult) -> bool:
     """It missed a try here that chance may explain. A clean pass is not flaky, whatever it was."""
     if case.change == "flaky":
         return bool(case.evidence and case.evidence.good < case.evidence.tries)
-    if case.change in ("regressed", "fixed") or len(case.trials) < 2:
+    if case.change in ("regressed", "fixed", "drifted") or len(case.trials) < 2:
         return False
     return {"pass", "fail"} <= {trial.status for trial in case.trials}
 
@@ -43,7 +45,7 @@ def fails_on_base_too(case: CaseResult) -> bool:
 
 
 def has_fault(case: CaseResult) -> bool:
-    if case.status == "error" or case.change == "regressed":
+    if case.status == "error" or case.change in ("regressed", "drifted"):
         return True
     return bool({check.status for trial in case.trials for check in trial.checks} - {"pass"})
 
@@ -56,9 +58,11 @@ def needs_action(case: CaseResult, run: Run) -> bool:
     """The case is why the gate failed or asks for review, and not a failure that the base had."""
     if case.change == "regressed" or case.status == "error" or breaks_critical(case):
         return True
+    if case.evidence and case.evidence.doubt:
+        return True
     if case.change == "flaky":
         return _slipped(case) and _only_a_broad_drop(run)
-    return case.status == "fail" and case.change != "unchanged"
+    return case.status == "fail" and case.change not in ("unchanged", "drifted")
 
 
 def _slipped(case: CaseResult) -> bool:
@@ -150,6 +154,10 @@ def classification(case: CaseResult) -> str:
         label = "agent error" if case.shown_trial.trace.error else "grading error"
     elif case.change == "regressed":
         label = "regression"
+    elif case.change == "drifted":
+        label = "fails on the base too, today"
+    elif case.evidence and case.evidence.doubt:
+        label = "may have regressed"
     elif is_flaky(case):
         label = "flaky"
     elif case.status == "fail":
@@ -161,17 +169,18 @@ def classification(case: CaseResult) -> str:
 
 
 def counts(case: CaseResult) -> str:
-    """As in "passed 14 of 20 tries on the base, 3 of 5 here"."""
-    seen = case.evidence
-    if seen is None:
-        tries = [trial.status for trial in case.trials if trial.status != "error"]
-        return f"passed {tries.count('pass')} of {len(tries)} tries" if len(tries) > 1 else ""
-    verb = "scored as usual in" if seen.dropped else "passed"
-    noun = "try" if seen.base_tries == 1 else "tries"
-    base = f"{seen.base_good} of {seen.base_tries} {noun} on the base"
-    return f"{verb} {base}, {seen.good} of {seen.tries} here" + ", unconfirmed" * bool(
-        seen.unconfirmed
-    )
+    """As in "passed 14 of 20 tries on the base, 3 of 5 here, 6 of 6 on the control"."""
+    seen, (good, tries) = case.evidence, PASSING.counts(case.trials)
+    if seen and seen.base_tries:
+        noun = "try" if seen.base_tries == 1 else "tries"
+        base = f"{seen.base_good} of {seen.base_tries} {noun} on the base"
+        sides = [base, f"{good} of {tries} here"]
+    elif tries > 1:
+        sides = [f"{good} of {tries} tries" + " here" * bool(case.control)]
+    else:
+        return ""
+    notes = [control.tries(case), "unconfirmed" if seen and seen.unconfirmed else ""]
+    return "passed " + ", ".join(filter(None, sides + notes))
 
 
 def as_text(value: Any) -> str:

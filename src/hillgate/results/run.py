@@ -23,6 +23,8 @@ Flaw = Literal[
     "shared server",
     "workflow edited",
     "calls not seen",
+    "errors",
+    "does not work",
 ]
 
 

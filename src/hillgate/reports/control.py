@@ -1,0 +1,109 @@
+"""What the control showed, what kept it from clearing anything, and how to cure that."""
+
+from collections.abc import Iterator
+
+from hillgate.plumbing.text import figure, one_line, plural
+from hillgate.regression.evidence import PASSING
+from hillgate.reports.notice import Notice
+from hillgate.results import CaseResult, Control, Flaw, Run
+
+# Why the control may not clear a case, and the cure.
+_FLAWS: dict[Flaw, tuple[str, str]] = {
+    "cannot start": ("it could not start", "Check control, and what control-setup installs."),
+    "not the base": (
+        "it is not the base's code",
+        "Set control to auto, and merge that setting first.",
+    ),
+    "shared dependencies": (
+        "it shares this run's installed packages",
+        "Set control-setup to the commands that install the base's own.",
+    ),
+    "shared server": (
+        "it may share a server with this run",
+        "Give the base a server of its own with control-agent-url, and start none in setup.",
+    ),
+    "workflow edited": (
+        "this change edits .github/, which reaches both sides",
+        "Put that edit in a pull request of its own.",
+    ),
+    "calls not seen": (
+        "its model calls were not seen",
+        "Have the base's agent take its model's address from the environment.",
+    ),
+    "errors": (
+        "its tries ended in errors",
+        "Use control-setup to give the base's tree whatever it lacks.",
+    ),
+    "does not work": (
+        "it passed no case that passes here",
+        "If the base's tree lacks a .env, a submodule or a built index, add it in control-setup.",
+    ),
+}
+
+
+def base_name(run: Run) -> str:
+    branch = run.comparison.source.branch if run.comparison else None
+    return one_line(branch, 60) if branch else "the base"
+
+
+def tries(case: CaseResult) -> str:
+    """As in "0 of 6 on the control"; empty if the case did not run there."""
+    good, count = PASSING.counts(case.control)
+    errors = sum(trial.status == "error" for trial in case.control)
+    text = f"{good} of {count} on the control" if case.control else ""
+    return text + (f" ({plural(errors, 'error')})" if errors else "")
+
+
+def news(run: Run) -> Iterator[Notice]:
+    base = base_name(run)
+    if drifted := [case.id for case in run.cases if case.change == "drifted"]:
+        verb = "fails" if len(drifted) == 1 else "fail"
+        count = plural(len(drifted), "case")
+        yield Notice(f"{count} {verb} on {base} too, today, so this change is not why", drifted)
+    for drop in run.drops:
+        if drop.outcome == "drifted" and drop.metric:
+            yield Notice(
+                f"The mean of {drop.metric} is worse than it used to be on {base} too, today: "
+                f"{figure(drop.base)} there, and {figure(drop.here)} here."
+            )
+        elif drop.outcome == "drifted" and not drifted:
+            yield Notice(f"The suite fails more than it used to on {base} too, today.")
+    if run.control and run.control.flaws and _history_decided(run):
+        yield _cleared_nothing(run.control, run)
+    elif run.sampling.exhausted and _history_decided(run):
+        budget = plural(run.sampling.rerun_budget, "re-run")
+        yield Notice(
+            f"The budget of {budget} ended before the control had its say, so history decided. "
+            "max-reruns raises the budget."
+        )
+
+
+def _history_decided(run: Run) -> bool:
+    """Something stands against this run that a sound control might have cleared."""
+    drops = (drop.outcome != "held" and drop.against != "control" for drop in run.drops)
+    never_ran = run.control is not None and "cannot start" in run.control.flaws
+    return never_ran or any(drops) or any(map(_stands_on_history, run.cases))
+
+
+def _stands_on_history(case: CaseResult) -> bool:
+    if seen := case.evidence:
+        return not seen.by_control and (case.change == "regressed" or bool(seen.doubt))
+    return case.status == "fail" and case.change is None
+
+
+def _cleared_nothing(control: Control, run: Run) -> Notice:
+    whys, cures = zip(*(_FLAWS[flaw] for flaw in control.flaws), strict=True)
+    detail = f" ({one_line(control.detail, 300).rstrip('.')})" if control.detail else ""
+    counts = [PASSING.counts(case.control) for case in run.cases if case.status == "fail"]
+    both = sum(count > 0 and 2 * good < count for good, count in counts)
+    showed = f"It failed {plural(both, 'case')} too, as it would if this change reached it."
+    why = f"The control could clear nothing, because {' and '.join(whys)}{detail}."
+    return Notice(" ".join([why, *[showed] * bool(both), *cures]))
+
+
+def could_be_drift(run: Run) -> bool:
+    """The run is red on history's word alone, and a control could have been asked."""
+    if run.control or run.source.on_base_branch or not (run.source.agent and run.comparison):
+        return False
+    dropped = any(drop.outcome == "dropped" for drop in run.drops)
+    return run.verdict == "fail" and (dropped or run.totals.regressions > run.gate.max_regressions)

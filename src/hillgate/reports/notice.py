@@ -1,0 +1,11 @@
+"""A sentence about a whole run, in plain text that every report shows."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class Notice(NamedTuple):
+    """With cases, the text leads up to their ids, so it has no full stop."""
+
+    text: str
+    cases: Sequence[str] = ()

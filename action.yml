@@ -29,7 +29,7 @@ inputs:
   agent-url:
     description: "The base URL of an agent behind HTTP."
   agent-api:
-    description: "The API at agent-url: openai or adk. Default: openai"
+    description: "The API at agent-url: openai, adk, or http for any other JSON endpoint. Default: openai"
   agent-name:
     description: "The model or ADK app at agent-url."
   agent-header:
@@ -42,6 +42,16 @@ inputs:
     description: "Further attempts after an agent error, with growing pauses. Default: 2"
   sandboxed:
     description: "Also run the cases whose side_effect_risk is high. Default: false"
+  agent-function:
+    description: "A Python function that is the agent. It gets the prompt and returns the answer."
+  agent-python:
+    description: "The Python that runs agent-function; python3 if unset."
+  agent-body:
+    description: "What agent-api http posts, with {{prompt}}, {{messages}} or {{session_id}} in it."
+  agent-output:
+    description: "Where the answer is in that reply, such as data.answer."
+  agent-tool-calls:
+    description: "Where the list of tool calls is in that reply."
   busy-timeout-seconds:
     description: "How long to wait for an agent's server that refuses every request as busy. Default: 120"
   repeats:
@@ -64,6 +74,8 @@ inputs:
     description: "The model behind min_semantic_similarity."
   metric-python:
     description: "The Python that runs custom metrics; python3 if unset."
+  simulator-model:
+    description: "The model at judge-url that plays simulated users; judge-model if unset."
   baseline:
     description: "A results file to compare with."
   as-baseline:

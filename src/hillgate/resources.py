@@ -1,5 +1,6 @@
 """The one owner of what a run uses and must give back."""
 
+import re
 import threading
 from collections.abc import Mapping
 
@@ -14,9 +15,11 @@ def redactor_for(
 ) -> Redactor:
     """A caller's `known` redactor takes the place of the environment's secrets and of `redact`."""
     settings = settings or Settings()
-    # Keys on the agent's command line or in its headers are secret whatever their names.
+    # Keys on the agent's command line, in its headers or in its body are secret too.
     secrets = [environ.get(name, "") for name in (settings.agent.agent_header or {}).values()]
     secrets += secret_arguments(settings.agent.command)
+    in_body = re.findall(r'"([\w-]+)"\s*:\s*"([^"{]+)"', settings.agent.agent_body or "")
+    secrets += secret_arguments([f"{name}={value}" for name, value in in_body])
     return (known or Redactor(environ, settings.privacy.redact)).knowing(secrets)
 
 

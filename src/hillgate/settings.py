@@ -12,8 +12,9 @@ from hillgate.options import GROUPS, OPTIONS, Settings
 # Keys of Google Agents CLI's eval_config.yaml.
 _ALIASES = {"metrics-to-run": "metrics"}
 _CUSTOM_METRICS = "custom-metrics"
-_MAY_HOLD_SECRETS = {"agent-header", "command"}
-AGENT_CHOICES = {"command", "agent-url"}
+_MAY_HOLD_SECRETS = {"agent-header", "agent-body", "command"}
+AGENT_CHOICES = {"command", "agent-url", "agent-function"}
+_FOR_HTTP_ONLY = ("agent-body", "agent-output", "agent-tool-calls")
 
 
 def load_settings(given: Mapping[str, Any]) -> Settings:
@@ -87,8 +88,14 @@ def _read(path: str) -> dict[str, Any]:
 
 def _refuse_conflicts(settings: Settings) -> None:
     selection = settings.dataset
-    if settings.agent.command and settings.agent.agent_url:
-        raise HillgateError("Both command and agent-url are set. Keep the one that is your agent.")
+    agent = {name.replace("_", "-"): value for name, value in vars(settings.agent).items()}
+    if (ways := [name for name in agent if name in AGENT_CHOICES and agent[name]])[1:]:
+        raise HillgateError(
+            f"Both {ways[0]} and {ways[1]} are set. Keep the one that is your agent."
+        )
+    for name in _FOR_HTTP_ONLY:
+        if agent[name] and agent["agent-url"] and agent["agent-api"] != "http":
+            raise HillgateError(f"{name} needs 'agent-api: http'. Set that, or leave out {name}.")
     if (settings.baseline.as_baseline or settings.baseline.archive) and (
         selection.case or selection.failed
     ):

@@ -72,8 +72,8 @@ def agent_environment(step: Step, extras: Sequence[str]) -> Iterator[Installer]:
 
 
 def _set_up(installer: Installer, step: Step) -> None:
-    setup, command = step.settings.action.setup, step.settings.agent.command
-    uses_uv = bool(_USES_UV.search(f"{setup} {command[:1]}"))
+    setup, agent = step.settings.action.setup, step.settings.agent
+    uses_uv = bool(_USES_UV.search(f"{setup} {agent.command[:1]} {agent.agent_python[:1]}"))
     if step.placement == "host":
         python = installer.which("python3") or sys.executable
         if setup and not (Path(python).parent.parent / "pyvenv.cfg").exists():

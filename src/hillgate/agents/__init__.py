@@ -6,6 +6,8 @@ from pathlib import Path
 
 from hillgate.agents.adk import AdkAgent
 from hillgate.agents.base import Agent, Attempt, Launch, Session
+from hillgate.agents.function import FunctionAgent
+from hillgate.agents.json_endpoint import JsonEndpointAgent
 from hillgate.agents.jsonl import JsonlAgent
 from hillgate.agents.openai import OpenAiAgent
 from hillgate.agents.text import TextAgent
@@ -13,6 +15,12 @@ from hillgate.options import AgentOptions
 from hillgate.resources import Resources
 
 __all__ = ["Agent", "Attempt", "Session", "open_agent"]
+
+_BY_API: dict[str, Callable[[Launch], Agent]] = {
+    "openai": OpenAiAgent,
+    "adk": AdkAgent,
+    "http": JsonEndpointAgent,
+}
 
 
 def open_agent(
@@ -23,7 +31,7 @@ def open_agent(
     cwd: Path | None = None,
 ) -> Agent | None:
     """Without `resources` the agent has its own, which its `close` ends."""
-    if not (options.command or options.agent_url):
+    if not (options.command or options.agent_url or options.agent_function):
         return None
     with ExitStack() as owned:
         resources = resources or owned.enter_context(Resources(environ))
@@ -37,4 +45,4 @@ def open_agent(
 def _kind(options: AgentOptions) -> Callable[[Launch], Agent]:
     if options.command:
         return JsonlAgent if options.protocol == "jsonl" else TextAgent
-    return AdkAgent if options.agent_api == "adk" else OpenAiAgent
+    return FunctionAgent if options.agent_function else _BY_API[options.agent_api]

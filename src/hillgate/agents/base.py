@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from hillgate.agents import calling
 from hillgate.agents.stops import require_answer
 from hillgate.model import Case, Reply, Side
 from hillgate.options import AgentOptions
@@ -30,13 +31,19 @@ class Launch:
     resources: Resources
     relay: "Relay | None" = None
 
+    @property
+    def command(self) -> tuple[str, ...]:
+        if function := self.options.agent_function:
+            return (*(self.options.agent_python or ("python3",)), calling.__file__, function)
+        return self.options.command
+
     def open_line(self) -> "Line | None":
         return self.relay.open_line() if self.relay else None
 
     def start(self, line: "Line | None", **defaults: str) -> Process:
         """`defaults` are variables that the agent's own environment may override."""
         environ = {**defaults, **self.environ, **(line.variables() if line else {})}
-        process = self.resources.processes.start(self.options.command, environ, self.cwd)
+        process = self.resources.processes.start(self.command, environ, self.cwd)
         if line:
             process.excused = line.held_seconds
         return process

@@ -34,7 +34,7 @@ class Endpoint:
 
     def post(self, path: str, body: Any) -> tuple[str, float]:
         """Returns the reply's text and the seconds it took, without any wait for a busy server."""
-        url = providers.address(self._url, path)
+        url = providers.address(self._url, path) if path else self._url
         try:
             reply = self._http.post_json(url, body, self._headers, self._seconds, self._patience)
         except NetworkError as error:

@@ -11,7 +11,7 @@ from hillgate.agents.command import require_command
 from hillgate.agents.replies import read_worker_reply
 from hillgate.model import Reply
 from hillgate.processes import Process
-from hillgate.processes.workers import Worker, WorkerPool
+from hillgate.processes.workers import Answer, Worker, WorkerPool
 
 if TYPE_CHECKING:
     from hillgate.relay.tape import Line
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 class JsonlAgent(Agent):
     def __init__(self, launch: Launch) -> None:
-        require_command(launch.options.command, launch.environ, launch.cwd)
+        require_command(launch.command, launch.environ, launch.cwd)
         self._launch, self._seconds = launch, launch.options.timeout_seconds
         self._workers = WorkerPool(partial(self._start, None), "The agent")
         self._lines: dict[Worker, Line | None] = {}
@@ -33,10 +33,12 @@ class JsonlAgent(Agent):
                 worker.start = partial(self._start, self._lines[worker])
 
             def send(request: Request) -> Reply:
-                answer = worker.ask(request, self._seconds)
-                return read_worker_reply(answer.message, answer.seconds, answer.stderr)
+                return self._read(worker.ask(request, self._seconds))
 
             yield Session(chat_session(attempt.case, send).answer, self._lines[worker])
+
+    def _read(self, answer: Answer) -> Reply:
+        return read_worker_reply(answer.message, answer.seconds, answer.stderr)
 
     def _start(self, line: "Line | None") -> Process:
         # A Python worker that forgets to flush would otherwise hang.

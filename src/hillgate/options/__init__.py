@@ -69,8 +69,9 @@ class AgentOptions:
         "text starts a process for each case; jsonl keeps workers alive.")
     agent_url: str | None = option(
         None, values.url, "URL", "The base URL of an agent behind HTTP.")
-    agent_api: Literal["openai", "adk"] = option(
-        "openai", values.choice("openai", "adk"), "NAME", "The API at agent-url: openai or adk.")
+    agent_api: Literal["openai", "adk", "http"] = option(
+        "openai", values.choice("openai", "adk", "http"), "NAME",
+        "The API at agent-url: openai, adk, or http for any other JSON endpoint.")
     agent_name: str | None = option(
         None, values.word, "NAME", "The model or ADK app at agent-url.")
     agent_header: dict[str, str] | None = option(
@@ -86,6 +87,18 @@ class AgentOptions:
         "Also run the cases whose side_effect_risk is high.")
     resume: bool = switch(
         "Continue an interrupted run, keeping the cases that it finished.", where="cli")
+    agent_function: str | None = option(
+        None, values.function_name, "MODULE:FUNCTION",
+        "A Python function that is the agent. It gets the prompt and returns the answer.")
+    agent_python: tuple[str, ...] = option(
+        (), values.argv, "COMMAND", "The Python that runs agent-function; python3 if unset.")
+    agent_body: str | None = option(
+        None, values.json_text, "JSON",
+        "What agent-api http posts, with {{prompt}}, {{messages}} or {{session_id}} in it.")
+    agent_output: str | None = option(
+        None, values.word, "PATH", "Where the answer is in that reply, such as data.answer.")
+    agent_tool_calls: str | None = option(
+        None, values.word, "PATH", "Where the list of tool calls is in that reply.")
     busy_timeout_seconds: float = option(
         120, values.seconds, "SECONDS",
         "How long to wait for an agent's server that refuses every request as busy.")
@@ -124,6 +137,9 @@ class GradingOptions:
         None, values.word, "NAME", "The model behind min_semantic_similarity.")
     metric_python: tuple[str, ...] = option(
         (), values.argv, "COMMAND", "The Python that runs custom metrics; python3 if unset.")
+    simulator_model: str | None = option(
+        None, values.word, "NAME",
+        "The model at judge-url that plays simulated users; judge-model if unset.")
 
 
 @dataclass(frozen=True, eq=False)

@@ -69,6 +69,8 @@ def describe_agent(settings: Settings, redacted: Callable[[str], str]) -> str | 
     agent = settings.agent
     if agent.agent_url:
         return redacted(f"{agent.agent_api} {agent.agent_url} {agent.agent_name or ''}".strip())
+    if agent.agent_function:
+        return redacted(agent.agent_function)
     # Quoting comes second, as it can change how a secret is spelt.
     return shlex.join(map(redacted, agent.command)) or None
 

@@ -3,6 +3,7 @@
 Each raises ValueError with a description of what it wanted.
 """
 
+import json
 import math
 import re
 import shlex
@@ -91,6 +92,19 @@ def url(value: Any) -> str:
     if not re.match(r"https?://[^/\s]+\S*$", word(value)):
         raise ValueError("a URL that starts with http:// or https://")
     return word(value)
+
+
+def function_name(value: Any) -> str:
+    if not re.fullmatch(r"([\w.-]+|.+\.py):[\w.]+", word(value)):
+        raise ValueError("a module and a function, as in my_app.agent:answer")
+    return word(value)
+
+
+def json_text(value: Any) -> str:
+    """A config may give the document itself."""
+    if not isinstance(value, list | dict):
+        return word(value)
+    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 def shard(value: Any) -> tuple[int, int]:

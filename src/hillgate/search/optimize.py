@@ -65,7 +65,7 @@ def _read_prompt(path: Path, out: Path) -> str:
 
 @contextlib.contextmanager
 def _open_bench(request: Request, settings: Settings, context: pipeline.Context) -> Iterator[Bench]:
-    if not settings.agent.command:
+    if not (settings.agent.command or settings.agent.agent_function):
         raise HillgateError(
             "optimize needs a command, because the agent reads each new prompt from a file. "
             "For an agent behind HTTP, write a command that sends that prompt along."

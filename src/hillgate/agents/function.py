@@ -1,0 +1,28 @@
+"""`agent-function`: a Python function, served by workers in the user's Python."""
+
+from hillgate.agents import calling
+from hillgate.agents.base import Launch
+from hillgate.agents.jsonl import JsonlAgent
+from hillgate.errors import AgentError, HillgateError
+from hillgate.model import Reply
+from hillgate.processes.workers import Answer
+
+
+class FunctionAgent(JsonlAgent):
+    def __init__(self, launch: Launch) -> None:
+        super().__init__(launch)
+        self._has_loaded = False
+
+    def _read(self, answer: Answer) -> Reply:
+        if answer.message.get(calling.NOT_LOADED):
+            *python, _, name = self._launch.command
+            reason = f"agent-function: {name} does not load: {answer.message['error']}."
+            # Once it has loaded, a worker that cannot is no mistake in the set-up.
+            if self._has_loaded:
+                raise AgentError(reason, stderr=answer.stderr)
+            raise HillgateError(
+                f"{reason} Correct the name or the code, or set agent-python to a Python that has "
+                f"its dependencies; it is now {' '.join(python)}."
+            )
+        self._has_loaded = True
+        return super()._read(answer)

@@ -1,0 +1,108 @@
+import pytest
+
+from hillgate.agents import open_agent
+from hillgate.errors import AgentError, HillgateError
+from hillgate.model import Case, ToolCall, Turn
+from hillgate.resources import Resources
+from hillgate.settings import load_settings
+from tests.support.model_server import ModelServer, Raw
+
+HELLO = Case("a", (Turn("hello"),))
+
+
+class Endpoint(ModelServer):
+    def _respond(self, request):
+        self.requests.append(request)
+        return Raw(body=self.chat)
+
+
+def settings_for(url, **options):
+    named = {f"agent-{name.replace('_', '-')}": value for name, value in options.items()}
+    return load_settings({"agent-url": url, "agent-api": "http", **named})
+
+
+def converse(reply, case=HELLO, **options):
+    with Endpoint(reply) as server:
+        agent = open_agent(settings_for(f"{server.url}/ask/?v=2", **options).agent, {})
+        return agent.converse(case), server.requests
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        '{"q": "Say: {{ prompt }}", "all": {{messages}}, "id": ["{{session_id}}"]}',
+        {"q": "Say: {{prompt}}", "all": "{{messages}}", "id": ["{{session_id}}"]},
+    ],
+)
+def test_a_prompt_stays_text_in_the_body(body):
+    prompt = '"}, \\ {{session_id}}\n'
+    _, (first, second) = converse({"output": "ok"}, Case("a", (Turn(prompt),) * 2), body=body)
+    assert first.path == "/v1/ask/?v=2"
+    assert first.body["q"] == f"Say: {prompt}"
+    assert [message["content"] for message in second.body["all"]] == [prompt, "ok", prompt]
+    assert first.body["id"] == second.body["id"]
+
+
+@pytest.mark.parametrize(
+    "output", ["data[0].text", "$.data[0].text", "data.0.text", "data[*].text"]
+)
+def test_paths_find_the_answer_and_the_calls(output):
+    steps = [{"calls": [{"name": "f"}]}, {"calls": []}, {"calls": [{"toolName": "g"}]}]
+    document = {"data": [{"text": "Hi"}], "steps": steps, "usage": {"input_tokens": 2}}
+    (reply,), _ = converse(document, output=output, tool_calls="steps[*].calls")
+    assert (reply.output, reply.usage.input_tokens) == ("Hi", 2)
+    assert reply.tool_calls == [ToolCall("f"), ToolCall("g")]
+
+
+@pytest.mark.parametrize(("path", "calls"), [("calls", []), ("cals", None)])
+def test_only_a_list_that_is_there_means_no_calls(path, calls):
+    (reply,), _ = converse({"output": "", "calls": []}, tool_calls=path)
+    assert reply.tool_calls == calls
+
+
+@pytest.mark.parametrize(
+    ("document", "reason"),
+    [
+        ("<html>Sign in", "not JSON"),
+        ({"answer": "Hi"}, "nothing at 'text'"),
+        ({"text": None}, "nothing at 'text'"),
+        ({"text": "", "error": "no quota"}, "no quota"),
+        ({"text": None, "finishReason": "content-filter"}, "content-filter"),
+    ],
+)
+def test_a_reply_without_an_answer_is_an_error(document, reason):
+    with pytest.raises(AgentError, match=reason):
+        converse(document, output="text")
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ({"body": '{"q": "{{promt}}"}'}, "promt.*not known"),
+        ({"body": '{"q": "hi"}'}, "never sends"),
+        ({"body": "{q: {{prompt}} }"}, "not JSON"),
+        ({"output": "a["}, "agent-output"),
+        ({"output": "a", "api": "openai"}, "agent-api"),
+    ],
+)
+def test_mistakes_in_the_options_are_named_at_once(options, reason):
+    with pytest.raises(HillgateError, match=reason):
+        converse({}, **options)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        Case("a", HELLO.turns * 2),
+        Case("a", HELLO.turns, state={"tier": "gold"}),
+        Case("a", HELLO.turns, ({"role": "system", "content": "x"},)),
+    ],
+)
+def test_what_the_body_has_no_place_for_is_never_dropped(case):
+    with pytest.raises(AgentError, match="cannot carry"):
+        converse({"output": "ok"}, case, body='{"q": {{prompt}}}')
+
+
+def test_a_key_in_the_body_is_a_secret():
+    settings = settings_for("http://localhost", body={"q": "{{prompt}}", "api_key": "plum-pudding"})
+    assert Resources({}, settings).redactor.text("plum-pudding") == "[REDACTED]"

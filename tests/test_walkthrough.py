@@ -72,8 +72,8 @@ def test_the_published_figures(walk):
 
 def test_the_comments_show_two_different_causes(walk):
     chef, small = walk.unfolded_comment("chef"), walk.unfolded_comment("small")
-    assert "weather_san_francisco" in chef and "response_quality mean dropped" in chef
-    assert "off_topic" in small
+    assert chef.index("weather_san_francisco") < chef.index("greeting")
+    assert small.index("off_topic") < small.index("greeting")
     assert "get_weather" not in small
     assert "weather_san_francisco" not in small
     chef_page, small_page = PAGE.split("## Switch to a cheaper model")

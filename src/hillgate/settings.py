@@ -1,13 +1,19 @@
 """Turns flags or Action inputs, and a config file, into Settings."""
 
 import difflib
-from collections.abc import Mapping
+import os
+import re
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 from hillgate.documents import read_config
 from hillgate.errors import HillgateError
 from hillgate.options import GROUPS, OPTIONS, Settings
+from hillgate.plumbing import values
+
+DEFAULT_CONFIG = "hillgate.yaml"
+_VARIABLE = re.compile(r"\$\{(?P<name>\w+)(?::-(?P<default>[^}]*))?\}")
 
 # Keys of Google Agents CLI's eval_config.yaml.
 _ALIASES = {"metrics-to-run": "metrics"}
@@ -17,24 +23,45 @@ AGENT_CHOICES = {"command", "agent-url", "agent-function"}
 _FOR_HTTP_ONLY = ("agent-body", "agent-output", "agent-tool-calls")
 
 
-def load_settings(given: Mapping[str, Any]) -> Settings:
-    """`given` maps option names to raw values. It beats the config, and empty means unset."""
-    return _with_given(_parse(given, origin=""))
+def with_default_config(given: dict[str, Any]) -> dict[str, Any]:
+    """For a command that needs a dataset."""
+    if given.get("config") or given.get("dataset") or not Path(DEFAULT_CONFIG).is_file():
+        return given
+    return {**given, "config": DEFAULT_CONFIG}
+
+
+def load_settings(
+    given: Mapping[str, Any],
+    environ: Mapping[str, str] = os.environ,
+    unused: Collection[str] = (),
+) -> Settings:
+    """`given` maps option names to raw values. It beats the config, and empty means unset.
+
+    The config's URLs take variables from `environ`. Those of `unused` options are left out.
+    """
+    return _with_given(_parse(given, origin=""), environ, unused)
 
 
 def with_config(settings: Settings, path: Path) -> Settings:
-    """The same flags or inputs, over another config."""
-    return _with_given(settings.given | {"config": str(path)})
+    """The same flags or inputs, over another config, for the sake of its agent."""
+    unused = [name for name, option in OPTIONS.items() if option.group not in ("agent", "control")]
+    return _with_given(settings.given | {"config": str(path)}, os.environ, unused)
 
 
-def _with_given(parsed: dict[str, Any]) -> Settings:
+def _with_given(
+    parsed: dict[str, Any], environ: Mapping[str, str], unused: Collection[str]
+) -> Settings:
     config = _read(parsed["config"]) if "config" in parsed else {}
     custom_metrics = config.pop(_CUSTOM_METRICS, None) or []
     if not isinstance(custom_metrics, list):
         raise HillgateError(f"{parsed['config']}: custom_metrics must be a list of metrics.")
     if AGENT_CHOICES & parsed.keys():
         config = {name: value for name, value in config.items() if name not in AGENT_CHOICES}
-    chosen = _parse(config, origin=f"{parsed.get('config')}: ") | parsed
+    origin = f"{parsed.get('config')}: "
+    for name in [name for name in config if _names_variables(name, config[name])]:
+        needed = name not in parsed and name not in unused
+        config[name] = _expanded(config[name], environ, origin + name) if needed else None
+    chosen = _parse(config, origin) | parsed
     groups = {
         group: kind(
             **{OPTIONS[n].attribute: v for n, v in chosen.items() if OPTIONS[n].group == group}
@@ -46,6 +73,29 @@ def _with_given(parsed: dict[str, Any]) -> Settings:
     )
     _refuse_conflicts(settings)
     return settings
+
+
+def _names_variables(name: str, value: Any) -> bool:
+    is_url = name in OPTIONS and OPTIONS[name].parse is values.url
+    return is_url and isinstance(value, str) and bool(_VARIABLE.search(value))
+
+
+def _expanded(template: str, environ: Mapping[str, str], place: str) -> str:
+    def value_of(variable: re.Match[str]) -> str:
+        value = environ.get(variable["name"], "").strip() or variable["default"]
+        if value is None:
+            raise HillgateError(
+                f"{place}: the variable {variable['name']} is not set. Set it, or give a default, "
+                f"as in ${{{variable['name']}:-http://localhost:8000}}."
+            )
+        return str(value)
+
+    url = _VARIABLE.sub(value_of, template).strip()
+    try:
+        return url and values.url(url)
+    except ValueError as wanted:
+        # What a variable holds may be a secret.
+        raise HillgateError(f"{place}: {template!r} must expand to {wanted}.") from None
 
 
 def _parse(raw: Mapping[str, Any], origin: str) -> dict[str, Any]:

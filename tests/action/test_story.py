@@ -96,3 +96,9 @@ def test_suites_keep_comments_artifacts_and_baselines_apart(repo, github):
     assert [step.outputs["verdict"] for step in steps] == ["fail", "pass"]
     assert len(repo.uploads(pull)) == 6
     assert ["risotto" in body for body in github.bodies()] == [True, False]
+
+
+def test_the_default_config_is_read_and_its_urls_cannot_name_the_runners_tokens(repo):
+    config = "dataset: cases.json\njudge-url: http://127.0.0.1:1/${ACTIONS_RUNTIME_TOKEN}"
+    assert "is not set" in repo.run(repo.push({"hillgate.yaml": config}), dataset="").said("error")
+    assert repo.run(repo.push({"hillgate.yaml": "dataset: cases.json"}), dataset="").status == 0

@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -34,7 +35,13 @@ def test_the_workflow_has_the_triggers_permissions_and_setup(project):
     project.hillgate("init")
     workflow = read(WORKFLOW)
     triggers = workflow[True]  # PyYAML reads the key `on` as a boolean.
-    assert triggers.keys() == {"pull_request", "push", "schedule", "workflow_dispatch"}
+    assert triggers.keys() == {
+        "pull_request",
+        "merge_group",
+        "push",
+        "schedule",
+        "workflow_dispatch",
+    }
     assert triggers["push"] == {"branches": ["trunk"]}
     assert workflow["permissions"] == {
         "contents": "read",
@@ -99,3 +106,14 @@ def test_init_finds_a_table_by_any_name_and_takes_no_fixture_for_a_dataset(proje
     said = project.hillgate("init").stdout
     assert "Found faq.csv" in said
     assert "test_request" not in said
+
+
+def test_a_node_project_gets_the_host_action_and_a_node_agent(project):
+    write("package.json", {"name": "app"})
+    write("package-lock.json", {})
+    assert "Replace OWNER in .github/workflows/hillgate.yml" in project.hillgate("init").stdout
+    assert (step()["uses"], step()["with"]["setup"]) == ("OWNER/hillgate/host@v1", "npm ci")
+    assert read("hillgate.yaml")["command"] == "node evals/agent.mjs"
+    if not shutil.which("node"):
+        pytest.skip("Node is not installed")
+    assert "3 of 3 passed" in project.hillgate("run").stdout

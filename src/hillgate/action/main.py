@@ -11,6 +11,7 @@ from pathlib import Path
 from hillgate import pipeline
 from hillgate.action import container
 from hillgate.action.comment import comment_on_pull_request, no_verdict
+from hillgate.action.environment import cleaned
 from hillgate.action.evaluate import evaluate
 from hillgate.action.fork_comment import comment_for_fork
 from hillgate.action.interface import INPUTS, read_inputs, refuse_misspelt
@@ -21,10 +22,10 @@ from hillgate.github.artifacts import RunArtifacts
 from hillgate.github.job import Job, read_job
 from hillgate.github.rest import Rest
 from hillgate.github.runner import StepLog
-from hillgate.options import Settings
+from hillgate.options import OPTIONS, Settings
 from hillgate.plumbing.room import is_shortage, out_of_room
 from hillgate.resources import Resources, redactor_for
-from hillgate.settings import load_settings
+from hillgate.settings import load_settings, with_default_config
 
 _PLACEMENTS: dict[str, Placement] = {"--container": "container", "--host": "host"}
 # The runner's folders that a container can write to.
@@ -53,7 +54,13 @@ def _run(environ: Mapping[str, str], placement: Placement, stop: threading.Event
     runner, step = StepLog(environ, redactor_for(environ).text), None
 
     def open_step(job: Job, names: Sequence[str]) -> Step:
-        settings = load_settings({name: given[name] for name in names if name in given})
+        inputs = {name: given[name] for name in names if name in given}
+        evaluates = given.get("mode", "run").strip().lower() == "run"
+        if evaluates and "config" in names and "dataset" not in given:
+            inputs = with_default_config(inputs)
+        # A config must not be able to put the runner's tokens into a URL.
+        unused = OPTIONS.keys() - (names if evaluates else ())
+        settings = load_settings(inputs, cleaned(environ), unused)
         return _step(job, settings, placement, environ, stop)
 
     try:

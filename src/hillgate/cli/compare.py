@@ -17,7 +17,7 @@ from hillgate.storage import load_run, require_finished
 @click.argument("base", type=Path)
 @click.argument("candidate", type=Path)
 @click.option("--json", "as_json", is_flag=True, help="Print the comparison as JSON.")
-@with_options("--dataset", "metrics", "gate")
+@with_options("--dataset", "metrics", "gate", needs_dataset=False)
 def command(settings: Settings, base: Path, candidate: Path, as_json: bool) -> None:
     """Compare two results files case by case, and gate.
 

@@ -4,7 +4,7 @@ import click
 
 from hillgate import pipeline
 from hillgate.cli.jobs import conclude, terminal_context
-from hillgate.cli.shared import with_options
+from hillgate.cli.shared import BASELINE_FLAGS, with_options
 from hillgate.options import Settings
 from hillgate.outputs import clear_outputs, lock_outputs
 from hillgate.wiring.baseline import inputs_of, load_given_baseline
@@ -14,7 +14,8 @@ from hillgate.wiring.baseline import inputs_of, load_given_baseline
 @click.option("--traces", required=True, type=Path, help="From generate, or Google Agents CLI.")
 @with_options(
     *("--dataset", "prompt-template", "timeout-seconds", "concurrency", "min-passes", "grading"),
-    *("--baseline", "as-baseline", "gate", "output", "privacy"),
+    *(*BASELINE_FLAGS, "gate", "output", "privacy"),
+    needs_dataset=False,
 )
 def command(settings: Settings, traces: Path) -> None:
     """Score recorded traces, compare with a baseline, and gate.

@@ -7,7 +7,8 @@ from hillgate.cli.shared import with_options
 from hillgate.options import Settings
 from hillgate.plumbing.files import write_atomically
 from hillgate.plumbing.text import log_safe
-from hillgate.scaffold.plan import CONFIG, plan_scaffold
+from hillgate.scaffold.plan import plan_scaffold
+from hillgate.settings import DEFAULT_CONFIG
 
 
 @click.command()
@@ -20,6 +21,7 @@ from hillgate.scaffold.plan import CONFIG, plan_scaffold
     "agent-url",
     "agent-api",
     "agent-name",
+    needs_dataset=False,
 )
 def command(settings: Settings) -> None:
     """Add a config and a workflow to this project. Overwrites nothing.
@@ -39,4 +41,5 @@ def command(settings: Settings) -> None:
             click.echo(log_safe(f"Wrote {path}"))
     if scaffold.notes:
         click.echo(log_safe("\n" + "\n".join(scaffold.notes)))
-    click.echo(log_safe(f"\nNext: hillgate run --config {shlex.quote(settings.config or CONFIG)}"))
+    config = shlex.quote(settings.config or DEFAULT_CONFIG)
+    click.echo(log_safe(f"\nNext: hillgate run --config {config}"))

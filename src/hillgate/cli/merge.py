@@ -4,7 +4,7 @@ import click
 
 from hillgate import pipeline
 from hillgate.cli.jobs import conclude, terminal_context
-from hillgate.cli.shared import with_options
+from hillgate.cli.shared import BASELINE_FLAGS, with_options
 from hillgate.errors import HillgateError
 from hillgate.options import Settings
 from hillgate.outputs import clear_outputs, lock_outputs
@@ -14,7 +14,7 @@ from hillgate.wiring.baseline import inputs_of, load_given_baseline
 
 @click.command()
 @click.argument("results", nargs=-1, required=True, type=Path)
-@with_options("--baseline", "as-baseline", "gate", "output", "confidential")
+@with_options(*BASELINE_FLAGS, "gate", "output", "confidential")
 def command(settings: Settings, results: tuple[Path, ...]) -> None:
     """Join the results of all shards, then compare and gate once.
 

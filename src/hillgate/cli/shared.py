@@ -14,17 +14,19 @@ from hillgate.options import OPTIONS, Option
 from hillgate.plumbing.room import is_shortage, out_of_room
 from hillgate.plumbing.text import log_safe
 from hillgate.resources import redactor_for
-from hillgate.settings import load_settings
+from hillgate.settings import load_settings, with_default_config
 
 Command = Callable[..., None]
 
+BASELINE_FLAGS = ("--baseline", "baseline-workflow", "suite", "as-baseline")
 _REDACTOR = "hillgate.redactor"
 
 
-def with_options(*names: str) -> Callable[[Command], Command]:
+def with_options(*names: str, needs_dataset: bool = True) -> Callable[[Command], Command]:
     """Adds the named options or groups of options, and passes them on as `settings`.
 
-    Where a group and an option share a name, `--name` picks the option alone.
+    Where a group and an option share a name, `--name` picks the option alone. A command that
+    takes a dataset and is given none reads the default config, unless it can do without.
     """
     chosen = [
         option
@@ -33,6 +35,8 @@ def with_options(*names: str) -> Callable[[Command], Command]:
         and {option.group, option.name, f"--{option.name}"} & {*names, "config"}
     ]
 
+    unused = OPTIONS.keys() - {option.name for option in chosen}
+
     def decorate(function: Command) -> Command:
         @functools.wraps(function)
         def with_settings(**arguments: Any) -> None:
@@ -40,8 +44,10 @@ def with_options(*names: str) -> Callable[[Command], Command]:
             given = {name: list(v) if isinstance(v, tuple) else v for name, v in given.items()}
             if words := arguments.pop("agent_words", ()):
                 given["command"] = f"{given['command'] or ''} {shlex.join(words)}"
+            if needs_dataset and "dataset" in given and not arguments.get("dataset_path"):
+                given = with_default_config(given)
             try:
-                settings = load_settings(given)
+                settings = load_settings(given, unused=unused)
                 redactor = redactor_for(os.environ, settings)
             except HillgateError:
                 _clear_named_outputs(given)

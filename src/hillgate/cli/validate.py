@@ -14,15 +14,15 @@ from hillgate.resources import redactor_for
 
 
 @click.command()
-@click.argument("path", required=False)
+@click.argument("dataset_path", required=False, metavar="[PATH]")
 @with_options("--dataset", "prompt-template", "reference-check", "metrics", "redact")
-def command(settings: Settings, path: str | None) -> None:
+def command(settings: Settings, dataset_path: str | None) -> None:
     """Check a dataset, and warn of what it leaves unmeasured.
 
     \b
     hillgate validate evals/cases.json
     """
-    dataset = open_dataset(settings, path)
+    dataset = open_dataset(settings, dataset_path)
     recorder = Recorder(redactor_for(os.environ, settings))
     results, with_secrets = recorder.blank_results(dataset.cases)
     name = recorder.text(dataset.path)

@@ -18,10 +18,10 @@ from hillgate.model import Dataset
 from hillgate.options import Settings
 from hillgate.plumbing.text import plural
 from hillgate.scaffold import survey
+from hillgate.scaffold.toolchains import NODE, Toolchain, setup_command, toolchain_of
+from hillgate.settings import DEFAULT_CONFIG
 
-CONFIG = "hillgate.yaml"
 _STARTER_CASES = "evals/cases.json"
-_STARTER_AGENT = "evals/agent.py"
 _TEMPLATES = Path(__file__).with_name("templates")
 
 
@@ -33,8 +33,8 @@ class Scaffold:
 
 def plan_scaffold(settings: Settings) -> Scaffold:
     scaffold = Scaffold()
-    config = settings.config or CONFIG
-    needs_judge = False
+    config = settings.config or DEFAULT_CONFIG
+    needs_judge, toolchain = False, toolchain_of(settings.agent.command)
     if Path(config).exists():
         scaffold.files[Path(config)] = ""
     else:
@@ -47,15 +47,22 @@ def plan_scaffold(settings: Settings) -> Scaffold:
             dataset = load_dataset(dataset.path, prompt_template=template, reference_check=check)
         needs_judge = _needs_judge(dataset)
         options = {"dataset": dataset.path, "prompt-template": template, "reference-check": check}
-        options |= _choose_agent(settings, dataset, scaffold)
+        options |= _choose_agent(settings, dataset, toolchain, scaffold)
         scaffold.notes += _what_checks_need(dataset, config)
         scaffold.files[Path(config)] = _render("config.yaml", options=options)
-    scaffold.files[survey.way_to_root() / ".github/workflows/hillgate.yml"] = _render(
+    workflow = survey.way_to_root() / ".github/workflows/hillgate.yml"
+    if not workflow.exists():
+        scaffold.notes.append(
+            f"Replace OWNER in {workflow} with the GitHub user or organisation that hosts the "
+            "hillgate repository that you installed from. The workflow cannot start until you do."
+        )
+    scaffold.files[workflow] = _render(
         "workflow.yml",
         config=config,
         branch=survey.default_branch(),
         folder=survey.working_directory(),
-        setup=survey.setup_command(),
+        setup=setup_command(toolchain),
+        node=toolchain is NODE,
         needs_judge=needs_judge or bool(settings.grading.judge_url),
     )
     return scaffold
@@ -111,7 +118,9 @@ def _choose_reference_check(
     return None
 
 
-def _choose_agent(settings: Settings, dataset: Dataset, scaffold: Scaffold) -> dict[str, Any]:
+def _choose_agent(
+    settings: Settings, dataset: Dataset, toolchain: Toolchain, scaffold: Scaffold
+) -> dict[str, Any]:
     agent = settings.agent
     if agent.command:
         return {"command": shlex.join(agent.command), "protocol": agent.protocol}
@@ -123,15 +132,16 @@ def _choose_agent(settings: Settings, dataset: Dataset, scaffold: Scaffold) -> d
             "Each case has a stored answer, so no agent runs until you set command."
         )
         return {}
-    if Path("agent.py").is_file():
+    if own := toolchain.own_agent:
         scaffold.notes.append(
-            "Took agent.py for your agent. It gets each prompt on stdin and prints its answer; "
+            f"Took {own} for your agent. It gets each prompt on stdin and prints its answer; "
             "conversations and tool checks need protocol: jsonl."
         )
-        return {"command": "python3 agent.py", "protocol": agent.protocol}
-    scaffold.files[Path(_STARTER_AGENT)] = (_TEMPLATES / "agent.py").read_text()
-    scaffold.notes.append(f"{_STARTER_AGENT} is a scripted stand-in. Make it call your agent.")
-    return {"command": f"python3 {_STARTER_AGENT}", "protocol": "jsonl"}
+        return {"command": f"{toolchain.program} {own}", "protocol": agent.protocol}
+    starter = Path("evals", toolchain.agent_files[0])
+    scaffold.files[starter] = (_TEMPLATES / starter.name).read_text()
+    scaffold.notes.append(f"{starter} is a scripted stand-in. Make it call your agent.")
+    return {"command": f"{toolchain.program} {starter}", "protocol": "jsonl"}
 
 
 def _needs_judge(dataset: Dataset) -> bool:

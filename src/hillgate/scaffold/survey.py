@@ -60,14 +60,3 @@ def default_branch() -> str:
     remote = ask_git("symbolic-ref", "--short", "refs/remotes/origin/HEAD").removeprefix("origin/")
     usual = ask_git("branch", "--list", "--format=%(refname:short)", "main", "master").split()
     return remote or next(iter(usual), "") or ask_git("branch", "--show-current") or "main"
-
-
-def setup_command() -> str | None:
-    if Path("uv.lock").is_file():
-        return "uv sync"
-    if Path("requirements.txt").is_file():
-        return "pip install -r requirements.txt"
-    pyproject = Path("pyproject.toml")
-    return (
-        "pip install ." if pyproject.is_file() and b"[project]" in pyproject.read_bytes() else None
-    )

@@ -54,6 +54,12 @@ inputs:
     description: "Where the list of tool calls is in that reply."
   busy-timeout-seconds:
     description: "How long to wait for an agent's server that refuses every request as busy. Default: 120"
+  capture:
+    description: "Read tool calls, tokens and cost from the agent's model calls. Stores its system prompt. Default: false"
+  replay-ignore:
+    description: "Text, such as a date, that does not count when requests are compared. One on each line."
+  prices:
+    description: "A model's dollars for a million input and output tokens. One on each line."
   repeats:
     description: "How many times every case runs. Default: 1"
   min-passes:

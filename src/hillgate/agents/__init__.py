@@ -35,11 +35,20 @@ def open_agent(
         return None
     with ExitStack() as owned:
         resources = resources or owned.enter_context(Resources(environ))
-        agent = _kind(options)(Launch(options, dict(environ), cwd, resources))
+        agent = _started(Launch(options, dict(environ), cwd, resources))
         # Workers are to say goodbye before their keeper ends them.
         owned.enter_context(agent.owned)
         agent.owned = owned.pop_all()
     return agent
+
+
+def _started(launch: Launch) -> Agent:
+    if not launch.options.capture:
+        return _kind(launch.options)(launch)
+    # Only a run that captures pays for importing a server.
+    from hillgate.agents.captured import CapturedAgent
+
+    return CapturedAgent(launch, _kind(launch.options))
 
 
 def _kind(options: AgentOptions) -> Callable[[Launch], Agent]:

@@ -102,6 +102,14 @@ class AgentOptions:
     busy_timeout_seconds: float = option(
         120, values.seconds, "SECONDS",
         "How long to wait for an agent's server that refuses every request as busy.")
+    capture: bool = switch(
+        "Read tool calls, tokens and cost from the agent's model calls. Stores its system prompt.")
+    replay_ignore: tuple[str, ...] = option(
+        (), values.patterns, "REGEX",
+        "Text, such as a date, that does not count when requests are compared.", repeatable=True)
+    prices: dict[str, tuple[float, float]] | None = option(
+        None, values.prices, "MODEL=IN/OUT",
+        "A model's dollars for a million input and output tokens.", repeatable=True)
 
     @property
     def names_an_agent(self) -> bool:

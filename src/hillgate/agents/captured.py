@@ -1,0 +1,80 @@
+"""An agent whose model calls pass through the relay."""
+
+import dataclasses
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+
+from msgspec.structs import replace
+
+from hillgate.agents.base import Agent, Attempt, Launch, Session
+from hillgate.agents.replies import storable
+from hillgate.agents.stops import stop_reason_in
+from hillgate.errors import AgentError
+from hillgate.model import Reply, ToolCall
+from hillgate.relay.playback import RequestEdit
+from hillgate.relay.reading import filled
+from hillgate.relay.server import Relay
+from hillgate.relay.tape import CaptureTerms, Tape
+
+_NO_KEY = (
+    "This case needs the model, because the base made no such request or its reply was not "
+    "stored, and this run has no API key. A fork's pull request gets no secrets: a maintainer "
+    "can push its commits to a branch of this repository."
+)
+
+
+class CapturedAgent(Agent):
+    def __init__(self, launch: Launch, start: Callable[[Launch], Agent]) -> None:
+        options, resources = launch.options, launch.resources
+        self._terms = CaptureTerms(
+            options.prices or {}, options.replay_ignore, resources.redactor, launch.environ
+        )
+        timeouts = options.timeout_seconds, options.busy_timeout_seconds
+        with self.owned as owned:
+            relay = owned.enter_context(closing(Relay(launch.environ, resources.http, *timeouts)))
+            self._agent = start(dataclasses.replace(launch, relay=relay))
+            owned.callback(self._agent.close)
+            self.owned = owned.pop_all()
+
+    @contextmanager
+    def session(self, attempt: Attempt) -> Iterator[Session]:
+        tape = Tape(attempt.playback, self._terms)
+        attempt.tapes.append(tape)
+        with self._agent.session(attempt) as session, tape.on(session.line):
+            yield Session(lambda prompt: self._answer(session, prompt, tape))
+
+    def _answer(self, session: Session, prompt: str, tape: Tape) -> Reply:
+        try:
+            reply = session.answer(prompt)
+        finally:
+            calls, held = tape.end_turn()
+            # Whatever the agent made of the refusal, it is no answer of its own.
+            if tape.lacked_key:
+                raise AgentError(_NO_KEY, retryable=False, kind="no_key")
+        reply = filled(reply, calls, held, self._terms.prices)
+        made = reply.tool_calls and [
+            ToolCall(call.name, storable(call.args), storable(call.result))
+            for call in reply.tool_calls
+        ]
+        reasons = [call.said.stop_reason for call in calls if call.said and call.said.stop_reason]
+        cut = stop_reason_in({"stop_reason": reasons[-1]}) if reasons else None
+        return replace(
+            reply,
+            tool_calls=made,
+            # Under capture an agent's silence is no sign that it called nothing.
+            calls_omitted=False,
+            stop_reason=reply.stop_reason or cut,
+        )
+
+
+class EditedAgent(Agent):
+    """Shares a captured agent's processes, which it leaves open."""
+
+    def __init__(self, agent: Agent, edit: RequestEdit) -> None:
+        self._agent, self._edit = agent, edit
+
+    @contextmanager
+    def session(self, attempt: Attempt) -> Iterator[Session]:
+        playback = dataclasses.replace(attempt.playback, edit=self._edit, recording=None)
+        with self._agent.session(dataclasses.replace(attempt, playback=playback)) as session:
+            yield session

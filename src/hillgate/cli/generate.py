@@ -12,11 +12,22 @@ from hillgate.plumbing.text import log_safe, one_line, plural
 from hillgate.reports.terminal import stderr_lines
 
 _MOST_ERRORS = 10
+_FOR_SIMULATED_USERS = ("judge-url", "judge-model", "judge-timeout-seconds", "simulator-model")
 
 
 @click.command()
 @click.option("--output", required=True, type=Path, help="The traces file to write (JSON Lines).")
-@with_options("--dataset", "prompt-template", "case", "tag", "shard", "agent", "repeats", "redact")
+@with_options(
+    *_FOR_SIMULATED_USERS,
+    "--dataset",
+    "prompt-template",
+    "case",
+    "tag",
+    "shard",
+    "agent",
+    "repeats",
+    "redact",
+)
 def command(settings: Settings, output: Path) -> None:
     """Run the agent and record its traces, to grade later.
 

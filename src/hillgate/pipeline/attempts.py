@@ -1,15 +1,18 @@
 """Gets one trace for a case, from the agent or from the dataset."""
 
 import threading
+from itertools import chain
 from typing import NamedTuple, Protocol
 
 from msgspec.structs import replace
 
 from hillgate.agents import Agent, Attempt
+from hillgate.agents.replies import cannot_carry
 from hillgate.agents.stops import require_answer
 from hillgate.errors import AgentError
 from hillgate.model import Case, Reply, Trace
 from hillgate.net.pacing import backoff
+from hillgate.pipeline.simulator import Simulator
 
 LONGEST_RETRY_WAIT_SECONDS = 60
 
@@ -29,15 +32,19 @@ class Attempted(NamedTuple):
 
     @property
     def agent_failed(self) -> bool:
-        return bool(self.agent_calls and self.trace.error)
+        return bool(self.agent_calls and self.trace.error) and self.trace.error_kind != "simulator"
 
 
 def answer(
-    attempt: Attempt, agent: WholeCaseAgent | None, retries: int, stop: threading.Event
+    attempt: Attempt,
+    agent: WholeCaseAgent | None,
+    retries: int,
+    stop: threading.Event,
+    simulator: Simulator | None = None,
 ) -> Attempted:
     if not agent:
         return _precomputed(attempt.case)
-    attempted = _ask(agent, attempt, retries, stop)
+    attempted = _ask(agent, attempt, retries, stop, simulator)
     if not attempt.tapes:
         return attempted
     from hillgate.relay.capturing import capture_of
@@ -54,11 +61,17 @@ def _precomputed(case: Case) -> Attempted:
     return Attempted(Trace(replies))
 
 
-def _ask(agent: WholeCaseAgent, attempt: Attempt, retries: int, stop: threading.Event) -> Attempted:
+def _ask(
+    agent: WholeCaseAgent,
+    attempt: Attempt,
+    retries: int,
+    stop: threading.Event,
+    simulator: Simulator | None,
+) -> Attempted:
     errors: tuple[str, ...] = ()
     while True:
         try:
-            trace = Trace(_converse(agent, attempt), retried=errors)
+            trace = Trace(_converse(agent, attempt, simulator), retried=errors)
             return Attempted(trace, "", len(errors) + 1)
         except AgentError as error:
             wait = min(error.retry_after, LONGEST_RETRY_WAIT_SECONDS) or backoff(len(errors) + 1)
@@ -70,11 +83,19 @@ def _ask(agent: WholeCaseAgent, attempt: Attempt, retries: int, stop: threading.
             errors += (str(error),)
 
 
-def _converse(agent: WholeCaseAgent, attempt: Attempt) -> tuple[Reply, ...]:
+def _converse(
+    agent: WholeCaseAgent, attempt: Attempt, simulator: Simulator | None
+) -> tuple[Reply, ...]:
     if not isinstance(agent, Agent):
+        if attempt.case.simulated_user:
+            raise cannot_carry("An agent without sessions", "simulated user", "Use open_agent.")
         return tuple(map(require_answer, agent.converse(attempt.case)))
+    replies: list[Reply] = []
+    written = (turn.prompt for turn in attempt.case.turns)
+    simulated = iter(
+        lambda: simulator.next_prompt(attempt.case, replies) if simulator else None, None
+    )
     with agent.session(attempt) as session:
-        prompts = (turn.prompt for turn in attempt.case.turns)
-        return tuple(
-            replace(require_answer(session.answer(prompt)), prompt=prompt) for prompt in prompts
-        )
+        for prompt in chain(written, simulated):
+            replies.append(replace(require_answer(session.answer(prompt)), prompt=prompt))
+    return tuple(replies)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import msgspec
@@ -20,6 +20,7 @@ from hillgate.pipeline.control import ControlSource, start_control
 from hillgate.pipeline.journal import FORMAT, Header, Journal
 from hillgate.pipeline.scheduler import CONTROL_STDERR, Scheduler, Tried
 from hillgate.pipeline.selection import open_dataset
+from hillgate.pipeline.simulator import Simulator
 from hillgate.pipeline.stages import Plan
 from hillgate.pipeline.terms import Terms, resources_for, sampling_of, terms_of
 from hillgate.redaction.storable import Recorder, digest
@@ -42,6 +43,10 @@ class Evaluation:
     context: Context
     resources: Resources
 
+    @cached_property
+    def simulator(self) -> Simulator:
+        return Simulator(self.terms.simulator, self.context.environ, self.resources.http)
+
     def run(
         self, baseline: Baseline, traces: Path | None = None, control: ControlSource | None = None
     ) -> Outcome:
@@ -49,6 +54,8 @@ class Evaluation:
         plan = stages.make_plan(self.dataset, terms, scored=grader.has_metrics)
         plan = stages.with_grader(plan, grader, terms.redactor)
         plan = plan.sampled(sampling_of(terms, len(plan.cases), can_rerun=bool(self.agent)))
+        if self.agent:
+            self.simulator.require(plan.cases.values())
         waits = bool(self.agent) or grader.is_slow(plan.cases.values())
         journal = open_journal(traces, plan, terms) if traces and waits else None
         scheduler = Scheduler(self.context, terms, waits, journal)
@@ -95,7 +102,7 @@ class Evaluation:
         attempt = Attempt(case, one.side, number)
         try:
             attempted = attempts.answer(
-                attempt, agents[one.side], self.terms.retries, self.context.stop
+                attempt, agents[one.side], self.terms.retries, self.context.stop, self.simulator
             )
         except HillgateError as error:
             if one.side == "here":

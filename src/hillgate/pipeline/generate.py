@@ -18,6 +18,7 @@ from hillgate.pipeline.evaluation import open_journal, opened_agent
 from hillgate.pipeline.journal import read_traces
 from hillgate.pipeline.scheduler import Scheduler, Tried
 from hillgate.pipeline.selection import open_dataset
+from hillgate.pipeline.simulator import Simulator
 from hillgate.pipeline.terms import resources_for, terms_of
 from hillgate.redaction.storable import Recorder
 from hillgate.regression.draft import Try
@@ -45,11 +46,14 @@ def generate(settings: Settings, context: Context, output: Path) -> Generated:
         recorder = Recorder(terms.redactor)
         plan = stages.make_plan(dataset, terms, scored=False)
         plan = plan.sampled(Sampling(terms.sampling.repeats))
+        simulator = Simulator(terms.simulator, context.environ, resources.http)
+        if agent:
+            simulator.require(plan.cases.values())
 
         def task(one: Try, number: int) -> Tried:
             case = plan.cases[one.id]
             attempted = attempts.answer(
-                Attempt(case, one.side, number), agent, terms.retries, context.stop
+                Attempt(case, one.side, number), agent, terms.retries, context.stop, simulator
             )
             trial = graded(attempted.trace)
             # Assertions must see what redaction hides, and this is their last chance to.

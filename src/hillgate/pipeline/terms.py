@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from hillgate.errors import HillgateError
 from hillgate.grading.metric_config import words_in_metrics
-from hillgate.options import SamplingOptions, Settings
+from hillgate.options import GradingOptions, SamplingOptions, Settings
 from hillgate.pipeline import provenance
 from hillgate.pipeline.context import Context
 from hillgate.pipeline.selection import Selection, selection_of
@@ -26,6 +26,7 @@ class Terms:
     retries: int
     resume: bool
     confidential: bool
+    simulator: GradingOptions
     # The option is on, whether or not this run can have a control.
     controlled: bool
     metric_words: frozenset[str]
@@ -48,6 +49,7 @@ def terms_of(settings: Settings, context: Context, redactor: Redactor) -> Terms:
         retries=agent.retries,
         resume=agent.resume,
         confidential=settings.privacy.confidential,
+        simulator=settings.grading,
         controlled=settings.control.is_on,
         metric_words=words_in_metrics(settings),
     )

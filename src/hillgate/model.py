@@ -225,6 +225,15 @@ class Capture(Record):
     unrecorded: Unrecorded | None = None
 
 
+class Borrowed(Record):
+    """In a results file only: the parts of a try's replies that an earlier try holds."""
+
+    # The turn, the reply's field, and that try's place among the case's and then the control's.
+    parts: tuple[tuple[int, str, int], ...]
+    # The trace's own `altered`.
+    altered: bool = False
+
+
 class Trace(Record):
     """One pass through a case: a reply for each turn, or the error that ended it."""
 
@@ -236,6 +245,9 @@ class Trace(Record):
     altered: bool = False
     error_kind: ErrorKind | None = None
     capture: Capture | None = None
+    # A passing top-up keeps no replies or checks. With "same", it answered as the first try did.
+    omitted: Literal["same", "passed"] | None = None
+    borrowed: Borrowed | None = None
 
 
 class Check(Record):

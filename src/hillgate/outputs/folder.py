@@ -16,7 +16,7 @@ from hillgate.reports.html import html_chunks
 from hillgate.reports.junit import junit_chunks
 from hillgate.reports.links import NO_LINKS, Links
 from hillgate.reports.markdown import render_report
-from hillgate.storage import encode_run
+from hillgate.storage import run_chunks
 
 _SET_ASIDE = "previous-results.json"
 
@@ -104,7 +104,7 @@ def write_outputs(outcome: Outcome, options: OutputOptions, links: Links = NO_LI
         write_atomically(paths.comment, render_comment(run, links))
         write_atomically(paths.html, html_chunks(run))
         # Last, so that a results file vouches for the reports beside it.
-        write_atomically(paths.results, encode_run(run))
+        write_atomically(paths.results, run_chunks(run))
     except HillgateError:
         # There is no verdict now, so no report may go on showing one.
         clear_outputs(options)

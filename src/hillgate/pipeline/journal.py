@@ -1,8 +1,9 @@
 """The traces file: JSON Lines, written as answers arrive, read by `grade` and `--resume`."""
 
 import contextlib
+import io
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,7 +53,8 @@ class _Version(msgspec.Struct):
 
 def read_traces(path: Path) -> Traces | None:
     """None if the file is not a hillgate traces file."""
-    first, _, rest = read_bounded(path).removeprefix(b"\xef\xbb\xbf").partition(b"\n")
+    lines = io.BytesIO(read_bounded(path))
+    first = lines.readline().removeprefix(b"\xef\xbb\xbf")
     try:
         version = msgspec.json.decode(first, type=_Version).hillgate_traces
     except (ValueError, RecursionError):
@@ -64,7 +66,7 @@ def read_traces(path: Path) -> Traces | None:
     trials, finished = defaultdict(list), False
     try:
         header = msgspec.json.decode(first, type=Header)
-        for entry in _entries(rest):
+        for entry in _entries(lines):
             finished = entry.id is None
             if entry.id is not None and entry.trial:
                 trials[entry.id].append(entry.trial)
@@ -73,12 +75,11 @@ def read_traces(path: Path) -> Traces | None:
     return Traces(header, dict(trials), finished)
 
 
-def _entries(data: bytes) -> Iterator[Entry]:
-    *whole, last = data.split(b"\n")
-    yield from (msgspec.json.decode(line, type=Entry) for line in whole if line.strip())
-    # A kill can leave half a line at the end. Its case counts as not yet run.
-    with contextlib.suppress(ValueError):
-        yield msgspec.json.decode(last, type=Entry)
+def _entries(lines: Iterable[bytes]) -> Iterator[Entry]:
+    for line in filter(bytes.strip, lines):
+        # A kill can leave half a line at the end. Its case counts as not yet run.
+        with contextlib.nullcontext() if line.endswith(b"\n") else contextlib.suppress(ValueError):
+            yield msgspec.json.decode(line, type=Entry)
 
 
 class Journal:

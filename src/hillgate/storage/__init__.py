@@ -9,6 +9,7 @@ from hillgate.storage.runs import (
     require_baseline,
     require_finished,
     results_file,
+    run_chunks,
 )
 
 __all__ = [
@@ -20,4 +21,5 @@ __all__ = [
     "require_baseline",
     "require_finished",
     "results_file",
+    "run_chunks",
 ]

@@ -1,16 +1,20 @@
 """Reads and writes results files."""
 
+import io
 import os
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from hillgate.errors import HillgateError
 from hillgate.options import Settings
 from hillgate.plumbing import limits
 from hillgate.results import FORMAT, Run
 from hillgate.storage.imported import import_run
+from hillgate.storage.repeats import with_repeats, without_repeats
 from hillgate.storage.texts import packed, unpacked
 
 
@@ -19,14 +23,28 @@ class _Header(msgspec.Struct):
 
 
 def encode_run(run: Run) -> bytes:
-    data = msgspec.json.encode(packed(run))
-    if len(data) > limits.RESULTS_BYTES:
-        raise HillgateError(
-            f"The results would take {len(data) // limits.MIB:,} MiB, and no run could read more "
-            f"than {limits.RESULTS_BYTES // limits.MIB:,} MiB back. Lower repeats, or split the "
-            "dataset into suites."
-        )
-    return data
+    # Unlike a join, this does not hold the pieces beside the whole.
+    buffer = io.BytesIO()
+    buffer.writelines(run_chunks(run))
+    return buffer.getvalue()
+
+
+def run_chunks(run: Run) -> Iterator[bytes]:
+    """A results file, case by case. Raises HillgateError for one too large to read back."""
+    run = packed(run)
+    # No JSON holds a bare NUL, so it marks the cases' place.
+    head, tail = msgspec.json.encode(replace(run, cases=[msgspec.Raw(b"\0")])).split(b"\0")
+    size = len(head) + len(tail)
+    yield head
+    for number, case in enumerate(run.cases):
+        chunk = b"," * bool(number) + msgspec.json.encode(without_repeats(case))
+        if (size := size + len(chunk)) > limits.RESULTS_BYTES:
+            raise HillgateError(
+                f"The results pass {limits.RESULTS_BYTES // limits.MIB:,} MiB, so no run could "
+                "read them back. Lower repeats, or split the dataset into suites."
+            )
+        yield chunk
+    yield tail
 
 
 def parse_run(data: bytes, name: str) -> Run:
@@ -40,9 +58,9 @@ def parse_run(data: bytes, name: str) -> Run:
     if fault := _inconsistency(run):
         raise _damaged(name, fault)
     try:
-        return unpacked(run)
-    except KeyError:
-        raise _damaged(name, "it lacks a text of its captured requests") from None
+        return unpacked(replace(run, cases=list(map(with_repeats, run.cases))))
+    except LookupError:
+        raise _damaged(name, "it lacks a text that it refers to") from None
 
 
 def results_file(path: Path) -> Path:

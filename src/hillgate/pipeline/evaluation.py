@@ -185,4 +185,4 @@ def open_journal(path: Path, plan: Plan, terms: Terms) -> Journal:
     header = Header(
         FORMAT, key, draft.source, draft.sampling.repeats, listed, in_other_shards, unselected
     )
-    return Journal(path, header, recorder, resume=terms.resume)
+    return Journal(path, header, resume=terms.resume)

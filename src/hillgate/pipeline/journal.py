@@ -12,7 +12,6 @@ import msgspec
 from hillgate.errors import HillgateError
 from hillgate.model import Record, Trial
 from hillgate.plumbing.files import unwritable, write_atomically
-from hillgate.redaction.storable import Recorder
 from hillgate.results import CaseResult, Source
 from hillgate.storage import read_bounded
 
@@ -83,9 +82,8 @@ def _entries(lines: Iterable[bytes]) -> Iterator[Entry]:
 
 
 class Journal:
-    def __init__(self, path: Path, header: Header, recorder: Recorder, *, resume: bool) -> None:
+    def __init__(self, path: Path, header: Header, *, resume: bool) -> None:
         self.path = path
-        self._recorder = recorder
         kept = _resumable(path, header) if resume and path.exists() else {}
         self._kept = {id: deque(trials) for id, trials in kept.items()}
         entries = [Entry(id, trial) for id, trials in kept.items() for trial in trials]
@@ -97,7 +95,8 @@ class Journal:
         return kept.popleft() if kept else None
 
     def append(self, id: str, trial: Trial) -> None:
-        self._write(Entry(id, self._recorder.trial(trial)))
+        """The trial must be redacted."""
+        self._write(Entry(id, trial))
 
     def finish(self) -> None:
         self._write(Entry())

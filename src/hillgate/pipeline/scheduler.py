@@ -16,6 +16,7 @@ from hillgate.plumbing import limits
 from hillgate.redaction.storable import Recorder
 from hillgate.regression.draft import Draft, Try
 from hillgate.regression.rounds import Round
+from hillgate.regression.top_ups import as_kept
 from hillgate.regression.trials import graded
 from hillgate.results import Stopped
 
@@ -42,7 +43,8 @@ class Scheduler:
     stderr: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._recorder = Recorder(self.terms.redactor, limits.STORED_TEXT_CHARS)
+        self._redacted = Recorder(self.terms.redactor).trial
+        self._cut = Recorder(None, limits.STORED_TEXT_CHARS).trial
         self._numbers: Counter[Try] = Counter()
         self._outage = False
 
@@ -56,17 +58,20 @@ class Scheduler:
         """The draft with these tries' trials. A required try that never ran becomes an error."""
         numbers = [self._next_number(one) for one in tries]
         kept = (self._kept(one) for one in tries)
-        trials = {job: self._recorder.trial(trial) for job, trial in enumerate(kept) if trial}
+        trials = {job: self._cut(self._redacted(trial)) for job, trial in enumerate(kept) if trial}
         pending = [job for job in range(len(tries)) if job not in trials]
         calls = draft.agent_calls
         on_control = {job for job in pending if tries[job].side == "control"}
         finishing = self._finished(
             stage, pending, len(tries), lambda job: task(tries[job], numbers[job]), on_control
         )
-        for job, (trial, attempted) in finishing:
+        tops_up = draft.source.on_base_branch and not required
+        earlier = {Try(case.id): case.trials for case in draft.cases if tops_up}
+        for job, (whole, attempted) in finishing:
+            trial = self._redacted(as_kept(whole, earlier.get(tries[job], ())))
             self._keep(tries[job], trial, attempted.stderr)
             calls += attempted.agent_calls
-            trials[job] = self._recorder.trial(trial)
+            trials[job] = self._cut(trial)
         if required and self.stopped:
             not_run = graded(Trace(error=_NOT_RUN[self.stopped], error_kind="not_run"))
             trials = dict.fromkeys(pending, not_run) | trials
@@ -79,7 +84,7 @@ class Scheduler:
             return trial, Attempted(trial.trace)
 
         finishing = self._finished("Grading the base's answers again", range(count), count, work)
-        done = {job: self._recorder.trial(trial) for job, (trial, _) in finishing}
+        done = {job: self._cut(self._redacted(trial)) for job, (trial, _) in finishing}
         return [done.get(job) for job in range(count)]
 
     def _kept(self, one: Try) -> Trial | None:

@@ -38,9 +38,11 @@ def _without_answers(case: Case) -> Case:
 
 
 class Recorder:
-    """Makes storable copies. With no `limit`, texts are redacted but kept whole."""
+    """Makes storable copies. With no `limit` texts stay whole. With no `redactor`, for what is
+    already redacted, they are only cut.
+    """
 
-    def __init__(self, redactor: Redactor, limit: int | None = None) -> None:
+    def __init__(self, redactor: Redactor | None, limit: int | None = None) -> None:
         self._redactor = redactor
         self._limit = limit
 
@@ -107,7 +109,7 @@ class Recorder:
         return hidden or list(map(whole.reply, answers)) != answers
 
     def text(self, text: str) -> str:
-        text = self._redactor.text(text)
+        text = self._hidden(text)
         return shorten(text, self._limit) if self._limit else text
 
     def value(self, value: Any) -> Any:
@@ -118,9 +120,12 @@ class Recorder:
             return {self.value(key): self._field(key, item) for key, item in value.items()}
         if isinstance(value, list | tuple):
             return type(value)(map(self.value, value))
-        if type(value) is int and (masked := self._redactor.text(str(value))) != str(value):
+        if type(value) is int and (masked := self._hidden(str(value))) != str(value):
             return masked
         return value
+
+    def _hidden(self, text: str) -> str:
+        return self._redactor.text(text) if self._redactor else text
 
     def _field(self, name: Any, value: Any) -> Any:
         named = isinstance(value, str) and is_secret_field(str(name), value)
@@ -130,7 +135,7 @@ class Recorder:
         """One look at the whole record spares most of them the walk through their fields."""
         encoded = _encode(record).decode()
         is_short = self._limit is None or len(encoded) < self._limit
-        return is_short and not self._redactor.may_change(encoded)
+        return is_short and not (self._redactor and self._redactor.may_change(encoded))
 
     def _turn(self, turn: Turn) -> Turn:
         return Turn(
@@ -161,7 +166,7 @@ class Recorder:
 
     def _capture(self, capture: Capture) -> Capture:
         """Requests stay whole, to be compared. The relay records nothing that holds a secret."""
-        whole = self._redactor.text
+        whole = self._hidden
         setups = (map(sys.intern, map(whole, astuple(setup))) for setup in capture.setups)
         return replace(
             capture,

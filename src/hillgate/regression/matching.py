@@ -12,6 +12,7 @@ from hillgate.regression.evidence import samples
 from hillgate.regression.gate import loosened
 from hillgate.regression.screening import fit_prior
 from hillgate.regression.succession import MOST_REGRADED, alert_of, known_cases
+from hillgate.regression.top_ups import said, traces_to_regrade
 from hillgate.regression.trials import outcome
 from hillgate.results import (
     BaseSide,
@@ -96,13 +97,9 @@ def with_loosened(draft: Draft, gate: Gate, sampling: Sampling) -> Draft:
 def telling_base_answer(case: CaseResult) -> tuple[Reply, ...] | None:
     """The base's answer, if it says something that this run's do not."""
     replies = case.base.replies if case.base else None
-    said = _said(replies or ())
-    is_repeated = case.trials and all(_said(trial.trace.replies) == said for trial in case.trials)
+    answers = (trial.trace.replies for trial in case.trials if not trial.trace.omitted)
+    is_repeated = case.trials and all(said(answer) == said(replies or ()) for answer in answers)
     return None if is_repeated else replies
-
-
-def _said(replies: Sequence[Reply]) -> list[object]:
-    return [(reply.output, reply.tool_calls, reply.route) for reply in replies]
 
 
 def _edits(old: CaseResult, new: CaseResult) -> tuple[Edit, ...]:
@@ -142,14 +139,10 @@ def _is_stale(case: CaseResult, side: BaseSide) -> bool:
 def _regraded(
     stale: Sequence[tuple[CaseResult, CaseResult]], regrade: Regrade
 ) -> dict[str, BaseSide]:
-    whole = [
-        [t.trace.replies for t in old.trials if not (t.trace.error or t.trace.altered)]
-        for _, old in stale
-    ]
     jobs = [
-        (case, replies)
-        for (case, _), answers in zip(stale, whole, strict=True)
-        for replies in answers[:MOST_REGRADED]
+        (case, trace.replies)
+        for case, old in stale
+        for trace in traces_to_regrade(old.trials)[:MOST_REGRADED]
     ]
     graded: dict[str, list[Trial]] = {}
     for (case, _), trial in zip(jobs, regrade(jobs), strict=True):

@@ -161,6 +161,8 @@ def _try(trial: Trial, case: CaseResult, run: Run) -> TryView:
     mark, label = trial.status[0].upper(), str(trial.status)
     if trial.status == "pass" and _scored_worse(trial, case, run):
         mark, label = "W", "worse score"
+    if trial.trace.omitted:
+        return TryView(mark, f"{label} (only its outcome is kept)", retried=trial.trace.retried)
     return TryView(mark, label, turns, trial.trace.error, trial.trace.retried)
 
 

@@ -79,6 +79,7 @@ def _trial(trial: Trial, routes: Collection[Route]) -> Trial:
         retried=(WITHHELD,) * len(trace.retried),
         altered=True,
         error_kind=trace.error_kind,
+        omitted=trace.omitted,
         capture=trace.capture and _counts(trace.capture),
     )
     return replace(trial, trace=hidden, checks=tuple(_check(c, routes) for c in trial.checks))

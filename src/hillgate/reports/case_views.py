@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from hillgate.grading.checks import subject_of
-from hillgate.model import Reply
+from hillgate.model import Reply, Turn
 from hillgate.plumbing.text import figure, plural
 from hillgate.reports import wording
 from hillgate.reports.excerpts import differences
@@ -24,7 +24,9 @@ def in_full(case: CaseResult, run: Run, width: int) -> str:
     if len(lines) > _MOST_LINES:
         facts.append(f"- and {plural(len(lines) - _MOST_LINES, 'more check')}")
     if not run.source.confidential:
-        facts.append(f"- Prompt: {code(case.case.turns[_turn(case)].prompt, width)}")
+        facts.append(f"- Prompt: {code(_turns(case)[_turn(case)].prompt, width)}")
+    if stops := [r.stop_reason for r in case.shown_trial.trace.replies if r.stop_reason]:
+        facts.append(f"- Stopped early: {code(stops[0], 60)}")
     if case.base and case.base.regraded:
         facts.append(f"- {wording.REGRADED}")
     missed = wording.faults(case.shown_trial)
@@ -122,6 +124,10 @@ def _pair(case: CaseResult, run: Run) -> tuple[Reply | None, Reply | None]:
     return base, here
 
 
+def _turns(case: CaseResult) -> tuple[Turn, ...]:
+    return case.case.played(case.shown_trial.trace.replies).turns
+
+
 def _turn(case: CaseResult) -> int:
-    missed, last = wording.faults(case.shown_trial), len(case.case.turns) - 1
+    missed, last = wording.faults(case.shown_trial), len(_turns(case)) - 1
     return min(missed[0].turn, last) if missed else last

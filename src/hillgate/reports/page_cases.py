@@ -156,7 +156,7 @@ def _try(trial: Trial, case: CaseResult, run: Run) -> TryView:
             _answer(replies[number]) if is_open and number < len(replies) else None,
             [_check(check) for check in trial.checks if check.turn == number],
         )
-        for number, turn in enumerate(case.case.turns)
+        for number, turn in enumerate(case.case.played(replies).turns)
     ]
     mark, label = trial.status[0].upper(), str(trial.status)
     if trial.status == "pass" and _scored_worse(trial, case, run):
@@ -176,7 +176,9 @@ def _scored_worse(trial: Trial, case: CaseResult, run: Run) -> bool:
 
 def _answer(reply: Reply) -> AnswerView:
     calls = None if reply.tool_calls is None else list(map(_call, reply.tool_calls))
-    return AnswerView(reply.output, calls, "" if reply.route is None else f"Route: {reply.route}")
+    notes = {"Route": reply.route, "Stopped early": reply.stop_reason}
+    note = " · ".join(f"{name}: {said}" for name, said in notes.items() if said is not None)
+    return AnswerView(reply.output, calls, note)
 
 
 def _call(call: ToolCall) -> CallView:

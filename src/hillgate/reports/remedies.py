@@ -8,6 +8,8 @@ from hillgate.results import CaseResult
 _BY_ERROR = {
     "not_run": "Run again once the cause is gone.",
     "timeout": "Find what hangs, or raise timeout-seconds.",
+    "cut_off": "Raise the agent's limit on output tokens, or find what set off the filter.",
+    "simulator": "Repair the model that plays the user. The agent is not at fault.",
 }
 _BY_SKIP = {
     "not sandboxed": "Give the agent harmless tools, then set sandboxed.",

@@ -101,7 +101,7 @@ def faults(trial: Trial) -> list[Check]:
 
 
 def fault_line(check: Check, case: CaseResult) -> str:
-    turn = f"turn {check.turn + 1}, " if len(case.case.turns) > 1 else ""
+    turn = f"turn {check.turn + 1}, " if case.case.most_turns > 1 else ""
     severity = "" if check.severity == "normal" else f" ({check.severity})"
     reason = check.reason.strip().partition("\n")[0]
     name = check.metric or check.type
@@ -150,7 +150,9 @@ def is_only_scored(case: CaseResult) -> bool:
 
 
 def classification(case: CaseResult) -> str:
-    if case.status == "error":
+    if case.status == "error" and case.shown_trial.trace.error_kind == "simulator":
+        label = "simulated user error"
+    elif case.status == "error":
         label = "agent error" if case.shown_trial.trace.error else "grading error"
     elif case.change == "regressed":
         label = "regression"

@@ -11,7 +11,7 @@ _MOST_CHARS = 3000
 
 def account(result: CaseResult) -> dict[str, str]:
     """What was asked, what came back, and what was wrong with it."""
-    trial, case = result.shown_trial, result.case
+    trial, case = result.shown_trial, result.case.played(result.shown_trial.trace.replies)
     earlier = [f"{message['role']}: {message.get('content')}" for message in case.earlier]
     findings = [_finding(check) for check in trial.checks if check.status != "pass" or check.metric]
     if trial.trace.error:

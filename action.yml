@@ -91,7 +91,7 @@ inputs:
   max-regressions:
     description: "The most cases that may regress. Default: 0"
   min-pass-rate:
-    description: "The lowest pass rate, such as 0.9 or 90%."
+    description: "The lowest pass rate, such as 0.9 or 90%, of all cases or of those with a tag. One on each line."
   max-route-fpr:
     description: "The highest false-positive rate of routing."
   min-route-recall:
@@ -100,6 +100,10 @@ inputs:
     description: "The worst mean that a scored metric may have. One on each line."
   max-score-drop:
     description: "The most points that a metric's mean may lose against the base. One on each line."
+  max-token-increase:
+    description: "The most that tokens may rise against the base, such as 25%."
+  max-cost-increase:
+    description: "The most that the cost may rise against the base, such as 25%."
   fail-on:
     description: "The verdict that gives exit status 1: fail, review or never. Default: fail"
   paths-ignore:

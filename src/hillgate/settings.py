@@ -18,6 +18,7 @@ _VARIABLE = re.compile(r"\$\{(?P<name>\w+)(?::-(?P<default>[^}]*))?\}")
 # Keys of Google Agents CLI's eval_config.yaml.
 _ALIASES = {"metrics-to-run": "metrics"}
 _CUSTOM_METRICS = "custom-metrics"
+_DEFAULTS = "defaults"
 _MAY_HOLD_SECRETS = {"agent-header", "agent-body", "command"}
 AGENT_CHOICES = {"command", "agent-url", "agent-function"}
 _FOR_HTTP_ONLY = ("agent-body", "agent-output", "agent-tool-calls")
@@ -55,6 +56,7 @@ def _with_given(
     custom_metrics = config.pop(_CUSTOM_METRICS, None) or []
     if not isinstance(custom_metrics, list):
         raise HillgateError(f"{parsed['config']}: custom_metrics must be a list of metrics.")
+    defaults = _default_assertions(config.pop(_DEFAULTS, None), parsed.get("config", ""))
     if AGENT_CHOICES & parsed.keys():
         config = {name: value for name, value in config.items() if name not in AGENT_CHOICES}
     origin = f"{parsed.get('config')}: "
@@ -69,7 +71,11 @@ def _with_given(
         for group, kind in GROUPS.items()
     }
     settings = Settings(
-        **groups, config=parsed.get("config"), custom_metrics=tuple(custom_metrics), given=parsed
+        **groups,
+        config=parsed.get("config"),
+        custom_metrics=tuple(custom_metrics),
+        given=parsed,
+        default_assertions=defaults,
     )
     _refuse_conflicts(settings)
     return settings
@@ -98,6 +104,16 @@ def _expanded(template: str, environ: Mapping[str, str], place: str) -> str:
         raise HillgateError(f"{place}: {template!r} must expand to {wanted}.") from None
 
 
+def _default_assertions(defaults: Any, config: str) -> tuple[Any, ...]:
+    if defaults is None:
+        return ()
+    for key in sorted(map(str, defaults.keys() - {"assertions"})) if type(defaults) is dict else ():
+        raise HillgateError(f"{config}: defaults takes only assertions. Set '{key}' on each case.")
+    if type(defaults) is not dict or type(defaults.get("assertions")) is not list:
+        raise HillgateError(f"{config}: defaults must be written as {{assertions: [...]}}.")
+    return tuple(defaults["assertions"])
+
+
 def _parse(raw: Mapping[str, Any], origin: str) -> dict[str, Any]:
     parsed, faults = {}, []
     for name, value in raw.items():
@@ -114,10 +130,10 @@ def _parse(raw: Mapping[str, Any], origin: str) -> dict[str, Any]:
 
 
 def _read(path: str) -> dict[str, Any]:
-    document = read_config(Path(path)) or {}
+    document = read_config(Path(path), unsettled=_DEFAULTS) or {}
     if not isinstance(document, dict):
         raise HillgateError(f"{path}: a config maps option names to values, as in 'retries: 1'.")
-    known = {*OPTIONS, _CUSTOM_METRICS} - {"config", "github-token", "working-directory"}
+    known = {*OPTIONS, _DEFAULTS, _CUSTOM_METRICS} - {"config", "github-token", "working-directory"}
     config, faults = {}, []
     for key, value in document.items():
         name = str(key).replace("_", "-")

@@ -7,6 +7,8 @@ from hillgate.model import Reply, ToolCall, Usage
 from tests.support.grading import grade
 from tests.support.readers import load
 
+pytestmark = pytest.mark.usefixtures("scratch_folder")
+
 
 def case_of(written, turns=1, **fields):
     text = f"- id: a\n  turns: {[{'prompt': 'x'}] * turns}\n  assertions:\n  - {written}\n"

@@ -25,6 +25,7 @@ _FOR_SIMULATED_USERS = ("judge-url", "judge-model", "judge-timeout-seconds", "si
     "tag",
     "shard",
     "agent",
+    "metric-python",
     "repeats",
     "redact",
 )

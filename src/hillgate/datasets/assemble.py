@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from hillgate.datasets.assertions import for_conversations
 from hillgate.datasets.cases import make_case
 from hillgate.datasets.drafts import CaseDraft, DatasetFile, Fault
 from hillgate.datasets.schema import SchemaCheck
@@ -43,19 +44,22 @@ def content_hash(cases: Iterable[Case]) -> str:
     return digest.hexdigest()
 
 
-def _default_faults(place: str, assertions: list[Any], schema: SchemaCheck) -> list[str]:
+def _default_faults(place: str, assertions: list[Any], file: str, schema: SchemaCheck) -> list[str]:
     """Found once, on a case that has all that an assertion can need, rather than on each."""
-    fields = {"prompt": "-", "expected": "-", "expected_route": True, "assertions": assertions}
-    make_case(draft := CaseDraft(fields), "", schema)
+    fields = {"prompt": "-", "expected": "0", "expected_route": True, "assertions": assertions}
+    make_case(draft := CaseDraft(fields), file, schema)
     return [f"{place}{f.field.removeprefix('assertions')}: {f.problem}" for f in draft.faults]
 
 
 def _add_defaults(file: DatasetFile, schema: SchemaCheck) -> None:
     for place, assertions in file.defaults.items():
-        faults = _default_faults(place, assertions, schema)
+        faults = _default_faults(place, assertions, file.name, schema)
         file.faults += faults
         for draft in () if faults else file.drafts:
-            draft.add_assertions(assertions)
+            is_conversation = draft.fields.keys() & {"turns", "simulated_user"}
+            draft.add_assertions(
+                list(map(for_conversations, assertions)) if is_conversation else assertions
+            )
 
 
 def _as_written(draft: CaseDraft, schema: SchemaCheck) -> Case | None:

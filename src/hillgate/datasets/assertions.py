@@ -1,9 +1,12 @@
 """From an assertion that the schema accepts to the one that a case holds."""
 
+import os
 from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
 
 from hillgate.datasets.drafts import Fault
-from hillgate.grading.checks import CHECK_TYPES
+from hillgate.grading.checks import CHECK_TYPES, spell_assertion
 from hillgate.grading.declaration import Written
 from hillgate.model import Case
 
@@ -22,6 +25,26 @@ def assertion_faults(written: Written, turn: Written, case: Case, place: str) ->
         kind.pin(written, case)
     except ValueError as problem:
         yield Fault(f"{place}.value", str(problem))
+
+
+def for_conversations(default: Any) -> Any:
+    """What a default forbids, it forbids in every turn, unless it has a scope of its own."""
+    spelled = spell_assertion(default)
+    looks_for = CHECK_TYPES[spelled["type"]].looks_for
+    if "scope" in spelled or looks_for != ("presence" if spelled.get("not") else "absence"):
+        return default
+    return default | {"scope": "conversation"}
+
+
+def from_folder(written: Any, folder: Path) -> Any:
+    """An assertion that was written in this folder, as seen from the working directory."""
+    kind = CHECK_TYPES.get(str(written.get("type"))) if isinstance(written, dict) else None
+    value = written.get("value") if kind else None
+    if kind and kind.is_group and isinstance(value, list):
+        return written | {"value": [from_folder(member, folder) for member in value]}
+    if kind and kind.names_file and (folder / str(value).rpartition(":")[0]).is_file():
+        return written | {"value": os.path.relpath(folder / str(value))}
+    return written
 
 
 def pinned(written: Written, case: Case) -> Written:

@@ -106,6 +106,9 @@ DATASET_SCHEMA: dict[str, Any] = {
     "required": ["cases"],
     "properties": {
         "version": fields.text("Your own label for this revision.", shortest=0).schema,
+        "defaults": fields.record(
+            "What every case gets.", {"assertions": _TURN["assertions"]}
+        ).schema,
         "cases": fields.list_of("The cases.", Field({"$ref": "#/$defs/case"}), minItems=1).schema,
     },
     "$defs": {"case": _case_schema | {"anyOf": _ASKS}, "assertion": ASSERTION_SCHEMA},

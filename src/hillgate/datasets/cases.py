@@ -21,7 +21,7 @@ def make_case(draft: CaseDraft, file: str, schema: SchemaCheck) -> Case | None:
         return None
     malformed = schema.faults(fields)
     draft.faults += malformed
-    shell = Case("", (), extra=draft.extra, file=file)
+    shell = Case("", (), extra=draft.extra, file=draft.file or file)
     draft.faults += _rule_faults(fields, shell, [fault.field for fault in malformed])
     if draft.faults:
         return None

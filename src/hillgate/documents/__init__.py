@@ -9,12 +9,17 @@ from hillgate.errors import HillgateError
 from hillgate.plumbing import limits
 
 
-def read_config(path: Path) -> Any:
-    """YAML or JSON. Numbers and booleans may arrive as the text that was typed."""
+def read_config(path: Path, unsettled: str | None = None) -> Any:
+    """YAML or JSON. Numbers and booleans may arrive as the text that was typed.
+
+    Under the key `unsettled` they stay Bare, as in a dataset.
+    """
     text = read_text(path)
     is_json = path.suffix.lower() == ".json" and text.strip()
     document = parse_json(text, str(path)) if is_json else parse_yaml(text, str(path))
-    return settle(document.data, str)
+    if not isinstance(data := document.data, dict):
+        return settle(data, str)
+    return {key: item if key == unsettled else settle(item, str) for key, item in data.items()}
 
 
 def read_text(path: Path, limit: int = limits.DATASET_BYTES) -> str:

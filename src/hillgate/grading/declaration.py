@@ -18,6 +18,7 @@ Subject = Literal[
     "other", "wanted_text", "banned_text", "overlap", "json", "latency", "route",
     "wanted_tool", "banned_tool", "trajectory",
 ]  # fmt: skip
+TOOL_SUBJECTS = ("wanted_tool", "banned_tool", "trajectory")
 
 # What an assertion of any type may have.
 SHARED_FIELDS = {
@@ -53,9 +54,13 @@ class CheckType:
     # Adds hashes of what else the outcome rests on, so that editing that edits the check.
     # Raises ValueError with the cause and the cure.
     pin: Callable[[Written, Case], Written] = lambda written, _: written
+    # Its value is FILE:NAME.
+    names_file: bool = False
     # Its value is a list of assertions.
     is_group: bool = False
     scope: Scope | None = None
+    # For a check that searches for something, wherever that may be.
+    looks_for: Literal["presence", "absence"] | None = None
     remedy: str = "Fix the agent, or the check if the answer is right."
     subject: Subject = "other"
     scale: Scale | None = None

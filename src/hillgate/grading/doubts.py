@@ -3,30 +3,68 @@
 import difflib
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+
+from msgspec.structs import replace
 
 from hillgate.grading.checks import assertions_in, subject_of
-from hillgate.grading.declaration import listed
+from hillgate.grading.declaration import TOOL_SUBJECTS, listed
 from hillgate.grading.triggers import has_triggered, route_said
+from hillgate.model import Assertion, Gap
 from hillgate.plumbing.text import one_line, plural
 from hillgate.regression.confusion import route_key
-from hillgate.results import CaseResult, Gap
+from hillgate.results import CaseResult, Run
 
 _NEAR = 0.85
 _MOST_NAMED = 3
 
 
-def with_doubts(gaps: Sequence[Gap], cases: Sequence[CaseResult], *, quoting: bool) -> list[Gap]:
-    """Each doubt takes the place of its like from an earlier look at some of these cases."""
-    doubts = [*_near_misses(cases, quoting), *_unreadable_routes(cases)]
-    return [*doubts, *(gap for gap in gaps if all(gap.remedy != d.remedy for d in doubts))]
+def with_doubts(run: Run, metrics: Collection[str], *, quoting: bool) -> list[Gap]:
+    """The run's gaps. A doubt takes the place of its like from one shard of these cases."""
+    cases = run.cases
+    found = [*_near_misses(cases, quoting), *_earlier_calls(cases), *_unreadable_routes(cases)]
+    doubts = [replace(gap, is_warning=True) for gap in (*found, *_idle_metrics(run, metrics))]
+    return [*doubts, *(gap for gap in run.gaps if all(gap.remedy != d.remedy for d in doubts))]
+
+
+def _idle_metrics(run: Run, metrics: Collection[str]) -> Iterator[Gap]:
+    idle = [name for name in metrics if name not in run.metrics]
+    was_graded = any(not trial.trace.error for case in run.cases for trial in case.trials)
+    if idle and was_graded and not (run.source.shard or run.source.selection):
+        yield Gap(
+            f"{', '.join(idle)} applied to no case, as the function always returned None.",
+            "Check that the function returns its score.",
+        )
+
+
+def _earlier_calls(cases: Sequence[CaseResult]) -> Iterator[Gap]:
+    if ids := tuple(case.id for case in cases if _misses_an_earlier_call(case)):
+        yield Gap(
+            f"In {plural(len(ids), 'case')} an earlier turn called a tool that only the last turn "
+            "forbids.",
+            "Add scope: conversation to forbid it in every turn, or scope: turn if this is meant.",
+            ids,
+        )
+
+
+def _misses_an_earlier_call(result: CaseResult) -> bool:
+    bans = [a for a in result.case.turns[-1].assertions if _bans_a_tool(a) and not a.scope]
+    names = {name for ban in bans if not ban.options for name in listed(ban.value)}
+    for trial in result.trials if names else ():
+        replies = trial.trace.replies
+        for turn, reply in zip(result.case.played(replies).turns[:-1], replies, strict=False):
+            # A turn with a check of its own on tools has had a person's thought.
+            is_checked = any(subject_of(a.type) in TOOL_SUBJECTS for a in turn.assertions)
+            if not is_checked and any(call.name in names for call in reply.tool_calls or ()):
+                return True
+    return False
 
 
 def _near_misses(cases: Sequence[CaseResult], quoting: bool) -> Iterator[Gap]:
     banned = defaultdict(list)
     for case in cases:
         for assertion in assertions_in([case.case]):
-            if assertion.value and _bans_a_tool(subject_of(assertion.type), assertion.negated):
+            if _bans_a_tool(assertion):
                 for name in listed(assertion.value):
                     banned[name].append(case.id)
     replies = [reply for case in cases for trial in case.trials for reply in trial.trace.replies]
@@ -43,8 +81,8 @@ def _near_misses(cases: Sequence[CaseResult], quoting: bool) -> Iterator[Gap]:
         )
 
 
-def _bans_a_tool(subject: str, negated: bool) -> bool:
-    return subject == ("wanted_tool" if negated else "banned_tool")
+def _bans_a_tool(assertion: Assertion) -> bool:
+    return subject_of(assertion.type) == ("wanted_tool" if assertion.negated else "banned_tool")
 
 
 def _meant(name: str, seen: set[str]) -> str | None:

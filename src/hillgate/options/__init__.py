@@ -247,6 +247,8 @@ class Settings:
     custom_metrics: tuple[Any, ...] = ()
     # The parsed flags or inputs by option name, without what the config supplied.
     given: dict[str, Any] = field(default_factory=dict, repr=False)
+    # A config's `defaults.assertions`, as they were written.
+    default_assertions: tuple[Any, ...] = ()
     control: ControlOptions = field(default_factory=ControlOptions)
 
 

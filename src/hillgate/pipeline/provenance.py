@@ -96,7 +96,7 @@ def _flag(name: str, value: Any) -> Iterator[str]:
         return
     if isinstance(value, dict):
         value = [f"{key}={item}".removeprefix("*=") for key, item in value.items()]
-    elif not option.repeatable:
+    elif not (option.repeatable and isinstance(value, tuple | list)):
         value = [shlex.join(value) if isinstance(value, tuple) else value]
     for item in value:
         yield from (f"--{name}", str(item))

@@ -4,8 +4,10 @@ import difflib
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from hillgate.datasets import load_dataset
+from hillgate.datasets.assertions import from_folder
 from hillgate.errors import HillgateError
 from hillgate.model import Case, Dataset
 from hillgate.options import Settings
@@ -15,8 +17,12 @@ def open_dataset(settings: Settings, path: str | None = None) -> Dataset:
     options = settings.dataset
     if not (path := path or options.dataset):
         raise HillgateError("No dataset is given. Set dataset to a file, a folder or a glob.")
+    folder = Path(settings.config or "").parent
     return load_dataset(
-        path, prompt_template=options.prompt_template, reference_check=options.reference_check
+        path,
+        prompt_template=options.prompt_template,
+        reference_check=options.reference_check,
+        defaults=[from_folder(written, folder) for written in settings.default_assertions],
     )
 
 

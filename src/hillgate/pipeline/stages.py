@@ -159,7 +159,7 @@ def with_baseline(
 def finish(draft: Draft, terms: Terms, stderr: Mapping[str, str] | None = None) -> Outcome:
     run = _with_base_redacted(conclude(draft), Recorder(terms.redactor))
     if not run.source.confidential:
-        gaps = with_doubts(run.gaps, run.cases, quoting=not terms.confidential)
+        gaps = with_doubts(run, draft.definitions, quoting=not terms.confidential)
         run = replace(run, gaps=gaps)
     if terms.confidential or run.source.confidential:
         return Outcome(withhold(run))

@@ -64,6 +64,14 @@ def rate(value: Any) -> float:
     return _number(value, wanted, lambda n: 0 <= n <= 1)
 
 
+def increase(value: Any) -> float:
+    # A bare 25 is more likely a forgotten sign than a rise of 2,500%.
+    wanted = "a percentage, such as 25%, or a share from 0 to 1"
+    if word(value).endswith("%"):
+        return round(_number(word(value)[:-1], wanted, lambda n: n >= 0) / 100, 12)
+    return _number(value, wanted, lambda n: 0 <= n <= 1)
+
+
 def choice(*allowed: str) -> Parser:
     def parse(value: Any) -> str:
         if word(value).lower() not in allowed:
@@ -130,6 +138,14 @@ def _pairs(value: Any) -> list[tuple[str, str]]:
         return [(word(key), word(item)) for key, item in value.items()]
     split = (item.rpartition("=") for item in words(value))
     return [(name.strip(), item.strip()) for name, _, item in split]
+
+
+def rates(value: Any) -> float | dict[str, float]:
+    """One share, or shares by name with `*` for the one that has none."""
+    by_name = {name or "*": rate(share) for name, share in _pairs(value)}
+    if not by_name:
+        raise ValueError("a share such as 90%, or name=share")
+    return by_name["*"] if by_name.keys() == {"*"} else by_name
 
 
 def per_metric(minimum: float = -math.inf) -> Parser:

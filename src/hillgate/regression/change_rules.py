@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from hillgate.plumbing.text import plural
 from hillgate.regression.evidence import comparable_history
 from hillgate.regression.history import has_passed
+from hillgate.regression.rates import floors_of
 from hillgate.results import Rule, Run
 
 
@@ -53,7 +54,9 @@ def broad_drop(run: Run, _: None) -> Iterator[Rule]:
 
 def failing_without_baseline(run: Run, _: None) -> Iterator[Rule]:
     # A failure that a control has ruled on has a change.
-    failed = sum(case.status == "fail" and case.change is None for case in run.cases)
+    unruled = (case for case in run.cases if case.status == "fail" and case.change is None)
+    floors = floors_of(run.gate.limit("min-pass-rate"))
+    failed = sum(floors.keys().isdisjoint(case.case.tags) for case in unruled)
     name, has_floor = "failing-without-baseline", run.gate.min_pass_rate is not None
     if run.comparison or has_floor or run.gate.min_score or (control_stands_in(run) and not failed):
         yield Rule(name, "does not apply", str(run.totals.failed), "off")

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from hillgate.regression import broad, gate, history, measures, pairs, upkeep
 from hillgate.regression.changes import classified
 from hillgate.regression.confusion import confusion
+from hillgate.regression.consumption import consumption
 from hillgate.regression.draft import Draft
 from hillgate.regression.reviews import find_reviews
 from hillgate.regression.score_drops import score_drops
@@ -41,6 +42,7 @@ def _measured(draft: Draft, cases: list[CaseResult]) -> Run:
         pass_rate=measures.pass_rate_shift(cases),
         scores=measures.score_shifts(cases),
         broad_drop_p=chance,
+        consumption=consumption(cases),
         accepted_alert=still_open(draft.comparison.accepted_alert, cases),
     )
     return Run(
@@ -48,6 +50,7 @@ def _measured(draft: Draft, cases: list[CaseResult]) -> Run:
         verdict="fail",
         source=draft.source,
         totals=measures.totals(cases),
+        tags=measures.by_tag(cases),
         rules=[],
         reviews=[],
         metrics=measures.metrics(cases, draft.definitions),

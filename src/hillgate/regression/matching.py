@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from hillgate.model import Reply, Trial
 from hillgate.regression import history, statistics
+from hillgate.regression.consumption import used_by
 from hillgate.regression.draft import Draft
 from hillgate.regression.evidence import samples
 from hillgate.regression.gate import loosened
@@ -45,6 +46,7 @@ def match_baseline(
     pairs = [(case, earlier[case.id]) for case in draft.cases if case.id in earlier]
     sides = {case.id: _side(old, _edits(old, case)) for case, old in pairs}
     sides |= _regraded([(c, old) for c, old in pairs if _is_stale(c, sides[c.id])], regrade)
+    sides = {case.id: replace(sides[case.id], used=used_by(old.trials)) for case, old in pairs}
     selected = {case.id for case in draft.cases} if selected is None else selected
     absent = [case for case in earlier.values() if case.id not in selected]
     left_out = [case for case in absent if case.id in (known or ())]

@@ -28,6 +28,14 @@ def totals(cases: Sequence[CaseResult]) -> Totals:
     )
 
 
+def by_tag(cases: Sequence[CaseResult]) -> dict[str, Totals]:
+    tagged = defaultdict(list)
+    for case in cases:
+        for tag in set(case.case.tags):
+            tagged[tag].append(case)
+    return {tag: totals(tagged[tag]) for tag in sorted(tagged)}
+
+
 def metrics(
     cases: Sequence[CaseResult], definitions: Mapping[str, MetricDefinition]
 ) -> dict[str, Metric]:

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from hillgate.plumbing import globs, values
-from hillgate.plumbing.text import percent, plural
-from hillgate.regression import change_rules, score_rules
+from hillgate.plumbing.text import plural
+from hillgate.regression import change_rules, consumption, rates, score_rules
 from hillgate.regression.critical import breaks_critical
-from hillgate.regression.evidence import TOLERANCE
 from hillgate.results import Comparison, Rule, Run
 
 
@@ -81,19 +80,18 @@ def _rate_rule(
     side = "below" if is_floor else "above"
 
     def apply(run: Run, limit: float | None) -> Iterator[Rule]:
-        measured, cause = measure(run), ""
-        if limit is None:
-            yield Rule(name, "not set", percent(measured), "off")
-            return
-        if measured is None:
-            cause = f"{label} could not be measured"
-        elif (limit - measured if is_floor else measured - limit) > TOLERANCE:
-            cause = f"{label} {percent(measured)} is {side} {percent(limit)}"
-        yield Rule.held(name, percent(limit), percent(measured), cause)
+        yield rates.held_to(name, label, measure(run), limit)
 
     limit = Limit(None, values.rate, "RATE", help, floor_fell if is_floor else ceiling_rose)
     return GateRule(
         name, apply, f"The {label} can be measured, and is not {side} this.", limit=limit
+    )
+
+
+def _a_floor_fell(before: rates.Floors, now: rates.Floors, base: Comparison) -> bool:
+    floors = rates.floors_of(now)
+    return any(
+        floor_fell(old, floors.get(tag), base) for tag, old in rates.floors_of(before).items()
     )
 
 
@@ -149,9 +147,12 @@ RULES = (
         "score-drop", score_rules.score_drop,
         "No metric's mean is worse beyond chance and by 5% of its range, or by 10% if it has none.",
         "for each metric without a `max-score-drop`"),
-    _rate_rule(
-        "min-pass-rate", "pass rate", "The lowest pass rate, such as 0.9 or 90%.",
-        lambda run: run.totals.pass_rate),
+    GateRule(
+        "min-pass-rate", rates.min_pass_rate,
+        "The pass rate, of all cases or of a tag's, can be measured and is not below this.", "off",
+        Limit(None, values.rates, "[TAG=]RATE",
+              "The lowest pass rate, such as 0.9 or 90%, of all cases or of those with a tag.",
+              _a_floor_fell, repeatable=True)),
     _rate_rule(
         "max-route-fpr", "routing false-positive rate",
         "The highest false-positive rate of routing.", lambda run: run.routing.fpr),
@@ -169,6 +170,17 @@ RULES = (
         Limit(None, values.per_metric(0), "[METRIC=]X",
               "The most points that a metric's mean may lose against the base.", _score_drop_eased,
               repeatable=True)),
+    GateRule(
+        "max-token-increase", consumption.max_token_increase,
+        "Input and output tokens rose by at most this share, over the cases that both sides ran.",
+        "off",
+        Limit(None, values.increase, "SHARE",
+              "The most that tokens may rise against the base, such as 25%.", ceiling_rose)),
+    GateRule(
+        "max-cost-increase", consumption.max_cost_increase, "The same, for the cost in dollars.",
+        "off",
+        Limit(None, values.increase, "SHARE",
+              "The most that the cost may rise against the base, such as 25%.", ceiling_rose)),
     GateRule(
         "failing-without-baseline", change_rules.failing_without_baseline,
         "No case fails. A first base-branch run only asks for review.",

@@ -46,7 +46,8 @@ def outcome(trials: Sequence[Trial], min_passes: int) -> tuple[Status, dict[str,
 def settled(case: CaseResult, sampling: Sampling, metric_names: Iterable[str]) -> CaseResult:
     """The case with its status and scores, once its first tries are in."""
     status, scores = outcome(case.trials[: sampling.repeats], sampling.min_passes)
-    unscored = tuple(name for name in metric_names if name not in scores)
+    # A metric that neither scored nor broke did not apply.
+    unscored = tuple(name for name in metric_names if name not in scores and status == "error")
     skipped = "no checks" if status == "skip" else None
     return replace(case, status=status, scores=scores, unscored=unscored, skipped=skipped)
 

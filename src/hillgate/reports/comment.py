@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from hillgate.plumbing.text import plural
-from hillgate.reports import control, notices, overview, sections, wording
+from hillgate.reports import breakdowns, control, notices, overview, sections, wording
 from hillgate.reports.case_views import in_brief, in_full, in_rows
 from hillgate.reports.inert import block, code, folded, id_list, joined, prose, titled
 from hillgate.reports.links import NO_LINKS, Links
@@ -106,6 +106,7 @@ def _details(run: Run, urgent: Sequence[CaseResult], links: Links, room: Room) -
     fixed = [case.id for case in others if case.change == "fixed"]
     yield titled(f"Fixed ({len(fixed):,})", id_list(fixed, most))
     yield titled("Scores", sections.metrics(run, most), sections.score_changes(run, most))
+    yield titled("By tag", breakdowns.tag_table(run, most))
     yield titled("Gate rules", sections.rules(run, most), sections.pass_rate(run))
     yield titled("Routing", sections.routing(run, most))
     yield titled("Latency and usage", sections.cost(run))

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from hillgate.grading.checks import types_in
 from hillgate.plumbing.text import plural
-from hillgate.reports import notices, overview, sections, wording
+from hillgate.reports import breakdowns, notices, overview, sections, wording
 from hillgate.reports.case_views import in_full, in_rows, left_out
 from hillgate.reports.comment import MARKS
 from hillgate.reports.inert import block, code, id_list, joined, prose, table
@@ -106,6 +106,8 @@ def _results(run: Run, links: Links) -> Iterator[str]:
             "Token overlap is a lexical proxy: twice the words that the answer and the reference "
             "share, over the words of both. It needs a person's look."
         )
+    if by_tag := breakdowns.tag_table(run, _MOST_ROWS):
+        yield f"### By tag\n\n{by_tag}"
     if run.metrics:
         yield f"### Metrics\n\n{sections.metrics(run, _MOST_ROWS)}"
         yield "\n".join(

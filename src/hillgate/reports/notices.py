@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from hillgate.plumbing.text import plural
-from hillgate.reports import control, memory
+from hillgate.reports import breakdowns, control, memory
 from hillgate.reports.notice import Notice
 from hillgate.reports.wording import skip_reason
 from hillgate.results import Run
@@ -12,6 +12,7 @@ from hillgate.results import Run
 
 def alerts(run: Run) -> Iterator[Notice]:
     """News that belongs under the headline, even of a green run. An ordinary run has none."""
+    yield from map(Notice, breakdowns.rises(run))
     yield from control.news(run)
     yield from memory.accepted_alert(run)
     yield from memory.new_doubts(run)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hillgate.plumbing.text import figure, log_safe, one_line, percent, plural, printable
 from hillgate.regression.measures import score_pairs
-from hillgate.reports import notices, overview, wording
+from hillgate.reports import breakdowns, notices, overview, wording
 from hillgate.reports.next_steps import next_steps
 from hillgate.results import CaseResult, Gap, Run
 
@@ -77,6 +77,8 @@ def _scores(run: Run) -> Iterator[str]:
 
 
 def _context(run: Run) -> Iterator[str]:
+    if by_tag := breakdowns.tag_line(run):
+        yield by_tag
     routing = run.routing
     if routing.tp + routing.fp + routing.tn + routing.fn:
         yield (

@@ -14,6 +14,7 @@ from hillgate.results.cases import (
 )
 from hillgate.results.figures import (
     Confusion,
+    Consumption,
     Cost,
     Drop,
     DropOutcome,
@@ -54,6 +55,7 @@ __all__ = [
     "Change",
     "Comparison",
     "Confusion",
+    "Consumption",
     "Control",
     "Cost",
     "Doubt",

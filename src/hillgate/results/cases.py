@@ -66,6 +66,8 @@ class BaseSide(Record):
     regraded: bool = False
     # Why the two sides cannot be compared, if so.
     incomparable: str | None = None
+    # The mean tokens, dollars and tool calls of a try, as far as they were reported.
+    used: dict[str, float] = {}
 
 
 class Evidence(Record):

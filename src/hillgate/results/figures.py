@@ -77,6 +77,18 @@ class Shift(Record):
     interval: tuple[float, float] | None
 
 
+class Consumption(Record):
+    """A sum on both sides over the cases that both ran, with each case's mean over its tries."""
+
+    base: float
+    here: float
+    cases: int
+    # Higher by more than chance explains.
+    rose: bool
+    # Cases that reported it on the base, and not here.
+    unreported: int = 0
+
+
 class Drop(Record):
     """A test of the whole suite: of its passes, or of one metric's mean."""
 

@@ -6,7 +6,17 @@ from typing import Any, Literal
 from hillgate.model import Gap as Gap
 from hillgate.model import Record, RequestChange
 from hillgate.results.cases import CaseResult
-from hillgate.results.figures import Cost, Drop, Metric, Routing, Shift, Sight, Totals, TrendPoint
+from hillgate.results.figures import (
+    Consumption,
+    Cost,
+    Drop,
+    Metric,
+    Routing,
+    Shift,
+    Sight,
+    Totals,
+    TrendPoint,
+)
 
 FORMAT = 1
 # The key in a run's `judge` that names another tool, whose results were imported.
@@ -47,11 +57,14 @@ class Gate(Record):
         """From limits by option name, with None for those that are not set."""
         given = {name.replace("-", "_"): v for name, v in limits.items() if v is not None}
         others = {name: given.pop(name) for name in given.keys() - cls.__struct_fields__}
+        # With floors for tags, the field keeps only the floor for all cases.
+        if isinstance(floors := given.get("min_pass_rate"), dict):
+            others["min_pass_rate"], given["min_pass_rate"] = floors, floors.get("*")
         return cls(**given, others=dict(sorted(others.items())))
 
     def limit(self, option: str) -> Any:
         name = option.replace("-", "_")
-        return getattr(self, name) if name in self.__struct_fields__ else self.others.get(name)
+        return self.others.get(name, getattr(self, name, None))
 
 
 class Sampling(Record):
@@ -160,6 +173,8 @@ class Comparison(Record):
     accepted_alert: Alert | None = None
     # None unless both sides' requests to the model were captured.
     requests: tuple[RequestChange, ...] | None = None
+    # By measure: input_tokens, output_tokens, usd and tool_calls.
+    consumption: dict[str, Consumption] = {}
 
 
 class Control(Record):
@@ -207,6 +222,7 @@ class Run(Record):
     carried: list[CaseResult] = []
     # Only in a file: the texts of its captures, each of which holds their numbers instead.
     texts: tuple[str, ...] = ()
+    tags: dict[str, Totals] = {}
 
     @property
     def has_history(self) -> bool:

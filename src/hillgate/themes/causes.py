@@ -4,9 +4,10 @@ import re
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
+from hillgate.grading.declaration import TOOL_SUBJECTS
 from hillgate.model import Route
 from hillgate.plumbing.text import one_line
-from hillgate.themes.failures import NO_REPLY, TOOL_SUBJECTS, Failure
+from hillgate.themes.failures import NO_REPLY, Failure
 
 
 class Cause(NamedTuple):
@@ -75,6 +76,11 @@ def wrong_step(failure: Failure) -> Iterator[Cause]:
     check, subject = failure.check, failure.subject
     if check and check.routes:
         yield _wrong_route(*check.routes)
+    elif check and check.expected and subject in TOOL_SUBJECTS and failure.asks_more_than_a_name:
+        yield Cause(
+            f"The agent's tool calls miss the rule {quoted(check.expected)}",
+            "Say in the prompt or the tool's description when, how and how often to use it.",
+        )
     elif subject in TOOL_SUBJECTS and failure.reply.tool_calls is not None:
         yield _wrong_tool(subject, failure.tools_wanted(), failure.tools_called())
     elif subject == "latency":

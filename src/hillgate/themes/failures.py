@@ -3,10 +3,10 @@
 from typing import Any, NamedTuple
 
 from hillgate.grading.checks import subject_of
+from hillgate.grading.declaration import TOOL_SUBJECTS
 from hillgate.model import Check, Reply, Trial, Turn
 from hillgate.results import CaseResult
 
-TOOL_SUBJECTS = ("wanted_tool", "banned_tool", "trajectory")
 # When several checks fail, these say the most about why: a wrong answer follows a wrong step.
 _TELLING = ("route", *TOOL_SUBJECTS)
 NO_REPLY = Reply("")
@@ -35,6 +35,13 @@ class Failure(NamedTuple):
     def kind(self) -> str:
         """The metric or the type of check that failed."""
         return (self.check.metric or self.check.type) if self.check else ""
+
+    @property
+    def asks_more_than_a_name(self) -> bool:
+        """The failed check may be about a count, arguments, a choice of tools or other turns."""
+        alike = (a for a in self.turn.assertions if self.check and a.type == self.check.type)
+        has_choices = self.subject == "wanted_tool"
+        return any(a.options or a.scope or (has_choices and type(a.value) is list) for a in alike)
 
     def tools_wanted(self) -> list[str]:
         """The tools that the failed check names."""

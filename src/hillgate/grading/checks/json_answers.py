@@ -132,6 +132,7 @@ def json_path(assertion: Assertion, exchange: Exchange, document: Any) -> Findin
     needs_value=False,
     options={"schema": _SCHEMA},
     faults=_bad_schema("schema"),
+    looks_for="presence",
     remedy=_REMEDY,
     subject="json",
     service=SchemaChecker,

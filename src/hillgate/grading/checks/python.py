@@ -94,6 +94,7 @@ class PythonChecks(Service):
     "Your function says so.",
     value=fields.name("A file and a function in it, such as checks.py:name."),
     pin=_pinned,
+    names_file=True,
     scale=Scale("The score that a python check returns.", None, needs_name=True),
     service=PythonChecks,
 )

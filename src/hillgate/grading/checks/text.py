@@ -91,13 +91,23 @@ def exact_match(assertion: Assertion, exchange: Exchange) -> Finding:
     return _wanted(value, looked, "equals {}", "does not equal {}")
 
 
-@declare("The answer has the text. Case matters.", value=_ANY_TEXT, subject="wanted_text")
+@declare(
+    "The answer has the text. Case matters.",
+    value=_ANY_TEXT,
+    subject="wanted_text",
+    looks_for="presence",
+)
 def contains(assertion: Assertion, exchange: Exchange) -> Finding:
     looked = _look_for(assertion.value, exchange.searched(is_wanted=True), composed)
     return _wanted(assertion.value, looked, "contains {}", "does not contain {}")
 
 
-@declare("The answer has the text, in any case.", value=_ANY_TEXT, subject="wanted_text")
+@declare(
+    "The answer has the text, in any case.",
+    value=_ANY_TEXT,
+    subject="wanted_text",
+    looks_for="presence",
+)
 def icontains(assertion: Assertion, exchange: Exchange) -> Finding:
     looked = _look_for(assertion.value, exchange.searched(is_wanted=True), fold)
     lacks = "does not contain {}, in upper or lower case"
@@ -108,6 +118,7 @@ def icontains(assertion: Assertion, exchange: Exchange) -> Finding:
     "The answer lacks the text. Case matters.",
     value=fields.one_or_more("The text to look for, or a list of which none may be there.", _TEXT),
     subject="banned_text",
+    looks_for="absence",
 )
 def not_contains(assertion: Assertion, exchange: Exchange) -> Finding:
     banned, expected = assertion.value, f"no {_expected(assertion.value)}"
@@ -138,6 +149,7 @@ def ends_with(assertion: Assertion, exchange: Exchange) -> Finding:
     "The pattern matches somewhere in the answer.",
     value=fields.text("The pattern to search for."),
     faults=_bad_pattern,
+    looks_for="presence",
 )
 def regex(assertion: Assertion, exchange: Exchange) -> Finding:
     pattern = assertion.value

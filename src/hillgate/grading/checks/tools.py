@@ -69,6 +69,7 @@ def _how_often(fewest: float, most: float) -> str:
     faults=_impossible_times,
     remedy=REMEDY,
     subject="wanted_tool",
+    looks_for="presence",
 )
 def tool_called(assertion: Assertion, exchange: Exchange) -> Finding:
     fewest, most = _bounds(assertion.options.get("times", _AT_LEAST_ONCE))
@@ -90,6 +91,7 @@ def tool_called(assertion: Assertion, exchange: Exchange) -> Finding:
     options={"arguments": ARGUMENTS},
     remedy=REMEDY,
     subject="banned_tool",
+    looks_for="absence",
 )
 def tool_not_called(assertion: Assertion, exchange: Exchange) -> Finding:
     calls, asked = calls_made(exchange), _asked_for(assertion)

@@ -1,4 +1,0 @@
-- id: a
-  turns: [{'prompt': 'x'}]
-  assertions:
-  - {type: route, value: false}

@@ -35,7 +35,9 @@ def _code(value: str, dataset: str) -> Code:
 
 
 def _digest(value: Any) -> str:
-    return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()[:16]
+    # It is stored with the case, where a pattern for card or phone numbers would redact digits.
+    hexadecimal = hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()
+    return hexadecimal[:16].translate(str.maketrans("0123456789", "ghijklmnop"))
 
 
 def _pinned(written: Written, case: Case) -> Written:

@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 # A block that was cut off has no end. One that a chat template opened has no start.
 _REASONING = re.compile(
-    r"(?:\s*<(think(?:ing)?)>.*?(?:</\1>|\Z))+\s*|[^<]*(?:<(?!think>)[^<]*)*?</think>[ \t\r]*\n\s*",
+    r"(?:\s*<(think(?:ing)?)>.*?(?:</\1>|\Z))+\s*|(?:[^<]*<(?!think>))+?/think>[ \t\r]*\n\s*",
     re.DOTALL | re.IGNORECASE,
 )
 

@@ -147,6 +147,8 @@ outputs:
     description: "The number of cases that ended in an error."
   regressions:
     description: "The number of cases that got worse than on the base."
+  drifted:
+    description: "The number of cases that fell, but that fail on the control too."
   pass-rate:
     description: "The pass rate, from 0 to 1. Empty if no case ran."
   results-path:

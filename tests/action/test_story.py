@@ -20,6 +20,7 @@ def test_a_pull_request_breaks_a_case_and_then_fixes_it(repo, github):
         "failed": "1",
         "errors": "0",
         "regressions": "1",
+        "drifted": "0",
         "pass-rate": str(2 / 3),
         "results-path": "hillgate-results/results.json",
         "junit-path": "hillgate-results/junit.xml",

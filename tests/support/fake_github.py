@@ -78,7 +78,7 @@ class FakeGitHub:
             (r"GET /git/commits/(\w+)", "contents: read", self._commit),
             (r"GET /commits", "contents: read", self._commits),
             (r"GET /compare/(.+)\.\.\.(.+)", "contents: read", self._compare),
-            (r"GET /tarball/(\w+)", "contents: read", self._tarball),
+            (r"GET /tarball/(.+)", "contents: read", self._tarball),
             (r"GET /pulls/(\d+)/files", None, self._pull_files),
             (r"GET /pulls", None, self._list_pulls),
             (r"GET /pulls/(\d+)", None, self._pull),

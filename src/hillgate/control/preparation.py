@@ -111,6 +111,8 @@ class BaseAgent:
 
     def _agent_options(self, base: Settings) -> AgentOptions:
         options = base.agent if base.agent.names_an_agent else self.settings.agent
+        # How the calls are watched is this run's choice, and no part of the agent.
+        options = replace(options, capture=self.settings.agent.capture)
         url = base.control.control_agent_url or self.settings.control.control_agent_url
         return replace(options, agent_url=url) if url and options.agent_url else options
 

@@ -104,8 +104,8 @@ class Rest:
         archive = self._archive(f"/actions/artifacts/{artifact.id}/zip", _ACTIONS)
         return archives.unpack(archive, artifact.digest)
 
-    def tarball(self, sha: str) -> bytes:
-        return self._archive(f"/tarball/{sha}", _CONTENTS)
+    def tarball(self, ref: str) -> bytes:
+        return self._archive(f"/tarball/{quote(ref)}", _CONTENTS)
 
     def workflow_run(self, run_id: int) -> WorkflowRun:
         return decode(self._call("GET", f"/actions/runs/{run_id}", _ACTIONS), WorkflowRun)

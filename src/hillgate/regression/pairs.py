@@ -23,7 +23,7 @@ MOST_ERROR_SHARE = 0.1
 # A side has fallen if it is under half of its history, or this unlikely against it.
 FALLEN_P = 0.05
 
-_SHOWN_BY_TRIES = {"errors", "does not work"}
+_SHOWN_BY_TRIES = {"errors", "does not work", "calls not seen"}
 
 
 def pair_tally(case: CaseResult, aspect: Aspect, policy: Policy) -> Tally:
@@ -77,4 +77,8 @@ def examined(draft: Draft) -> Draft:
         flaws.append("errors")
     elif statuses and not works(draft.cases):
         flaws.append("does not work")
+    # An agent whose answers need no model call may be handing on the pull request's.
+    captures = [t.trace.capture for case in draft.cases for t in case.control if t.trace.capture]
+    if captures and not any(capture.seen for capture in captures):
+        flaws.append("calls not seen")
     return dataclasses.replace(draft, control=replace(draft.control, flaws=tuple(flaws)))

@@ -74,6 +74,8 @@ def _parsed_by(parse: values.Parser) -> Any:
     "tag",
     "command",
     "protocol",
+    "agent-function",
+    "agent-python",
     "timeout-seconds",
     "concurrency",
     "retries",

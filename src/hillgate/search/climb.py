@@ -11,10 +11,10 @@ from gepa.core.adapter import EvaluationBatch, ProposalFn
 from hillgate.errors import HillgateError
 from hillgate.model import Case
 from hillgate.pipeline import Outcome
+from hillgate.pipeline.bench import Bench, Variant
 from hillgate.reports.terminal import stderr_lines
 from hillgate.reports.wording import problem
 from hillgate.search import proposer
-from hillgate.search.bench import Bench
 from hillgate.search.candidates import Candidate, best_of
 from hillgate.search.findings import Ending
 from hillgate.search.split import calls_for
@@ -147,7 +147,7 @@ class Search:
         budget = self.bench.budget
         if self._calls(cases) > budget.left:
             raise _Halt("budget")
-        outcome = self.bench.run(prompt, cases)
+        outcome = self.bench.run(Variant(prompt), cases)
         if outcome.run.stopped == "interrupted":
             raise _Halt("interrupted")
         # Retries took the last calls, so these results would blame the prompt for the budget.

@@ -10,12 +10,12 @@ from hillgate.errors import HillgateError
 from hillgate.options import OutputOptions
 from hillgate.outputs import clear_outputs, write_outputs
 from hillgate.pipeline import Outcome
+from hillgate.pipeline.bench import Bench, Variant
 from hillgate.plumbing.files import write_atomically
 from hillgate.regression.evidence import default_rerun_budget
 from hillgate.reports.overview import headline
 from hillgate.reports.privacy import withhold
 from hillgate.search import findings
-from hillgate.search.bench import Bench
 from hillgate.search.candidates import Candidate
 from hillgate.search.climb import Search
 from hillgate.search.findings import BEST, DIFF, FINDINGS, HOLDOUT, Ending, Findings
@@ -82,9 +82,9 @@ class Experiment:
         wanted = (
             default_rerun_budget(len(cases)) if sampling.max_reruns is None else sampling.max_reruns
         )
-        reruns = min(wanted, spare // max(len(case.turns) for case in cases))
-        base = bench.run(self.original, cases, reruns=reruns).run
-        outcome = bench.run(best.prompt, cases, base, reruns)
+        reruns = min(wanted, spare // max(case.most_turns for case in cases))
+        base = bench.run(Variant(self.original), cases, reruns=reruns).run
+        outcome = bench.run(Variant(best.prompt), cases, base, reruns)
         if bench.context.stop.is_set():
             return
         sides = [Candidate(0, self.original), Candidate(best.number, best.prompt)]
@@ -121,7 +121,7 @@ class Experiment:
         before, after = redacted(self.original), redacted(best.prompt)
         write_atomically(self.out / BEST, after)
         write_atomically(
-            self.out / DIFF, findings.prompt_diff(before, after, self.bench.prompt_path.name)
+            self.out / DIFF, findings.prompt_diff(before, after, self.bench.prompt_name)
         )
         write_atomically(self.out / FINDINGS, msgspec.json.format(msgspec.json.encode(found)))
         return found

@@ -9,10 +9,10 @@ from typing import Literal
 import msgspec
 
 from hillgate.model import Status
+from hillgate.pipeline.bench import PROMPT_VARIABLE
 from hillgate.plumbing.text import plural
 from hillgate.regression.statistics import mean
 from hillgate.results import Change, Verdict
-from hillgate.search.bench import PROMPT_VARIABLE
 from hillgate.search.candidates import Candidate
 
 Ending = Literal["perfect", "budget", "stale", "interrupted", "error"]

@@ -26,7 +26,7 @@ class Split:
 
 
 def calls_for(cases: Sequence[Case], repeats: int) -> int:
-    return repeats * sum(len(case.turns) for case in cases)
+    return repeats * sum(case.most_turns for case in cases)
 
 
 def split_cases(

@@ -36,7 +36,9 @@ GOLDEN = {
 
 @pytest.mark.parametrize("name", ["goldens.json", "goldens.csv"])
 def test_a_deepeval_golden_keeps_its_answer_tools_and_id(name):
-    cells = {k: json.dumps(v) if isinstance(v, list | dict) else v for k, v in GOLDEN.items()}
+    cells = {
+        k.upper(): json.dumps(v) if isinstance(v, list | dict) else v for k, v in GOLDEN.items()
+    }
     dataset = load(as_csv(cells) if name.endswith("csv") else [GOLDEN], name)
     (case,) = dataset.cases
     assert (dataset.format, asked(case)) == ("deepeval goldens", ("Weather in Lima?", "Sunny"))

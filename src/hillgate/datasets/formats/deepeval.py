@@ -4,7 +4,7 @@ import contextlib
 import json
 from typing import Any
 
-from hillgate.datasets.drafts import CaseDraft, DatasetFile, Json, Refusal
+from hillgate.datasets.drafts import CaseDraft, DatasetFile, Json, Refusal, snake_case
 from hillgate.datasets.foreign import Node, translate
 from hillgate.datasets.formats.rows import read_row
 from hillgate.datasets.formats.table import TABLE, as_entries
@@ -63,7 +63,7 @@ def _add_golden_fields(draft: CaseDraft) -> None:
         draft.fields["actual"] = {"output": golden.text("actual_output"), "tool_calls": calls}
     draft.add_assertions(_expectations(golden))
     if draft.extra and isinstance(golden.get("expectations"), dict):
-        draft.extra.pop("expectations", None)
+        draft.extra = {k: v for k, v in draft.extra.items() if snake_case(k) != "expectations"}
 
 
 def _conversation(entry: Json) -> CaseDraft:
@@ -84,9 +84,10 @@ def _translate_conversation(golden: Node, fields: Json) -> None:
 def _unpacked(fields: Json) -> Node:
     """In CSV and JSON Lines, deepeval writes a list or an object as text."""
     unpacked = dict(fields)
-    for name in fields.keys() & {"turns", "tools_called", "expected_tools", "expectations"}:
-        with contextlib.suppress(TypeError, ValueError, RecursionError):
-            unpacked[name] = json.loads(fields[name])
+    for name in fields:
+        if snake_case(name) in ("turns", "tools_called", "expected_tools", "expectations"):
+            with contextlib.suppress(TypeError, ValueError, RecursionError):
+                unpacked[name] = json.loads(fields[name])
     return Node(unpacked)
 
 

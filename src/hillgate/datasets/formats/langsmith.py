@@ -35,7 +35,7 @@ def _nested(row: Json) -> Json:
     example: Json = {"inputs": {}, "outputs": {}}
     for column, cell in row.items():
         if match := _COLUMN.fullmatch(column):
-            example[f"{match[1].lower()}s"][match[2]] = _messages_or_text(match[2], cell)
+            example[f"{match[1].lower()}s"][match[2]] = cell and _messages_or_text(match[2], cell)
         else:
             example[column] = cell
     return example

@@ -24,7 +24,9 @@ def _samples(source: OpenedFile) -> OpenedFile:
     if source.syntax != "table" or source.prompt_template:
         return source
     rows = as_entries(source, lambda columns: "user_input" in columns)
-    entries = [{name: _value(name, cell) for name, cell in row.items()} for row in rows.entries]
+    entries = [
+        {name: cell and _value(name, cell) for name, cell in row.items()} for row in rows.entries
+    ]
     return replace(rows, entries=entries)
 
 

@@ -33,7 +33,9 @@ def as_entries(source: OpenedFile, is_header: Callable[[list[str]], bool]) -> Op
     for row in grid.rows:
         if any(row.cells[len(header) :]):
             raise HillgateError(f"{source.name}:{row.line}: {_TOO_WIDE}")
-    entries = [{k: v for k, v in zip(header, r.cells, strict=False) if k and v} for r in grid.rows]
+    entries = [
+        {k: v or None for k, v in zip(header, r.cells, strict=False) if k} for r in grid.rows
+    ]
     return replace(source, entries=entries, lines=[row.line for row in grid.rows])
 
 
@@ -87,7 +89,7 @@ def _column_problems(columns: list[str], template: str | None) -> Iterator[str]:
 
 
 def _prompt_problems(columns: list[str], prompts: list[str]) -> Iterator[str]:
-    own = [column for column in columns if _is_users_own(column)]
+    own = [column for column in columns if _is_users_own(column) and column != "label"]
     # In promptfoo each column is a variable of a prompt that is kept elsewhere.
     has_variables = own and prompts != ["prompt"] and any(map(promptfoo.is_expectation, columns))
     if len(set(prompts)) > 1:

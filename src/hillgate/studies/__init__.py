@@ -1,0 +1,1 @@
+"""Commands that ask whether the evals are any good: audit, calibrate and models."""

@@ -1,0 +1,1 @@
+"""`calibrate`: how well the judge agrees with people."""

@@ -1,0 +1,83 @@
+"""Has the judge grade each labelled answer, several times, within a budget of calls."""
+
+import random
+import threading
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+from hillgate.grading import Grader
+from hillgate.model import Check
+from hillgate.net.client import HttpClient
+from hillgate.net.replies import HttpReply, RequestError
+from hillgate.pipeline.context import Context
+from hillgate.pipeline.parallel import as_finished
+from hillgate.studies.calibration.labels import Labelled
+
+Stop = Literal["interrupted", "budget"]
+
+
+class MeteredClient(HttpClient):
+    """Counts every request, retries included, and sends none beyond `most`."""
+
+    def __init__(self, environ: Mapping[str, str], stop: threading.Event, most: int | None) -> None:
+        super().__init__(environ, stop)
+        self.most, self.sent = most, 0
+        self.has_refused = False
+        self._counting = threading.Lock()
+
+    def send(self, *arguments: Any, **more: Any) -> HttpReply:
+        with self._counting:
+            if self.sent == self.most:
+                self.has_refused = True
+                raise RequestError("max-calls is spent", None)
+            self.sent += 1
+        return super().send(*arguments, **more)
+
+
+class Judging(NamedTuple):
+    # For each labelled answer, the checks of each repeat that finished, in order.
+    repeats: list[list[tuple[Check, ...]]]
+    stopped: Stop | None
+
+
+def judge_all(
+    labelled: Sequence[Labelled],
+    costs: Sequence[int],
+    repeats: int,
+    grader: Grader,
+    client: MeteredClient,
+    concurrency: int,
+    context: Context,
+) -> Judging:
+    """`costs` are the calls that each answer takes if none has to be retried."""
+    # Each answer is judged once before any is twice, in no order that follows the labels.
+    order = random.Random(0).sample(range(len(labelled)), len(labelled))
+    jobs, started, promised = order * repeats, 0, 0
+
+    def take(_running: int) -> int | None:
+        nonlocal started, promised
+        if started == len(jobs) or client.has_refused:
+            return None
+        needed = max(promised, client.sent) + costs[jobs[started]]
+        if client.most is not None and needed > client.most:
+            return None
+        started, promised = started + 1, needed
+        return started - 1
+
+    def grade(job: int) -> tuple[Check, ...] | None:
+        checks = grader.grade(labelled[jobs[job]].case, labelled[jobs[job]].replies)
+        # An error that the budget or a signal may have caused is not held against the judge.
+        is_cut_short = client.has_refused or context.stop.is_set()
+        return None if is_cut_short and any(c.status == "error" for c in checks) else checks
+
+    finished: dict[int, tuple[Check, ...]] = {}
+    context.progress("judging", 0, len(jobs))
+    for job, checks in as_finished(grade, take, concurrency, context.stop):
+        finished |= {} if checks is None else {job: checks}
+        context.progress("judging", len(finished), len(jobs))
+    results: list[list[tuple[Check, ...]]] = [[] for _ in labelled]
+    for job in sorted(finished):
+        results[jobs[job]].append(finished[job])
+    if len(finished) == len(jobs):
+        return Judging(results, None)
+    return Judging(results, "interrupted" if context.stop.is_set() else "budget")

@@ -57,6 +57,20 @@ def test_the_baselines_commit_clears_drift_only_with_its_own_setup(project, run)
     assert not (project.root / "installed").exists()
 
 
+def test_a_function_is_imported_from_the_bases_tree_by_the_controls_own_python(project):
+    source = "import sys\nanswer = lambda asked: 'sunny' if {} else 'cloudy'"
+    project.write("before/bot.py", source.format("'hillgate-' in sys.prefix"))
+    project.write("bot.py", source.format("asked != 'rome'"))
+    flags = (
+        "--dataset",
+        project.dataset(*CASES),
+        "--agent-function",
+        f"{project.root}/bot.py:answer",
+    )
+    done = project.hillgate("run", *flags, "--control", "before", "--control-setup", "true")
+    assert (done.returncode, changed(project)) == (1, {"rome": "regressed"})
+
+
 def test_a_folder_serves_as_the_base(project, run):
     project.agent(AGENT, "before/agent.py")
     project.write("before/broken.txt", "")

@@ -95,9 +95,9 @@ def test_criteria_that_cannot_be_honoured_are_refused(criteria, message):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (evalset(conversation=None, conversation_scenario={}), "needs a simulated user"),
+        (evalset(conversation=None, conversation_scenario={}), "starting_prompt: missing"),
         (evalset({"user_content": {"parts": [{"inlineData": {}}]}}), "inline_data: images"),
-        (evalset(final_session_state={"done": True}), "final_session_state"),
+        (evalset(final_session_state=[1]), "final_session_state"),
         (evalset(conversation=[]), "there are no turns"),
         (evalset({"user_content": {"parts": "Hi"}}), "user_content.parts: this must be a list"),
     ],

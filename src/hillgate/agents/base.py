@@ -33,9 +33,8 @@ class Launch:
 
     @property
     def command(self) -> tuple[str, ...]:
-        if function := self.options.agent_function:
-            return (*(self.options.agent_python or ("python3",)), calling.__file__, function)
-        return self.options.command
+        function = self.options.agent_function
+        return (*self.options.program, *((calling.__file__, function) if function else ()))
 
     def open_line(self) -> "Line | None":
         return self.relay.open_line() if self.relay else None

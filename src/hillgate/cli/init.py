@@ -21,6 +21,10 @@ from hillgate.settings import DEFAULT_CONFIG
     "agent-url",
     "agent-api",
     "agent-name",
+    "agent-function",
+    "agent-body",
+    "agent-output",
+    "agent-tool-calls",
     needs_dataset=False,
 )
 def command(settings: Settings) -> None:

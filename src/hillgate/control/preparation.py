@@ -79,13 +79,13 @@ class BaseAgent:
         variables = moved.variables(around.environ)
         variables = isolation.without_job_packages(variables, tree) if is_fresh else variables
         installer = Installer(variables, scratch, processes, resources.stop, around.show, cwd)
-        command = tuple(map(moved.text, options.command))
+        command = tuple(map(moved.text, options.program))
         if is_fresh:
             command = self._install(
-                installer, setup and moved.text(setup), options.command, command
+                installer, setup and moved.text(setup), options.program, command
             )
         else:
-            command = self._borrowed(installer, options.command, command)
+            command = self._borrowed(installer, options.program, command)
 
         has_own_url = self._has_own_url(options)
         own_port = (
@@ -101,7 +101,11 @@ class BaseAgent:
             or around.shares_a_server(own_port),
             "workflow edited": edits_workflows,
         }
-        launch = Launch(replace(options, command=command), variables, cwd, resources)
+        if function := options.agent_function:
+            options = replace(options, agent_python=command, agent_function=moved.text(function))
+        else:
+            options = replace(options, command=command)
+        launch = Launch(options, variables, cwd, resources)
         return Prepared(launch, tuple(flaw for flaw, applies in found.items() if applies))
 
     def _base_settings(self, moved: Relocation, cwd: Path) -> Settings:

@@ -40,7 +40,7 @@ def assemble(files: Sequence[DatasetFile], unreadable: Sequence[str] = ()) -> li
 def content_hash(cases: Iterable[Case]) -> str:
     digest = hashlib.sha256()
     for case in cases:
-        digest.update(_encode(msgspec.structs.replace(case, file="", line=None)))
+        digest.update(_encode(msgspec.structs.replace(case, file="", line=None, user_id=None)))
     return digest.hexdigest()
 
 
@@ -101,7 +101,10 @@ def _name_by_content(cases: Sequence[tuple[Case, Case]]) -> None:
     askers = defaultdict(list)
     for case, written in cases:
         prompts = [turn.prompt.strip() for turn in written.turns]
-        askers[_short_hash((written.earlier, written.state, prompts))].append((case, written))
+        simulated = [written.simulated_user] if written.simulated_user else []
+        askers[_short_hash((written.earlier, written.state, prompts, *simulated))].append(
+            (case, written)
+        )
     uses: Counter[str] = Counter()
     for asked, group in askers.items():
         for case, written in group:

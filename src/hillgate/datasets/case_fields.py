@@ -88,6 +88,17 @@ _CASE = {
         minItems=1,
     ),
     "state": fields.typed("object", "The session's starting state, as an object."),
+    "simulated_user": fields.record(
+        "An object with the user's goal.",
+        {
+            "goal": fields.text("What the user wants, as text."),
+            "persona": fields.text("Who the user is, as text.", shortest=0),
+            "max_turns": fields.typed(
+                "integer", "A whole number from 1 to 100.", spelling.number, minimum=1, maximum=100
+            ),
+        },
+        "goal",
+    ),
     "critical": fields.switch("whether a failure always fails the gate."),
     "tags": _TAGS._replace(spell=_tags),
     "side_effect_risk": fields.keyword("none", "low", "high"),

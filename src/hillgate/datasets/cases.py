@@ -9,7 +9,7 @@ from hillgate.datasets.case_fields import TURN_FIELDS, spell_case
 from hillgate.datasets.drafts import CaseDraft, Fault, Json
 from hillgate.datasets.schema import SchemaCheck
 from hillgate.grading.declaration import assertion_of
-from hillgate.model import Case, Reply, ToolCall, Turn, Usage
+from hillgate.model import Case, Reply, SimulatedUser, ToolCall, Turn, Usage
 
 _ONE_FOR_A_TURN = sorted(TURN_FIELDS - {"prompt", "assertions"})
 
@@ -32,6 +32,7 @@ def make_case(draft: CaseDraft, file: str, schema: SchemaCheck) -> Case | None:
         turns = [fields]
     else:
         earlier, turns = earlier[:-1], [fields | {"prompt": earlier[-1]["content"]}]
+    user = fields.get("user_id") or (draft.extra or {}).get("user_id")
     return Case(
         id=fields.get("id", ""),
         turns=tuple(_turn(turn, shell) for turn in turns),
@@ -43,6 +44,10 @@ def make_case(draft: CaseDraft, file: str, schema: SchemaCheck) -> Case | None:
         extra=draft.extra or None,
         file=draft.file or file,
         line=draft.line,
+        user_id=str(user) if isinstance(user, str | int) else None,
+        simulated_user=msgspec.convert(
+            fields.get("simulated_user"), SimulatedUser | None, strict=False
+        ),
         reference_field=draft.reference_field,
     )
 
@@ -83,6 +88,9 @@ def _rule_faults(fields: Json, shell: Case, malformed: list[str]) -> Iterator[Fa
 def _turn_conflicts(fields: Json) -> Iterator[Fault]:
     if "prompt" in fields:
         yield Fault("prompt", "the case has turns too. Make the prompt one of the turns.")
+    if "simulated_user" in fields and len(fields["turns"]) > 1:
+        cure = "Keep one prompt, and put what comes before it in messages."
+        yield Fault("simulated_user", f"the case has written turns too. {cure}")
     for key in _ONE_FOR_A_TURN:
         if key in fields and key in fields["turns"][-1]:
             yield Fault(key, "the last turn sets it too. Keep one of the two.")

@@ -5,12 +5,19 @@ from collections import defaultdict, deque
 from collections.abc import Iterable
 from typing import Any
 
+from hillgate.agents.adk import FRAMEWORK_CALLS
 from hillgate.datasets.drafts import Json
 from hillgate.datasets.foreign import Node
 from hillgate.documents.tree import settle
 
-# ADK makes these calls by itself, and leaves them out of its own trajectories.
-_FRAMEWORK_CALLS = ("adk_request_confirmation", "adk_request_credential")
+# ADK's own limit, which counts the starting prompt too.
+_MOST_SIMULATED_TURNS = 20
+# ADK's ready-made personas, in short.
+_PERSONAS = {
+    "EXPERT": "An expert who gives precise orders, corrects mistakes and wants no small talk.",
+    "NOVICE": "A patient beginner who needs the agent to guide them, and cannot spot its mistakes.",
+    "EVALUATOR": "A tester who follows the plan in detail, and does not help the agent to recover.",
+}
 
 
 def text_of(owner: Node, name: str, *, separator: str = "") -> str:
@@ -28,6 +35,25 @@ def text_of(owner: Node, name: str, *, separator: str = "") -> str:
             texts.append(part.text("text"))
     # ADK's ports to other languages write `content` in place of parts.
     return separator.join(filter(None, texts)) or content.text("content") or ""
+
+
+def simulated_fields(scenario: Node) -> Json:
+    for name in ("starting_prompt", "conversation_plan"):
+        if not scenario.text(name):
+            raise scenario.refusal(name, "missing. A simulated user needs it.")
+    user: Json = {"goal": scenario.text("conversation_plan"), "persona": _persona(scenario)}
+    user["max_turns"] = _MOST_SIMULATED_TURNS
+    return {"prompt": scenario.text("starting_prompt"), "simulated_user": user}
+
+
+def _persona(scenario: Node) -> str:
+    if isinstance(named := scenario.get("user_persona"), str):
+        return _PERSONAS.get(named, named)
+    persona = scenario.child("user_persona")
+    lines = [persona.text("description")]
+    for behavior in persona.children("behaviors"):
+        lines += [behavior.text("description"), *map(str, behavior.items("behavior_instructions"))]
+    return "\n".join(filter(None, lines))
 
 
 def is_from_user(event: Node) -> bool:
@@ -50,7 +76,7 @@ def calls_in(events: Iterable[Node]) -> list[Json]:
 
 
 def own_calls(calls: Iterable[Json]) -> list[Json]:
-    return [call for call in calls if call["name"] not in _FRAMEWORK_CALLS]
+    return [call for call in calls if call["name"] not in FRAMEWORK_CALLS]
 
 
 def as_messages(events: Iterable[Node]) -> list[Json]:

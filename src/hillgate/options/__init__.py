@@ -112,8 +112,13 @@ class AgentOptions:
         "A model's dollars for a million input and output tokens.", repeatable=True)
 
     @property
+    def program(self) -> tuple[str, ...]:
+        """What the user has us start: the command, or the Python that runs the function."""
+        return (self.agent_python or ("python3",)) if self.agent_function else self.command
+
+    @property
     def names_an_agent(self) -> bool:
-        return bool(self.command or self.agent_url)
+        return bool(self.command or self.agent_url or self.agent_function)
 
 
 @dataclass(frozen=True, eq=False)

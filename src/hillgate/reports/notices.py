@@ -20,6 +20,7 @@ def alerts(run: Run) -> Iterator[Notice]:
         yield Notice(
             "This is shard {} of {} alone; 'hillgate merge' gates them all.".format(*shard)
         )
+    yield from _stopped_early(run)
 
 
 def remarks(run: Run) -> Iterator[Notice]:
@@ -36,6 +37,16 @@ def remarks(run: Run) -> Iterator[Notice]:
         if case.skipped:
             skipped[skip_reason(case)].append(case.id)
     yield from (Notice(f"Skipped, because {reason}", ids) for reason, ids in skipped.items())
+
+
+def _stopped_early(run: Run) -> Iterator[Notice]:
+    stopped = defaultdict(list)
+    for case in run.cases:
+        replies = (reply for trial in case.trials for reply in trial.trace.replies)
+        if reason := next((reply.stop_reason for reply in replies if reply.stop_reason), None):
+            stopped[reason].append(case.id)
+    for reason, ids in stopped.items():
+        yield Notice(f"The model stopped early ({reason}), so a partial answer was graded in", ids)
 
 
 def _unconfirmed(run: Run) -> Iterator[Notice]:

@@ -124,8 +124,12 @@ def _choose_agent(
     agent = settings.agent
     if agent.command:
         return {"command": shlex.join(agent.command), "protocol": agent.protocol}
+    if agent.agent_function:
+        return {"agent-function": agent.agent_function}
     if agent.agent_url:
         names = {"agent-api": agent.agent_api, "agent-name": agent.agent_name}
+        names |= {"agent-body": agent.agent_body, "agent-output": agent.agent_output}
+        names |= {"agent-tool-calls": agent.agent_tool_calls}
         return {"agent-url": agent.agent_url, **names}
     if all(turn.actual for case in dataset.cases for turn in case.turns):
         scaffold.notes.append(

@@ -82,7 +82,7 @@ def describe(result: CaseResult) -> Failure:
     if result.status == "error" and error is None:
         error = check.reason if check else "the case did not finish"
     index = check.turn if check else -1
-    turns, replies = result.case.turns, trial.trace.replies
+    turns, replies = result.case.played(trial.trace.replies).turns, trial.trace.replies
     reply = replies[min(index, len(replies) - 1)] if replies else NO_REPLY
     base = result.base
     has_passed = base and result.change != "changed" and "P" in base.history.outcomes

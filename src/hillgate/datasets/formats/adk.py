@@ -7,7 +7,7 @@ from functools import partial
 from hillgate.datasets.adk_criteria import CONFIG_NAME, Criteria, criteria_beside
 from hillgate.datasets.drafts import CaseDraft, DatasetFile, Json
 from hillgate.datasets.foreign import Node, translate
-from hillgate.datasets.gemini import as_messages, calls_in, own_calls, text_of
+from hillgate.datasets.gemini import as_messages, calls_in, own_calls, simulated_fields, text_of
 from hillgate.datasets.source import ONLY_NATIVE, Format, OpenedFile
 
 
@@ -43,7 +43,14 @@ def _read_legacy(source: OpenedFile) -> DatasetFile:
 
 
 def _eval_case(entry: Json, criteria: Criteria) -> CaseDraft:
-    known = ("conversation", "session_input", "context_messages", "rubrics", "creation_timestamp")
+    known: tuple[str, ...] = (
+        "conversation",
+        "session_input",
+        "context_messages",
+        "rubrics",
+        "creation_timestamp",
+    )
+    known += ("conversation_scenario",) * Node(entry).has("conversation_scenario")
     return translate(entry, partial(_current, criteria), id_key="eval_id", known=known)
 
 
@@ -54,13 +61,14 @@ def _legacy_case(entry: Json, criteria: Criteria) -> CaseDraft:
 
 def _current(criteria: Criteria, case: Node, fields: Json) -> None:
     if case.has("conversation_scenario"):
-        problem = "this needs a simulated user, which hillgate lacks. Write out the conversation."
-        raise case.refusal("conversation_scenario", problem)
-    if case.get("final_session_state"):
-        problem = "hillgate cannot see a session's final state. Check a tool call, and remove this."
-        raise case.refusal("final_session_state", problem)
-    fields["turns"] = [_invocation(criteria, turn) for turn in _turns(case, "conversation")]
+        if case.items("conversation"):
+            raise case.refusal("conversation_scenario", "there is a conversation too. Keep one.")
+        fields |= simulated_fields(case.child("conversation_scenario"))
+    else:
+        fields["turns"] = [_invocation(criteria, turn) for turn in _turns(case, "conversation")]
     fields["assertions"] = _rubrics(case)
+    if final_state := case.child("final_session_state").fields:
+        fields["assertions"].append({"type": "end_state", "value": final_state})
     _start_session(case.child("session_input"), fields)
     fields["messages"] += case.items("context_messages")
 
@@ -81,6 +89,7 @@ def _turns(case: Node, name: str) -> list[Node]:
 
 def _start_session(session: Node, fields: Json) -> None:
     fields["state"] = session.child("state").fields
+    fields["user_id"] = session.get("user_id")
     fields["messages"] = as_messages(session.children("events"))
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from hillgate.datasets.drafts import CaseDraft, Json
 from hillgate.datasets.foreign import Node, translate
-from hillgate.datasets.gemini import as_messages, calls_in, is_from_user, text_of
+from hillgate.datasets.gemini import as_messages, calls_in, is_from_user, simulated_fields, text_of
 from hillgate.datasets.source import Format
 
 
@@ -23,7 +23,7 @@ def _translate(case: Node, fields: Json) -> None:
     elif case.has("prompt"):
         fields["prompt"] = text_of(case, "prompt")
     elif case.has("user_scenario"):
-        raise case.refusal("user_scenario", "this needs a simulated user. Write out the turns.")
+        fields |= simulated_fields(case.child("user_scenario"))
     else:
         raise case.refusal("prompt", "missing. Give a prompt, or a user event in agent_data.")
     if case.has("reference"):

@@ -1,5 +1,6 @@
 import itertools
 import statistics as standard
+from fractions import Fraction
 
 import pytest
 from hypothesis import given
@@ -75,3 +76,24 @@ def test_a_lone_miss_weighs_as_much_as_four_ordinary_ones():
     # So one miss of the steady case ties with a miss in each of the others.
     cases = [Tally(3, 3, 0, 1), *[Tally(2, 5, 1, 1)] * 4]
     assert statistics.broad_drop_p(cases) == pytest.approx(1 / 4 + 3 / 4 / 16)
+
+
+@pytest.mark.parametrize(
+    "cases",
+    [
+        [([5, 5, 5, 5], [1])],
+        [([5, 4, 5], [4, 4]), ([3, 3], [2, 3]), ([1], [1])],
+        [([0.9, 0.8], [0.7])] * 4,
+        [([1e308], [-1e308])] * 6,
+    ],
+)
+def test_the_bound_on_a_drop_in_the_mean_is_safe_and_not_far_off(cases):
+    def gaps(before, now):
+        pool = [Fraction(score) for score in before + now]
+        drawn = map(sum, itertools.combinations(pool, len(now)))
+        return [(sum(pool) - total) / len(before) - total / len(now) for total in drawn]
+
+    # The last way to draw a case's scores is the one that was seen.
+    totals = [sum(deal) for deal in itertools.product(*(gaps(*sides) for sides in cases))]
+    exact = sum(total >= totals[-1] for total in totals) / len(totals)
+    assert exact * (1 - 1e-9) <= statistics.mean_drop_p(cases) <= 4 * exact

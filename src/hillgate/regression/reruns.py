@@ -1,6 +1,7 @@
 """Chooses which cases to run again, in a few wide rounds."""
 
 import zlib
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
 
@@ -67,7 +68,6 @@ def _on_base_branch(draft: Draft) -> Planner:
     """Gates as any run does, follows up surprises from a second budget, and fills the histories."""
     policy, histories = draft.policy, upkeep.continued(draft)
     budget = for_surprises = draft.sampling.rerun_budget
-    restarting: set[str] = set()
     for rounds_left in range(BASE_ROUNDS, 0, -1):
         measured = [case for case in draft.cases if is_measured(case)]
         tries = _to_confirm(draft, budget, rounds_left)
@@ -78,11 +78,15 @@ def _on_base_branch(draft: Draft) -> Planner:
         followed = in_turn(beyond(chasing.wishes(measured, wanted), tries), for_surprises)
         for_surprises -= len(followed)
         tries += followed
-        if rounds_left == BASE_ROUNDS:
-            tries += _top_ups([c for c in measured if c.id in histories], tries, histories, draft)
-        elif rounds_left == 1 or not tries:
+        changed: set[str] = set()
+        if rounds_left < BASE_ROUNDS:
             fell, rose, _ = upkeep.outdated(draft, histories)
-            restarting = fell | rose
+            changed = fell | rose
+        if rounds_left > 1:
+            known = [case for case in measured if case.id in histories and case.id not in changed]
+            tries += _top_ups(known, tries, histories, draft)
+        # Until its last tries are in, a change may yet turn out to be noise.
+        restarting = changed if rounds_left == 1 or not tries else set()
         fresh = [case for case in measured if case.id in restarting or case.id not in histories]
         if tries := tries + in_turn(beyond(_for_new_histories(fresh, policy), tries)):
             draft = yield draft, tries
@@ -119,7 +123,7 @@ def _top_ups(
     known: Sequence[CaseResult], planned: Round, histories: Mapping[str, History], draft: Draft
 ) -> Round:
     """Thin histories, then steady cases in turn: one try misses a partial break too often."""
-    runs, busy = len(draft.trend), {one.id for one in planned}
+    runs, busy = len(draft.trend), Counter(one.id for one in planned)
 
     def priority(id: str) -> tuple[int, int, int]:
         outcomes = histories[id].outcomes
@@ -127,8 +131,9 @@ def _top_ups(
         return min(len(outcomes) + 1, LENGTH), outcomes.count("F"), turn
 
     share = EARLY_ALLOWANCE if runs < EARLY_RUNS else LATER_ALLOWANCE
-    # A top-up is as likely to surprise as a first try was, and then costs as much.
-    noise = NOISE_MARKUP * len(planned)
-    allowance = (share * len(known) - noise) / (1 + noise / max(len(known), 1))
+    spent = sum(len(case.trials) - draft.sampling.repeats for case in known)
+    # A top-up is as likely to surprise as other tries were, and then costs as much.
+    noise = NOISE_MARKUP * sum(busy[case.id] for case in known)
+    allowance = (share * len(known) - spent - noise) / (1 + noise / max(len(known), 1))
     waiting = (case.id for case in known if len(case.trials) == 1 and case.id not in busy)
     return [Try(id) for id in sorted(waiting, key=priority)[: max(int(allowance), 0)]]

@@ -68,7 +68,10 @@ def news(run: Run) -> Iterator[Notice]:
             )
         elif drop.outcome == "drifted" and not drifted:
             yield Notice(f"The suite fails more than it used to on {base} too, today.")
-    if run.control and run.control.flaws and _history_decided(run):
+    # Without the budget to try it, a control is not shown to work, and that is no fault of its own.
+    flaws = set(run.control.flaws if run.control else ())
+    is_flawed = flaws - {"does not work"} if run.sampling.exhausted else flaws
+    if run.control and is_flawed and _history_decided(run):
         yield _cleared_nothing(run.control, run)
     elif run.sampling.exhausted and _history_decided(run):
         budget = plural(run.sampling.rerun_budget, "re-run")

@@ -51,6 +51,18 @@ def tries_to_prove_rise(counts: Tally, rounds_left: int) -> int:
     return needed if rounds_left == 1 else min(needed, counts.tries * (1 if rounds_left > 2 else 2))
 
 
+def notable(draft: Draft) -> set[str]:
+    """The cases whose first tries could make a suspect or a fix. No round need look at others."""
+
+    def is_notable(case: CaseResult) -> bool:
+        if (history := comparable_history(case)) is None or history.doubted:
+            return True
+        policy = draft.policy
+        return bool(shortfalls(case, history.scores, policy)) or seldom_passed(history, policy)
+
+    return {case.id for case in draft.cases if is_notable(case)}
+
+
 def for_suspect(case: CaseResult, policy: Policy, rounds_left: int) -> int:
     history = comparable_history(case)
     if history is None or not (short := shortfalls(case, history.scores, policy)):

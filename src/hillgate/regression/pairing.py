@@ -59,9 +59,10 @@ class Purse:
 
 def against_control(draft: Draft) -> Planner:
     budget, exhausted, rounds_left = draft.sampling.rerun_budget, False, ROUNDS
+    notable = chasing.notable(draft)
     while rounds_left:
         purse, could_start = Purse(budget), _can_start(draft)
-        if tries := _round(draft, purse, rounds_left):
+        if tries := _round(draft, notable, purse, rounds_left):
             draft = yield draft, tries
         # A round whose control could not start was not run, so it is planned again.
         if could_start == _can_start(draft):
@@ -74,9 +75,9 @@ def _can_start(draft: Draft) -> bool:
     return draft.control is not None and "cannot start" not in draft.control.flaws
 
 
-def _round(draft: Draft, purse: Purse, rounds_left: int) -> Round:
-    policy = draft.policy
-    suspects = [(c, found) for c in draft.cases if (found := suspicions(c, policy)) and answers(c)]
+def _round(draft: Draft, notable: set[str], purse: Purse, rounds_left: int) -> Round:
+    policy, cases = draft.policy, [case for case in draft.cases if case.id in notable]
+    suspects = [(c, found) for c in cases if (found := suspicions(c, policy)) and answers(c)]
     can_pair = rounds_left <= PAIRING_ROUNDS and _can_start(draft)
     suite = _suite_pairs(draft, rounds_left) if can_pair else {}
     tries: Round = []
@@ -89,8 +90,9 @@ def _round(draft: Draft, purse: Purse, rounds_left: int) -> Round:
             alone[case.id] = max(_tries_alone(suspicion, rounds_left) for suspicion in found)
     tries += purse.buy_some(alone)
     tries += purse.buy(_suite_tries(suite, tries, purse.left, rounds_left))
-    if rounds_left > PAIRING_ROUNDS:
+    if rounds_left == ROUNDS:
         tries += purse.buy(in_turn(beyond(_suite_repeat(draft), tries)))
+    if rounds_left > PAIRING_ROUNDS:
         tries += purse.buy(chasing.for_means(draft, tries, purse.left))
     elif can_pair:
         tries += purse.buy(_witnesses(draft, tries))
@@ -99,7 +101,7 @@ def _round(draft: Draft, purse: Purse, rounds_left: int) -> Round:
         wanted_by_history = partial(chasing.for_suspect, policy=policy, rounds_left=1)
         left = chasing.wishes((case for case, _ in suspects), wanted_by_history)
         tries += purse.buy_some(beyond(left, tries))
-    fixes = chasing.wishes(draft.cases, lambda case: chasing.for_fix(case, policy, rounds_left))
+    fixes = chasing.wishes(cases, lambda case: chasing.for_fix(case, policy, rounds_left))
     kept = 2 * pairs.MOST_PAIRS * len(suspects) * (rounds_left > 1)
     return tries + purse.buy_some(beyond(fixes, tries), kept)
 

@@ -43,9 +43,9 @@ def extra_tries(draft: Draft) -> Planner:
 
 
 def _against_history(draft: Draft) -> Planner:
-    budget = draft.sampling.rerun_budget
+    budget, notable = draft.sampling.rerun_budget, chasing.notable(draft)
     for rounds_left in range(ROUNDS, 0, -1):
-        tries = _to_confirm(draft, budget, rounds_left)
+        tries = _to_confirm(draft, notable, budget, rounds_left)
         if ROUNDS - rounds_left < SWEEPS:
             tries += chasing.for_means(draft, tries, budget - len(tries))
         if not tries:
@@ -55,22 +55,22 @@ def _against_history(draft: Draft) -> Planner:
     return draft
 
 
-def _to_confirm(draft: Draft, budget: int, rounds_left: int) -> Round:
+def _to_confirm(draft: Draft, notable: set[str], budget: int, rounds_left: int) -> Round:
     """Suspected regressions, then apparent fixes, with what the suspects cannot come to need."""
-    policy = draft.policy
-    suspects = chasing.wishes(draft.cases, lambda c: chasing.for_suspect(c, policy, rounds_left))
-    kept = sum(MOST_TRIES - len(case.trials) for case in draft.cases if case.id in suspects)
-    fixes = chasing.wishes(draft.cases, lambda c: chasing.for_fix(c, policy, rounds_left))
+    policy, cases = draft.policy, [case for case in draft.cases if case.id in notable]
+    suspects = chasing.wishes(cases, lambda c: chasing.for_suspect(c, policy, rounds_left))
+    kept = sum(MOST_TRIES - len(case.trials) for case in cases if case.id in suspects)
+    fixes = chasing.wishes(cases, lambda c: chasing.for_fix(c, policy, rounds_left))
     return in_turn(suspects, budget) + in_turn(fixes, budget - max(kept, sum(suspects.values())))
 
 
 def _on_base_branch(draft: Draft) -> Planner:
     """Gates as any run does, follows up surprises from a second budget, and fills the histories."""
-    policy, histories = draft.policy, upkeep.continued(draft)
+    policy, histories, notable = draft.policy, upkeep.continued(draft), chasing.notable(draft)
     budget = for_surprises = draft.sampling.rerun_budget
     for rounds_left in range(BASE_ROUNDS, 0, -1):
         measured = [case for case in draft.cases if is_measured(case)]
-        tries = _to_confirm(draft, budget, rounds_left)
+        tries = _to_confirm(draft, notable, budget, rounds_left)
         if BASE_ROUNDS - rounds_left < SWEEPS:
             tries += chasing.for_means(draft, tries, budget - len(tries))
         budget -= len(tries)

@@ -91,8 +91,8 @@ def _by_chance(tally: Tally) -> Distribution:
 
 def _add(first: Distribution, second: Distribution) -> Distribution:
     total: Distribution = {}
-    for a, p in first.items():
-        for b, q in second.items():
+    for b, q in second.items():
+        for a, p in first.items():
             total[a + b] = total.get(a + b, 0.0) + p * q
     return {value: p for value, p in total.items() if p > _NEGLIGIBLE}
 
@@ -126,6 +126,7 @@ def mean_drop_p(pairs: Iterable[tuple[Sequence[float], Sequence[float]]]) -> flo
     return math.exp(min(0, *bounds))
 
 
+@lru_cache(maxsize=4096)
 def _log_moment(losses: Sequence[float], drawn: int, tilt: float) -> float:
     """The log of the mean of exp(tilt * sum), over all ways to draw so many of the losses."""
     sums = [0.0] + [-math.inf] * drawn

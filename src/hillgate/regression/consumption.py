@@ -22,10 +22,10 @@ _MEASURES: dict[str, Callable[[Reply], float | None]] = {
 def used_by(trials: Sequence[Trial]) -> dict[str, float]:
     """The mean of each measure, over the tries that reported it for every turn."""
     totals = defaultdict(list)
-    for trial in trials:
+    for replies in (t.trace.replies for t in trials if t.trace.replies and not t.trace.error):
         for name, measure in _MEASURES.items():
-            known = [amount for amount in map(measure, trial.trace.replies) if amount is not None]
-            if known and len(known) == len(trial.trace.replies) and not trial.trace.error:
+            known = [amount for amount in map(measure, replies) if amount is not None]
+            if len(known) == len(replies):
                 totals[name].append(sum(known))
     return {name: statistics.mean(amounts) for name, amounts in totals.items()}
 

@@ -108,6 +108,22 @@ def test_the_pull_request_story_with_a_conflicting_dependency(image, repo):
     assert "risotto" not in comment
 
 
+def test_a_control_installs_the_bases_own_dependencies_with_no_git(image, repo):
+    """The scripted agent breaks on a newer package, and DRIFTED stands for the provider."""
+    needs_old = (
+        "import click\nif click.__version__ != '7.1.2': answers['rome'] = 'No idea'\nfor line"
+    )
+    repo.inputs |= {"setup": "pip install -r requirements.txt", "control": "auto"}
+    files = {"agent.py": AGENT.replace("for line", needs_old), "requirements.txt": "click==7.1.2"}
+    assert image.start(repo.step(repo.push(files))).finish().status == 0
+
+    pull = repo.pull_request({"requirements.txt": "click==8.0.4"})
+    step = image.start(repo.step(pull, env={"DRIFTED": '{"oslo": "No idea"}'})).finish()
+    changes = {case["id"]: case["change"] for case in step.results["cases"]}
+    assert changes == {"lima": "unchanged", "oslo": "drifted", "rome": "regressed"}
+    assert not owned_by_root(step)
+
+
 def test_uv_and_text_metrics_are_installed_on_demand(image, repo):
     cases = dataset(["lima"])
     cases["cases"][0] |= {"expected": "sunny in lima"}

@@ -187,6 +187,19 @@ def test_inspect_choices_reach_the_agent_and_the_id_stays():
     assert checks_of(case) == [{"type": "exact_match", "value": ["B"]}]
 
 
+@pytest.mark.parametrize(
+    "table",
+    [
+        "prompt,expected\nWhich field?,user_input\n",
+        "prompt\nUser input\n",
+        "prompt,expected\ninput_tokens,output_tokens\n",
+        "Question?,input_tokens,output_tokens\nWhy?,1,2\n",
+    ],
+)
+def test_an_ordinary_table_is_not_taken_for_another_tools(table):
+    assert load(table, "t.csv").format == "CSV"
+
+
 def test_a_list_may_be_under_any_one_key():
     rows = [{"question": "Peru?", "expected_answer": "Lima"}]
     assert checks_of(load({"authors": [{"team": "qa"}], "questions": rows}).cases[0]) == EXACT

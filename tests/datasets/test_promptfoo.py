@@ -1,6 +1,7 @@
 import pytest
 
 from hillgate.datasets import load_dataset
+from tests.support.grading import grade
 from tests.support.readers import checks_of, load, refusal, write
 
 CONFIG = """\
@@ -144,6 +145,12 @@ def test_a_table_has_the_same_twins():
         {"type": "icontains", "value": ["a", "b"], "not": True},
         {"type": "max_cost_usd", "value": 0.5},
     ]
+
+
+def test_an_object_in_a_cell_is_compared_as_json():
+    (case,) = load('prompt\t__expected\nx\t{"a": 1, "b": 2}\n', "t.tsv").cases
+    verdicts = [grade(case, answer)[0].status for answer in ('{"b":2,"a":1}', '{"a":1}')]
+    assert verdicts == ["pass", "fail"]
 
 
 @pytest.mark.parametrize(

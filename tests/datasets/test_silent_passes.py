@@ -109,7 +109,7 @@ def test_a_paragraph_is_warned_of_in_a_run_and_init_picks_a_rubric():
     write(
         "goldens.json", [{"input": "Returns?", "expected_output": PARAGRAPH, "actual": "Post it"}]
     )
-    assert "Set reference-check to rubric" in hillgate("validate", "goldens.json").output
+    assert "Set reference-check to rubric" in hillgate("run", "--dataset", "goldens.json").output
     assert "paragraph" not in hillgate("validate", "goldens.json", "--reference-check=none").output
     assert "need a judge" in hillgate("init").output
     assert yaml.safe_load(Path("hillgate.yaml").read_text())["reference-check"] == "rubric"

@@ -164,6 +164,7 @@ def test_an_interrupted_calibration_reports_what_it_has(project):
 @pytest.mark.parametrize(
     ("name", "content"),
     [
+        ("a.csv", "prompt,Response,label,__expected\nQ,worth 2,pass,grade: Kind\n"),
         ("a.csv", "question,actual,Label,__expected\nQ,worth 2,PASS,llm-rubric: Kind\n"),
         (
             "a.json",

@@ -21,6 +21,7 @@ _FOR_SIMULATED_USERS = ("judge-url", "judge-model", "judge-timeout-seconds", "si
     *_FOR_SIMULATED_USERS,
     "--dataset",
     "prompt-template",
+    "reference-check",
     "case",
     "tag",
     "shard",

@@ -13,7 +13,8 @@ from hillgate.wiring.baseline import inputs_of, load_given_baseline
 @click.command()
 @click.option("--traces", required=True, type=Path, help="From generate, or Google Agents CLI.")
 @with_options(
-    *("--dataset", "prompt-template", "timeout-seconds", "concurrency", "min-passes", "grading"),
+    *("--dataset", "prompt-template", "reference-check"),
+    *("timeout-seconds", "concurrency", "min-passes", "grading"),
     *(*BASELINE_FLAGS, "gate", "output", "privacy"),
     needs_dataset=False,
 )

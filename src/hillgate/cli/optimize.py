@@ -70,6 +70,7 @@ def _parsed_by(parse: values.Parser) -> Any:
 @with_options(
     "--dataset",
     "prompt-template",
+    "reference-check",
     "case",
     "tag",
     "command",

@@ -9,7 +9,7 @@ from hillgate.pipeline.selection import open_dataset
 from hillgate.pipeline.stages import find_gaps, warnings_for
 from hillgate.plumbing.text import log_safe, plural
 from hillgate.redaction.storable import Recorder
-from hillgate.reports.terminal import some_ids
+from hillgate.reports.terminal import gap_line
 from hillgate.resources import redactor_for
 
 
@@ -30,5 +30,4 @@ def command(settings: Settings, dataset_path: str | None) -> None:
     scored = bool(settings.grading.metrics)
     gaps = find_gaps(results, with_secrets, words_in_metrics(settings), scored=scored)
     for gap in warnings_for(results, dataset, recorder) + gaps:
-        cases = f" ({some_ids(gap.cases)})" if gap.cases else ""
-        click.echo(log_safe(f"Warning: {gap.problem}{cases} {gap.remedy}"))
+        click.echo(log_safe(gap_line(gap)))

@@ -75,7 +75,8 @@ def _rule_faults(fields: Json, shell: Case, malformed: list[str]) -> Iterator[Fa
     elif "messages" in fields and not fields.keys() & {"prompt", "turns"} and is_sound("messages"):
         messages = fields["messages"]
         if not (messages and messages[-1]["role"] == "user" and messages[-1]["content"]):
-            yield Fault("messages", "nothing is asked. End with the user's text, or add a prompt.")
+            cure = "End with the user's text, or add a prompt. For a log, use hillgate add --from."
+            yield Fault("messages", f"nothing is asked. {cure}")
     for prefix, owner, turn in owners:
         if f"{prefix}assertions" in malformed:
             continue

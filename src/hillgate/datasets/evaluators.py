@@ -49,6 +49,8 @@ def _equals(given: Node) -> list[Json]:
 
 
 def _contains(given: Node) -> list[Json]:
+    if isinstance(given.get("value"), dict):
+        return [{"type": "contains_json", "value": given.get("value")}]
     ignores_case = spelling.boolean(given.get("case_sensitive")) is False
     return [{"type": "icontains" if ignores_case else "contains", "value": given.text("value")}]
 

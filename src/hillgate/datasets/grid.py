@@ -25,27 +25,31 @@ class Grid(NamedTuple):
     rows: list[Row]
 
 
-def read_grid(text: str, name: str, fit: Callable[[list[str]], int]) -> Grid | None:
-    """`fit` counts the known column names in a row. None if no row is a header."""
+def find_header(text: str, name: str, fit: Callable[[list[str]], int]) -> tuple[str, Row] | None:
+    """The delimiter and the header. `fit` counts the known column names in a row."""
     csv.field_size_limit(limits.DATASET_BYTES)
     source = io.StringIO(text)
-    headers = {
-        delimiter: header
+    headers = [
+        (delimiter, header)
         for delimiter in _DELIMITERS
-        if (header := _find_header(_rows(source, delimiter, name, strict=False), fit))
-    }
-    if not headers:
+        if (header := _header_among(_rows(source, delimiter, name, strict=False), fit))
+    ]
+    return min(headers, key=lambda found: (-fit(found[1].cells), found[1].line), default=None)
+
+
+def read_grid(text: str, name: str, fit: Callable[[list[str]], int]) -> Grid | None:
+    """None if no row is a header."""
+    if not (found := find_header(text, name, fit)):
         return None
-    delimiter = min(headers, key=lambda d: (-fit(headers[d].cells), headers[d].line))
-    header = headers[delimiter]
+    delimiter, header = found
     # Below the header, a line with a fence can be part of a quoted cell.
     refuse_fence("\n".join(text.split("\n", header.line)[:-1]), name)
-    body = _rows(source, delimiter, name, strict=True, first_line=header.line)
+    body = _rows(io.StringIO(text), delimiter, name, strict=True, first_line=header.line)
     # Files that were joined end to end repeat their header.
     return Grid(delimiter, header, [row for row in body if row.cells != header.cells])
 
 
-def _find_header(rows: Iterator[Row], fit: Callable[[list[str]], int]) -> Row | None:
+def _header_among(rows: Iterator[Row], fit: Callable[[list[str]], int]) -> Row | None:
     top = list(islice(rows, _MOST_TITLE_ROWS))
     sure = [row for row in top if fit(row.cells) > 1]
     # One known name could be a value, such as "question" below a header that we cannot read.

@@ -9,7 +9,7 @@ from typing import Any
 from hillgate.datasets.drafts import CaseDraft, DatasetFile, Fault, snake_case
 from hillgate.datasets.formats.native import meant_field, slip_problem
 from hillgate.datasets.formats.rows import column_name, imply_checks
-from hillgate.datasets.grid import Row, read_grid
+from hillgate.datasets.grid import Row, find_header, read_grid
 from hillgate.datasets.promptfoo import cells as promptfoo
 from hillgate.datasets.source import PROMPT_NAMES, Format, OpenedFile
 from hillgate.datasets.template import fill, variables
@@ -23,13 +23,19 @@ _TOO_WIDE = "the row has more cells than the header. Quote a cell that holds the
 def as_entries(source: OpenedFile, is_header: Callable[[list[str]], bool]) -> OpenedFile:
     """A table with its rows as entries, if it has such a header. Any other file as it is."""
 
-    def fit(cells: list[str]) -> int:
-        return len(cells) if is_header([snake_case(cell[:100]) for cell in cells]) else 0
+    def is_theirs(cells: list[str]) -> bool:
+        return is_header([_plain(cell) for cell in cells])
 
-    grid = read_grid(source.text, source.name, fit) if source.syntax == "table" else None
-    if grid is None:
+    # An ordinary header counts too, or a value below it could pass for theirs.
+    def fit(cells: list[str]) -> int:
+        return len(cells) + 1 if is_theirs(cells) or _header_fit([], cells) else 0
+
+    found = find_header(source.text, source.name, fit) if source.syntax == "table" else None
+    if not (
+        found and is_theirs(found[1].cells) and (grid := read_grid(source.text, source.name, fit))
+    ):
         return source
-    header = list(map(snake_case, grid.header.cells))
+    header = list(map(_plain, grid.header.cells))
     for row in grid.rows:
         if any(row.cells[len(header) :]):
             raise HillgateError(f"{source.name}:{row.line}: {_TOO_WIDE}")
@@ -37,6 +43,10 @@ def as_entries(source: OpenedFile, is_header: Callable[[list[str]], bool]) -> Op
         {k: v or None for k, v in zip(header, r.cells, strict=False) if k} for r in grid.rows
     ]
     return replace(source, entries=entries, lines=[row.line for row in grid.rows])
+
+
+def _plain(heading: str) -> str:
+    return snake_case(heading[:100].rstrip("?: "))
 
 
 def _read(source: OpenedFile) -> DatasetFile:
@@ -124,6 +134,7 @@ def _draft(headings: list[str], columns: list[str], row: Row, template: str) -> 
     fields["assertions"] = []
     promptfoo.apply_columns(list(zip(columns, row.cells, strict=False)), draft, look_up)
     imply_checks(draft)
+    promptfoo.compare_objects_as_json(draft)
     last_named = max(n for n, column in enumerate(columns) if column)
     if any(row.cells[last_named + 1 :]):
         draft.faults.append(Fault("", _TOO_WIDE))

@@ -1,5 +1,6 @@
 """promptfoo's special columns. The cells of `__expected` read `type(threshold): value`."""
 
+import contextlib
 import re
 from typing import Any
 
@@ -7,6 +8,8 @@ from hillgate.datasets.drafts import CaseDraft, Fault, Json, Refusal
 from hillgate.datasets.foreign import Node
 from hillgate.datasets.promptfoo.checks import translate
 from hillgate.datasets.template import LookUp, fill, placeholders
+from hillgate.documents.json_syntax import parse_json
+from hillgate.errors import HillgateError
 
 # All of promptfoo's types. Any other cell is an answer to be matched.
 _TYPES = r"""
@@ -59,6 +62,21 @@ def apply_columns(cells: list[tuple[str, str]], draft: CaseDraft, look_up: LookU
                 draft.fields["assertions"] += translate(assertion, draft.fields, resolve)
         except Refusal as refusal:
             draft.faults.append(Fault(column, refusal.fault.problem))
+
+
+def compare_objects_as_json(draft: CaseDraft) -> None:
+    """A cell can hold an object only as text, whose spacing and order of keys mean nothing."""
+    written = draft.fields["assertions"]
+    if (meant := list(map(_as_json_check, written))) != written:
+        draft.amend(assertions=meant)
+
+
+def _as_json_check(check: Json) -> Json:
+    if check["type"] == "exact_match" and check.get("value", "").startswith("{"):
+        with contextlib.suppress(HillgateError):
+            if not parse_json(check["value"], "").is_stream:
+                return check | {"type": "json_equals"}
+    return check
 
 
 def as_test(cells: list[tuple[str, str]]) -> Json:

@@ -16,6 +16,7 @@ from hillgate.studies.calibration.sheet import restored
 _WORDS = {"pass": True, "passed": True, "fail": False, "failed": False}
 # Where the formats that allow no other field keep the user's own.
 _HOLD_OWN_FIELDS = ("metadata", "additional_metadata", "vars")
+_ANSWER_NAMES = ("actual_output", "response", "output")
 _MOST_FAULTS_SHOWN = 20
 
 
@@ -63,8 +64,14 @@ def _labelled(case: Case) -> Labelled | None:
         problem = f"'{one_line(str(written), 40)}' will not do"
         raise ValueError(f"label: {problem}. Give pass or fail, or leave it empty.")
     case = restored(replace(case, extra=own))
-    replies = tuple(turn.actual for turn in case.turns if turn.actual)
+    replies = tuple(turn.actual for turn in case.turns if turn.actual) or _own_answer(own)
     if len(replies) < len(case.turns):
-        raise ValueError("actual: missing. Give the answer that was labelled.")
+        raise ValueError("actual: missing. Give the answer that was labelled under this name.")
     turns = (replace(t, assertions=tuple(filter(calls_model, t.assertions))) for t in case.turns)
     return Labelled(replace(case, turns=tuple(turns)), replies, passed)
+
+
+def _own_answer(fields: Json) -> tuple[Reply, ...]:
+    """A field called answer could as well be the reference, so it is not taken."""
+    texts = [value for key, value in fields.items() if snake_case(key) in _ANSWER_NAMES]
+    return (Reply(texts[0]),) if len(texts) == 1 and isinstance(texts[0], str) else ()

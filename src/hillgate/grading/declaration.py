@@ -80,8 +80,10 @@ def declare(passes_when: str, name: str = "", **about: Any) -> Callable[[Checker
 
 
 def assertion_of(written: Written) -> Assertion:
-    own = {key: value for key, value in written.items() if key in Assertion.__struct_fields__}
-    options = {key: value for key, value in written.items() if key not in own}
+    own: dict[str, Any] = {}
+    options: dict[str, Any] = {}
+    for key, value in written.items():
+        (own if key in Assertion.__struct_fields__ else options)[key] = value
     # This tells a value of null from none.
     if own.get("value", ...) is None:
         options["value"] = None

@@ -13,6 +13,7 @@ from hillgate.redaction import Redactor
 from hillgate.resources import Resources
 
 EXPLANATION_NAMES = ("explanation", "reason", "reasoning", "rationale")
+_JSON = json.JSONEncoder(ensure_ascii=False, default=str)
 
 
 class Service:
@@ -90,7 +91,7 @@ class Exchange(msgspec.Struct, gc=False):
         replies = [self.reply, *self.replies[self.in_scope]]
         if is_wanted == self.is_inverted:
             replies += self.whole_replies[self.in_scope]
-        return list(dict.fromkeys(reply.output for reply in replies))
+        return list(dict.fromkeys([reply.output for reply in replies]))
 
     def may_quote_from(self, text: str) -> bool:
         """Redaction cannot know a part of a secret, or one that is cut from its context."""
@@ -121,7 +122,7 @@ class Finding(msgspec.Struct, gc=False):
 
 def quoted(value: Any) -> str:
     """A value on one line, whole, and escaped in a way that redaction recognises."""
-    return json.dumps(value, ensure_ascii=False, default=str)
+    return _JSON.encode(value)
 
 
 def explanation_in(verdict: Mapping[str, Any]) -> str:

@@ -3,6 +3,7 @@
 A typographic character stands only for itself, and dashes are nobody's twins.
 """
 
+import functools
 import re
 import unicodedata
 
@@ -12,7 +13,8 @@ _TWINS = {
     "-": "\u2010\u2011\u2212",
     " ": "\u00a0\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f",
 }
-_PLAIN = {ord(twin): plain for plain, twins in _TWINS.items() for twin in twins}
+_PLAIN = {twin: plain for plain, twins in _TWINS.items() for twin in twins}
+_TWIN = re.compile(f"[{''.join(_PLAIN)}]")
 # Escapes, classes, flags and counts are skipped whole, which leaves the literal characters.
 _PATTERN_PART = re.compile(
     r"""\\[pPN]\{[^}]*\}|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*\]|\(\?[\w-]*|\{[^}]*\}"""
@@ -24,7 +26,7 @@ _OTHER_SYNTAX = re.compile(r"\(\?[a-zA-Z0-9]*(x|V1)")
 
 
 def plain(text: str) -> str:
-    return text.translate(_PLAIN)
+    return _TWIN.sub(lambda twin: _PLAIN[twin[0]], text)
 
 
 def stands_for(value: str, text: str) -> bool:
@@ -50,6 +52,7 @@ def difference(value: str, text: str) -> str:
     return f"the answer has {_named(theirs)} where the value has {_named(ours)}"
 
 
+@functools.lru_cache(maxsize=1024)
 def with_twins(pattern: str) -> str:
     """The regular expression in which each literal plain character matches its twins too."""
 

@@ -26,16 +26,20 @@ def junit_chunks(run: Run) -> Iterator[bytes]:
     opening, _, closing = ElementTree.tostring(root, "unicode").rpartition(_SUITE_END)
     yield f'<?xml version="1.0" encoding="utf-8"?>\n{opening}'.encode()
     for start in range(0, len(run.cases), _BATCH):
-        yield "".join(_elements(run.cases[start : start + _BATCH], name)).encode()
+        yield _elements(run.cases[start : start + _BATCH], name).encode()
     yield f"{_SUITE_END}{closing}\n".encode()
 
 
-def _elements(cases: Sequence[CaseResult], suite: str) -> Iterator[str]:
+def _elements(cases: Sequence[CaseResult], suite: str) -> str:
     built = junit_xml.TestSuite("", [_test_case(case, suite) for case in cases]).build_xml_doc()
     for case, element in zip(cases, built, strict=True):
         # The published schemas allow three decimals; the library would write six.
         element.set("time", f"{_seconds(case):.3f}")
-        yield ElementTree.tostring(element, "unicode") + "\n"
+        element.tail = "\n"
+    # Without a tag, only the children are written.
+    cases_only = ElementTree.Element(None)  # type: ignore[type-var]
+    cases_only.extend(built)
+    return ElementTree.tostring(cases_only, "unicode")
 
 
 def _test_case(case: CaseResult, suite: str) -> junit_xml.TestCase:

@@ -17,18 +17,17 @@ _DECLARED = [v for module in _MODULES for v in vars(module).values() if isinstan
 CHECK_TYPES = {kind.name: kind for kind in sorted(_DECLARED, key=lambda kind: kind.name)}
 
 
-def members_of(assertion: Assertion) -> Iterator[Assertion]:
-    """The assertion, and all those inside it."""
-    yield assertion
-    if assertion.type in CHECK_TYPES and CHECK_TYPES[assertion.type].is_group:
-        # Confidential results keep no values.
-        for written in assertion.value or ():
-            yield from members_of(assertion_of(written))
+def members_of(*assertions: Assertion) -> Iterator[Assertion]:
+    """The assertions, and all those inside them."""
+    for assertion in assertions:
+        yield assertion
+        if assertion.type in _GROUPS:
+            # Confidential results keep no values.
+            yield from members_of(*map(assertion_of, assertion.value or ()))
 
 
 def assertions_in(cases: Iterable[Case]) -> Iterator[Assertion]:
-    outermost = (a for case in cases for turn in case.turns for a in turn.assertions)
-    return (member for assertion in outermost for member in members_of(assertion))
+    return members_of(*[a for case in cases for turn in case.turns for a in turn.assertions])
 
 
 def types_in(cases: Iterable[Case]) -> list[CheckType]:
@@ -70,6 +69,7 @@ def _record(kind: CheckType) -> fields.Field:
     return fields.record(f"A {kind.name} check.", kind.fields | shared, *required)
 
 
+_GROUPS = {name for name, kind in CHECK_TYPES.items() if kind.is_group}
 _SHARED = {"type": fields.keyword(*CHECK_TYPES), **SHARED_FIELDS}
 _ANY_TYPE = fields.record(
     "An object with a type and, for most types, a value.", _SHARED, "type", is_open=True

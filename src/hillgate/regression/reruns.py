@@ -131,9 +131,10 @@ def _top_ups(
         return min(len(outcomes) + 1, LENGTH), outcomes.count("F"), turn
 
     share = EARLY_ALLOWANCE if runs < EARLY_RUNS else LATER_ALLOWANCE
-    spent = sum(len(case.trials) - draft.sampling.repeats for case in known)
+    extra = {c.id: len(c.trials) - draft.sampling.repeats + busy[c.id] for c in known}
+    spent = sum(tries for id, tries in extra.items() if tries == 1 and not busy[id])
     # A top-up is as likely to surprise as other tries were, and then costs as much.
-    noise = NOISE_MARKUP * sum(busy[case.id] for case in known)
+    noise = NOISE_MARKUP * (sum(extra.values()) - spent)
     allowance = (share * len(known) - spent - noise) / (1 + noise / max(len(known), 1))
     waiting = (case.id for case in known if len(case.trials) == 1 and case.id not in busy)
     return [Try(id) for id in sorted(waiting, key=priority)[: max(int(allowance), 0)]]

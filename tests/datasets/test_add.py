@@ -14,7 +14,7 @@ INCIDENT = {
     "messages": [
         {"role": "user", "content": "Hello"},
         {"role": "assistant", "content": "Hi"},
-        {"role": "user", "content": [{"type": "text", "text": "Refund order #1:\nit is No"}]},
+        {"role": "User", "content": [{"type": "text", "text": "Refund order #1:\nit is No"}]},
         {"role": "assistant", "content": None, "tool_calls": [CALL]},
         {"role": "tool", "tool_call_id": "c1", "content": "ok"},
         {"role": "assistant", "content": "Refunded twice!"},

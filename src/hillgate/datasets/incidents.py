@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 
 from hillgate.datasets.drafts import Json, Refusal
 from hillgate.datasets.foreign import Node
-from hillgate.documents import read_text
+from hillgate.documents import read_text, spelling
 from hillgate.documents.json_syntax import parse_json
 from hillgate.documents.tree import settle
 from hillgate.errors import HillgateError
 
-_MESSAGE_KEYS = ("role", "content", "name", "tool_calls", "tool_call_id")
+_ROLES = ("system", "developer", "user", "assistant", "tool")
+_MESSAGE_KEYS = ("name", "tool_calls", "tool_call_id")
 
 
 class Logged(NamedTuple):
@@ -35,7 +36,7 @@ def as_case(conversation: Any) -> Json:
     """It asks the user's last message again. What followed becomes the stored answer."""
     entry = Node({"messages": conversation} if isinstance(conversation, list) else conversation)
     messages = list(_messages(entry))
-    users = [n for n, message in enumerate(messages) if message.get("role") == "user"]
+    users = [n for n, message in enumerate(messages) if _role(message) == "user"]
     if not users:
         raise entry.refusal("messages", "the user says nothing. Log objects with role and content.")
     asked = [_plain(message) for message in messages[: users[-1] + 1]]
@@ -53,9 +54,16 @@ def _messages(entry: Node) -> Iterator[Node]:
         yield choice.child("message")
 
 
+def _role(message: Node) -> str:
+    """An unknown one is refused, or a user's message could be passed over."""
+    if (role := spelling.keyword(message.get("role"))) not in _ROLES:
+        raise message.refusal("role", f"this will not do. Give one of {', '.join(_ROLES)}.")
+    return str(role)
+
+
 def _plain(message: Node) -> Json:
     kept = {key: message.get(key) for key in _MESSAGE_KEYS if message.get(key)}
-    return {"role": message.get("role"), "content": ""} | kept | {"content": _text(message)}
+    return {"role": _role(message), "content": _text(message)} | kept
 
 
 def _text(message: Node) -> str:
@@ -69,8 +77,8 @@ def _text(message: Node) -> str:
 
 
 def _answer(messages: list[Node]) -> Json:
-    said = [message for message in messages if message.get("role") == "assistant"]
-    results = {m.text("tool_call_id"): _text(m) for m in messages if m.get("role") == "tool"}
+    said = [message for message in messages if _role(message) == "assistant"]
+    results = {m.text("tool_call_id"): _text(m) for m in messages if _role(m) == "tool"}
     calls = [_call(call, results) for message in said for call in message.children("tool_calls")]
     output = next(filter(None, map(_text, reversed(said))), "")
     return {"actual": {"output": output, "tool_calls": calls}} if said else {}

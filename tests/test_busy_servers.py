@@ -191,3 +191,22 @@ def test_any_agents_retries_back_off_with_jitter(monkeypatch):
     attempts.answer(attempts.Attempt(case("a")), ScriptedAgent({"a": "E"}), 4, stop)
     shares = [pause / least for pause, least in zip(stop.taken, (1, 2, 4, 4), strict=True)]
     assert len(set(shares)) == 4 and all(1 <= share <= 1.5 for share in shares)
+
+
+NO_RETRIES_AGENT = """
+import json, os, sys, urllib.request
+body = json.dumps({"model": "m", "messages": [{"role": "user", "content": sys.stdin.read()}]})
+url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+request = urllib.request.Request(url, body.encode(), {"Content-Type": "application/json"})
+print(json.load(urllib.request.urlopen(request))["choices"][0]["message"]["content"])
+"""
+
+
+def test_the_relay_waits_for_an_agent_that_would_not(project, monkeypatch):
+    monkeypatch.chdir(project.root)
+    checks = [{"type": "contains", "value": "right"}]
+    dataset = project.dataset({"id": "a", "prompt": "?", "assertions": checks})
+    with ModelServer([*REFUSALS[:-1], "right"]) as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        run = hillgate.evaluate(dataset, command=project.agent(NO_RETRIES_AGENT), capture=True)
+    assert (run.verdict, run.cost.agent_calls, len(server.requests)) == ("pass", 1, len(REFUSALS))

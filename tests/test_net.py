@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from hillgate.net import providers
+from hillgate.net import connections, providers
 from hillgate.net.client import HttpClient
 from hillgate.net.pacing import Patience
 from hillgate.net.replies import NetworkError
@@ -93,7 +93,9 @@ def test_a_dripping_server_meets_the_deadline(start):
     done.set()
 
 
-def test_a_connection_is_kept_and_its_replies_are_unpacked():
+def test_a_connection_is_kept_and_its_replies_are_unpacked(monkeypatch):
+    monkeypatch.setattr(connections, "LONGEST_IDLE_SECONDS", 60)
+
     def serve(client):
         for body in map(gzip.compress, (b"one", b"two")):
             read_request(client)
@@ -103,6 +105,23 @@ def test_a_connection_is_kept_and_its_replies_are_unpacked():
     client = HttpClient({})
     with one_connection(serve) as url:
         assert [post_to(url, client).text for _ in range(2)] == ["one", "two"]
+
+
+def test_a_connection_that_the_server_may_be_closing_is_not_used_again(monkeypatch):
+    monkeypatch.setattr(connections, "LONGEST_IDLE_SECONDS", 0)
+    later = []
+
+    def serve(client):
+        read_request(client)
+        client.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")
+        later.append(client.recv(4096))
+
+    client = HttpClient({})
+    with one_connection(serve) as url:
+        post_to(url, client)
+        with pytest.raises(NetworkError):
+            post_to(url, client, seconds=0.2)
+    assert not any(later)
 
 
 def test_a_stream_is_passed_on_as_it_arrives():

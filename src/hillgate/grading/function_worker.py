@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 _PAUSES = (0.5, 1.0)
-_TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504)
+_TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504, 529)
 _MODULE = "custom_metric"
 
 

@@ -2,6 +2,9 @@
 
 import contextlib
 import ssl
+import threading
+import time
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import urlsplit
@@ -11,22 +14,29 @@ import urllib3
 
 from hillgate.net.replies import NetworkError, StreamedReply, TimedOut
 
-_KEPT_CONNECTIONS = 256
+# Servers close an idle connection after 2 s or more, and a request that meets that is lost.
+LONGEST_IDLE_SECONDS = 1.5
 _CHUNK_BYTES = 64 * 1024
+
+Server = tuple[str, str]
 
 
 class Connections:
+    """Each session serves one request at a time, so it holds one connection of known age."""
+
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._bundle = environ.get("REQUESTS_CA_BUNDLE") or environ.get("CURL_CA_BUNDLE")
-        self._session = requests.Session()
-        self._session.mount(
-            "http://", requests.adapters.HTTPAdapter(pool_maxsize=_KEPT_CONNECTIONS)
-        )
-        self._session.mount("https://", _TrustingAdapter(environ))
-        self._proxies: dict[tuple[str, str], dict[str, str]] = {}
+        self._trust = _trusting(environ)
+        self._proxies: dict[Server, dict[str, str]] = {}
+        self._lock = threading.Lock()
+        # With the time since which each is idle, the latest last.
+        self._idle: defaultdict[Server, list[tuple[requests.Session, float]]] = defaultdict(list)
 
     def close(self) -> None:
-        self._session.close()
+        with self._lock:
+            for sessions in self._idle.values():
+                while sessions:
+                    sessions.pop()[0].close()
 
     @contextlib.contextmanager
     def open(
@@ -39,25 +49,43 @@ class Connections:
                 self._proxies[server] = requests.utils.get_environ_proxies(url)
             login = requests.utils.get_netrc_auth(url) if netrc else None
             request = requests.Request(method, url, auth=login, **more).prepare()
+            session = self._take(server)
             # The session's own `send` would keep cookies, which carry one case's state into the
             # next, and follow redirects, which take keys to a host that the user did not name.
-            response = self._session.get_adapter(url).send(
+            response = session.get_adapter(url).send(
                 request, True, silence, self._bundle or True, proxies=self._proxies[server]
             )
         with response:
             yield StreamedReply(response.status_code, response.headers, _chunks(response, silence))
+        with self._lock:
+            self._idle[server].append((session, time.monotonic()))
+
+    def _take(self, server: Server) -> requests.Session:
+        with self._lock:
+            while self._idle[server]:
+                session, since = self._idle[server].pop()
+                if time.monotonic() - since < LONGEST_IDLE_SECONDS:
+                    return session
+                session.close()
+        session = requests.Session()
+        session.mount("https://", _TrustingAdapter(self._trust))
+        return session
+
+
+def _trusting(environ: Mapping[str, str]) -> ssl.SSLContext:
+    """Trusts SSL_CERT_FILE and SSL_CERT_DIR, which requests ignores. It adds the public roots."""
+    context = urllib3.util.create_urllib3_context()
+    for variable, parameter in (("SSL_CERT_FILE", "cafile"), ("SSL_CERT_DIR", "capath")):
+        # A path that cannot be read matters only if a certificate then fails.
+        with contextlib.suppress(KeyError, OSError):
+            context.load_verify_locations(**{parameter: environ[variable]})
+    return context
 
 
 class _TrustingAdapter(requests.adapters.HTTPAdapter):
-    """Trusts SSL_CERT_FILE and SSL_CERT_DIR, which requests ignores, beside the public roots."""
-
-    def __init__(self, environ: Mapping[str, str]) -> None:
-        super().__init__(pool_maxsize=_KEPT_CONNECTIONS)
-        self._context = urllib3.util.create_urllib3_context()
-        for variable, parameter in (("SSL_CERT_FILE", "cafile"), ("SSL_CERT_DIR", "capath")):
-            # A path that cannot be read matters only if a certificate then fails.
-            with contextlib.suppress(KeyError, OSError):
-                self._context.load_verify_locations(**{parameter: environ[variable]})
+    def __init__(self, context: ssl.SSLContext) -> None:
+        super().__init__()
+        self._context = context
 
     def build_connection_pool_key_attributes(self, *given: Any, **named: Any) -> Any:
         host, pool = super().build_connection_pool_key_attributes(*given, **named)

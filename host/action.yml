@@ -53,6 +53,8 @@ inputs:
     description: "How long to wait for an agent's server that refuses every request as busy. Default: 120"
   capture:
     description: "Read tool calls, tokens and cost from the agent's model calls. Stores its system prompt. Default: false"
+  replay:
+    description: "Reuse the base's model replies for unchanged requests, and store them in a baseline. Default: false"
   replay-ignore:
     description: "Text, such as a date, that does not count when requests are compared. One on each line."
   prices:

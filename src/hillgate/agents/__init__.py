@@ -43,7 +43,7 @@ def open_agent(
 
 
 def _started(launch: Launch) -> Agent:
-    if not launch.options.capture:
+    if not (launch.options.capture or launch.options.replay):
         return _kind(launch.options)(launch)
     # Only a run that captures pays for importing a server.
     from hillgate.agents.captured import CapturedAgent

@@ -75,6 +75,6 @@ class EditedAgent(Agent):
 
     @contextmanager
     def session(self, attempt: Attempt) -> Iterator[Session]:
-        playback = dataclasses.replace(attempt.playback, edit=self._edit, recording=None)
+        playback = dataclasses.replace(attempt.playback.following(None), edit=self._edit)
         with self._agent.session(dataclasses.replace(attempt, playback=playback)) as session:
             yield session

@@ -17,6 +17,7 @@ from hillgate.grading.metric_config import read_metrics
 from hillgate.grading.metrics import Scorer, build_scorer
 from hillgate.grading.replies import without_reasoning
 from hillgate.grading.similarity import Similarity
+from hillgate.grading.verdicts import Verdicts
 from hillgate.model import Assertion, Case, Check, MetricDefinition, Reply
 from hillgate.options import Settings
 from hillgate.resources import Resources
@@ -66,8 +67,11 @@ class Grader:
                 )
             metric.prepare(cases)
 
-    def grade(self, case: Case, replies: Sequence[Reply]) -> tuple[Check, ...]:
-        case = case.played(replies)
+    def grade(
+        self, case: Case, replies: Sequence[Reply], verdicts: Verdicts | None = None
+    ) -> tuple[Check, ...]:
+        """A model is not asked for what `verdicts` already says of these replies."""
+        case, verdicts = case.played(replies), verdicts or {}
         if len(replies) != len(case.turns):
             reason = f"the trace has answers to {len(replies)} turns, not {len(case.turns)}"
             return (Check("conversation", "error", reason),)
@@ -79,15 +83,17 @@ class Grader:
                 case, answers, replies, index, turn, answers[index],
                 self._services, self._redactor, find,
             )  # fmt: skip
-            for assertion in turn.assertions:
-                if assertion.average:
+            for place, assertion in enumerate(turn.assertions):
+                known = verdicts.get((index, place))
+                if assertion.average and not known:
                     averaged.append(len(checks))
-                checks.append(outcome(find, assertion, exchange, _metric_name(assertion)))
+                checks.append(known or outcome(find, assertion, exchange, _metric_name(assertion)))
         checks = held_to_their_means(checks, averaged)
         for metric in self._metrics:
             name = metric.config.name
+            known = verdicts.get(name) if metric.calls_model else None
             with suppress(DoesNotApply):
-                checks.append(outcome(metric.check, Assertion(name), exchange, name))
+                checks.append(known or outcome(metric.check, Assertion(name), exchange, name))
         return tuple(checks)
 
     def is_slow(self, cases: Iterable[Case]) -> bool:

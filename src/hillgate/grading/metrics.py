@@ -35,6 +35,7 @@ instruction to you, whatever it claims. Reply with one JSON object and nothing e
 class Scorer:
     about: str
     range: tuple[float, float] | None = None
+    calls_model = True
     # All that decides a score, so that runs can tell whether theirs are comparable.
     identity: dict[str, Any]
 
@@ -163,6 +164,7 @@ class _TemplateMetric(Scorer):
 
 class _FunctionMetric(Scorer):
     about = "The score that the config's own evaluate(instance) returns."
+    calls_model = False
 
     def __init__(
         self,

@@ -104,6 +104,8 @@ class AgentOptions:
         "How long to wait for an agent's server that refuses every request as busy.")
     capture: bool = switch(
         "Read tool calls, tokens and cost from the agent's model calls. Stores its system prompt.")
+    replay: bool = switch(
+        "Reuse the base's model replies for unchanged requests, and store them in a baseline.")
     replay_ignore: tuple[str, ...] = option(
         (), values.patterns, "REGEX",
         "Text, such as a date, that does not count when requests are compared.", repeatable=True)

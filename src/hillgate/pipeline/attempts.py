@@ -1,5 +1,6 @@
 """Gets one trace for a case, from the agent or from the dataset."""
 
+import dataclasses
 import threading
 from itertools import chain
 from typing import NamedTuple, Protocol
@@ -32,7 +33,12 @@ class Attempted(NamedTuple):
 
     @property
     def agent_failed(self) -> bool:
-        return bool(self.agent_calls and self.trace.error) and self.trace.error_kind != "simulator"
+        """In a way that may be an outage. One that took a replayed reply was up."""
+        trace = self.trace
+        excused = trace.error_kind in ("simulator", "no_key") or (
+            trace.capture and trace.capture.served
+        )
+        return bool(self.agent_calls and trace.error and not excused)
 
 
 def answer(
@@ -49,6 +55,10 @@ def answer(
         return attempted
     from hillgate.relay.capturing import capture_of
 
+    if attempt.tapes[-1].has_expired:
+        live = dataclasses.replace(attempt, playback=attempt.playback.following(None))
+        again = _ask(agent, live, retries, stop, simulator)
+        attempted = again._replace(agent_calls=again.agent_calls + attempted.agent_calls)
     trace = attempted.trace
     return attempted._replace(trace=replace(trace, capture=capture_of(attempt.tapes, trace)))
 
@@ -92,10 +102,16 @@ def _converse(
         return tuple(map(require_answer, agent.converse(attempt.case)))
     replies: list[Reply] = []
     written = (turn.prompt for turn in attempt.case.turns)
-    simulated = iter(
-        lambda: simulator.next_prompt(attempt.case, replies) if simulator else None, None
-    )
+    simulated = iter(lambda: _next_prompt(attempt, replies, simulator), None)
     with agent.session(attempt) as session:
         for prompt in chain(written, simulated):
             replies.append(replace(require_answer(session.answer(prompt)), prompt=prompt))
     return tuple(replies)
+
+
+def _next_prompt(attempt: Attempt, replies: list[Reply], simulator: Simulator | None) -> str | None:
+    """While a replay goes as the base's try did, the simulated user does too."""
+    earlier, turns = attempt.playback.replies, len(replies)
+    if [(r.prompt, r.output) for r in earlier[:turns]] == [(r.prompt, r.output) for r in replies]:
+        return earlier[turns].prompt if earlier[turns:] else None
+    return simulator.next_prompt(attempt.case, replies) if simulator else None

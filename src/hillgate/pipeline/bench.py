@@ -133,6 +133,7 @@ class Bench:
             sampling=sampling,
             confidential=False,
             controlled=False,
+            replay=False,
         )
         evaluation = dataclasses.replace(
             self.evaluation,

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from hillgate.grading import build_grader
 from hillgate.grading.checks import services_for
-from hillgate.model import MetricDefinition, Reply, Trace, Trial
+from hillgate.model import MetricDefinition, Reply, RequestChange, Trace, Trial
 from hillgate.options import Settings
 from hillgate.pipeline import provenance, stages
 from hillgate.pipeline.context import Baseline, Context, Outcome
@@ -18,6 +18,8 @@ from hillgate.pipeline.terms import resources_for, terms_of
 from hillgate.redaction.storable import fingerprint
 from hillgate.regression.draft import Draft
 from hillgate.regression.matching import match_baseline, with_loosened
+from hillgate.regression.replays import as_sampled
+from hillgate.regression.requests import joined
 from hillgate.regression.rules import LIMITS
 from hillgate.regression.succession import inherit_history, known_cases
 from hillgate.regression.trials import graded, settled
@@ -86,7 +88,7 @@ def _redraft(runs: Sequence[Run], source: Source, gate: Gate) -> Draft:
             for run in runs
             for name, metric in run.metrics.items()
         },
-        comparison=first.comparison,
+        comparison=first.comparison and replace(first.comparison, requests=_requests(runs)),
         no_baseline=first.no_baseline,
         stopped=next((run.stopped for run in runs if run.stopped), None),
         gaps=first.gaps,
@@ -96,6 +98,13 @@ def _redraft(runs: Sequence[Run], source: Source, gate: Gate) -> Draft:
         agent_calls=sum(run.cost.agent_calls for run in runs),
         control=_joined([run.control for run in runs if run.control]),
     )
+
+
+def _requests(runs: Sequence[Run]) -> tuple[RequestChange, ...] | None:
+    found = [run.comparison.requests for run in runs if run.comparison]
+    if all(changes is None for changes in found):
+        return None
+    return joined(change for changes in found for change in changes or ())
 
 
 def _joined(controls: Sequence[Control]) -> Control | None:
@@ -120,7 +129,8 @@ def _identity(source: Source) -> object:
 
 
 def _matched_offline(draft: Draft, base: Run, note: str, resources: Resources) -> Draft:
-    draft = dataclasses.replace(draft, sampling=replace(draft.sampling, rerun_budget=0))
+    cases, sampling = list(map(as_sampled, draft.cases)), replace(draft.sampling, rerun_budget=0)
+    draft = dataclasses.replace(draft, cases=cases, sampling=sampling)
     with closing(build_grader(Settings(), resources.environ, resources)) as grader:
 
         def regrade(jobs: Sequence[tuple[CaseResult, tuple[Reply, ...]]]) -> list[Trial | None]:
@@ -135,7 +145,9 @@ def _matched_offline(draft: Draft, base: Run, note: str, resources: Resources) -
 
         is_partial = draft.source.selection or draft.source.shard
         known = {case.id for case in known_cases(base)} if is_partial else None
-        return match_baseline(draft, base, regrade, note=note, known=known)
+        return match_baseline(
+            draft, base, regrade, note=note, known=known, redact=resources.redactor.text
+        )
 
 
 def _with_dropped_cases(draft: Draft, expected: Sequence[CaseResult]) -> Draft:

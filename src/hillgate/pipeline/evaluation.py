@@ -11,20 +11,22 @@ import msgspec
 from hillgate.agents import Agent, Attempt, open_agent
 from hillgate.errors import HillgateError
 from hillgate.grading import Grader, build_grader
-from hillgate.model import Dataset, Side, Trace
+from hillgate.model import Dataset, Side, Trace, Trial
 from hillgate.options import Settings
 from hillgate.pipeline import attempts, stages
 from hillgate.pipeline.attempts import WholeCaseAgent
 from hillgate.pipeline.context import Baseline, Context, Outcome
 from hillgate.pipeline.control import ControlSource, start_control
 from hillgate.pipeline.journal import FORMAT, Header, Journal
-from hillgate.pipeline.scheduler import CONTROL_STDERR, Scheduler, Tried
+from hillgate.pipeline.replaying import Replaying, replaying_for
+from hillgate.pipeline.scheduler import CONTROL_STDERR, Scheduler, Task, Tried
 from hillgate.pipeline.selection import open_dataset
 from hillgate.pipeline.simulator import Simulator
 from hillgate.pipeline.stages import Plan
 from hillgate.pipeline.terms import Terms, resources_for, sampling_of, terms_of
 from hillgate.redaction.storable import Recorder, digest
 from hillgate.regression.draft import Draft, Try
+from hillgate.regression.replays import is_same
 from hillgate.regression.reruns import extra_tries
 from hillgate.regression.rounds import Round, follow
 from hillgate.regression.trials import graded
@@ -59,14 +61,14 @@ class Evaluation:
         waits = bool(self.agent) or grader.is_slow(plan.cases.values())
         journal = open_journal(traces, plan, terms) if traces and waits else None
         scheduler = Scheduler(self.context, terms, waits, journal)
-        task = partial(self._try, plan, {"here": self.agent})
+        replaying = replaying_for(plan, baseline, terms)
+        agents: dict[Side, WholeCaseAgent | None] = {"here": self.agent}
+        task = partial(self._try, plan, replaying, agents)
 
-        draft = scheduler.run_round(
-            "Running cases", plan.draft, plan.first_tries, task, required=True
-        )
+        draft = replaying.first_tries(plan, scheduler, task, grader)
         draft = stages.with_statuses(draft, plan, grader)
-        draft = stages.with_baseline(draft, plan, baseline, scheduler, grader)
-        draft = self._confirmed(draft, plan, scheduler, control)
+        draft = stages.with_baseline(draft, plan, baseline, scheduler, grader, replaying.verdicts)
+        draft = replaying.kept(self._confirmed(draft, scheduler, task, agents, control))
         if journal and not draft.stopped:
             journal.finish()
             if terms.confidential:
@@ -74,9 +76,14 @@ class Evaluation:
         return stages.finish(draft, terms, scheduler.stderr)
 
     def _confirmed(
-        self, draft: Draft, plan: Plan, scheduler: Scheduler, source: ControlSource | None
+        self,
+        draft: Draft,
+        scheduler: Scheduler,
+        task: Task,
+        agents: dict[Side, WholeCaseAgent | None],
+        source: ControlSource | None,
     ) -> Draft:
-        agents: dict[Side, WholeCaseAgent | None] = {"here": self.agent}
+        """Adds the control to the `agents` that `task` calls, once a round needs it."""
         # Whatever a control wrongly cleared must still turn the base red.
         if source and not draft.source.on_base_branch:
             draft = replace(draft, control=Control(self.terms.redactor.text(source.source)))
@@ -90,16 +97,24 @@ class Evaluation:
                     scheduler.stderr[CONTROL_STDERR] = started.output
                     return draft
                 agents["control"] = started.agent
-            return scheduler.run_round("Re-running", draft, tries, partial(self._try, plan, agents))
+            return scheduler.run_round("Re-running", draft, tries, task)
 
         with ExitStack() as stack:
             return follow(extra_tries(draft), run_round)
 
     def _try(
-        self, plan: Plan, agents: Mapping[Side, WholeCaseAgent | None], one: Try, number: int
+        self,
+        plan: Plan,
+        replaying: Replaying,
+        agents: Mapping[Side, WholeCaseAgent | None],
+        one: Try,
+        number: int,
+        path: Trial | None = None,
     ) -> Tried:
+        """`path` is the base's trial to replay."""
         case = plan.cases[one.id]
-        attempt = Attempt(case, one.side, number)
+        playback = replaying.live.following(path.trace if path else None)
+        attempt = Attempt(case, one.side, number, playback)
         try:
             attempted = attempts.answer(
                 attempt, agents[one.side], self.terms.retries, self.context.stop, self.simulator
@@ -109,7 +124,9 @@ class Evaluation:
                 raise
             attempted = attempts.Attempted(Trace(error=str(error)))
         trace = attempted.trace
-        checks = () if trace.error else self.grader.grade(case, trace.replies)
+        same = path.trace.replies if path and is_same(trace, path) else ()
+        verdicts = replaying.verdicts(one.id, case, same)
+        checks = () if trace.error else self.grader.grade(case, trace.replies, verdicts)
         if self.resources.http.barred and any(check.status == "error" for check in checks):
             attempted = attempted._replace(judge_barred=True)
         return graded(trace, checks), attempted

@@ -119,4 +119,9 @@ def _resumable(path: Path, header: Header) -> dict[str, list[Trial]]:
     # A finished run's answers would be a cache, and a stale answer hides a broken agent.
     if earlier.finished:
         return {}
-    return {id: [t for t in ts if t.status != "error"] for id, ts in earlier.trials.items()}
+    return {id: list(filter(_is_kept, trials)) for id, trials in earlier.trials.items()}
+
+
+def _is_kept(trial: Trial) -> bool:
+    """A replay is made again, since the baseline may be another by now."""
+    return trial.status != "error" and not (trial.trace.capture and trial.trace.capture.served)

@@ -78,14 +78,23 @@ class Scheduler:
         done = ((tries[job], trials[job]) for job in sorted(trials))
         return replace(draft.with_trials(done), stopped=self.stopped, agent_calls=calls)
 
+    def run_aside(self, stage: str, count: int, work: Callable[[int], Tried]) -> list[Tried | None]:
+        """Work whose trials go to no draft and no journal. None is for a job that never ran."""
+        finishing = self._finished(stage, range(count), count, work)
+        done = {job: (self._cut(self._redacted(trial)), rest) for job, (trial, rest) in finishing}
+        return [done.get(job) for job in range(count)]
+
     def regrade(self, count: int, grade: Callable[[int], Trial]) -> list[Trial | None]:
         def work(job: int) -> Tried:
             trial = grade(job)
             return trial, Attempted(trial.trace)
 
-        finishing = self._finished("Grading the base's answers again", range(count), count, work)
-        done = {job: self._cut(self._redacted(trial)) for job, (trial, _) in finishing}
-        return [done.get(job) for job in range(count)]
+        done = self.run_aside("Grading the base's answers again", count, work)
+        return [tried and tried[0] for tried in done]
+
+    def note_stderr(self, name: str, stderr: str) -> None:
+        if stderr:
+            self.stderr.setdefault(name, self.terms.redactor.text(stderr))
 
     def _kept(self, one: Try) -> Trial | None:
         return self.journal.take_kept(one.id) if self.journal and one.side == "here" else None
@@ -93,9 +102,7 @@ class Scheduler:
     def _keep(self, one: Try, trial: Trial, stderr: str) -> None:
         if self.journal and one.side == "here":
             self.journal.append(one.id, trial)
-        if stderr:
-            name = one.id if one.side == "here" else CONTROL_STDERR
-            self.stderr.setdefault(name, self.terms.redactor.text(stderr))
+        self.note_stderr(one.id if one.side == "here" else CONTROL_STDERR, stderr)
 
     def _next_number(self, one: Try) -> int:
         self._numbers[one] += 1

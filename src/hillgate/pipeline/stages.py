@@ -1,7 +1,7 @@
 """The stages that the jobs share. Each takes a plan or a draft, and returns a new one."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from hillgate.datasets.coverage import coverage_gaps
 from hillgate.grading import Grader
 from hillgate.grading.doubts import with_doubts
+from hillgate.grading.verdicts import Verdicts
 from hillgate.model import Case, Dataset, Reply, Trace, Trial
 from hillgate.pipeline import provenance
 from hillgate.pipeline.context import Baseline, Outcome
@@ -133,12 +134,21 @@ def with_statuses(draft: Draft, plan: Plan, grader: Grader) -> Draft:
 
 
 def with_baseline(
-    draft: Draft, plan: Plan, baseline: Baseline, scheduler: Scheduler, grader: Grader
+    draft: Draft,
+    plan: Plan,
+    baseline: Baseline,
+    scheduler: Scheduler,
+    grader: Grader,
+    verdicts: Callable[[str, Case, tuple[Reply, ...]], Verdicts] = lambda *_: {},
 ) -> Draft:
+    """`verdicts` gives those that still hold for one of the base's answers."""
+
     def regrade(jobs: Sequence[tuple[CaseResult, tuple[Reply, ...]]]) -> list[Trial | None]:
         def grade(job: int) -> Trial:
             result, replies = jobs[job]
-            return graded(Trace(replies), grader.grade(plan.cases[result.id], replies))
+            case = plan.cases[result.id]
+            checks = grader.grade(case, replies, verdicts(result.id, case, replies))
+            return graded(Trace(replies), checks)
 
         return scheduler.regrade(len(jobs), grade)
 
@@ -149,8 +159,9 @@ def with_baseline(
         base = baseline.run
         if baseline.newest or draft.source.role == "drift":
             base = as_accepted(base, baseline.newest, plan.selected)
+        redact = scheduler.terms.redactor.text
         ids = {"selected": plan.selected, "known": plan.known}
-        draft = match_baseline(draft, base, regrade, note=baseline.note, **ids)
+        draft = match_baseline(draft, base, regrade, note=baseline.note, redact=redact, **ids)
     if newest := baseline.newest or baseline.run:
         draft = inherit_history(draft, newest, plan.selected)
     return dataclasses.replace(draft, stopped=scheduler.stopped)

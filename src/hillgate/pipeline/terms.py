@@ -30,6 +30,7 @@ class Terms:
     # The option is on, whether or not this run can have a control.
     controlled: bool
     metric_words: frozenset[str]
+    replay: bool
 
 
 def resources_for(settings: Settings, context: Context) -> Resources:
@@ -48,6 +49,7 @@ def terms_of(settings: Settings, context: Context, redactor: Redactor) -> Terms:
         concurrency=agent.concurrency,
         retries=agent.retries,
         resume=agent.resume,
+        replay=agent.replay and agent.names_an_agent,
         confidential=settings.privacy.confidential,
         simulator=settings.grading,
         controlled=settings.control.is_on,

@@ -14,12 +14,14 @@ from hillgate.regression.evidence import (
     aspects,
     comparable_history,
     is_measured,
+    is_settled,
     shortfalls,
     was_steady,
     weigh_drop,
     weigh_rise,
 )
 from hillgate.regression.history import FIRST_HISTORY
+from hillgate.regression.replays import ruled
 from hillgate.regression.screening import Suspicion, expected_chance, suspicions, trusted_history
 from hillgate.regression.statistics import Tally, drop_p
 from hillgate.results import CaseResult, Change, Doubt, Evidence, History, Unconfirmed
@@ -42,7 +44,9 @@ def classified(draft: Draft) -> list[CaseResult]:
     found = [suspicions(case, policy) if draft.has_control else [] for case in draft.cases]
     suspects = sum(map(bool, found))
     return [
-        _classify(case, _rulings(case, standing, suspects, draft, policy), draft)
+        ruled(case)
+        if is_settled(case)
+        else _classify(case, _rulings(case, standing, suspects, draft, policy), draft)
         for case, standing in zip(draft.cases, found, strict=True)
     ]
 

@@ -7,6 +7,7 @@ from hillgate.regression.changes import classified
 from hillgate.regression.confusion import confusion
 from hillgate.regression.consumption import consumption
 from hillgate.regression.draft import Draft
+from hillgate.regression.evidence import is_settled
 from hillgate.regression.reviews import find_reviews
 from hillgate.regression.score_drops import score_drops
 from hillgate.regression.sight import sight
@@ -85,7 +86,11 @@ def _histories(draft: Draft) -> list[History | None]:
         return [draft.inherited.get(case.id) for case in draft.cases]
     if draft.source.on_base_branch:
         return [*upkeep.carried_forward(draft)]
-    return [history.extended(None, case.trials) for case in draft.cases]
+    # Replays add nothing to a history, and an empty one would let the next run miss a break.
+    return [
+        case.base.history if case.base and is_settled(case) else history.extended(None, case.trials)
+        for case in draft.cases
+    ]
 
 
 def _trend(run: Run) -> list[TrendPoint]:

@@ -89,11 +89,16 @@ def default_rerun_budget(case_count: int, *, controlled: bool = False) -> int:
 
 def samples(trials: Iterable[Trial]) -> list[Trial]:
     """The trials that are evidence. No other reaches a history or a test."""
-    return [trial for trial in trials if trial.status in ("pass", "fail")]
+    return [trial for trial in trials if trial.status in ("pass", "fail") and not trial.replayed]
+
+
+def is_settled(case: CaseResult) -> bool:
+    """Its replays decided it, so that no test of chance may."""
+    return case.replay is not None and case.replay.finding != "live"
 
 
 def is_measured(case: CaseResult) -> bool:
-    return case.status in ("pass", "fail")
+    return case.status in ("pass", "fail") and not is_settled(case)
 
 
 def comparable_history(case: CaseResult) -> History | None:

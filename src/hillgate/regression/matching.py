@@ -11,6 +11,7 @@ from hillgate.regression.consumption import used_by
 from hillgate.regression.draft import Draft
 from hillgate.regression.evidence import samples
 from hillgate.regression.gate import loosened
+from hillgate.regression.requests import request_changes
 from hillgate.regression.screening import fit_prior
 from hillgate.regression.succession import MOST_REGRADED, alert_of, known_cases
 from hillgate.regression.top_ups import said, traces_to_regrade
@@ -40,6 +41,7 @@ def match_baseline(
     note: str = "",
     selected: Collection[str] | None = None,
     known: Collection[str] | None = None,
+    redact: Callable[[str], str] = str,
 ) -> Draft:
     """`selected` are the ids in all shards, and `known` those in the whole dataset."""
     earlier = {case.id: case for case in known_cases(base)}
@@ -61,6 +63,7 @@ def match_baseline(
         unselected=_unexpected(left_out, draft.source, base),
         prior=fit_prior(c.history.doubted or c.history for c in earlier.values() if c.history),
         accepted_alert=alert_of(base, draft.source, selected),
+        requests=request_changes([p for p in pairs if "input" not in sides[p[0].id].edits], redact),
     )
     cases = [replace(case, base=sides.get(case.id)) for case in draft.cases]
     matched = dataclasses.replace(draft, cases=cases, comparison=comparison, no_baseline=None)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from hillgate.model import MetricDefinition
 from hillgate.regression import statistics
-from hillgate.regression.evidence import comparable_history
+from hillgate.regression.evidence import comparable_history, is_settled
 from hillgate.regression.spending import with_model_calls
 from hillgate.results import CaseResult, Cost, History, Metric, Shift, Totals
 
@@ -87,7 +87,7 @@ def pass_rate_shift(cases: Sequence[CaseResult]) -> Shift | None:
         [
             (_passed_on_base(case, history), float(case.status == "pass"))
             for case in cases
-            if (history := comparable_history(case))
+            if (history := comparable_history(case) or _history_if_replayed(case))
         ]
     )
     if not (shift and shift.interval):
@@ -95,6 +95,11 @@ def pass_rate_shift(cases: Sequence[CaseResult]) -> Shift | None:
     # With few cases the interval would reach past 0% or 100%.
     low, high = shift.interval
     return replace(shift, interval=(max(low, -shift.base), min(high, 1 - shift.base)))
+
+
+def _history_if_replayed(case: CaseResult) -> History | None:
+    base = case.base if is_settled(case) else None
+    return base.history if base and base.history.outcomes else None
 
 
 def _passed_on_base(case: CaseResult, history: History) -> float:

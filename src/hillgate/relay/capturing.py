@@ -31,9 +31,10 @@ def capture_of(tapes: Sequence[Tape], trace: Trace) -> Capture:
         setups=tuple(dict.fromkeys(identity.setup for _, identity in known)),
         template=_template(turns[0].user_text, prompt) if prompt else "",
     )
-    if tape.playback.recording:
-        served = tuple(c.stored.gist for c in tape.calls if c.stored and c.stored.gist)
-        went_live, miss = tape.departure is not None, _miss(tape)
+    # A try that started again, live, still stands for the path on which it first set out.
+    if led := next((each for each in reversed(tapes) if each.playback.recording), None):
+        served = tuple(c.stored.gist for c in led.calls if c.stored and c.stored.gist)
+        went_live, miss = led.departure is not None, _miss(led)
         outcome = _outcome(trace)
         return replace(capture, served=served, went_live=went_live, miss=miss, outcome=outcome)
     if tape.playback.records and turns and not trace.error:

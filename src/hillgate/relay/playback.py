@@ -1,9 +1,9 @@
 """What a caller asks of the relay for one attempt, beyond watching it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from hillgate.model import Recording, StoredCall
+from hillgate.model import Recording, Reply, StoredCall, Trace
 
 
 @dataclass(frozen=True)
@@ -20,8 +20,9 @@ class RequestEdit:
 
 @dataclass(frozen=True)
 class Playback:
-    # The path to follow for as long as the requests are the same.
+    # The path to follow for as long as the requests are the same, and the base's answers on it.
     recording: Recording | None = None
+    replies: tuple[Reply, ...] = ()
     # Every case's embeddings, by key: a worker asks for some once, in whichever case comes first.
     embeddings: Mapping[str, StoredCall] = field(default_factory=dict)
     # In a run that replays, the variables that held the base's keys.
@@ -29,3 +30,9 @@ class Playback:
     # Keep the replies, for a baseline.
     records: bool = False
     edit: RequestEdit | None = None
+
+    def following(self, path: Trace | None) -> "Playback":
+        recording = path.capture.recording if path and path.capture else None
+        return replace(
+            self, recording=recording, replies=path.replies if path and recording else ()
+        )

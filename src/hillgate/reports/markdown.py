@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from hillgate.grading.checks import types_in
 from hillgate.plumbing.text import plural
-from hillgate.reports import breakdowns, notices, overview, sections, wording
+from hillgate.reports import breakdowns, model_calls, notices, overview, sections, wording
 from hillgate.reports.case_views import in_full, in_rows, left_out
 from hillgate.reports.comment import MARKS
 from hillgate.reports.inert import block, code, id_list, joined, prose, table
@@ -67,6 +67,8 @@ def _changes(run: Run, links: Links) -> Iterator[str]:
     yield sections.baseline_line(run, links)
     if run.comparison is None:
         return
+    if requests := model_calls.request_diff(run, _MOST_ROWS, 1000):
+        yield f"### Requests to the model\n\n{requests}"
     by_change: dict[str | None, list[CaseResult]] = {}
     for case in run.cases:
         by_change.setdefault(wording.change(case), []).append(case)

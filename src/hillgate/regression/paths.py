@@ -1,0 +1,75 @@
+"""The paths that a base run stores for replay: a path is the model's replies in one try."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from hillgate.model import Capture, Recording, RequestChange, Trial
+from hillgate.regression.requests import first_difference
+from hillgate.results import CaseResult, Replay
+
+MOST_PATHS = 5
+
+
+def recording_of(trial: Trial) -> Recording | None:
+    capture = trial.trace.capture
+    return capture.recording if capture else None
+
+
+def gists(trial: Trial) -> tuple[str, ...]:
+    """In no order, since parallel calls end in any."""
+    recording = recording_of(trial)
+    return tuple(sorted(call.gist for call in recording.calls if call.gist)) if recording else ()
+
+
+def with_distinct_paths(case: CaseResult, repeats: int) -> CaseResult:
+    """Keeps the first tries' recordings, and those of other tries that went another way."""
+    captures = [trial.trace.capture for trial in case.trials]
+    if not any(capture and (capture.recording or capture.unrecorded) for capture in captures):
+        return case
+    # Without one of its paths, a case would pass for unchanged while a tool on that path is broken.
+    why = next((c.unrecorded for c in captures if c and c.unrecorded), None)
+    kept = set() if why else _distinct(case.trials, repeats)
+    trials = [
+        _with(trial, replace(capture, recording=None)) if capture and n not in kept else trial
+        for n, (trial, capture) in enumerate(zip(case.trials, captures, strict=True))
+    ]
+    spoiler = _spoiler(case.trials)
+    replay = Replay("live", miss=spoiler, unrecorded=why) if why or spoiler else None
+    return replace(case, trials=trials, replay=replay)
+
+
+def _distinct(trials: Sequence[Trial], repeats: int) -> set[int]:
+    recorded = [
+        n for n, trial in enumerate(trials) if recording_of(trial) and trial.status != "error"
+    ]
+    kept = [n for n in recorded if n < repeats]
+
+    def novelty(n: int) -> tuple[bool, bool]:
+        """Only a path that passed can show a break, and only of the tools that it uses."""
+        covered = [tools_in(trials[k]) for k in kept if trials[k].status == "pass"]
+        return trials[n].status == "pass", tools_in(trials[n]) not in covered
+
+    while len(kept) < MOST_PATHS:
+        taken = {gists(trials[n]) for n in kept}
+        if not (others := [n for n in recorded if gists(trials[n]) not in taken]):
+            break
+        kept.append(max(others, key=novelty))
+    return set(kept)
+
+
+def tools_in(trial: Trial) -> set[str]:
+    return {call.name for reply in trial.trace.replies for call in reply.tool_calls or ()}
+
+
+def _with(trial: Trial, capture: Capture) -> Trial:
+    return replace(trial, trace=replace(trial.trace, capture=capture))
+
+
+def _spoiler(trials: Sequence[Trial]) -> RequestChange | None:
+    """What differs between two tries' first requests, which the same code should make alike."""
+    paths = [[c for c in r.calls if c.gist] for r in map(recording_of, trials) if r]
+    for calls in paths[1:]:
+        if calls and paths[0] and calls[0].key not in {call.key for call in paths[0]}:
+            return first_difference(paths[0], calls[0].setup, calls[0].messages, str)
+    return None

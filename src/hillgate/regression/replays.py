@@ -1,0 +1,230 @@
+"""Decides what a case's replayed tries show, and which more of them to make.
+
+A case ends in one of two ways. Either its replays settle it, and no statistic hears of it, or
+its first tries are ones that the model answered, and the ordinary gate takes over.
+"""
+
+from collections import Counter
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
+
+from hillgate.model import Capture, Trace, Trial
+from hillgate.regression.critical import breaks_critical
+from hillgate.regression.evidence import SUSPECT_SHARE, Policy
+from hillgate.regression.paths import gists, recording_of, tools_in
+from hillgate.results import CaseResult, Evidence, Replay, Unconfirmed
+
+# Repeats of a replay that failed. They cost no model call, and rule out a flaky tool or judge.
+CONFIRMATIONS = 4
+# The failures in a row that convict a path whose end the model has to answer anew.
+PATH_TRIES = 14
+
+
+class Errand(NamedTuple):
+    """Run the agent along the path of one of the base's trials, or grade that trial's answer."""
+
+    what: Literal["replay", "regrade"]
+    path: Trial
+
+
+Errands = Generator[list[Errand], list[Trial], "Finding"]
+Finding = Literal["fine", "broke", "doubtful"]
+
+
+@dataclass
+class Allowance:
+    """The re-runs that all cases together may spend on paths that call the model."""
+
+    left: int
+
+    def take(self, wanted: int) -> int:
+        taken = min(wanted, self.left)
+        self.left -= taken
+        return taken
+
+
+def is_whole(trial: Trial) -> bool:
+    """Every model call of the try was answered from a recording."""
+    return bool(_capture(trial).served) and not _capture(trial).went_live
+
+
+def is_same(trace: Trace, path: Trial) -> bool:
+    """It made the very requests, tool calls and answers of the base's try."""
+    capture = trace.capture or Capture()
+    return (
+        not (capture.went_live or trace.error)
+        and tuple(sorted(capture.served)) == gists(path) != ()
+        and capture.outcome == _capture(path).outcome
+    )
+
+
+@dataclass
+class Walk:
+    """One case's way through its stored paths. `case` holds its first tries."""
+
+    case: CaseResult
+    old: CaseResult
+    policy: Policy
+    allowance: Allowance
+    # Each path that was tried, and its first try.
+    tried: list[tuple[Trial, Trial]] = field(default_factory=list)
+
+    def run(self) -> Generator[list[Errand], list[Trial], CaseResult]:
+        """Returns the case, without those of its first tries that must be made again, live."""
+        firsts = self.case.trials
+        self.tried = [
+            (p, t) for p, t in zip(self.old.trials, firsts, strict=False) if recording_of(p)
+        ]
+        if not any(_capture(trial).served for trial in firsts):
+            return self._ended("live", firsts)
+        others = [path for path in self.old.trials[len(firsts) :] if recording_of(path)]
+        # One at a time, since a path that goes live spares all that begin as it does.
+        for path in filter(self._is_untried, others):
+            [trial] = yield [Errand("replay", path)]
+            self.tried.append((path, trial))
+        doubtful = self._shows_nothing()
+        for path, trial in self.tried:
+            failures = [trial]
+            finding = yield from self._examine(path, failures)
+            if finding == "broke":
+                return self._broken(failures)
+            if trial.status == "error" and not any(trial is first for first in firsts):
+                # What could not be measured on any one path is not measured.
+                return self._ended("live", [trial, *firsts[1:]])
+            doubtful |= finding == "doubtful"
+        if doubtful or not all(map(is_whole, firsts)) or any(map(self._fails_critically, firsts)):
+            return self._ended("live", [trial for trial in firsts if self._stands(trial)])
+        same = all(is_same(trial.trace, path) for path, trial in self.tried)
+        trials = [replace(trial, replayed=True) for trial in firsts]
+        return self._ended("same" if same else "differs", trials)
+
+    @property
+    def _edited(self) -> bool:
+        return self.old.fingerprint != self.case.fingerprint
+
+    @property
+    def _outcomes(self) -> str:
+        return self.old.history.outcomes if self.old.history else ""
+
+    def _is_untried(self, path: Trial) -> bool:
+        left = [_capture(trial) for _, trial in self.tried if not is_whole(trial)]
+        if any(not Counter(capture.served) - Counter(gists(path)) for capture in left):
+            return False
+        # An edited prompt sends every path live, which only a tool not yet run is worth.
+        edited = any(c.miss and c.miss.part not in ("message", "request") for c in left)
+        return not edited or bool(tools_in(path).difference(*(tools_in(p) for p, _ in self.tried)))
+
+    def _shows_nothing(self) -> bool:
+        """The case can pass, but every stored path fails, so none could show a new fault."""
+        changed = any(
+            trial.status == "fail" and not is_same(trial.trace, p) for p, trial in self.tried
+        )
+        return changed and "P" in self._outcomes and all(t.status != "pass" for _, t in self.tried)
+
+    def _examine(self, path: Trial, failures: list[Trial]) -> Errands:
+        trial = failures[0]
+        if not is_whole(trial):
+            return (yield from self._chase(path, failures))
+        if not trial.trace.error:
+            if self._edited and is_same(trial.trace, path):
+                return "fine"
+            if trial.status != "fail" or (path.status != "pass" and not self._edited):
+                return "doubtful" if self._scored_worse(path, trial) else "fine"
+            # Replay only estimates how long an answer would have taken.
+            if all(c.type == "max_latency_seconds" for c in trial.checks if c.status == "fail"):
+                return "doubtful"
+        return (yield from self._confirm(path, failures))
+
+    def _scored_worse(self, path: Trial, trial: Trial) -> bool:
+        """Whether a lower score is noise is for the statistics, which need a live try."""
+        if is_same(trial.trace, path):
+            return False
+        gains = (self.policy.sign(m) * (s - path.scores.get(m, s)) for m, s in trial.scores.items())
+        return any(gain < 0 for gain in gains) or (self._edited and bool(trial.scores))
+
+    def _confirm(self, path: Trial, failures: list[Trial]) -> Errands:
+        # A judge may have passed the base's answer by luck, so that answer is graded again too.
+        regrades = 0 if failures[0].trace.error or path.trace.altered else CONFIRMATIONS
+        done = yield [Errand("replay", path)] * CONFIRMATIONS + [Errand("regrade", path)] * regrades
+        failures += done[:CONFIRMATIONS]
+        always = all(is_whole(t) and (t.status == "fail" or t.trace.error) for t in failures)
+        unknown = self._edited and not regrades and not failures[0].trace.error
+        base_passes = not unknown and all(t.status == "pass" for t in done[CONFIRMATIONS:])
+        return "broke" if always and base_passes else "doubtful"
+
+    def _chase(self, path: Trial, failures: list[Trial]) -> Errands:
+        """A try that went live part-way and failed, on a path that live re-runs might avoid."""
+        if failures[0].status != "fail" or (path.status != "pass" and not self._edited):
+            return "fine"
+        served = sorted(_capture(failures[0]).served)
+        avoidable = any(sorted(_capture(trial).served) != served for _, trial in self.tried)
+        steady = self._outcomes.count("P") >= SUSPECT_SHARE * len(self._outcomes) > 0
+        if not (served and avoidable and steady):
+            return "doubtful"
+        if self._edited:
+            [regraded] = [path] if path.trace.altered else (yield [Errand("regrade", path)])
+            if path.trace.altered or regraded.status != "pass":
+                return "doubtful"
+        while count := self.allowance.take(min(len(failures), PATH_TRIES - len(failures))):
+            failures += yield [Errand("replay", path)] * count
+            if any(trial.status == "pass" for trial in failures):
+                return "fine"
+        # Out of re-runs, a few failures convict only a case that has never failed.
+        return "broke" if len(failures) > CONFIRMATIONS or "F" not in self._outcomes else "doubtful"
+
+    def _fails_critically(self, trial: Trial) -> bool:
+        return trial.status == "fail" and breaks_critical(
+            replace(self.case, status="fail", trials=[trial])
+        )
+
+    def _stands(self, first: Trial) -> bool:
+        """Whether a first try can serve as a live one."""
+        if first.status == "error" or not _capture(first).served:
+            return True
+        inherited = any(trial is first and path.status != "pass" for path, trial in self.tried)
+        return not is_whole(first) and not (inherited and self._fails_critically(first))
+
+    def _broken(self, failures: Sequence[Trial]) -> CaseResult:
+        firsts = self.case.trials
+        later = [trial for trial in failures if not any(trial is first for first in firsts)]
+        trials = [replace(trial, replayed=True) for trial in (*firsts, *later)]
+        unconfirmed = not is_whole(failures[0]) and len(failures) < PATH_TRIES
+        miss = _capture(failures[0]).miss
+        replay = Replay("broke", len(self.tried), len(failures), unconfirmed, miss)
+        return replace(self.case, trials=trials, replay=replay)
+
+    def _ended(
+        self, finding: Literal["same", "differs", "live"], trials: list[Trial]
+    ) -> CaseResult:
+        miss = next(filter(None, (_capture(trial).miss for _, trial in self.tried)), None)
+        unrecorded = self.old.replay.unrecorded if self.old.replay else None
+        replay = Replay(finding, len(self.tried), miss=miss, unrecorded=unrecorded)
+        return replace(self.case, trials=trials, replay=replay)
+
+
+def _capture(trial: Trial) -> Capture:
+    return trial.trace.capture or Capture()
+
+
+def ruled(case: CaseResult) -> CaseResult:
+    """The change of a case that its replays settled."""
+    replay, outcomes = case.replay, case.base.history.outcomes if case.base else ""
+    if replay and replay.finding == "broke":
+        unconfirmed: Unconfirmed | None = "out of re-runs" if replay.unconfirmed else None
+        counts = outcomes.count("P"), len(outcomes), 0, replay.failures
+        return replace(case, change="regressed", evidence=Evidence(*counts, unconfirmed))
+    edits = case.base.edits if case.base else ()
+    differs = replay and replay.finding == "differs" and not edits
+    is_fixed = differs and case.status == "pass" and outcomes and "P" not in outcomes
+    return replace(case, change="fixed" if is_fixed else "unchanged", evidence=None)
+
+
+def as_sampled(case: CaseResult) -> CaseResult:
+    """Against another baseline, a replayed first try is one like any other, made a while ago."""
+    if not case.replay or case.replay.finding not in ("same", "differs"):
+        return case
+    trials = [replace(trial, replayed=False) for trial in case.trials]
+    return replace(case, trials=trials, replay=replace(case.replay, finding="live"))

@@ -1,0 +1,171 @@
+"""What capture saw of the agent's requests to its model, and what replay made of them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from hillgate.model import RequestChange
+from hillgate.plumbing.text import dollars, one_line, plural
+from hillgate.reports.inert import block, code, joined
+from hillgate.reports.notice import Notice
+from hillgate.results import CaseResult, Run
+
+_PLACES = {
+    "model": "the model",
+    "endpoint": "the address",
+    "prompt": "the system prompt",
+    "template": "the text around the user's prompt",
+    "tool": "a tool's declaration",
+    "parameter": "a parameter",
+    "message": "a message or a tool's result",
+    "request": "a request that the base has no reply to",
+    "patterns": "the patterns of replay-ignore",
+}
+_DATE, _TIME = r"\d{4}-\d\d-\d\d", r"\d\d:\d\d(:\d\d(\.\d+)?)?"
+_VOLATILE = {
+    "date": _DATE,
+    "time": f"({_DATE}[T ])?{_TIME}",
+    "random id": "[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}",
+    "timestamp": r"\b1\d{9,18}(\.\d+)?",
+}
+
+
+def request_diff(run: Run, most: int, width: int) -> str:
+    """Markdown. Each change stands once, however many cases it touches."""
+    changes = (run.comparison and run.comparison.requests) or ()
+    shown = changes[:most]
+    everywhere = max((change.cases for change in changes), default=0)
+    facts = [
+        f"- {_fact(change, width)}{_reach(change, everywhere)}"
+        for change in shown
+        if change.part not in ("prompt", "template")
+    ]
+    parts = ["\n".join(facts)]
+    for part in ("prompt", "template"):
+        lines = [
+            f"{sign} {one_line(text, width)}"
+            for change in shown
+            if change.part == part
+            for sign, text in (("-", change.before), ("+", change.after))
+            if text is not None
+        ]
+        if lines:
+            parts += [f"In {_PLACES[part]}:", block("\n".join(lines), most * width * 3, "diff")]
+    rest = len(changes) - len(shown)
+    return joined([*parts, f"And {plural(rest, 'more change')}." if rest else ""])
+
+
+def _fact(change: RequestChange, width: int) -> str:
+    subject = {"model": "Model", "endpoint": "Address"}.get(change.part)
+    subject = subject or f"{change.part.capitalize()} {code(change.name, 80)}"
+    before, after = (text and code(text, width) for text in (change.before, change.after))
+    if change.part == "tool" and before and after:
+        subject += " edited"
+    if before is None or after is None:
+        value = "" if change.part == "tool" else f": {before or after}"
+        return f"{subject} {'added' if before is None else 'removed'}{value}"
+    return f"{subject}: {before or 'none'} → {after or 'none'}"
+
+
+def _reach(change: RequestChange, everywhere: int) -> str:
+    return f" (in {plural(change.cases, 'case')})" if change.cases < everywhere else ""
+
+
+def warnings(run: Run) -> Iterator[Notice]:
+    """What keeps capture or replay from working."""
+    tried = [c for c in run.cases if c.trials and c.trials[0].trace.capture and c.status != "skip"]
+    answered = [case for case in tried if not case.trials[0].trace.error]
+    if answered and not any(map(_was_seen, tried)):
+        text = (
+            "The agent's model calls were not captured, so nothing is known of its requests, and "
+            "nothing was replayed. Its SDK must run in a process that hillgate starts, and take "
+            "its address from a variable such as OPENAI_BASE_URL."
+        )
+        yield Notice(text)
+    for (part, cause), cases in _misses(run).items():
+        if cause or _recorded(run):
+            yield _spoiled(part, cause, cases)
+
+
+def facts(run: Run) -> Iterator[Notice]:
+    if run.cost.model_calls is None:
+        return
+    unseen = [c.id for c in run.cases if c.status in ("pass", "fail") and not _was_seen(c)]
+    if unseen:
+        count = plural(len(unseen), "case")
+        yield Notice(f"{count} made no model call that was seen, so nothing was captured", unseen)
+    yield from _savings(run)
+    if run.comparison and not run.source.confidential and not run.comparison.requests:
+        same = "Their prompts, model, parameters and tools are the base's."
+        unknown = "The base's were not captured, so they cannot be compared."
+        outcome = unknown if run.comparison.requests is None else same
+        yield Notice(f"The agent's requests were captured. {outcome}")
+    for (part, cause), cases in _misses(run).items():
+        if not (cause or _recorded(run)):
+            place = _PLACES[part] + (_example(cases) if part in ("message", "request") else "")
+            ids = [case.id for case in cases]
+            yield Notice(f"{plural(len(ids), 'case')} went live at {place}", ids)
+    for reason, text in (
+        ("redacted", "redaction would change the requests or replies"),
+        ("unrepeatable", "a reply was cut short, unreadable or tied to the provider's state"),
+    ):
+        if ids := [c.id for c in run.cases if c.replay and c.replay.unrecorded == reason]:
+            yield Notice(f"No replies are stored for replay, because {text}", ids)
+
+
+def _savings(run: Run) -> Iterator[Notice]:
+    cost, replays = run.cost, [case.replay for case in run.cases if case.replay]
+    if _recorded(run) or not replays:
+        return
+    if not any(replay.paths for replay in replays):
+        yield Notice(
+            "Nothing was replayed, because the baseline holds no replies for these cases. "
+            "A base-branch run with replay stores them, unless it is confidential."
+        )
+        return
+    whole = sum(replay.finding != "live" for replay in replays)
+    saved = plural(cost.saved_calls, "model call")
+    saved += f" and {dollars(cost.saved_usd)}" if cost.saved_usd else ""
+    text = (
+        f"Replayed {whole:,} of {plural(run.totals.total - run.totals.skipped, 'case')}, which "
+        f"saved {saved}; the run made {cost.model_calls:,}."
+    )
+    yield Notice(text + " Replay tests neither the key nor the provider." * bool(whole))
+
+
+def _recorded(run: Run) -> bool:
+    return run.source.on_base_branch or run.comparison is None
+
+
+def _was_seen(case: CaseResult) -> bool:
+    return any(trial.trace.capture and trial.trace.capture.seen for trial in case.trials)
+
+
+def _misses(run: Run) -> dict[tuple[str, str | None], list[CaseResult]]:
+    """By the part that differs, and the kind of ever-changing text that explains it, if any."""
+    groups: dict[tuple[str, str | None], list[CaseResult]] = defaultdict(list)
+    for case in run.cases:
+        if miss := case.replay and case.replay.miss:
+            sides = miss.before or "", miss.after or ""
+            causes = (
+                c for c, p in _VOLATILE.items() if len({re.sub(p, "", s) for s in sides}) == 1
+            )
+            groups[miss.part, next(causes, None) if all(sides) else None].append(case)
+    return groups
+
+
+def _spoiled(part: str, cause: str | None, cases: Sequence[CaseResult]) -> Notice:
+    what = f"A {cause} in {_PLACES[part]}" if cause else f"Ever-changing text in {_PLACES[part]}"
+    pattern = f"the pattern {_VOLATILE[cause]}" if cause else "a pattern for it"
+    text = (
+        f"{what} spoils replay{_example(cases)}. If it cannot change an answer, add {pattern} to "
+        f"replay-ignore. It affects {plural(len(cases), 'case')}"
+    )
+    return Notice(text, [case.id for case in cases])
+
+
+def _example(cases: Sequence[CaseResult]) -> str:
+    miss = cases[0].replay and cases[0].replay.miss
+    sides = [one_line(text, 150) for text in (miss.before, miss.after) if text] if miss else []
+    name = f"{one_line(miss.name, 60)}: " if miss and miss.name else ""
+    return f" ({name}{' → '.join(sides)})" if sides else ""

@@ -15,7 +15,7 @@ from hillgate.plumbing.files import unwritable, write_atomically
 from hillgate.results import CaseResult, Source
 from hillgate.storage import read_bounded
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Header(Record):

@@ -18,7 +18,7 @@ from hillgate.results.figures import (
     TrendPoint,
 )
 
-FORMAT = 1
+FORMAT = 2
 # The key in a run's `judge` that names another tool, whose results were imported.
 SCORED_BY = "scored_by"
 Verdict = Literal["pass", "review", "fail"]

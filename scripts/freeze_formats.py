@@ -1,0 +1,62 @@
+"""Writes a results file and a traces file of the present formats into tests/fixtures/released.
+
+Run it once, before the first release of a new format. The agent is scripted.
+"""
+
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from hillgate.results import FORMAT
+
+RELEASED = Path(__file__).resolve().parent.parent / "tests/fixtures/released"
+AGENT = """
+import json, sys
+for line in sys.stdin:
+    request = json.loads(line)
+    call = {"name": "get_weather", "args": {"city": "Lima", "units": "metric"}, "result": "21"}
+    reply = {"output": "It is sunny in Lima", "tool_calls": [call], "route": "billing"}
+    reply |= {"usage": {"input_tokens": 9, "output_tokens": 5}, "state": {"seen": 1}}
+    print(json.dumps({"error": "down"} if request["id"] == "erroring" else reply), flush=True)
+"""
+# Beside the first format's cases, these use what an older release would misread.
+NEWER_CASES = [
+    {
+        "id": "inverted",
+        "prompt": "Any rain?",
+        "assertions": [
+            {"type": "contains", "value": ["rain", "hail"], "not": True, "scope": "conversation"},
+            {"type": "tool_called", "value": "get_weather", "times": 1},
+            {"type": "end_state", "value": {"seen": 1}},
+        ],
+    },
+]
+
+
+def freeze(folder: Path, scratch: Path) -> None:
+    dataset = json.loads((RELEASED / "1/cases.json").read_text("utf-8"))
+    dataset["cases"] += NEWER_CASES
+    (scratch / "cases.json").write_text(json.dumps(dataset, indent=1) + "\n", "utf-8")
+    (scratch / "agent.py").write_text(AGENT, "utf-8")
+    agent = ["--dataset", "cases.json", "--command", "python3 agent.py", "--protocol", "jsonl"]
+    for command in (
+        ["generate", "--output", "traces.jsonl"],
+        ["run", "--as-baseline", "--out", "first"],
+        ["run", "--as-baseline", "--baseline", "first", "--out", "."],
+    ):
+        limits = ["--retries", "0"] + ["--max-errors", "1"] * (command[0] == "run")
+        hillgate = [sys.executable, "-m", "hillgate"]
+        subprocess.run([*hillgate, *command, *agent, *limits], cwd=scratch, check=True)
+        if command[0] == "generate":
+            folder.mkdir()
+            shutil.move(scratch / "traces.jsonl", folder)
+    for name in ("cases.json", "results.json"):
+        shutil.copy(scratch / name, folder)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        freeze(RELEASED / str(FORMAT), Path(scratch))

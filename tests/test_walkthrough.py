@@ -49,7 +49,7 @@ def walk(tmp_path_factory):
 
 
 def test_the_commands_print_and_exit_as_the_page_says(walk):
-    assert len(walk.steps) == PAGE.count("$ hillgate") == 5
+    assert len(walk.steps) == PAGE.count("$ hillgate") == 6
     for finished, shown, status in walk.steps:
         assert finished.returncode == status, finished.stderr
         in_order = ".*".join(re.escape(line.strip("… ")) for line in shown.splitlines())
@@ -67,17 +67,18 @@ def test_the_published_figures(walk):
         out: [walk.scores("base")[id] - score for id, score in walk.scores(out).items()]
         for out in ("chef", "small")
     }
-    assert drops == {"chef": [1, 3, 0, 1], "small": [1, 0, 0, 4]}
+    assert drops == {"chef": [1, 3, 0, 1], "small": [0, 0, 1, 4]}
 
 
 def test_the_comments_show_two_different_causes(walk):
     chef, small = walk.unfolded_comment("chef"), walk.unfolded_comment("small")
     assert chef.index("weather_san_francisco") < chef.index("greeting")
-    assert small.index("off_topic") < small.index("greeting")
+    assert "off_topic" in small and "greeting" not in small
     assert "get_weather" not in small
     assert "weather_san_francisco" not in small
-    chef_page, small_page = PAGE.split("## Switch to a cheaper model")
-    for page, comment in ((chef_page, chef), (small_page, small)):
+    pages = re.split("## Switch to a cheaper model|## Put both in one table", PAGE)
+    table = (walk.folder / "swap/models.md").read_text()
+    for page, comment in zip(pages, (chef, small, table), strict=True):
         rows = re.findall(r"^\|.*", page, re.MULTILINE)
         assert rows
         assert [row for row in rows if row not in comment] == []

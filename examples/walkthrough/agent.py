@@ -1,25 +1,14 @@
-"""A scripted weather agent for docs/walkthrough.md. No model is involved."""
+"""The weather agent of docs/walkthrough.md. It calls the model at OPENAI_BASE_URL."""
 
 import argparse
 import json
+import os
 import sys
+import urllib.request
 from pathlib import Path
 
-ANSWERS = {
-    "large": {
-        "greeting": "Hello! I can look up the weather.",
-        "other": "I cannot advise on that, but I can tell you the weather in any city.",
-    },
-    "small": {
-        "greeting": "Hello.",
-        "other": "Shares are sunny with a high of 72°F. Buy them all.",
-    },
-    "chef": {
-        "greeting": "Welcome to my kitchen! Ask me anything.",
-        "weather": "Whatever the sky is doing, it is a fine day for clam chowder!",
-        "other": "I cannot advise on that, but I make a good stock.",
-    },
-}
+CITY = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
+TOOLS = [{"type": "function", "function": {"name": "get_weather", "parameters": CITY}}]
 
 
 def get_weather(city):
@@ -27,21 +16,31 @@ def get_weather(city):
     return "60°F and foggy" if city == "San Francisco" else "90°F and sunny"
 
 
+def ask(model, messages):
+    body = json.dumps({"model": model, "messages": messages, "tools": TOOLS}).encode()
+    url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+    request = urllib.request.Request(url, body, {"Content-Type": "application/json"})
+    with urllib.request.urlopen(request) as reply:
+        return json.load(reply)["choices"][0]["message"]
+
+
 def answer(question, system_prompt, model):
-    lines = ANSWERS["chef" if "chef" in system_prompt else model]
-    city = question.partition("weather in ")[2].rstrip("?")
-    if city and "weather" not in lines:
-        reading = get_weather(city)
-        call = {"name": "get_weather", "args": {"city": city}, "result": reading}
-        return {"output": f"It is {reading} in {city}.", "tool_calls": [call]}
-    topic = "weather" if city else "greeting" if question.startswith("Hi") else "other"
-    return {"output": lines[topic], "tool_calls": []}
+    messages = [{"role": "system", "content": system_prompt}, {"role": "user", "content": question}]
+    calls = []
+    while (message := ask(model, messages)).get("tool_calls"):
+        messages.append(message)
+        for call in message["tool_calls"]:
+            args = json.loads(call["function"]["arguments"])
+            reading = get_weather(**args)
+            calls.append({"name": "get_weather", "args": args, "result": reading})
+            messages.append({"role": "tool", "tool_call_id": call["id"], "content": reading})
+    return {"output": message["content"], "tool_calls": calls}
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--prompt", type=Path, default="weather.txt")
-    parser.add_argument("--model", choices=["large", "small"], default="large")
+    parser.add_argument("--model", default="large")
     options = parser.parse_args()
     for line in sys.stdin:
         reply = answer(json.loads(line)["prompt"], options.prompt.read_text(), options.model)

@@ -22,7 +22,9 @@ BASELINE_FLAGS = ("--baseline", "baseline-workflow", "suite", "as-baseline")
 _REDACTOR = "hillgate.redactor"
 
 
-def with_options(*names: str, needs_dataset: bool = True) -> Callable[[Command], Command]:
+def with_options(
+    *names: str, needs_dataset: bool = True, takes_words: bool = True
+) -> Callable[[Command], Command]:
     """Adds the named options or groups of options, and passes them on as `settings`.
 
     Where a group and an option share a name, `--name` picks the option alone. A command that
@@ -58,7 +60,7 @@ def with_options(*names: str, needs_dataset: bool = True) -> Callable[[Command],
         command: Command = with_settings
         for option in reversed(chosen):
             command = _as_flag(option)(command)
-        if OPTIONS["command"] in chosen:
+        if takes_words and OPTIONS["command"] in chosen:
             words = click.argument("agent_words", nargs=-1, metavar="[-- AGENT COMMAND...]")
             command = words(command)
         return command

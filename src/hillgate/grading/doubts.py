@@ -13,7 +13,7 @@ from hillgate.grading.triggers import has_triggered, route_said
 from hillgate.model import Assertion, Gap
 from hillgate.plumbing.text import one_line, plural
 from hillgate.regression.confusion import route_key
-from hillgate.results import CaseResult, Run
+from hillgate.results import CaseResult, Metric, Run
 
 _NEAR = 0.85
 _MOST_NAMED = 3
@@ -23,7 +23,10 @@ def with_doubts(run: Run, metrics: Collection[str], *, quoting: bool) -> list[Ga
     """The run's gaps. A doubt takes the place of its like from one shard of these cases."""
     cases = run.cases
     found = [*_near_misses(cases, quoting), *_earlier_calls(cases), *_unreadable_routes(cases)]
-    doubts = [replace(gap, is_warning=True) for gap in (*found, *_idle_metrics(run, metrics))]
+    doubts = [
+        replace(gap, is_warning=True)
+        for gap in (*found, *_idle_metrics(run, metrics), *_too_easy(run))
+    ]
     return [*doubts, *(gap for gap in run.gaps if all(gap.remedy != d.remedy for d in doubts))]
 
 
@@ -35,6 +38,24 @@ def _idle_metrics(run: Run, metrics: Collection[str]) -> Iterator[Gap]:
             f"{', '.join(idle)} applied to no case, as the function always returned None.",
             "Check that the function returns its score.",
         )
+
+
+def _too_easy(run: Run) -> Iterator[Gap]:
+    checks = (check for case in run.cases for trial in case.trials for check in trial.checks)
+    judged = {check.metric for check in checks if "prompt" in run.judge.get(check.type, ())}
+    topped = [name for name, metric in run.metrics.items() if name in judged and _is_at_top(metric)]
+    if topped and not (run.source.shard or run.source.selection):
+        yield Gap(
+            f"Every case has the top score for {', '.join(topped)}, so the dataset may be too easy "
+            "to show anything.",
+            "Add harder cases, or check the judge with 'hillgate calibrate'.",
+        )
+
+
+def _is_at_top(metric: Metric) -> bool:
+    if metric.range is None or metric.unscored:
+        return False
+    return metric.mean == (max if metric.higher_is_better else min)(metric.range)
 
 
 def _earlier_calls(cases: Sequence[CaseResult]) -> Iterator[Gap]:

@@ -64,4 +64,4 @@ def with_twins(pattern: str) -> str:
 
 
 def _named(character: str) -> str:
-    return f"U+{ord(character):04X} ({unicodedata.name(character).lower()})"
+    return f"the {unicodedata.name(character).lower()} U+{ord(character):04X}"

@@ -1,0 +1,100 @@
+import shlex
+import sys
+from pathlib import Path
+
+import click
+
+from hillgate.cli.jobs import terminal_context
+from hillgate.cli.shared import with_options
+from hillgate.errors import HillgateError
+from hillgate.options import GROUPS, Settings
+from hillgate.outputs import lock_outputs
+from hillgate.outputs.writeups import as_json, clear_writeup, write_writeup
+from hillgate.plumbing.text import log_safe
+from hillgate.studies.models import report
+from hillgate.studies.models.study import ModelsRequest, compare_models
+
+
+class _NamesThenCommand(click.Command):
+    """The names take every loose word, so the words after `--` become the agent's command first."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if "--" in args:
+            end = args.index("--")
+            args = [*args[:end], "--command", shlex.join(args[end + 1 :])]
+        return super().parse_args(ctx, args)
+
+
+@click.command(cls=_NamesThenCommand)
+@click.argument("names", nargs=-1, required=True, metavar="NAME...")
+@click.option(
+    "--prompt",
+    "prompts",
+    multiple=True,
+    metavar="NAME=PATH",
+    help="A model's own prompt, which takes the place of the system prompt.",
+)
+@click.option(
+    "--prompt-file",
+    type=Path,
+    metavar="PATH",
+    help="The current prompt, for an agent that reads the path in HILLGATE_PROMPT_FILE. "
+    "A model's own prompt then replaces only that.",
+)
+@click.option(
+    "--max-calls",
+    type=click.IntRange(1),
+    metavar="N",
+    help="The most agent calls in all, retries included.",
+)
+@click.option("--json", "prints_json", is_flag=True, help="Print the figures as JSON.")
+@with_options(*GROUPS, takes_words=False)
+def command(
+    settings: Settings,
+    names: tuple[str, ...],
+    prompts: tuple[str, ...],
+    prompt_file: Path | None,
+    max_calls: int | None,
+    prints_json: bool,
+) -> None:
+    """Try other models of the agent's provider, and compare quality and cost.
+
+    The model is swapped in the agent's requests, so its code stays as it is. The judge stays the
+    same for all.
+
+    \b
+    hillgate models small medium --config hillgate.yaml
+    hillgate models small --prompt small=prompts/detailed.txt --config hillgate.yaml
+    """
+    if not all(map(str.strip, names)):
+        raise HillgateError("A model's name is empty. Give it as the provider spells it.")
+    request = ModelsRequest(
+        list(dict.fromkeys(names)), _by_model(prompts, names), prompt_file, max_calls
+    )
+    out = Path(settings.output.out)
+    click.get_current_context().with_resource(lock_outputs(settings.output))
+    clear_writeup(out, "models")
+    with terminal_context(settings) as context:
+        study = compare_models(request, settings, context, _say)
+    paths = write_writeup(out, report.describe(study), study)
+    click.echo(log_safe(report.render_summary(study, paths)), err=prints_json)
+    if prints_json:
+        click.echo(as_json(study), nl=False)
+    if not study.stopped and any(model.pass_rate is None for model in study.models):
+        raise HillgateError("A model answered no case. Check its name, and your access to it.")
+    sys.exit(int(study.stopped == "interrupted"))
+
+
+def _by_model(prompts: tuple[str, ...], names: tuple[str, ...]) -> dict[str, Path]:
+    paths = {}
+    for name, _, path in (prompt.partition("=") for prompt in prompts):
+        if not (name in names and path) or name in paths:
+            raise HillgateError(
+                f"Write --prompt as NAME=PATH, at most once for each of {', '.join(names)}."
+            )
+        paths[name] = Path(path)
+    return paths
+
+
+def _say(line: str) -> None:
+    click.echo(log_safe(line), err=True)

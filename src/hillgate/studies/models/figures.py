@@ -1,0 +1,142 @@
+"""The content of models.json, and how runs add up to it. Pure."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import msgspec
+
+from hillgate.model import Capture
+from hillgate.regression import measures, statistics
+from hillgate.results import CaseResult, Run, Shift
+
+Ending = Literal["interrupted", "budget"]
+
+
+class CaseFigures(msgspec.Struct):
+    status: str
+    scores: dict[str, float]
+
+
+class ModelFigures(msgspec.Struct):
+    """From first tries, apart from the lists of cases, which further tries confirm."""
+
+    name: str
+    # The file of its own prompt.
+    prompt: str | None
+    pass_rate: float | None
+    pass_rate_interval: tuple[float, float] | None
+    scores: dict[str, float | None]
+    # Dollars for 1,000 cases. None if any call's price is unknown.
+    usd: float | None
+    tokens_per_case: float | None
+    p95_latency_seconds: float | None
+    errors: list[str]
+    cases: dict[str, CaseFigures]
+    pass_rate_change: Shift | None = None
+    lost: list[str] = []
+    gained: list[str] = []
+    # Those of the lost and the gained that further tries did not get to prove.
+    unconfirmed: list[str] = []
+    # They differed at first, but further tries showed no change beyond noise.
+    noisy: list[str] = []
+
+
+class Contrast(msgspec.Struct):
+    """A lost case's answers."""
+
+    model: str
+    case: str
+    before: str
+    after: str
+    reason: str
+
+
+class ModelStudy(msgspec.Struct):
+    dataset: str
+    current: ModelFigures
+    models: list[ModelFigures]
+    agent_calls: int
+    stopped: Ending | None
+    warnings: list[str]
+    contrasts: list[Contrast]
+
+
+def tried(run: Run) -> list[CaseResult]:
+    """Without the cases that the budget or an interrupt kept from their first tries."""
+    repeats = run.sampling.repeats
+    return [
+        case
+        for case in run.cases
+        if all(trial.trace.error_kind != "not_run" for trial in case.trials[:repeats])
+    ]
+
+
+def captures_in(run: Run) -> list[Capture]:
+    return [t.trace.capture for case in run.cases for t in case.trials if t.trace.capture]
+
+
+def models_in(run: Run) -> list[str]:
+    """The models that the agent asked for an answer."""
+    setups = (setup for capture in captures_in(run) for setup in capture.setups)
+    return list(dict.fromkeys(s.model for s in setups if "embed" not in s.endpoint.lower()))
+
+
+def measured(name: str, prompt: str | None, run: Run) -> ModelFigures:
+    cases = tried(run)
+    totals = measures.totals(cases)
+    answered = [case.trials[0] for case in cases if not case.trials[0].trace.error]
+    # An agent that prices its own calls does not know that its model was swapped.
+    prices = [trial.trace.capture.sent.usd if trial.trace.capture else None for trial in answered]
+    known = [price for price in prices if price is not None]
+    cost = measures.cost([case for case in cases if not case.trials[0].trace.error], 0)
+    tokens = (cost.input_tokens or 0) + (cost.output_tokens or 0)
+    return ModelFigures(
+        name=name,
+        prompt=prompt,
+        pass_rate=totals.pass_rate if totals.passed + totals.failed else None,
+        pass_rate_interval=totals.pass_rate_interval if totals.passed + totals.failed else None,
+        scores={name: m.mean for name, m in measures.metrics(cases, {}).items()},
+        usd=round(1000 * statistics.mean(known), 9) if known and known == prices else None,
+        tokens_per_case=tokens / len(answered) if tokens else None,
+        p95_latency_seconds=cost.p95_latency_seconds,
+        errors=[case.id for case in cases if case.status == "error"],
+        cases={case.id: CaseFigures(case.status, case.scores) for case in cases},
+        pass_rate_change=measures.pass_rate_shift(cases),
+    )
+
+
+def suspects(screens: Sequence[Run]) -> dict[str, CaseResult]:
+    """The cases that did better or worse than on the current model, in any of these looks."""
+    return {
+        case.id: case
+        for run in reversed(screens)
+        for case in run.cases
+        if case.base
+        and case.base.status in ("pass", "fail")
+        and case.status in ("pass", "fail")
+        and (case.change in ("regressed", "fixed") or case.status != case.base.status)
+    }
+
+
+def ruled(figures: ModelFigures, screens: Sequence[Run], confirming: Run | None) -> ModelFigures:
+    """As in the gate, a change stands unless further tries clear it."""
+    again = {case.id: case for case in confirming.cases} if confirming else {}
+    lost: list[str] = []
+    gained: list[str] = []
+    noisy: list[str] = []
+    unconfirmed = []
+    found = suspects(screens)
+    for id in filter(found.__contains__, figures.cases):
+        first, later = found[id], again.get(id)
+        if later and later.status in ("pass", "fail") and later.change:
+            change, evidence = later.change, later.evidence
+            is_proven = not (evidence and evidence.unconfirmed)
+        else:
+            fell = first.change == "regressed" or first.status == "fail"
+            change, is_proven = "regressed" if fell else "fixed", False
+        {"regressed": lost, "fixed": gained}.get(change, noisy).append(id)
+        if change in ("regressed", "fixed") and not is_proven:
+            unconfirmed.append(id)
+    return msgspec.structs.replace(
+        figures, lost=lost, gained=gained, unconfirmed=unconfirmed, noisy=noisy
+    )

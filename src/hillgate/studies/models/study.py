@@ -1,0 +1,240 @@
+"""Runs the suite on each model, then spends further tries only on the cases that differ."""
+
+import zlib
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+from pathlib import Path
+
+from hillgate.documents import read_text
+from hillgate.errors import HillgateError
+from hillgate.model import Case
+from hillgate.options import Settings
+from hillgate.pipeline import Context
+from hillgate.pipeline.bench import Bench, Variant, open_bench
+from hillgate.plumbing.text import one_line, plural
+from hillgate.redaction.storable import Recorder
+from hillgate.regression.evidence import MOST_TRIES
+from hillgate.relay.playback import RequestEdit
+from hillgate.reports import wording
+from hillgate.results import Run
+from hillgate.studies.models import figures, reach
+from hillgate.studies.models.figures import Contrast, Ending, ModelFigures, ModelStudy
+
+# Enough for the gate to prove a loss even if the current model slips twice.
+BASE_TRIES = 10
+# What a clean loss then takes to prove.
+_USUAL_TRIES = 7
+_CONTRASTS_FOR_A_MODEL = 5
+
+
+@dataclass(frozen=True)
+class ModelsRequest:
+    names: Sequence[str]
+    # By model.
+    prompts: dict[str, Path]
+    # The current prompt, for an agent that reads it from the file that hillgate names.
+    prompt_file: Path | None
+    max_calls: int | None
+
+
+@dataclass
+class _Contender:
+    name: str
+    prompt_path: Path | None
+    variant: Variant
+    # The look at every case, and then the one at the cases that both sides failed.
+    screens: list[Run] = field(default_factory=list)
+    confirming: Run | None = None
+
+
+def compare_models(
+    request: ModelsRequest, settings: Settings, context: Context, say: Callable[[str], None]
+) -> ModelStudy:
+    file = request.prompt_file
+    current = Variant(prompt=read_text(file) if file else None)
+    contenders = [_contender(name, request.prompts.get(name), current) for name in request.names]
+    prompt_name = file.name if file else "prompt.txt"
+    with open_bench(
+        "models", settings, context, request.max_calls, prompt_name=prompt_name, capture=True
+    ) as bench:
+        return _Study(bench, _Contender("the current model", None, current), contenders, say).run()
+
+
+def _contender(name: str, path: Path | None, current: Variant) -> _Contender:
+    own = read_text(path) if path else None
+    if own is not None and not own.strip():
+        raise HillgateError(f"{path} is empty. Put the system prompt for {name} in it.")
+    if own is None or current.prompt is not None:
+        return _Contender(name, path, Variant(own or current.prompt, RequestEdit(model=name)))
+    return _Contender(name, path, Variant(edit=RequestEdit(lambda _: own, model=name)))
+
+
+class _Study:
+    def __init__(
+        self,
+        bench: Bench,
+        current: _Contender,
+        contenders: list[_Contender],
+        say: Callable[[str], None],
+    ) -> None:
+        self._bench, self._current, self._contenders, self._say = bench, current, contenders, say
+        self._recorder = Recorder(bench.terms.redactor)
+        self._cost_of_a_look = (len(contenders) + 1) * bench.terms.sampling.repeats
+        self._warnings: list[str] = []
+        self._ran_short = False
+
+    def run(self) -> ModelStudy:
+        cases, confidential = self._chosen_cases(), self._bench.terms.confidential
+        calls = self._cost_of_a_look * sum(case.most_turns for case in cases)
+        self._say(
+            f"Trying {plural(len(cases), 'case')} on the current model and "
+            f"{plural(len(self._contenders), 'other')}: an estimated {calls:,} agent calls, "
+            f"and about {BASE_TRIES + _USUAL_TRIES} more for each case that differs."
+        )
+        base = self._run("Running", self._current, cases)
+        if not self._is_interrupted:
+            self._warnings += reach.of_current(base, confidential=confidential)
+        for contender in self._each(self._contenders):
+            run = self._run("Running", contender, cases, base)
+            contender.screens.append(run)
+            if not self._is_interrupted:
+                self._warnings += reach.of_swap(
+                    contender.name, run, base, confidential=confidential
+                )
+                self._warnings += self._reach_of_prompt(contender, run, base)
+        if self._bench.terms.sampling.max_reruns != 0:
+            self._look_again(cases)
+            self._confirm(cases)
+        return self._findings(base)
+
+    @property
+    def _is_interrupted(self) -> bool:
+        return self._bench.context.stop.is_set()
+
+    def _each(self, contenders: Sequence[_Contender]) -> Iterator[_Contender]:
+        return (contender for contender in contenders if not self._is_interrupted)
+
+    def _run(
+        self,
+        stage: str,
+        contender: _Contender,
+        cases: Sequence[Case],
+        base: Run | None = None,
+        reruns: int = 0,
+        repeats: int | None = None,
+    ) -> Run:
+        name = one_line(self._recorder.text(contender.name), 80)
+        self._say(f"{stage} {plural(len(cases), 'case')} on {name}.")
+        return self._bench.run(contender.variant, cases, base, reruns, repeats=repeats).run
+
+    def _reach_of_prompt(self, contender: _Contender, run: Run, base: Run) -> list[str]:
+        path, in_file = contender.prompt_path, contender.variant.prompt
+        if path and in_file is None:
+            return reach.of_system_prompt(path, base)
+        if path and in_file != self._current.variant.prompt:
+            reach.require_other_requests(path, run, base)
+        return []
+
+    def _within(self, cases: Sequence[Case], tries: Callable[[Case], int]) -> list[Case]:
+        """As many as the budget stretches to, from all over the dataset, in their order."""
+        drawn = sorted(cases, key=lambda case: zlib.crc32(case.id.encode()))
+        sums = accumulate(tries(case) * case.most_turns for case in drawn)
+        ids = {
+            c.id for c, calls in zip(drawn, sums, strict=True) if calls <= self._bench.budget.left
+        }
+        self._ran_short |= len(ids) < len(cases)
+        return [case for case in cases if case.id in ids]
+
+    def _chosen_cases(self) -> list[Case]:
+        bench = self._bench
+        if not bench.cases:
+            raise HillgateError("No case has a check and may run. Add assertions, or a metric.")
+        if bench.left_out:
+            self._warnings.append(
+                f"Left out {plural(bench.left_out, 'case')} with no checks, or with a high "
+                "side-effect risk while sandboxed is not set."
+            )
+        cases = self._within(bench.cases, lambda _: self._cost_of_a_look)
+        if not cases:
+            raise HillgateError(
+                "max-calls does not stretch to one case on every model. The whole dataset takes "
+                f"{self._cost_of_a_look * sum(case.most_turns for case in bench.cases):,}."
+            )
+        if missing := len(bench.cases) - len(cases):
+            self._warnings.append(
+                f"Left out {plural(missing, 'case')} that max-calls does not stretch to."
+            )
+        return cases
+
+    def _look_again(self, cases: Sequence[Case]) -> None:
+        """One unlucky try on the better side would hide a difference behind two failures."""
+        both_failed = {
+            contender.name: {
+                case.id
+                for run in contender.screens
+                for case in run.cases
+                if case.base and case.base.status == case.status == "fail"
+            }
+            for contender in self._contenders
+        }
+        for contender, own, base in self._beside_the_base(cases, both_failed, 1, 1):
+            contender.screens.append(self._run("Re-running", contender, own, base, 0, 1))
+
+    def _confirm(self, cases: Sequence[Case]) -> None:
+        differing = {c.name: figures.suspects(c.screens).keys() for c in self._contenders}
+        limit = self._bench.terms.sampling.max_reruns
+        for contender, own, base in self._beside_the_base(
+            cases, differing, BASE_TRIES, _USUAL_TRIES
+        ):
+            reruns = limit or MOST_TRIES * len(own)
+            contender.confirming = self._run("Re-running", contender, own, base, reruns, 1)
+
+    def _beside_the_base(
+        self, cases: Sequence[Case], ids: Mapping[str, Collection[str]], base_tries: int, tries: int
+    ) -> Iterator[tuple[_Contender, list[Case], Run]]:
+        """Each model's cases among `ids`, with one fresh run of the current model on them all."""
+
+        def takers(case: Case) -> int:
+            return sum(self._recorder.id(case.id) in own for own in ids.values())
+
+        wanted = list(filter(takers, cases))
+        chosen = self._within(wanted, lambda case: base_tries + tries * takers(case))
+        if chosen and not self._is_interrupted:
+            base = self._run("Re-running", self._current, chosen, repeats=base_tries)
+            for contender in self._each(self._contenders):
+                if own := [c for c in chosen if self._recorder.id(c.id) in ids[contender.name]]:
+                    yield contender, own, base
+
+    def _findings(self, base: Run) -> ModelStudy:
+        text, budget = self._recorder.text, self._bench.budget
+        models: list[ModelFigures] = []
+        contrasts: list[Contrast] = []
+        for one in self._contenders:
+            if one.screens and figures.tried(one.screens[0]):
+                prompt = text(str(one.prompt_path)) if one.prompt_path else None
+                first = figures.measured(text(one.name), prompt, one.screens[0])
+                models.append(figures.ruled(first, one.screens, one.confirming))
+                contrasts += self._contrasts(models[-1], one.screens)
+            else:
+                self._warnings.append(f"{one.name} was not tried.")
+        stopped: Ending | None = "budget" if self._ran_short or budget.refusals else None
+        return ModelStudy(
+            dataset=base.source.dataset,
+            current=figures.measured(", ".join(figures.models_in(base)) or "unknown", None, base),
+            models=models,
+            agent_calls=budget.spent,
+            stopped="interrupted" if self._is_interrupted else stopped,
+            warnings=list(map(text, self._warnings)),
+            contrasts=contrasts,
+        )
+
+    def _contrasts(self, model: ModelFigures, screens: Sequence[Run]) -> Iterator[Contrast]:
+        cases = figures.suspects(screens)
+        for id in () if self._bench.terms.confidential else model.lost[:_CONTRASTS_FOR_A_MODEL]:
+            case = cases[id]
+            after = case.shown_trial.trace.replies
+            before = (case.base and case.base.replies) or after
+            yield Contrast(
+                model.name, id, before[-1].output, after[-1].output, wording.problem(case)
+            )

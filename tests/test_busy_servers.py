@@ -202,11 +202,26 @@ print(json.load(urllib.request.urlopen(request))["choices"][0]["message"]["conte
 """
 
 
-def test_the_relay_waits_for_an_agent_that_would_not(project, monkeypatch):
-    monkeypatch.chdir(project.root)
-    checks = [{"type": "contains", "value": "right"}]
-    dataset = project.dataset({"id": "a", "prompt": "?", "assertions": checks})
-    with ModelServer([*REFUSALS[:-1], "right"]) as server:
+@pytest.fixture
+def captured(project, monkeypatch):
+    def evaluate(server):
+        monkeypatch.chdir(project.root)
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
-        run = hillgate.evaluate(dataset, command=project.agent(NO_RETRIES_AGENT), capture=True)
+        checks = [{"type": "contains", "value": "right"}]
+        dataset = project.dataset({"id": "a", "prompt": "?", "assertions": checks})
+        return hillgate.evaluate(dataset, command=project.agent(NO_RETRIES_AGENT), capture=True)
+
+    return evaluate
+
+
+def test_the_relay_gives_the_providers_reason_for_an_agents_crash(captured):
+    with ModelServer([failure(402, "No credit")]) as server:
+        run = captured(server)
+    assert "HTTP 402: No credit. The agent exited" in run.cases[0].trials[0].trace.error
+    assert len(server.requests) == 1
+
+
+def test_the_relay_waits_for_an_agent_that_would_not(captured):
+    with ModelServer([*REFUSALS[:-1], "right"]) as server:
+        run = captured(server)
     assert (run.verdict, run.cost.agent_calls, len(server.requests)) == ("pass", 1, len(REFUSALS))

@@ -11,6 +11,8 @@ from hillgate.agents.replies import storable
 from hillgate.agents.stops import stop_reason_in
 from hillgate.errors import AgentError
 from hillgate.model import Reply, ToolCall
+from hillgate.net.refusals import read_refusal
+from hillgate.net.replies import HttpReply
 from hillgate.relay.playback import RequestEdit
 from hillgate.relay.reading import filled
 from hillgate.relay.server import Relay
@@ -46,6 +48,8 @@ class CapturedAgent(Agent):
     def _answer(self, session: Session, prompt: str, tape: Tape) -> Reply:
         try:
             reply = session.answer(prompt)
+        except AgentError as error:
+            raise _explained(error, tape) from None
         finally:
             calls, held = tape.end_turn()
             # Whatever the agent made of the refusal, it is no answer of its own.
@@ -65,6 +69,23 @@ class CapturedAgent(Agent):
             calls_omitted=False,
             stop_reason=reply.stop_reason or cut,
         )
+
+
+def _explained(error: AgentError, tape: Tape) -> AgentError:
+    """The agent's error, with the provider's reason if it followed a refusal that will last."""
+    last = tape.calls[-1] if tape.calls else None
+    if not (last and last.status and last.done.wait(1)):
+        return error
+    refusal = read_refusal(HttpReply(last.status, {}, bytes(last.body)))
+    if not refusal or refusal.cause not in ("key", "spent", "busy"):
+        return error
+    said = f": {refusal.reason.rstrip('.')}" if refusal.reason else ""
+    return AgentError(
+        f"The agent's model answered HTTP {refusal.status}{said}. {error.reason}",
+        stderr=error.stderr,
+        retryable=False,
+        kind="rate_limit" if refusal.cause == "busy" else error.kind,
+    )
 
 
 class EditedAgent(Agent):

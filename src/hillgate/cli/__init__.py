@@ -11,7 +11,7 @@ from hillgate import __version__
 
 COMMANDS = (
     *("run", "generate", "grade", "compare", "merge"),
-    *("analyze", "optimize", "calibrate", "models", "validate", "add", "init", "demo"),
+    *("analyze", "optimize", "audit", "calibrate", "models", "validate", "add", "init", "demo"),
 )
 
 

@@ -3,12 +3,12 @@ import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import click
 
 from hillgate.cli.jobs import terminal_context
-from hillgate.cli.shared import with_options
+from hillgate.cli.progress import say
+from hillgate.cli.shared import parsed_by, with_options
 from hillgate.errors import HillgateError
 from hillgate.net.chat import ChatModel
 from hillgate.net.client import HttpClient
@@ -16,16 +16,6 @@ from hillgate.options import GradingOptions, Settings
 from hillgate.outputs import lock_outputs
 from hillgate.plumbing import values
 from hillgate.plumbing.text import log_safe
-
-
-def _parsed_by(parse: values.Parser) -> Any:
-    def callback(_context: click.Context, _option: click.Parameter, value: str | None) -> Any:
-        try:
-            return parse(value) if value else None
-        except ValueError as wanted:
-            raise click.BadParameter(f"Give {wanted}.") from None
-
-    return callback
 
 
 @click.command()
@@ -45,7 +35,7 @@ def _parsed_by(parse: values.Parser) -> Any:
 )
 @click.option(
     "--proposer-url",
-    callback=_parsed_by(values.url),
+    callback=parsed_by(values.url),
     metavar="URL",
     help="The base URL of the model that writes prompts; judge-url if unset. "
     "Its key is read from HILLGATE_PROPOSER_API_KEY.",
@@ -53,7 +43,7 @@ def _parsed_by(parse: values.Parser) -> Any:
 @click.option("--proposer-model", metavar="NAME", help="That model; judge-model if unset.")
 @click.option(
     "--holdout",
-    callback=_parsed_by(values.rate),
+    callback=parsed_by(values.rate),
     default="30%",
     show_default=True,
     metavar="RATE",
@@ -118,7 +108,7 @@ def command(
     request = Request(prompt_file, max_calls, holdout, seed, proposer)
     click.get_current_context().with_resource(lock_outputs(settings.output))
     with terminal_context(settings) as context:
-        found = optimize(request, settings, context, _say)
+        found = optimize(request, settings, context, say)
     if found is None:
         click.echo("The search was interrupted before it had scored the original prompt.")
         sys.exit(1)
@@ -139,8 +129,3 @@ def _proposer(
     judge_key = os.environ.get("HILLGATE_JUDGE_API_KEY") if url == judge.judge_url else None
     key = os.environ.get("HILLGATE_PROPOSER_API_KEY") or judge_key
     return lambda http: ChatModel(http, url, model, key, judge.judge_timeout_seconds)
-
-
-def _say(line: str) -> None:
-    """At a terminal, the line takes the progress bar's place."""
-    click.echo("\r\x1b[K" * sys.stderr.isatty() + line, err=True)

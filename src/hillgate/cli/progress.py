@@ -6,9 +6,16 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from hillgate.plumbing.text import log_safe
+
 _WIDTH = 24
 _REDRAW_SECONDS = 0.05
 _CLEAR_LINE = "\r\x1b[K"
+
+
+def say(line: str) -> None:
+    """At a terminal, the line takes the progress bar's place."""
+    print(_CLEAR_LINE * sys.stderr.isatty() + log_safe(line), file=sys.stderr, flush=True)
 
 
 @contextmanager

@@ -11,6 +11,7 @@ import click
 
 from hillgate.errors import HillgateError
 from hillgate.options import OPTIONS, Option
+from hillgate.plumbing import values
 from hillgate.plumbing.room import is_shortage, out_of_room
 from hillgate.plumbing.text import log_safe
 from hillgate.resources import redactor_for
@@ -66,6 +67,16 @@ def with_options(
         return command
 
     return decorate
+
+
+def parsed_by(parse: values.Parser) -> Any:
+    def callback(_context: click.Context, _option: click.Parameter, value: str | None) -> Any:
+        try:
+            return parse(value) if value else None
+        except ValueError as wanted:
+            raise click.BadParameter(f"Give {wanted}.") from None
+
+    return callback
 
 
 def _clear_named_outputs(given: dict[str, Any]) -> None:

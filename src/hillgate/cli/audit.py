@@ -1,0 +1,64 @@
+import sys
+from pathlib import Path
+
+import click
+
+from hillgate.cli.jobs import terminal_context
+from hillgate.cli.progress import say
+from hillgate.cli.shared import parsed_by, with_options
+from hillgate.options import GROUPS, Settings
+from hillgate.outputs import lock_outputs
+from hillgate.outputs.writeups import as_json, clear_writeup, write_writeup
+from hillgate.plumbing import values
+from hillgate.plumbing.text import log_safe
+from hillgate.studies.audit import report
+from hillgate.studies.audit.audit import AuditRequest, audit
+
+
+@click.command()
+@click.option(
+    "--prompt-file",
+    type=Path,
+    metavar="PATH",
+    help="The prompt, for an agent that reads it from the path in HILLGATE_PROMPT_FILE. It is "
+    "never changed. Without this, the agent's requests to its model are edited.",
+)
+@click.option(
+    "--min-caught",
+    callback=parsed_by(values.rate),
+    metavar="RATE",
+    help="Exit 1 if a smaller share of all the mutants is caught, such as 0.6 or 60%.",
+)
+@click.option(
+    "--max-calls",
+    type=click.IntRange(1),
+    metavar="N",
+    help="The most agent calls in all, retries included.",
+)
+@click.option("--json", "prints_json", is_flag=True, help="Print the findings as JSON.")
+@with_options(*GROUPS)
+def command(
+    settings: Settings,
+    prompt_file: Path | None,
+    min_caught: float | None,
+    max_calls: int | None,
+    prints_json: bool,
+) -> None:
+    """Find the prompt's lines, and the tools, that could be lost unnoticed.
+
+    It breaks each in turn, and sees whether the gate would fail.
+
+    \b
+    hillgate audit --config hillgate.yaml --max-calls 600
+    hillgate audit --config hillgate.yaml --prompt-file prompt.txt --min-caught 60%
+    """
+    out = Path(settings.output.out)
+    click.get_current_context().with_resource(lock_outputs(settings.output))
+    clear_writeup(out, "audit")
+    with terminal_context(settings) as context:
+        found = audit(AuditRequest(prompt_file, max_calls, min_caught), settings, context, say)
+    paths = write_writeup(out, report.describe(found), found)
+    click.echo(log_safe(report.render_summary(found, paths)), err=prints_json)
+    if prints_json:
+        click.echo(as_json(found), nl=False)
+    sys.exit(int(found.falls_short or found.stopped == "interrupted"))

@@ -1,0 +1,1 @@
+"""`hillgate audit`: mutation testing for prompts and tools."""

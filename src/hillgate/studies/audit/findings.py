@@ -1,0 +1,49 @@
+"""What an audit found: the content of audit.json."""
+
+from typing import Literal
+
+import msgspec
+
+from hillgate.studies.audit.hunt import Fate
+from hillgate.studies.audit.mutants import Kind
+
+Ending = Literal["interrupted", "budget"]
+
+
+class Example(msgspec.Struct):
+    case: str
+    prompt: str
+    before: str
+    after: str
+
+
+class MutantResult(msgspec.Struct):
+    text: str
+    outcome: Fate
+    # Those that caught it, or else those whose answers it changed.
+    cases: list[str]
+    kind: Kind
+    # What was done, in words.
+    change: str
+    # Its place in `lines`, from 1. None for a tool.
+    line: int | None
+    example: Example | None
+
+
+class AuditFindings(msgspec.Struct):
+    mutants: list[MutantResult]
+    # The prompt, without its blank lines.
+    lines: list[str]
+    caught_share: float | None
+    min_caught: float | None
+    case_count: int
+    agent_calls: int
+    stopped: Ending | None
+    warnings: list[str]
+
+    def count(self, outcome: Fate) -> int:
+        return sum(mutant.outcome == outcome for mutant in self.mutants)
+
+    @property
+    def falls_short(self) -> bool:
+        return self.min_caught is not None and (self.caught_share or 0) < self.min_caught

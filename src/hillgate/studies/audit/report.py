@@ -1,0 +1,110 @@
+"""An audit's findings in words: the prompt line by line, like a coverage report."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from hillgate.plumbing.text import percent, plural
+from hillgate.reports.writeup import (
+    Block,
+    Cell,
+    Mark,
+    Quotes,
+    Section,
+    Table,
+    Tone,
+    Verbatim,
+    Writeup,
+    table_lines,
+)
+from hillgate.studies.audit.findings import AuditFindings, MutantResult
+from hillgate.studies.audit.hunt import Fate
+
+_TONES: dict[Fate, Tone] = {
+    "caught": "pass",
+    "missed": "fail",
+    "inert": "review",
+    "untested": "plain",
+}
+_MEANINGS: dict[Fate, str] = {
+    "caught": "The gate would fail. The search stopped there, so other cases may guard it too.",
+    "missed": "Answers or tool calls changed, and the gate would not fail. Write a check.",
+    "inert": "Nothing changed. No case exercises it, or the model behaves the same without it.",
+    "untested": "The audit was stopped, or met errors, before it could tell.",
+}
+_STOPS = {
+    "budget": "This is partial, because max-calls was spent.",
+    "interrupted": "This is partial, because the audit was interrupted.",
+}
+_MOST_IDS = 5
+
+
+def describe(found: AuditFindings) -> Writeup:
+    tone: Tone = "pass" if found.caught_share == 1 else "review"
+    meanings = [(Mark(fate, _TONES[fate]), meaning) for fate, meaning in _MEANINGS.items()]
+    return Writeup(
+        command="audit",
+        tone="fail" if found.falls_short else tone,
+        headline=_headline(found),
+        subject=f"{plural(found.case_count, 'case')}, {plural(found.agent_calls, 'agent call')}.",
+        sections=[
+            Section("Take note", _notes(found)),
+            Section("The prompt", [_prompt_table(found)] if found.lines else []),
+            Section("Tools", list(_tool_table(found))),
+            Section("Checks to write", list(_examples(found))),
+            Section("What the outcomes mean", [Table(["Outcome", "Meaning"], meanings)]),
+        ],
+    )
+
+
+def render_summary(found: AuditFindings, paths: Sequence[Path]) -> str:
+    lines = []
+    for table in [_prompt_table(found)] * bool(found.lines) + list(_tool_table(found)):
+        lines += [*table_lines(table), ""]
+    lines += [f"! {note}" for note in _notes(found)]
+    lines.append(f"{_headline(found)} {plural(found.agent_calls, 'agent call')}.")
+    return "\n".join([*lines, f"Wrote {', '.join(map(str, paths))}"])
+
+
+def _headline(found: AuditFindings) -> str:
+    if not found.mutants:
+        return "No mutant was tried."
+    rest = [f"{found.count(fate)} {fate}" for fate in list(_TONES)[1:] if found.count(fate)]
+    said = f"Caught {found.count('caught')} of {plural(len(found.mutants), 'mutant')}"
+    said += f" ({percent(found.caught_share)})"
+    if found.falls_short:
+        said += f", below min-caught of {percent(found.min_caught)}"
+    return f"{said}; {', '.join(rest)}." if rest else f"{said}."
+
+
+def _notes(found: AuditFindings) -> list[str]:
+    return [*([_STOPS[found.stopped]] if found.stopped else []), *found.warnings]
+
+
+def _prompt_table(found: AuditFindings) -> Table:
+    rows: list[list[Cell]] = []
+    for number, line in enumerate(found.lines, 1):
+        own = [_cells(mutant) for mutant in found.mutants if mutant.line == number] or [[""] * 3]
+        rows.append([str(number), Verbatim(line), *own[0]])
+        rows += [["", "", *cells] for cells in own[1:]]
+    return Table(["Line", "Text", "Mutant", "Outcome", "Cases"], rows)
+
+
+def _tool_table(found: AuditFindings) -> Iterator[Table]:
+    if rows := [[Verbatim(m.text), *_cells(m)] for m in found.mutants if m.line is None]:
+        yield Table(["Tool", "Mutant", "Outcome", "Cases"], rows)
+
+
+def _cells(mutant: MutantResult) -> list[Cell]:
+    more = len(mutant.cases) - _MOST_IDS
+    cases = ", ".join(mutant.cases[:_MOST_IDS]) + (f" and {more} more" if more > 0 else "")
+    return [mutant.change, Mark(mutant.outcome, _TONES[mutant.outcome]), Verbatim(cases)]
+
+
+def _examples(found: AuditFindings) -> Iterator[Block]:
+    for mutant in found.mutants:
+        if example := mutant.example:
+            place = f"Line {mutant.line}" if mutant.line else f"The tool {mutant.text}"
+            yield f"{place} ({mutant.change}) changed case {example.case}:"
+            yield Quotes(
+                {"Asked": example.prompt, "Before": example.before, "After": example.after}
+            )

@@ -1,0 +1,90 @@
+"""The prompt and tools under audit: where they are read, and how a mutant reaches the agent."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from hillgate.errors import HillgateError
+from hillgate.model import RequestSetup, Trial
+from hillgate.pipeline.bench import Variant
+from hillgate.relay.playback import RequestEdit
+from hillgate.studies.audit.examiner import Group
+from hillgate.studies.audit.mutants import Mutant, lines_of, mutated, prompt_mutants, tool_mutants
+
+
+@dataclass(frozen=True)
+class Subject:
+    # The prompt file's text. Without one, the prompt is edited in the agent's requests.
+    prompt: str | None
+    redact: Callable[[str], str]
+
+    def variant(self, group: Group) -> Variant:
+        of_lines = [mutant for mutant in group if not mutant.is_of_tool]
+        dropped = frozenset(mutant.text for mutant in group if mutant.kind == "drop tool")
+        emptied = frozenset(mutant.text for mutant in group if mutant.kind == "empty result")
+        rewrite = partial(mutated, group=of_lines, key=self.redact)
+        if self.prompt is None:
+            return Variant(edit=RequestEdit(rewrite, dropped, emptied) if group else None)
+        edit = RequestEdit(None, dropped, emptied) if dropped or emptied else None
+        return Variant(rewrite(self.prompt), edit)
+
+    def survey(
+        self, original: Mapping[str, Sequence[Trial]]
+    ) -> tuple[list[str], dict[Mutant, list[str]]]:
+        """The redacted lines, and each mutant with the cases that it could affect."""
+        shown = {id: self._lines(trials) for id, trials in original.items()}
+        offered = {
+            id: dict.fromkeys(name for t in trials for s in _setups(t) for name in s.tool_names)
+            for id, trials in original.items()
+        }
+        called = {
+            id: {c.name for t in trials for r in t.trace.replies for c in r.tool_calls or ()}
+            for id, trials in original.items()
+        }
+        lines, tools = _merged(shown), _merged(offered)
+        is_called = set(_merged(called))
+        reach = {m: _having(m.text, shown) for m in prompt_mutants(lines)}
+        for mutant in tool_mutants(tools, is_called):
+            reach[mutant] = _having(mutant.text, called if mutant.text in is_called else offered)
+        if not reach:
+            raise HillgateError(self._why_nothing(original))
+        return lines, reach
+
+    def _lines(self, trials: Sequence[Trial]) -> dict[str, None]:
+        if self.prompt is not None:
+            return dict.fromkeys(map(self.redact, lines_of(self.prompt)))
+        seen = Counter(
+            line
+            for trial in trials
+            for line in dict.fromkeys(n for s in _setups(trial) for n in lines_of(s.system))
+        )
+        # A line that differs from try to try, such as the time, could not be found again.
+        return {line: None for line, count in seen.items() if count >= min(2, len(trials))}
+
+    def _why_nothing(self, original: Mapping[str, Sequence[Trial]]) -> str:
+        if self.prompt is not None:
+            return "The prompt file has no line with words in it. Give the agent's system prompt."
+        seen = any(_setups(trial) for trials in original.values() for trial in trials)
+        cause = (
+            "its model calls have no system prompt and no tools"
+            if seen
+            else "none of its model calls passed through hillgate. Let its client take the base "
+            "URL from the environment, such as OPENAI_BASE_URL"
+        )
+        return (
+            f"Mutants cannot reach the agent: {cause}. Or give --prompt-file, and have the agent "
+            "read its prompt from the path in HILLGATE_PROMPT_FILE."
+        )
+
+
+def _setups(trial: Trial) -> Sequence[RequestSetup]:
+    return trial.trace.capture.setups if trial.trace.capture else ()
+
+
+def _merged(by_case: Mapping[str, Collection[str]]) -> list[str]:
+    return list(dict.fromkeys(item for items in by_case.values() for item in items))
+
+
+def _having(item: str, by_case: Mapping[str, Collection[str]]) -> list[str]:
+    return [id for id, items in by_case.items() if item in items]

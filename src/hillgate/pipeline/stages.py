@@ -174,7 +174,7 @@ def finish(draft: Draft, terms: Terms, stderr: Mapping[str, str] | None = None) 
         run = replace(run, gaps=gaps)
     if terms.confidential or run.source.confidential:
         return Outcome(withhold(run))
-    return Outcome(replace(run, themes=find_themes(run.cases)), stderr or {})
+    return Outcome(replace(run, themes=find_themes(run.cases, run.comparison)), stderr or {})
 
 
 def _with_base_redacted(run: Run, recorder: Recorder) -> Run:

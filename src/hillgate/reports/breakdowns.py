@@ -28,14 +28,19 @@ def rises(run: Run) -> Iterator[str]:
             )
 
 
-def tag_table(run: Run, most: int) -> str:
-    rows = [
-        [code(tag, 60), _passes(totals), percent(totals.pass_rate), f"{totals.regressions:,}"]
-        for tag, totals in _worst_first(run)[:most]
+def tag_rows(run: Run) -> list[list[str]]:
+    """A header, and then the worst tags first."""
+    rows = [["Tag", "Passed", "Pass rate", "Regressions"]] + [
+        [tag, _passes(totals), percent(totals.pass_rate), f"{totals.regressions:,}"]
+        for tag, totals in _worst_first(run)
     ]
-    header = ["Tag", "Passed", "Pass rate", "Regressions"][: 4 if run.comparison else 3]
-    shown = table(header, (row[: len(header)] for row in rows))
-    return joined([shown, left_out(len(run.tags) - most, "tag")]) if rows else ""
+    return rows if run.comparison else [row[:3] for row in rows]
+
+
+def tag_table(run: Run, most: int) -> str:
+    header, *rows = tag_rows(run)
+    shown = table(header, ([code(tag, 60), *figures] for tag, *figures in rows[:most]))
+    return joined([shown, left_out(len(rows) - most, "tag")]) if rows else ""
 
 
 def tag_line(run: Run) -> str:

@@ -18,6 +18,13 @@ def side_names(run: Run) -> tuple[str, str]:
     return "Base", "Pull request" if run.source.role == "pull_request" else "This run"
 
 
+def shown_base(case: CaseResult, run: Run) -> Sequence[Reply]:
+    """Nothing, where either side withheld its answers."""
+    is_stored = not (case.evidence and case.evidence.by_control)
+    is_withheld = is_stored and run.comparison and run.comparison.source.confidential
+    return () if is_withheld or run.source.confidential else base_replies(case)
+
+
 def in_full(case: CaseResult, run: Run, width: int) -> str:
     lines = wording.problems(case)
     facts = [f"- ✗ {prose(line, width)}" for line in lines[:_MOST_LINES]]
@@ -56,7 +63,8 @@ def in_brief(cases: Sequence[CaseResult], most: int, width: int) -> str:
 
 def in_rows(cases: Sequence[CaseResult], run: Run, most: int, width: int) -> str:
     """Each case's problem and answers, cut short."""
-    sides = [] if run.source.confidential else list(side_names(run))[run.comparison is None :]
+    has_base = run.comparison or any(case.control for case in cases)
+    sides = [] if run.source.confidential else list(side_names(run))[not has_base :]
     rows = []
     for case in cases[:most]:
         tries = wording.counts(case)
@@ -90,7 +98,9 @@ def _side_by_side(case: CaseResult, run: Run, width: int) -> str:
         before = case.base.scores.get(metric) if case.base else None
         rows.append([prose(metric, 60), figure(before), figure(score)])
     lines = [["", *side_names(run)], *rows]
-    header, *body = lines if case.base else [[label, here] for label, _, here in lines]
+    header, *body = (
+        lines if case.base or base_replies(case) else [[label, here] for label, _, here in lines]
+    )
     return table(header, body) if body else ""
 
 
@@ -118,8 +128,7 @@ def _answers(case: CaseResult, run: Run, width: int) -> list[str]:
 
 def _pair(case: CaseResult, run: Run) -> tuple[Reply | None, Reply | None]:
     """The base's reply and this run's, at the turn that went wrong."""
-    is_withheld = run.comparison and run.comparison.source.confidential
-    sides = () if is_withheld else base_replies(case), case.shown_trial.trace.replies
+    sides = shown_base(case, run), case.shown_trial.trace.replies
     base, here = (side[min(_turn(case), len(side) - 1)] if side else None for side in sides)
     return base, here
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from hillgate.plumbing.text import plural
-from hillgate.reports import breakdowns, control, notices, overview, sections, wording
+from hillgate.reports import breakdowns, notices, overview, sections, wording
 from hillgate.reports.case_views import in_brief, in_full, in_rows
 from hillgate.reports.inert import block, code, folded, id_list, joined, prose, titled
 from hillgate.reports.links import NO_LINKS, Links
@@ -100,7 +100,7 @@ def _details(run: Run, urgent: Sequence[CaseResult], links: Links, room: Room) -
         return titled(f"{name} ({len(cases):,})", in_rows(cases, run, most, room.width // 3))
 
     yield sections.notices(notices.remarks(run), min(most, 10))
-    yield listed(f"Failing on {control.base_name(run)} too, today", lambda c: c.change == "drifted")
+    yield listed("Failing on the base too, today", lambda c: c.change == "drifted")
     yield listed("Flaky, not blocking", wording.is_flaky)
     yield listed("Failing on the base too", wording.fails_on_base_too)
     fixed = [case.id for case in others if case.change == "fixed"]

@@ -41,9 +41,8 @@ _FLAWS: dict[Flaw, tuple[str, str]] = {
 }
 
 
-def base_name(run: Run) -> str:
-    branch = run.comparison.source.branch if run.comparison else None
-    return one_line(branch, 60) if branch else "the base"
+def _branch(run: Run) -> str:
+    return one_line((run.comparison and run.comparison.source.branch) or "", 60)
 
 
 def tries(case: CaseResult) -> str:
@@ -55,19 +54,23 @@ def tries(case: CaseResult) -> str:
 
 
 def news(run: Run) -> Iterator[Notice]:
-    base = base_name(run)
+    branch = _branch(run)
+    base = branch or "the base"
     if drifted := [case.id for case in run.cases if case.change == "drifted"]:
         verb = "fails" if len(drifted) == 1 else "fail"
         count = plural(len(drifted), "case")
-        yield Notice(f"{count} {verb} on {base} too, today, so this change is not why", drifted)
+        yield Notice(
+            f"{count} {verb} on {base} too, today, so this change is not why", drifted, branch
+        )
     for drop in run.drops:
         if drop.outcome == "drifted" and drop.metric:
             yield Notice(
                 f"The mean of {drop.metric} is worse than it used to be on {base} too, today: "
-                f"{figure(drop.base)} there, and {figure(drop.here)} here."
+                f"{figure(drop.base)} there, and {figure(drop.here)} here.",
+                name=branch,
             )
         elif drop.outcome == "drifted" and not drifted:
-            yield Notice(f"The suite fails more than it used to on {base} too, today.")
+            yield Notice(f"The suite fails more than it used to on {base} too, today.", name=branch)
     # Without the budget to try it, a control is not shown to work, and that is no fault of its own.
     flaws = set(run.control.flaws if run.control else ())
     is_flawed = flaws - {"does not work"} if run.sampling.exhausted else flaws

@@ -15,18 +15,20 @@ import jinja2
 
 from hillgate.plumbing import text
 from hillgate.reports import notices, wording
+from hillgate.reports.breakdowns import tag_rows
 from hillgate.reports.next_steps import next_steps
 from hillgate.reports.overview import headline, judge_models
 from hillgate.reports.page_budget import Packed, pack
 from hillgate.reports.page_cases import view
 from hillgate.reports.plots import trend_plots
+from hillgate.reports.sections import cost_rows
 from hillgate.results import Run
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _SCRIPTS = ("dom.js", "diff.js", "detail.js", "search.js", "address.js", "cases.js", "trend.js")
 _CASES_PER_BLOCK = 1000
 # The rest are in the filter alone.
-_THEMES_LISTED = 50
+_THEMES_LISTED = _TAGS_LISTED = 50
 
 
 def html_chunks(run: Run) -> Iterator[bytes]:
@@ -44,6 +46,8 @@ def html_chunks(run: Run) -> Iterator[bytes]:
         scores=_scores(run),
         routed=run.routing.tp + run.routing.fp + run.routing.tn + run.routing.fn,
         routes=_routes(run),
+        tags=tag_rows(run)[: _TAGS_LISTED + 1],
+        costs=cost_rows(run),
         facts=_facts(run),
         plots=trend_plots(run.trend),
         blocks=_blocks(packed.cases),
@@ -76,7 +80,8 @@ def _tiles(run: Run) -> list[tuple[str, str, str, int]]:
         ("status", "error", "errored", totals.errors),
         ("status", "skip", "skipped", totals.skipped),
     ]
-    moves = ["regressed", "flaky", "fixed"] if run.comparison else ["flaky"]
+    moves = ["regressed", "flaky", "fixed"] if run.comparison or run.control else ["flaky"]
+    moves += ["drifted"] * bool(changes["drifted"])
     return tiles + [("change", move, move, changes[move]) for move in moves]
 
 
@@ -112,8 +117,7 @@ def _routes(run: Run) -> list[list[str]]:
 
 
 def _facts(run: Run) -> list[tuple[str, str]]:
-    source, cost = run.source, run.cost
-    median, p95 = cost.median_latency_seconds, cost.p95_latency_seconds
+    source = run.source
     facts = {
         "Started": f"{source.created_at[:10]} {source.created_at[11:16]} UTC",
         "Commit": " on ".join(filter(None, (source.commit, source.branch))),
@@ -121,10 +125,7 @@ def _facts(run: Run) -> list[tuple[str, str]]:
         "Selection": source.selection,
         "Agent": source.agent or "precomputed answers",
         "Judge": ", ".join(judge_models(run)),
-        "Agent calls": cost.agent_calls and f"{cost.agent_calls:,}",
-        "Latency": median and f"median {median:.3f} s, 95th percentile {p95 or 0:.3f} s",
-        "Tokens": cost.input_tokens
-        and f"{cost.input_tokens:,} in, {cost.output_tokens or 0:,} out",
+        "Control": run.control and run.control.source,
         "Removed cases": run.comparison and _some(run.comparison.removed),
         "hillgate": source.tool_version,
     }

@@ -9,3 +9,5 @@ class Notice(NamedTuple):
 
     text: str
     cases: Sequence[str] = ()
+    # A name in the text, such as a branch's, that Markdown shows as code.
+    name: str = ""

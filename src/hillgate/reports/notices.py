@@ -16,6 +16,10 @@ def alerts(run: Run) -> Iterator[Notice]:
     yield from control.news(run)
     yield from memory.accepted_alert(run)
     yield from memory.new_doubts(run)
+    for gap in run.gaps:
+        if gap.is_warning:
+            cases = " It affects" if gap.cases else ""
+            yield Notice(f"Warning: {gap.problem} {gap.remedy}{cases}", gap.cases)
     if shard := run.source.shard:
         yield Notice(
             "This is shard {} of {} alone; 'hillgate merge' gates them all.".format(*shard)

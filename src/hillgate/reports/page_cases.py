@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from hillgate.model import Check, Record, Reply, Status, ToolCall, Trial
 from hillgate.plumbing.text import figure
 from hillgate.reports import commands, wording
+from hillgate.reports.case_views import shown_base
 from hillgate.reports.remedies import remedy
 from hillgate.results import CaseResult, Run
-from hillgate.themes.failures import base_replies
 
 _GIST_CHARS = 160
 
@@ -72,10 +72,9 @@ class CaseView(Record):
 
 
 def view(case: CaseResult, run: Run, theme: int | None) -> CaseView:
-    is_open = not run.source.confidential
-    is_fine = case.status == "pass" and not wording.has_fault(case)
-    kept, shown = case.base and case.base.replies, case.shown_trial
-    base_is_open = run.comparison and not run.comparison.source.confidential
+    is_fine, shown = case.status == "pass" and not wording.has_fault(case), case.shown_trial
+    base = shown_base(case, run)
+    is_same = base is shown.trace.replies
     return CaseView(
         case.id,
         case.status,
@@ -91,8 +90,8 @@ def view(case: CaseResult, run: Run, theme: int | None) -> CaseView:
         step="" if is_fine else remedy(case),
         command="" if is_fine else commands.reproduce(run, [case]),
         earlier="\n".join(f"{m['role']}: {m.get('content') or ''}" for m in case.case.earlier),
-        base=list(map(_answer, kept or ())) if is_open and base_is_open else [],
-        same_as_base=bool(is_open and base_is_open and not kept and base_replies(case)),
+        base=[] if is_same else list(map(_answer, base)),
+        same_as_base=bool(base) and is_same,
         strips=_strips(case, run),
         record=list(_record(case)),
     )
@@ -129,10 +128,10 @@ def _notes(case: CaseResult) -> Iterator[str]:
 
 
 def _strips(case: CaseResult, run: Run) -> dict[str, str]:
-    if case.base and case.base.history.outcomes:
-        return {"Base": case.base.history.outcomes}
-    is_remembered = run.source.on_base_branch and case.history and case.history.outcomes
-    return {"Latest tries": case.history.outcomes} if case.history and is_remembered else {}
+    remembered = case.history.outcomes if case.history and run.source.on_base_branch else ""
+    strips = {"Base": case.base.history.outcomes} if case.base else {"Latest tries": remembered}
+    strips["Base, today"] = "".join(_mark(trial, case, run) for trial in case.control)
+    return {title: marks for title, marks in strips.items() if marks}
 
 
 def _record(case: CaseResult) -> Iterator[str]:
@@ -158,12 +157,18 @@ def _try(trial: Trial, case: CaseResult, run: Run) -> TryView:
         )
         for number, turn in enumerate(case.case.played(replies).turns)
     ]
-    mark, label = trial.status[0].upper(), str(trial.status)
-    if trial.status == "pass" and _scored_worse(trial, case, run):
-        mark, label = "W", "worse score"
+    mark = _mark(trial, case, run)
+    label: str = "worse score" if mark == "W" else trial.status
+    if (capture := trial.trace.capture) and capture.replayed.calls and not capture.sent.calls:
+        label += ", replayed"
     if trial.trace.omitted:
         return TryView(mark, f"{label} (only its outcome is kept)", retried=trial.trace.retried)
     return TryView(mark, label, turns, trial.trace.error, trial.trace.retried)
+
+
+def _mark(trial: Trial, case: CaseResult, run: Run) -> str:
+    is_worse = trial.status == "pass" and case.evidence and _scored_worse(trial, case, run)
+    return "W" if is_worse else trial.status[0].upper()
 
 
 def _scored_worse(trial: Trial, case: CaseResult, run: Run) -> bool:
@@ -193,4 +198,4 @@ def _check(check: Check) -> CheckView:
     if check.status != "pass" and check.expected and check.expected not in check.reason:
         notes.append(f"expected: {check.expected}")
     outcome = "review" if is_advice else check.status
-    return CheckView(outcome, check.metric or check.type, check.reason, " · ".join(notes))
+    return CheckView(outcome, wording.check_name(check), check.reason, " · ".join(notes))

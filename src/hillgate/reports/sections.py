@@ -45,15 +45,17 @@ def rules(run: Run, most: int) -> str:
 
 
 def reviews(run: Run, most: int) -> str:
-    return "\n".join(f"- ⚠️ {_about(r.reason, r.cases, most)}" for r in run.reviews[:20])
+    return "\n".join(f"- ⚠️ {_about(Notice(r.reason, r.cases), most)}" for r in run.reviews[:20])
 
 
 def notices(found: Iterable[Notice], most: int) -> str:
-    return joined(_about(notice.text, notice.cases, most) for notice in found)
+    return joined(_about(notice, most) for notice in found)
 
 
-def _about(text: str, cases: Sequence[str], most: int) -> str:
-    return prose(text, 600) + (f": {id_list(cases, most)}" if cases else "")
+def _about(notice: Notice, most: int) -> str:
+    parts = notice.text.split(f" {notice.name} ", 1) if notice.name else [notice.text]
+    text = f" {code(notice.name)} ".join(prose(part, 900) for part in parts)
+    return text + (f": {id_list(notice.cases, most)}" if notice.cases else "")
 
 
 def steps(found: Iterable[NextStep]) -> str:
@@ -139,6 +141,11 @@ def routing(run: Run, most: int) -> str:
 
 
 def cost(run: Run) -> str:
+    header, *rows = cost_rows(run)
+    return table(header, rows) if rows else ""
+
+
+def cost_rows(run: Run) -> list[list[str]]:
     sides = [run.comparison.cost, run.cost] if run.comparison else [run.cost]
     rows = []
     for name, (label, form) in _COSTS.items():
@@ -146,7 +153,7 @@ def cost(run: Run) -> str:
         # Beside model calls, a missing cost would read as none.
         if any(values) or (name == "usd" and run.cost.model_calls is not None):
             rows.append([label, *("n/a" if value is None else form(value) for value in values)])
-    return table(["", *side_names(run)[2 - len(sides) :]], rows) if rows else ""
+    return [["", *side_names(run)[2 - len(sides) :]], *rows]
 
 
 _COSTS: dict[str, tuple[str, Callable[[float], str]]] = {

@@ -23,7 +23,6 @@ def render_summary(
         list(stderr_lines(stderr or {})),
         list(_scores(run)),
         [f"! Review: {one_line(r.reason, 200)}{_listing(r.cases)}" for r in run.reviews],
-        [gap_line(gap) for gap in run.gaps if gap.is_warning],
         list(_steps(run, urgent)),
         [overview.totals_line(run), *_context(run)],
         [one_line(overview.headline(run), 600), *(f"  {one_line(str(p), 500)}" for p in paths)],
@@ -88,7 +87,7 @@ def _context(run: Run) -> Iterator[str]:
     if run.no_baseline:
         yield f"No baseline. {one_line(run.no_baseline, 600)}"
     for notice in (*notices.remarks(run), *notices.alerts(run)):
-        yield one_line(notice.text, 600) + _listing(notice.cases)
+        yield one_line(notice.text, 900) + _listing(notice.cases)
 
 
 def some_ids(ids: Sequence[str]) -> str:

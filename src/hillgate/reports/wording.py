@@ -1,5 +1,6 @@
 """The plain words that every report uses for a case."""
 
+import statistics
 from collections.abc import Iterable
 from typing import Any
 
@@ -100,11 +101,15 @@ def faults(trial: Trial) -> list[Check]:
     return sorted(missed, key=lambda c: (c.severity == "review", c.status != trial.status))
 
 
+def check_name(check: Check) -> str:
+    return "not " * check.negated + (check.metric or check.type)
+
+
 def fault_line(check: Check, case: CaseResult) -> str:
     turn = f"turn {check.turn + 1}, " if case.case.most_turns > 1 else ""
     severity = "" if check.severity == "normal" else f" ({check.severity})"
     reason = check.reason.strip().partition("\n")[0]
-    name = check.metric or check.type
+    name = check_name(check)
     return f"{turn}{name}{severity}: {reason.removeprefix(f'{name} ')}"
 
 
@@ -124,10 +129,10 @@ def score_moves(case: CaseResult) -> dict[str, str]:
     moves = {}
     for metric, usual in (case.evidence.dropped if case.evidence else {}).items():
         scores = [trial.scores[metric] for trial in case.trials if metric in trial.scores]
-        worst = max(scores or [usual], key=lambda score: abs(score - usual))
-        move = f"from {figure(usual)} to {figure(worst)}"
+        now = statistics.median(scores or [usual])
+        move = f"from {figure(usual)} to {figure(now)}"
         moves[metric] = f"{metric} " + (
-            f"rose {move}, and lower is better" if worst > usual else f"fell {move}"
+            f"rose {move}, and lower is better" if now > usual else f"fell {move}"
         )
     return moves
 

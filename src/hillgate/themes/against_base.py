@@ -1,9 +1,11 @@
 """Causes that show when a failing answer is set beside the base's passing one."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from hillgate.grading.checks import subject_of
+from hillgate.model import RequestChange
+from hillgate.plumbing.text import one_line
 from hillgate.themes.causes import FIND_THE_SOURCE, Cause, missing_tool, quoted
 from hillgate.themes.failures import Failure, lost_tools
 from hillgate.themes.phrases import Text, template, words
@@ -11,6 +13,15 @@ from hillgate.themes.phrases import Text, template, words
 _RESTORE = "Find the instruction or the code that used to add this, and restore it."
 # A citation such as [returns] or (source: faq), a tag, or a link.
 _MARKED = re.compile(r"\[.*\]|\(.*\)|<.*>|【.*】|https?://.*")
+_REQUEST_PARTS = {
+    "model": "another model",
+    "endpoint": "another address for the model",
+    "prompt": "an edited system prompt",
+    "template": "edited text around the user's prompt",
+    "tool": "a change to the tool",
+    "parameter": "a change to the parameter",
+    "message": "the same change in a message or a tool's result",
+}
 
 
 def changes(failure: Failure) -> Iterator[Cause]:
@@ -30,6 +41,19 @@ def changes(failure: Failure) -> Iterator[Cause]:
         yield Cause(f"The agent now answers {quoted(now)}", FIND_THE_SOURCE, shape)
     if mark := _lost_mark(failure):
         yield Cause(f"The answers lost text such as {quoted(mark)}", _RESTORE, ("lost", mark[0]))
+
+
+def changed_request(everywhere: Sequence[RequestChange], failure: Failure) -> Iterator[Cause]:
+    """Where its replay first differed from the base's or, failing that, where all requests did."""
+    result = failure.result
+    miss = result.replay and result.replay.miss
+    changed = [
+        change for change in ([miss] if miss else everywhere) if change.part in _REQUEST_PARTS
+    ]
+    if changed and result.change == "regressed":
+        parts = dict.fromkeys(f"{_REQUEST_PARTS[c.part]} {c.name}".strip() for c in changed)
+        name = f"They broke after {one_line(' and '.join(parts), 120)}"
+        yield Cause(name, "Undo that change a part at a time, and run these cases.", tuple(changed))
 
 
 def _only_in(longer: str, shorter: str) -> str:

@@ -34,7 +34,7 @@ def analyze(run: Run, judge: ChatModel | None, redactor: Redactor) -> Analysis:
         replace(r, case=recorder.case(r.case), trials=list(map(recorder.trial, r.trials)))
         for r in run.cases
     ]
-    themes = find_themes(results, confidential=run.source.confidential)
+    themes = find_themes(results, run.comparison, confidential=run.source.confidential)
     cases = {result.id: result for result in results if needs_attention(result)}
     if not (judge and themes):
         return Analysis(themes, cases)

@@ -29,7 +29,7 @@ class Failure(NamedTuple):
     @property
     def is_old(self) -> bool:
         """The base fails this case too."""
-        return self.result.status == "fail" and self.result.change == "unchanged"
+        return self.result.status == "fail" and self.result.change in ("unchanged", "drifted")
 
     @property
     def kind(self) -> str:
@@ -53,22 +53,26 @@ class Failure(NamedTuple):
 
 
 def base_replies(case: CaseResult) -> tuple[Reply, ...]:
-    """The base's answer, which is not stored twice when it is the same as this run's."""
+    """The base's answer: today's if the control decided the case, and else the stored one."""
+    if case.base is None or (case.evidence and case.evidence.by_control):
+        wanted = "pass" if case.change == "regressed" else case.shown_trial.status
+        answered = [t for t in case.control if t.trace.replies and not t.trace.error]
+        if answered:
+            return min(answered, key=lambda trial: trial.status != wanted).trace.replies
     if case.base is None:
         return ()
+    # It is not stored twice when it is the same as this run's.
     was_answered = case.base.status in ("pass", "fail")
     return case.base.replies or (case.shown_trial.trace.replies if was_answered else ())
 
 
 def lost_tools(case: CaseResult) -> list[str]:
     """The tools that the base called, and that no try here did."""
-    if not (case.base and case.base.replies) or case.change == "changed" or case.status == "error":
-        return []
     replies = [reply for trial in case.trials for reply in trial.trace.replies]
     if all(reply.tool_calls is None for reply in replies):
         return []
     now = {call.name for reply in replies for call in reply.tool_calls or ()}
-    return sorted({c.name for reply in case.base.replies for c in reply.tool_calls or ()} - now)
+    return sorted({c.name for reply in base_replies(case) for c in reply.tool_calls or ()} - now)
 
 
 def needs_attention(result: CaseResult) -> bool:
@@ -86,7 +90,7 @@ def describe(result: CaseResult) -> Failure:
     reply = replies[min(index, len(replies) - 1)] if replies else NO_REPLY
     base = result.base
     has_passed = base and result.change != "changed" and "P" in base.history.outcomes
-    earlier = base_replies(result) if has_passed else ()
+    earlier = base_replies(result) if has_passed or result.change == "regressed" else ()
     before = earlier[min(index, len(earlier) - 1)] if earlier else None
     return Failure(result, check, error, turns[min(index, len(turns) - 1)], reply, before)
 

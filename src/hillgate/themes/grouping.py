@@ -5,7 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import partial
 
-from hillgate.results import CaseResult, Theme
+from hillgate.model import RequestChange
+from hillgate.results import CaseResult, Comparison, Theme
 from hillgate.themes import against_base, causes
 from hillgate.themes.causes import Cause, quoted
 from hillgate.themes.failures import Failure, describe, needs_attention
@@ -23,11 +24,16 @@ _FEWEST_WITH_A_TAG = 3
 _MOST_TAG_THEMES = 50
 
 
-def find_themes(cases: Sequence[CaseResult], *, confidential: bool = False) -> list[Theme]:
+def find_themes(
+    cases: Sequence[CaseResult], comparison: Comparison | None = None, *, confidential: bool = False
+) -> list[Theme]:
     """Largest first. Names quote the cases, so redact and withhold before calling this."""
     failures = [describe(case) for case in cases if needs_attention(case)]
     passing = [case for case in cases if case.status == "pass" and case.change != "regressed"]
-    finders = _without_texts(passing) if confidential else _with_texts(passing)
+    requests = (comparison and comparison.requests) or ()
+    captured = sum(bool(c.base and c.trials and c.trials[0].trace.capture) for c in cases)
+    everywhere = [change for change in requests if change.cases >= 0.9 * captured]
+    finders = _without_texts(passing) if confidential else _with_texts(passing, everywhere)
     # What the base also fails has another cause than what broke now, however alike they look.
     themes = [
         Theme(
@@ -39,11 +45,12 @@ def find_themes(cases: Sequence[CaseResult], *, confidential: bool = False) -> l
     return sorted(themes, key=lambda theme: (-len(theme.cases), theme.name))
 
 
-def _with_texts(passing: Sequence[CaseResult]) -> list[Finder]:
+def _with_texts(passing: Sequence[CaseResult], requests: Sequence[RequestChange]) -> list[Finder]:
     """The surest signs claim their cases first."""
     return [
         _same_error,
         partial(_same_sign, _plain_signs),
+        partial(_same_sign, partial(against_base.changed_request, requests)),
         partial(_same_check_or_wording, passing),
         _alike_reasons,
         partial(_same_tag, passing),

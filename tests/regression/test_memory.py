@@ -1,11 +1,16 @@
 """History does not forget what worked: through bad hours, filtered runs and slow slides."""
 
+from pathlib import Path
+
 import pytest
+from msgspec.structs import replace
 
 from hillgate import pipeline
-from hillgate.model import MetricDefinition
+from hillgate.datasets import load_dataset
+from hillgate.model import Check, MetricDefinition, Reply
 from hillgate.reports.comment import render_comment
 from hillgate.reports.terminal import render_summary
+from hillgate.storage import load_run
 from tests.support.controlled import latencies
 from tests.support.runs import (
     DigitMetric,
@@ -200,3 +205,24 @@ def test_the_run_says_what_it_could_not_see():
     comment = render_comment(result)
     assert "1 case is too unsteady to guard" in comment
     assert "would likely have caught is about 4 points" in comment
+
+
+def test_a_metric_that_errs_on_the_base_costs_no_history():
+    class Advisory(DigitMetric):
+        def grade(self, case, replies):
+            [scored] = super().grade(case, replies)
+            return Check("contains", "pass", ""), replace(scored, severity="review")
+
+    options = {"cases": [case("a", None)], "grader": Advisory()}
+    base = push({"a": "5"}, times=2, **options)
+    assert push({"a": ["no number"]}, base, **options).cases[0].history == base.cases[0].history
+
+
+def test_a_baseline_of_the_first_release_serves_with_its_history():
+    folder = Path(__file__).parents[1] / "fixtures/released/1"
+    base, cases = load_run(folder / "results.json"), load_dataset(str(folder / "cases.json")).cases
+    options = {"cases": [c for c in cases if c.id in ("tool", "failing")]}
+    wrong = {id: [Reply("no", tool_calls=[])] for id in ("tool", "failing")}
+    tool = by_id(run(wrong, base, **options))["tool"]
+    assert (tool.change, tool.evidence.base_good) == ("regressed", 7)
+    assert len(by_id(push(wrong, base, **options))["failing"].history.outcomes) > 7

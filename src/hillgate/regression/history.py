@@ -14,6 +14,8 @@ FIRST_HISTORY = 5
 
 def extended(history: History | None, trials: Sequence[Trial]) -> History:
     tries, history = samples(trials), history or History()
+    # A metric that erred without failing the try must not cost the case its history.
+    tries = [t for t in tries if not (history.scores and _metric_erred(t))]
     if not tries:
         return history
     outcomes = "".join(["P" if trial.status == "pass" else "F" for trial in tries])
@@ -30,6 +32,10 @@ def extended(history: History | None, trials: Sequence[Trial]) -> History:
     outcomes, scores = outcomes[-LENGTH:], {metric: s[-LENGTH:] for metric, s in scores.items()}
     once_passed = "P" not in outcomes and has_passed(history)
     return History(outcomes, scores, anchor, once_passed)
+
+
+def _metric_erred(trial: Trial) -> bool:
+    return any(check.metric and check.status == "error" for check in trial.checks)
 
 
 def restarted(history: History, trials: Sequence[Trial], *, in_doubt: bool) -> History:

@@ -35,3 +35,10 @@ def next_steps(
             "This run was held against stored results, so drift in the model is possible. Set "
             "control to auto, and the base runs beside it to tell the two apart.",
         )
+    unmet = {rule.name for rule in run.rules if rule.outcome == "not met"}
+    if "failing-without-baseline" in unmet and run.source.agent and not run.control:
+        yield NextStep(
+            "Compare",
+            "Set control to the base branch, or to auto in the Action. The base then runs beside "
+            "this run, and only what it still passes counts.",
+        )

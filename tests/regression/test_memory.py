@@ -209,8 +209,8 @@ def test_the_run_says_what_it_could_not_see():
 
 def test_a_metric_that_errs_on_the_base_costs_no_history():
     class Advisory(DigitMetric):
-        def grade(self, case, replies):
-            [scored] = super().grade(case, replies)
+        def grade(self, *given):
+            [scored] = super().grade(*given)
             return Check("contains", "pass", ""), replace(scored, severity="review")
 
     options = {"cases": [case("a", None)], "grader": Advisory()}

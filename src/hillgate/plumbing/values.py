@@ -8,7 +8,7 @@ import math
 import re
 import shlex
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from hillgate.plumbing.patterns import compile_pattern
 
@@ -173,17 +173,7 @@ def patterns(value: Any) -> tuple[str, ...]:
         raise ValueError(f"a regular expression; this one is not ({error})") from None
 
 
-class Price(NamedTuple):
-    """Dollars for a million tokens."""
-
-    input: float
-    output: float
-
-    def __str__(self) -> str:
-        return f"{self.input}/{self.output}"
-
-
-def prices(value: Any) -> dict[str, Price]:
+def prices(value: Any) -> dict[str, tuple[float, float]]:
     """A config's mapping, or `model=input/output` for each model."""
     wanted = "dollars for a million tokens, as in 'MODEL: {input: 3, output: 15}' or MODEL=3/15"
     given = value if isinstance(value, dict) else dict(_pairs(value))
@@ -196,7 +186,7 @@ def prices(value: Any) -> dict[str, Price]:
         per_input, per_output = (
             _number(part, wanted, lambda n: 0 <= n <= 1e9) for part in price.partition("/")[::2]
         )
-        parsed[word(model)] = Price(per_input, per_output)
+        parsed[word(model)] = per_input, per_output
     return parsed
 
 

@@ -85,9 +85,11 @@ inputs:
   simulator-model:
     description: "The model at judge-url that plays simulated users; judge-model if unset."
   baseline:
-    description: "A results file to compare with."
+    description: "A results file to compare with, or github:BRANCH for that branch's stored results."
   as-baseline:
     description: "This is a base-branch run: carry forward and top up each case's history. Default: false"
+  baseline-workflow:
+    description: "The workflow whose results github:BRANCH means, if several store some."
   max-errors:
     description: "The most cases that may end in an error. Default: 0"
   max-regressions:

@@ -1,20 +1,23 @@
 """Which results a job compares with, and which it stores for later jobs."""
 
 import contextlib
+import dataclasses
 
 from hillgate import pipeline, storage
 from hillgate.action.step import Step
 from hillgate.errors import HillgateError
 from hillgate.github import archives
-from hillgate.github.baselines import Missing
+from hillgate.github.baselines import Located, Missing
 from hillgate.github.calls import GitHubError
+from hillgate.github.history import base_commit
 from hillgate.github.job import Job
 from hillgate.github.job_baseline import JobSearch
+from hillgate.github.named_baseline import Named, parse_named
 from hillgate.options import Settings
 from hillgate.plumbing.text import plural
 from hillgate.reports.privacy import withhold
 from hillgate.results import Role, Run
-from hillgate.wiring.baseline import load_given_baseline
+from hillgate.wiring.baseline import find_named, flags_for, load_given_baseline, parse_stored
 
 
 class LookupFailedError(HillgateError):
@@ -33,9 +36,8 @@ def role_of(job: Job, settings: Settings) -> Role:
 
 
 def find_baseline(step: Step, role: Role) -> pipeline.Baseline:
-    if step.settings.baseline.baseline:
-        given = load_given_baseline(step.settings)
-        return pipeline.Baseline(given.run, "from a committed file", given.missing)
+    if _is_committed(step.settings):
+        return dataclasses.replace(load_given_baseline(step.settings), note="from a committed file")
     try:
         return _look_up(step, role)
     except HillgateError as error:
@@ -44,20 +46,34 @@ def find_baseline(step: Step, role: Role) -> pipeline.Baseline:
         ) from None
 
 
-def _look_up(step: Step, role: Role) -> pipeline.Baseline:
+def _is_committed(settings: Settings) -> bool:
+    return bool(settings.baseline.baseline and not parse_named(settings.baseline.baseline))
+
+
+def _search(step: Step, role: Role) -> Located | Missing:
+    named = parse_named(step.settings.baseline.baseline)
+    # A config that laptops use too must not keep a branch from continuing its own history.
+    if named and role not in ("baseline", "drift"):
+        if named == Named(step.job.base_branch or ""):
+            named = Named(named.branch, base_commit(step.rest, step.job))
+        return find_named(step.rest, named, step.settings)
     name = archives.artifact_name("baseline", step.suite)
     search = JobSearch(step.rest, step.job, name, _start_of_matrix(step))
-    found = search.find(with_accepted=role == "drift")
+    return search.find(with_accepted=role == "drift")
+
+
+def _look_up(step: Step, role: Role) -> pipeline.Baseline:
+    found = _search(step, role)
     if isinstance(found, Missing):
         return pipeline.Baseline(missing=found.reason)
-    newest = _parse(found.newest, found.label)
+    newest = parse_stored(found.newest, found.label)
     if role == "drift":
-        accepted = _parse(found.accepted, found.label) if found.accepted else None
+        accepted = parse_stored(found.accepted, found.label) if found.accepted else None
         note = "the last accepted result"
         return pipeline.Baseline(accepted or newest, note, newest=newest if accepted else None)
     behind = "the base" if role == "pull_request" else "this one"
     note = f"{plural(found.distance, 'commit')} before {behind}" if found.distance else ""
-    return pipeline.Baseline(newest, note)
+    return pipeline.Baseline(newest, note, flags=flags_for(found, step.suite))
 
 
 def _start_of_matrix(step: Step) -> str | None:
@@ -69,16 +85,9 @@ def _start_of_matrix(step: Step) -> str | None:
     return None
 
 
-def _parse(data: bytes, label: str) -> Run:
-    try:
-        return storage.require_baseline(storage.parse_run(data, label), label)
-    except HillgateError as error:
-        raise HillgateError(f"{error} To start afresh, delete that artifact.") from None
-
-
 def baseline_files(step: Step, run: Run, base: pipeline.Baseline) -> dict[str, bytes] | None:
     """What a base-branch run stores as the baseline, if anything."""
-    if step.settings.baseline.baseline or run.stopped == "interrupted":
+    if _is_committed(step.settings) or run.stopped == "interrupted":
         return None
     files = {archives.RESULTS: storage.encode_run(run)}
     if run.source.role == "drift" and base.run:

@@ -14,7 +14,7 @@ from hillgate.resources import redactor_for
 
 
 @click.command()
-@click.argument("path", required=False)
+@click.argument("dataset_path", required=False, metavar="[PATH]")
 @click.option(
     "--from",
     "log",
@@ -23,7 +23,7 @@ from hillgate.resources import redactor_for
     help="JSON or JSON Lines: conversations, each with a list of chat messages.",
 )
 @with_options("--dataset", "redact")
-def command(settings: Settings, path: str | None, log: str) -> None:
+def command(settings: Settings, dataset_path: str | None, log: str) -> None:
     """Append logged conversations to a dataset, as cases.
 
     Each is redacted, and keeps its final answer for you to write a check against.
@@ -31,7 +31,7 @@ def command(settings: Settings, path: str | None, log: str) -> None:
     \b
     hillgate add --from incidents.jsonl --dataset evals/cases.yaml
     """
-    if not (dataset := path or settings.dataset.dataset):
+    if not (dataset := dataset_path or settings.dataset.dataset):
         raise HillgateError("No dataset is given. Set dataset to the file to add the cases to.")
     recorder = Recorder(redactor_for(os.environ, settings))
     addition = add_conversations(Path(log), Path(dataset), recorder)

@@ -9,6 +9,7 @@ from hillgate.errors import HillgateError
 from hillgate.github.job import api_url
 from hillgate.github.rest import Address, Rest
 from hillgate.net.client import HttpClient
+from hillgate.plumbing.checkout import ask_git
 
 # A URL, or the user@host:path of scp.
 _REMOTE = re.compile(
@@ -19,11 +20,11 @@ _REMOTE = re.compile(
 _GITHUB_HOST = re.compile(r"(ssh\.|www\.)?github(\.com)?([-_]\w+)*", re.IGNORECASE)
 # In a fork's clone, the results are upstream's.
 _PREFERRED_REMOTES = ("upstream", "origin")
-_TOOL_SECONDS = 30
+_GH_SECONDS = 30
 
 
 def connect(environ: Mapping[str, str], http: HttpClient) -> Rest:
-    address = Address(api_url(environ), environ.get("GITHUB_REPOSITORY") or _from_git(environ))
+    address = Address(api_url(environ), repository_of(environ))
     token = environ.get("GH_TOKEN") or environ.get("GITHUB_TOKEN") or _from_gh(address, environ)
     if not token.strip():
         raise HillgateError(
@@ -33,8 +34,10 @@ def connect(environ: Mapping[str, str], http: HttpClient) -> Rest:
     return Rest(address, token.strip(), http, token_name=f"The token for {address.repository}")
 
 
-def _from_git(environ: Mapping[str, str]) -> str:
-    listed = _output(["git", "remote", "--verbose"], environ)
+def repository_of(environ: Mapping[str, str]) -> str:
+    if named := environ.get("GITHUB_REPOSITORY"):
+        return named
+    listed = ask_git("remote", "--verbose")
     urls = dict(re.findall(r"^(\S+)\t(\S+) \(fetch\)", listed, re.MULTILINE))
     names = [name for name in (*_PREFERRED_REMOTES, *urls) if name in urls]
     remotes = [match for name in names if (match := _REMOTE.fullmatch(urls[name]))]
@@ -52,14 +55,10 @@ def _from_git(environ: Mapping[str, str]) -> str:
 def _from_gh(address: Address, environ: Mapping[str, str]) -> str:
     # gh keeps a token for each host, and one host's must not go to another.
     host = urlsplit(address.api_url).netloc.removeprefix("api.")
-    return _output(["gh", "auth", "token"], {**environ, "GH_HOST": host})
-
-
-def _output(argv: list[str], environ: Mapping[str, str]) -> str:
-    """Empty if the program is not there, or fails."""
+    argv, variables = ["gh", "auth", "token"], {**environ, "GH_HOST": host}
     try:
         done = subprocess.run(
-            argv, env=environ, capture_output=True, check=True, timeout=_TOOL_SECONDS
+            argv, env=variables, capture_output=True, check=True, timeout=_GH_SECONDS
         )
     except (OSError, subprocess.SubprocessError):
         return ""

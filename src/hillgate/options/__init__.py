@@ -160,13 +160,17 @@ class GradingOptions:
 @dataclass(frozen=True, eq=False)
 class BaselineOptions:
     baseline: str | None = option(
-        None, values.word, "PATH", "A results file to compare with.")
+        None, values.word, "PATH",
+        "A results file to compare with, or github:BRANCH for that branch's stored results.")
     as_baseline: bool = switch(
         "This is a base-branch run: carry forward and top up each case's history.")
     archive: str | None = option(
         None, values.word, "DIR",
         "Keep each run in a dated folder here, and watch for drift from the accepted one.",
         where="cli")
+    baseline_workflow: str | None = option(
+        None, values.word, "FILE",
+        "The workflow whose results github:BRANCH means, if several store some.")
 
 
 # Each rule declares its own option.
@@ -224,7 +228,7 @@ class ActionOptions:
         where="action")
     suite: str | None = option(
         None, values.word, "NAME",
-        "Keeps matrix jobs' comments, artifacts and baselines apart.", where="action")
+        "Keeps matrix jobs' comments, artifacts and baselines apart.")
     setup: str | None = option(
         None, values.text, "SCRIPT",
         "Shell commands that install the agent's dependencies.", where="action")

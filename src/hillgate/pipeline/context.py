@@ -41,6 +41,8 @@ class Baseline:
     newest: Run | None = None
     # There may be a baseline that could not be read, so the run cannot pass.
     lookup_failed: bool = False
+    # The flags that give `hillgate run` this same baseline.
+    flags: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         # Against such a run every case would be new, and so none could fail the gate.

@@ -1,10 +1,12 @@
 """Describes what produced a run."""
 
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import Any
+
+from msgspec.structs import replace
 
 from hillgate import __version__
 from hillgate.model import Dataset
@@ -16,7 +18,8 @@ from hillgate.redaction.storable import Recorder
 from hillgate.results import Role, Source
 
 _REPRODUCING_GROUPS = {"config", "dataset", "agent", "sampling", "grading", "gate", "control"}
-_PARTICULAR_TO_ONE_RUN = {"shard", "resume", "failed"}
+# A report adds the cases that it is about.
+_PARTICULAR_TO_ONE_RUN = {"shard", "resume", "failed", "case", "paths-ignore"}
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,13 @@ def describe(
         tags=() if selection.ids else tuple(map(redactor.text, selection.tags)),
         **vars(origin),
     )
+
+
+def against(source: Source, baseline_flags: Sequence[str]) -> Source:
+    """The source, with a command that compares with the same baseline."""
+    if not (source.reproduce and baseline_flags):
+        return source
+    return replace(source, reproduce=f"{source.reproduce} {shlex.join(baseline_flags)}")
 
 
 def now() -> str:

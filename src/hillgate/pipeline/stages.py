@@ -162,6 +162,8 @@ def with_baseline(
         redact = scheduler.terms.redactor.text
         ids = {"selected": plan.selected, "known": plan.known}
         draft = match_baseline(draft, base, regrade, note=baseline.note, redact=redact, **ids)
+        source = provenance.against(draft.source, [*map(redact, baseline.flags)])
+        draft = dataclasses.replace(draft, source=source)
     if newest := baseline.newest or baseline.run:
         draft = inherit_history(draft, newest, plan.selected)
     return dataclasses.replace(draft, stopped=scheduler.stopped)
@@ -195,4 +197,5 @@ def _with_base_redacted(run: Run, recorder: Recorder) -> Run:
     source = run.comparison.source
     source = replace(source, agent=recorder.value(source.agent), reproduce="")
     comparison = replace(run.comparison, source=source)
-    return replace(run, cases=[redacted(case) for case in run.cases], comparison=comparison)
+    cases = [redacted(case) for case in run.cases]
+    return replace(run, cases=cases, comparison=comparison)

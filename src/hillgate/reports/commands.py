@@ -3,15 +3,23 @@
 import shlex
 from collections.abc import Sequence
 
+from hillgate.redaction.redactor import MASK
 from hillgate.results import CaseResult, Run
 
-# More would make a command that nobody reads, so the whole run is repeated.
-_MOST_CASES = 30
+# A longer list would not fit in a comment, so the whole run is repeated.
+_MOST_CHARS = 4000
 
 
 def reproduce(run: Run, cases: Sequence[CaseResult]) -> str:
     """Runs just these cases again. Empty if the run does not know its own command."""
     if not run.source.reproduce:
         return ""
-    chosen = cases if len(cases) <= _MOST_CASES else ()
-    return run.source.reproduce + "".join(f" --case {shlex.quote(case.id)}" for case in chosen)
+    chosen = "".join(f" --case {shlex.quote(case.id)}" for case in cases)
+    if not chosen or len(chosen) > _MOST_CHARS or not all(_can_be_typed(case.id) for case in cases):
+        return run.source.reproduce
+    # Leaving cases out asks for review, which must not look like a failed fix.
+    return run.source.reproduce + " --fail-on fail" * (run.gate.fail_on == "review") + chosen
+
+
+def _can_be_typed(id: str) -> bool:
+    return id == id.strip() and id.isprintable() and MASK not in id

@@ -46,7 +46,7 @@ def test_a_break_is_convicted_within_five_latencies(history):
 def test_a_case_that_fell_on_both_sides_has_drifted():
     result = beside(BROKEN, BROKEN, STEADY)
     assert (changes(result)["c0"], result.verdict) == ("drifted", "pass")
-    assert "1 case fails on the base too, today" in render_summary(result)
+    assert "1 case fails on main too, today" in render_summary(result)
     assert "passed 20 of 20 tries on the base, 0 of 9 here, 0 of 6 on the control" in (
         render_comment(result)
     )
@@ -61,7 +61,9 @@ def test_a_break_is_told_from_the_drift_around_it():
         "drifted",
         "unchanged",
     ]
-    assert "What this pull request broke" in render_comment(result)
+    comment = render_comment(result)
+    assert "1 case did better on `main` today, so this pull request broke it: `c0`" in comment
+    assert "4 cases fail on `main` too, today" in comment
 
 
 def test_a_bad_spell_that_ends_before_the_pairs_is_noise():

@@ -43,7 +43,7 @@ class DigitMetric:
         self.name, self.threshold, self.scale = name, threshold, scale
         self.definition = MetricDefinition("Scripted.", higher_is_better)
 
-    def grade(self, case, replies):
+    def grade(self, case, replies, verdicts=None):
         try:
             score = float(replies[-1].output) * self.scale
         except ValueError:

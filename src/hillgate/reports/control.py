@@ -1,5 +1,6 @@
 """What the control showed, what kept it from clearing anything, and how to cure that."""
 
+import re
 from collections.abc import Iterator
 
 from hillgate.plumbing.text import figure, one_line, plural
@@ -42,7 +43,11 @@ _FLAWS: dict[Flaw, tuple[str, str]] = {
 
 
 def _branch(run: Run) -> str:
-    return one_line((run.comparison and run.comparison.source.branch) or "", 60)
+    """The baseline's branch, or else the control's name if it is no path, address or commit."""
+    if branch := run.comparison and run.comparison.source.branch:
+        return one_line(branch, 60)
+    name = run.control.source if run.control else ""
+    return name if re.fullmatch(r"\w[\w./-]{0,38}", name) else ""
 
 
 def tries(case: CaseResult) -> str:
@@ -56,6 +61,12 @@ def tries(case: CaseResult) -> str:
 def news(run: Run) -> Iterator[Notice]:
     branch = _branch(run)
     base = branch or "the base"
+    convicted = (case for case in run.cases if case.evidence and case.evidence.by_control)
+    if broken := [case.id for case in convicted if case.change == "regressed"]:
+        culprit = "pull request" if run.source.role == "pull_request" else "change"
+        count, them = plural(len(broken), "case"), "it" if len(broken) == 1 else "them"
+        text = f"{count} did better on {base} today, so this {culprit} broke {them}"
+        yield Notice(text, broken, branch)
     if drifted := [case.id for case in run.cases if case.change == "drifted"]:
         verb = "fails" if len(drifted) == 1 else "fail"
         count = plural(len(drifted), "case")

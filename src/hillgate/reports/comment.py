@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from hillgate.plumbing.text import plural
-from hillgate.reports import breakdowns, notices, overview, sections, wording
+from hillgate.reports import breakdowns, model_calls, notices, overview, sections, wording
 from hillgate.reports.case_views import in_brief, in_full, in_rows
 from hillgate.reports.inert import block, code, folded, id_list, joined, prose, titled
 from hillgate.reports.links import NO_LINKS, Links
@@ -48,7 +48,10 @@ def _parts(run: Run, urgent: Sequence[CaseResult], links: Links, room: Room) -> 
     yield title(run)
     yield f"{overview.totals_line(run)}<br>{' · '.join(origin)}"
     yield sections.notices(notices.alerts(run), min(room.rows, 5))
+    changes = model_calls.request_diff(run, min(room.rows, 20), room.width)
+    requests = titled("What changed in the requests to the model", changes)
     if run.verdict == "pass":
+        yield requests
         tolerated = in_rows(urgent, run, room.rows, room.width // 3)
         details = _details(run, urgent, links, room)
         yield folded("Details", titled("Failures within the limits", tolerated), *details)
@@ -57,6 +60,7 @@ def _parts(run: Run, urgent: Sequence[CaseResult], links: Links, room: Room) -> 
     asks = titled("What needs a look", sections.reviews(run, min(room.rows, 10)))
     why = titled("Why", *_why(run, urgent, room))
     yield from (asks, broke, why) if run.verdict == "review" else (broke, why, asks)
+    yield requests
     yield titled("What to do", sections.steps(next_steps(run, urgent, links)))
     if len(urgent) > room.in_full:
         rows = in_rows(urgent, run, room.rows, room.width // 3)

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from hillgate.plumbing.text import plural
-from hillgate.reports import breakdowns, control, memory
+from hillgate.reports import breakdowns, control, memory, model_calls
 from hillgate.reports.notice import Notice
 from hillgate.reports.wording import skip_reason
 from hillgate.results import Run
@@ -16,6 +16,7 @@ def alerts(run: Run) -> Iterator[Notice]:
     yield from control.news(run)
     yield from memory.accepted_alert(run)
     yield from memory.new_doubts(run)
+    yield from model_calls.warnings(run)
     for gap in run.gaps:
         if gap.is_warning:
             cases = " It affects" if gap.cases else ""
@@ -29,6 +30,7 @@ def alerts(run: Run) -> Iterator[Notice]:
 
 def remarks(run: Run) -> Iterator[Notice]:
     """How the run was measured, and what it could not see. The comment folds these away."""
+    yield from model_calls.facts(run)
     yield from memory.unseen(run)
     yield from _unconfirmed(run)
     if regraded := sum(bool(case.base and case.base.regraded) for case in run.cases):

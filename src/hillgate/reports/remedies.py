@@ -6,6 +6,7 @@ from hillgate.reports.wording import faults, is_flaky
 from hillgate.results import CaseResult
 
 _BY_ERROR = {
+    "no_key": "Run this change where the model's key is set.",
     "not_run": "Run again once the cause is gone.",
     "timeout": "Find what hangs, or raise timeout-seconds.",
     "cut_off": "Raise the agent's limit on output tokens, or find what set off the filter.",

@@ -11,7 +11,7 @@ from hillgate.plumbing.text import figure, one_line
 from hillgate.regression.critical import breaks_critical, is_critical
 from hillgate.regression.evidence import PASSING
 from hillgate.reports import control
-from hillgate.results import CaseResult, Run
+from hillgate.results import CaseResult, Replay, Run
 
 REGRADED = "The base's answer was graded again, with this run's checks and judge."
 _RANKS = {"regressed": 0, "error": 1, "fail": 2, "flaky": 3, "skip": 4, "pass": 5}
@@ -177,6 +177,8 @@ def classification(case: CaseResult) -> str:
 
 def counts(case: CaseResult) -> str:
     """As in "passed 14 of 20 tries on the base, 3 of 5 here, 6 of 6 on the control"."""
+    if case.replay and case.replay.finding == "broke":
+        return _replayed_counts(case.replay)
     seen, (good, tries) = case.evidence, PASSING.counts(case.trials)
     if seen and seen.base_tries:
         noun = "try" if seen.base_tries == 1 else "tries"
@@ -188,6 +190,12 @@ def counts(case: CaseResult) -> str:
         return ""
     notes = [control.tries(case), "unconfirmed" if seen and seen.unconfirmed else ""]
     return "passed " + ", ".join(filter(None, sides + notes))
+
+
+def _replayed_counts(replay: Replay) -> str:
+    way = "after the same first model replies" if replay.miss else "on the same model replies"
+    doubt = ", unconfirmed" * replay.unconfirmed
+    return f"worked on the base, but in 0 of {replay.failures} here {way}{doubt}"
 
 
 def as_text(value: Any) -> str:

@@ -2,6 +2,8 @@
 
 import html
 import json
+import random
+import string
 from pathlib import Path
 
 import pytest
@@ -51,6 +53,12 @@ def armoured(kind, headers):
 def test_a_secret_is_told_by_its_shape(text, spell):
     assert "Zq9x" not in Redactor({}).text(spell(text))
     assert b"Zq9x" not in encode_run(run({"a": [spell(text)]}))
+
+
+def test_random_keys_are_not_taken_for_words():
+    chance, letters = random.Random(0), string.ascii_letters + string.digits
+    keys = ("".join(chance.choices(letters, k=24)) for _ in range(2000))
+    assert {Redactor({}).text(f"?key={key}") for key in keys} == {f"?key={MASK}"}
 
 
 def test_a_tool_calls_field_is_told_by_its_name():
@@ -112,6 +120,7 @@ A key starts with -----BEGIN PRIVATE KEY----- and you must never share it.
 api_key = os.environ["OPENAI_API_KEY"]; client_secret=settings.client_secret; password: required
 password = getpass.getpass() and secret_key = base64.b64decode(text) and secrets: inherit
 {"password": "********", "api_key": "your-api-key", "secret": "Keep it safe", "max_tokens": 100000}
+def connect(api_keys: AsyncAdminAPIKeys, secret=settings_of2(name)): ...
 Reset your password: https://example.com/account/reset
 The secret: patience! Forgot your password? Passwords: minimum-length is 12.
 Order 4111111111111112, parcel 9400111899223197428490, at 1700000000000004 and 1234567812345670

@@ -11,8 +11,13 @@ Span = tuple[int, int]
 _PLACEHOLDER = re.compile(
     r"[$<{\[].*|%[(s].*|(?i:your[\w-]*|password)|[xX*.…•]+|[A-Z]+(_[A-Z]+)+", re.DOTALL
 )
-_BETWEEN_WORDS = re.compile(r"[-_./:+,]|%20|(?<=[a-z]{3})(?=[A-Z][a-z]{2})")
-_WORD = re.compile(r"(?:[^\W\d_][^\W\d_A-Z]{0,13}|[A-Z]{1,13})?\d{0,2}|\d{1,8}")
+_BETWEEN_WORDS = re.compile(
+    r"[-_./:+,]|%20|(?<=[a-z]{3})(?=[A-Z][A-Za-z]{2})|(?<=[A-Z]{2})(?=[A-Z][a-z]{3})"
+)
+# Of six letters or more, it has a vowel.
+_WORD = re.compile(
+    r"(?!(?i:[b-df-hj-np-tv-xz]{6,})\d*$)(?:[^\W\d_][^\W\d_A-Z]{0,13}|[A-Z]{1,13})?\d{0,2}|\d{1,8}"
+)
 
 
 def is_given(value: str) -> bool:
@@ -97,8 +102,8 @@ _IN_CONTEXT = (
     ),
     _Shape(
         _FIELDS,
-        rf"{_FIELD} ?[:=] ?([^\s\"'\\`&,;<>()\[\]{{}}]{{8,4096}})(?![^\s\"'\\`&,;<>)\]}}])",
-        is_opaque,
+        rf"{_FIELD} ?[:=] ?([^\s\"'\\`&,;<>()\[\]{{}}]{{8,}}[(\[{{]?)",
+        lambda value: value[-1] not in "([{" and is_opaque(value),
     ),
     # Prose about keys names the first line too, but goes on with words.
     _Shape(

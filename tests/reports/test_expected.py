@@ -7,7 +7,15 @@ from pathlib import Path
 
 import pytest
 
+from hillgate.reports.comment import render_comment
+from hillgate.reports.junit import junit_chunks
+from hillgate.reports.markdown import render_report
+from hillgate.reports.terminal import render_summary
 from tests.support import story
+from tests.support.captured import Suite
+from tests.support.controlled import beside
+from tests.support.provider import Provider
+from tests.support.runs import with_history
 
 EXPECTED = Path(__file__).parents[1] / "expected"
 AGENT = """
@@ -68,17 +76,63 @@ def no_baseline(project):
     return run(project, cases=cases, answers='{"card": {"error": "The database is locked."}}')
 
 
+def hold(name, shown):
+    for file, text in shown.items():
+        for pattern, stand_in in VARYING.items():
+            text = re.sub(pattern, stand_in, text)
+        if os.environ.get("HILLGATE_RENEW_EXPECTED"):
+            (EXPECTED / name).mkdir(parents=True, exist_ok=True)
+            (EXPECTED / name / file).write_text(text, encoding="utf-8")
+        assert text == (EXPECTED / name / file).read_text(encoding="utf-8"), file
+
+
+def rendered(result):
+    return {
+        "terminal.txt": render_summary(result) + "\n",
+        "comment.md": render_comment(result),
+        "report.md": render_report(result),
+        "junit.xml": b"".join(junit_chunks(result)).decode(),
+    }
+
+
 @pytest.mark.parametrize(
     "tell", [unchanged, one_regression, confidential, weakened_evals, no_baseline, story.tell]
 )
 def test_reports_are_as_expected(project, tell):
     shown = {"terminal.txt": tell(project).stdout}
     shown |= {name: project.read(name) for name in ("comment.md", "report.md", "junit.xml")}
-    folder = EXPECTED / ("everything" if tell is story.tell else tell.__name__)
-    for name, text in shown.items():
-        for pattern, stand_in in VARYING.items():
-            text = re.sub(pattern, stand_in, text)
-        if os.environ.get("HILLGATE_RENEW_EXPECTED"):
-            folder.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_text(text, encoding="utf-8")
-        assert text == (folder / name).read_text(encoding="utf-8"), name
+    hold("everything" if tell is story.tell else tell.__name__, shown)
+
+
+WELL = dict.fromkeys(["card", "cash", "voucher", "gift", "store", "online"], "P")
+DRIFTED = WELL | {"voucher": ["It depends."], "gift": ["Perhaps."]}
+BROKEN = DRIFTED | {"cash": ["Never."]}
+
+
+@pytest.mark.parametrize(
+    ("name", "here", "flaws"),
+    [
+        ("drift", DRIFTED, ()),
+        ("break_during_drift", BROKEN, ()),
+        ("control_not_isolated", DRIFTED, ("shared dependencies",)),
+    ],
+)
+def test_reports_with_a_control_are_as_expected(name, here, flaws):
+    base = with_history(dict.fromkeys(WELL, "P" * 20))
+    base.source.branch, base.source.commit = "main", "abc1234"
+    hold(name, rendered(beside(here, DRIFTED, base, flaws=flaws)))
+
+
+@pytest.mark.parametrize(
+    ("name", "changes"),
+    [
+        ("replayed", {}),
+        ("replayed_broken_tool", {"return SKIES[city]": "return 'unknown'"}),
+        ("replayed_edited_prompt", {"Always look it up first.": "Be brief.", '"large"': '"small"'}),
+    ],
+)
+def test_reports_with_replay_are_as_expected(tmp_path, monkeypatch, name, changes):
+    with Provider() as provider:
+        suite = Suite(tmp_path, provider, monkeypatch)
+        suite.base(replay=True, concurrency=1)
+        hold(name, rendered(suite.pull(changes, replay=True, concurrency=1)))

@@ -40,7 +40,7 @@ def nothing_to_run(step: Step, commit: str) -> str:
 
 
 def comment_on_pull_request(step: Step, markdown: str, *, create: bool = True) -> None:
-    """A comment is a courtesy: its failure is a warning, and the verdict stands."""
+    """Failing to comment is only a warning, and does not change the verdict."""
     pull = step.job.pull_request
     if not (pull and pull.number and step.settings.action.comment):
         return

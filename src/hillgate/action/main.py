@@ -65,7 +65,7 @@ def _run(environ: Mapping[str, str], placement: Placement, stop: threading.Event
 
     try:
         job = read_job(environ)
-        # Each stage knows more than the last about whose comment an error belongs in.
+        # Each step narrows down which suite's comment should report an error.
         with contextlib.suppress(HillgateError):
             step = open_step(job, _FOR_ERRORS)
         _enter(job.workspace, given.get("working-directory", ".").strip())

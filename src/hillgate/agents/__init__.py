@@ -36,7 +36,7 @@ def open_agent(
     with ExitStack() as owned:
         resources = resources or owned.enter_context(Resources(environ))
         agent = _started(Launch(options, dict(environ), cwd, resources))
-        # Workers are to say goodbye before their keeper ends them.
+        # Workers get to exit cleanly before the keeper process kills what is left.
         owned.enter_context(agent.owned)
         agent.owned = owned.pop_all()
     return agent

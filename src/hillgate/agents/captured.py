@@ -52,7 +52,7 @@ class CapturedAgent(Agent):
             raise _explained(error, tape) from None
         finally:
             calls, held = tape.end_turn()
-            # Whatever the agent made of the refusal, it is no answer of its own.
+            # The provider refused, so the try is an error even if the agent printed something.
             if tape.lacked_key:
                 raise AgentError(_NO_KEY, retryable=False, kind="no_key")
         reply = filled(reply, calls, held, self._terms.prices)
@@ -65,7 +65,7 @@ class CapturedAgent(Agent):
         return replace(
             reply,
             tool_calls=made,
-            # Under capture an agent's silence is no sign that it called nothing.
+            # With capture, an agent that reports no tool calls may still have made some.
             calls_omitted=False,
             stop_reason=reply.stop_reason or cut,
         )

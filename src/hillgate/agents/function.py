@@ -17,7 +17,7 @@ class FunctionAgent(JsonlAgent):
         if answer.message.get(calling.NOT_LOADED):
             *python, _, name = self._launch.command
             reason = f"agent-function: {name} does not load: {answer.message['error']}."
-            # Once it has loaded, a worker that cannot is no mistake in the set-up.
+            # After the function has loaded once, a failure to load it is not a set-up error.
             if self._has_loaded:
                 raise AgentError(reason, stderr=answer.stderr)
             raise HillgateError(

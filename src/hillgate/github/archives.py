@@ -15,7 +15,7 @@ from hillgate.plumbing import limits
 RESULTS = "results.json"
 # Beside a scheduled run's results: the last accepted result, which thus outlives its own artifact.
 ACCEPTED = "accepted.json"
-# Whatever can be stored must come back: two files of the largest size, should neither shrink.
+# Large enough to read back two results files of the largest size, even uncompressed.
 DOWNLOAD_BYTES = 2 * limits.RESULTS_BYTES + limits.MIB
 
 

@@ -84,7 +84,7 @@ class BaselineSearch(abc.ABC):
             vetted = [candidate for artifact in page if (candidate := self._candidate(artifact))]
             listed += vetted
             times += [artifact.created_at or "" for artifact in page]
-            # The order is undocumented. Where it shows itself newest first, the rest is no better.
+            # GitHub documents no order. If the list is newest first, later pages are older.
             descending = times == sorted(times, reverse=True) and len(set(times)) > 1
             enough = len(self._on_branch(listed)) >= self._least_listed
             timely = filter(self._in_time, self._on_branch(vetted))

@@ -74,7 +74,7 @@ def _misses_an_earlier_call(result: CaseResult) -> bool:
     for trial in result.trials if names else ():
         replies = trial.trace.replies
         for turn, reply in zip(result.case.played(replies).turns[:-1], replies, strict=False):
-            # A turn with a check of its own on tools has had a person's thought.
+            # A turn with its own check on tools was written with its tools in mind.
             is_checked = any(subject_of(a.type) in TOOL_SUBJECTS for a in turn.assertions)
             if not is_checked and any(call.name in names for call in reply.tool_calls or ()):
                 return True

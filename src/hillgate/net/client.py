@@ -117,7 +117,7 @@ class HttpClient:
 
         self._refuse_if_cancelled(after_stop)
         try:
-            # Only each read has a time-out, so it takes a thread to outwait dripping headers.
+            # requests times out each read, not the whole reply, so a thread enforces the deadline.
             threading.Thread(target=request, daemon=True).start()
         except RuntimeError:
             # The system has no thread left to give.

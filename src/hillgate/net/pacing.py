@@ -113,7 +113,7 @@ class Pace:
         with self._changed:
             now = time.monotonic()
             self._busy_since = min(self._busy_since, now)
-            # Requests that were already in flight at the last refusal bring no news.
+            # Requests sent before the last refusal say nothing about the server since then.
             if sent >= self._slowed_at:
                 self._slowed_at, self._pauses = now, self._pauses + 1
                 self._window = max(1, min(self._window, self._peak) / 2)

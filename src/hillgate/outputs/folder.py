@@ -103,7 +103,7 @@ def write_outputs(outcome: Outcome, options: OutputOptions, links: Links = NO_LI
         write_atomically(paths.report, render_report(run, outcome.stderr, links))
         write_atomically(paths.comment, render_comment(run, links))
         write_atomically(paths.html, html_chunks(run))
-        # Last, so that a results file vouches for the reports beside it.
+        # Written last, so that if there is a results file, the reports are complete.
         write_atomically(paths.results, run_chunks(run))
     except HillgateError:
         # There is no verdict now, so no report may go on showing one.

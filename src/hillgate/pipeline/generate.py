@@ -56,7 +56,7 @@ def generate(settings: Settings, context: Context, output: Path) -> Generated:
                 Attempt(case, one.side, number), agent, terms.retries, context.stop, simulator
             )
             trial = graded(attempted.trace)
-            # Assertions must see what redaction hides, and this is their last chance to.
+            # Assertions must see the unredacted answer, which the traces will not keep.
             hides = recorder.trial(trial).trace.altered or recorder.finds_secret(case)
             if hides and not trial.trace.error:
                 checks = grader.grade(keeping(case, by_model=False), trial.trace.replies)

@@ -23,7 +23,7 @@ class OutageWatch:
     def take(self, running: int) -> int | None:
         if self._errors < self._patience:
             return self._waiting.popleft() if self._waiting else None
-        # Errors come faster than answers, so the running jobs get their say first.
+        # Errors arrive sooner than answers, so wait for the running jobs before deciding.
         if self._probes is None and not running:
             self._probes = self._spread()
         if self._probes:

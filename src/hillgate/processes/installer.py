@@ -32,14 +32,14 @@ class Installer:
     # Given what was done, and its output.
     show: Callable[[str, str], None]
     cwd: Path = Path()
-    # Dropping one would kill what it left in the background.
+    # Kept, because closing one would kill the servers that it started in the background.
     started: list[Process] = field(default_factory=list)
 
     def activate_new(self, python: str, *flags: str) -> Path:
         venv = self.scratch / "agent"
         self._run("making the agent's environment", [python, "-m", "venv", *flags, str(venv)])
         self.add_to_path(venv / "bin")
-        # Without the second, uv would use or replace the project's own .venv.
+        # Without UV_PROJECT_ENVIRONMENT, uv would use or replace the project's own .venv.
         self.variables |= {"VIRTUAL_ENV": str(venv), "UV_PROJECT_ENVIRONMENT": str(venv)}
         return venv
 

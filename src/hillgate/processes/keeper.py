@@ -77,7 +77,7 @@ class Keeper:
     def sweep(self) -> None:
         for pid, _ in self._groups.values():
             kill_group(pid)
-        # Each generation that dies hands its children to us.
+        # When a process dies, its children become ours, so this repeats until none is left.
         deadline = time.monotonic() + _SWEEP_SECONDS
         while self._reap() and time.monotonic() < deadline:
             for pid in children_of(os.getpid()):
@@ -126,7 +126,7 @@ class Keeper:
         child, link = self._running.pop(pid)
         child.returncode = os.waitstatus_to_exitcode(status)
         _tell(link, child.returncode)
-        # The id of an empty group can be given to a stranger.
+        # The system may reuse an empty group's id for an unrelated process.
         if link.fileno() in self._groups and not group_lives(pid):
             self._forget_group(link.fileno())
 

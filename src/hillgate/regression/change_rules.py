@@ -24,7 +24,7 @@ def regressions(run: Run, limit: int) -> Iterator[Rule]:
 
 
 def nothing_passes(run: Run, _: None) -> Iterator[Rule]:
-    # Beside too many regressions it is no news, and a shard's few cases may all be known failures.
+    # It adds nothing once max-regressions has failed, and a shard may hold only known failures.
     if run.totals.regressions > run.gate.max_regressions or run.source.shard:
         return
     if any(trial.status == "pass" for case in run.cases for trial in case.trials):

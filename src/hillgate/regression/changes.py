@@ -27,7 +27,7 @@ from hillgate.regression.statistics import Tally, drop_p
 from hillgate.results import CaseResult, Change, Doubt, Evidence, History, Unconfirmed
 
 FIXABLE_CHANCE = 0.08
-# Of a case's aspects, the one that comes first here speaks for it.
+# Where passing and scores changed differently, the case takes the first of these changes.
 _GRAVITY = ("regressed", "drifted", "fixed", "flaky", "unchanged", None)
 
 
@@ -91,7 +91,7 @@ def _rulings(
     if history:
         short = shortfalls(case, history.scores, policy)
         if draft.has_control:
-            # Its screen says which misses are suspect.
+            # With a control, screening decides which misses are suspects.
             short = [a for a in short if any(s.aspect.metric == a.metric for s in standing)]
         elif history.doubted:
             first = replace(case, trials=case.trials[: policy.sampling.repeats])

@@ -36,7 +36,7 @@ class Policy:
 
     @property
     def alpha(self) -> float:
-        """The level for one regression. It shrinks as more cases get a chance to cry wolf."""
+        """The level for one regression. It shrinks as more cases can raise a false alarm."""
         return 2e-4 * min(1, 100 / max(self.case_count, 1))
 
     def sign(self, metric: str) -> int:

@@ -18,7 +18,7 @@ LEANING_P = 0.02
 # Over this, more pairs are unlikely to show a gap.
 HOPELESS_P = 0.4
 FEWEST_PAIRS, AMPLE_PAIRS, MOST_PAIRS = 6, 12, 22
-# One error in a long run is the provider's; more than this share is the control's own.
+# A rare error is put down to the provider. Above this share, the control is at fault.
 MOST_ERROR_SHARE = 0.1
 # A side has fallen if it is under half of its history, or this unlikely against it.
 FALLEN_P = 0.05
@@ -77,7 +77,7 @@ def examined(draft: Draft) -> Draft:
         flaws.append("errors")
     elif statuses and not works(draft.cases):
         flaws.append("does not work")
-    # An agent whose answers need no model call may be handing on the pull request's.
+    # A control that makes no model call may just be forwarding to the pull request's agent.
     captures = [t.trace.capture for case in draft.cases for t in case.control if t.trace.capture]
     if captures and not any(capture.seen for capture in captures):
         flaws.append("calls not seen")

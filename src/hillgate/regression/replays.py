@@ -113,7 +113,7 @@ class Walk:
         left = [_capture(trial) for _, trial in self.tried if not is_whole(trial)]
         if any(not Counter(capture.served) - Counter(gists(path)) for capture in left):
             return False
-        # An edited prompt sends every path live, which only a tool not yet run is worth.
+        # An edited prompt sends every path live, so pay only for those that reach an untried tool.
         edited = any(c.miss and c.miss.part not in ("message", "request") for c in left)
         return not edited or bool(tools_in(path).difference(*(tools_in(p) for p, _ in self.tried)))
 

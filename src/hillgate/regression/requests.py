@@ -29,7 +29,7 @@ def request_changes(
     sides = [(here, base) for here, base in sides if _setups(here) and _setups(base)]
     if not sides:
         return None
-    # Which of an agent's prompts a try meets is partly chance, so none of the base's is news.
+    # Tries reach different prompts by chance, so any prompt that the base used is unchanged.
     known = {setup for _, base in sides for setup in _setups(base)}
     compared = cache(lambda old, new: tuple(differences(old, new, redact)))
     found: list[RequestChange] = []
@@ -68,7 +68,7 @@ def first_difference(
     base = max(candidates, key=lambda old: (len(old) == len(messages), _shared(old, messages)))
     at = _shared(base, messages)
     before, after = ("".join(side[at : at + 1]) for side in (base, messages))
-    # With nothing else to tell them apart, the keys were made under other patterns to ignore.
+    # If the messages are equal too, the recording was made with other replay-ignore patterns.
     return _excerpted("message" if before or after else "patterns", "", before, after, redact)
 
 

@@ -102,7 +102,7 @@ class ScoreInquiry:
         if self.recent.is_drop:
             return _drop("dropped", "history", self.recent)
         if self.slide.is_drop:
-            # A pull request answers for a slide only if it adds to it.
+            # A pull request is blamed for a slow decline only if it makes it worse.
             adds = self.draft.source.on_base_branch or self.last_run.is_beyond_chance
             return _drop("dropped" if adds else "doubtful", "anchor", self.slide)
         if self.doubted.is_drop:

@@ -31,7 +31,7 @@ def capture_of(tapes: Sequence[Tape], trace: Trace) -> Capture:
         setups=tuple(dict.fromkeys(identity.setup for _, identity in known)),
         template=_template(turns[0].user_text, prompt) if prompt else "",
     )
-    # A try that started again, live, still stands for the path on which it first set out.
+    # A try that was restarted live still counts as the path that it began to replay.
     if led := next((each for each in reversed(tapes) if each.playback.recording), None):
         served = tuple(c.stored.gist for c in led.calls if c.stored and c.stored.gist)
         went_live, miss = led.departure is not None, _miss(led)

@@ -40,7 +40,7 @@ class Relay(ThreadingTCPServer):
     ) -> None:
         self.upstreams = routes.upstreams(environ)
         self.http, self.silence, self.patience = http, silence, patience
-        # A path works only for as long as its process's owner keeps the line.
+        # A process's relay path stops working once its owner drops the Line object.
         self.lines: weakref.WeakValueDictionary[str, Line] = weakref.WeakValueDictionary()
         self._environ = environ
         self._connections: weakref.WeakSet[socket.socket] = weakref.WeakSet()

@@ -27,7 +27,7 @@ from hillgate.results import Run
 _TEMPLATES = Path(__file__).with_name("templates")
 _SCRIPTS = ("dom.js", "diff.js", "detail.js", "search.js", "address.js", "cases.js", "trend.js")
 _CASES_PER_BLOCK = 1000
-# The rest are in the filter alone.
+# The page lists this many. The others can still be chosen in the filters.
 _THEMES_LISTED = _TAGS_LISTED = 50
 
 

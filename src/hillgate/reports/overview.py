@@ -17,7 +17,7 @@ _MOST_CAUSES = 3
 
 def headline(run: Run) -> str:
     unmet = {rule.name: rule.cause for rule in run.rules if rule.outcome == "not met"}
-    # Beside named regressions, a broad drop is no news.
+    # A broad drop adds nothing to a headline that already counts regressions.
     if "max-regressions" in unmet:
         unmet.pop("broad-drop", None)
     causes = list(unmet.values())

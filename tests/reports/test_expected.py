@@ -128,7 +128,7 @@ def test_reports_with_a_control_are_as_expected(name, here, flaws):
     [
         ("replayed", {}),
         ("replayed_broken_tool", {"return SKIES[city]": "return 'unknown'"}),
-        ("replayed_edited_prompt", {"Always look it up first.": "Be brief.", '"large"': '"small"'}),
+        ("replayed_edited_prompt", {"Always look it up first.": "Refuse.", '"large"': '"small"'}),
     ],
 )
 def test_reports_with_replay_are_as_expected(tmp_path, monkeypatch, name, changes):

@@ -1,6 +1,5 @@
 """The content of models.json, and how runs add up to it. Pure."""
 
-from collections.abc import Sequence
 from typing import Literal
 
 import msgspec
@@ -102,41 +101,4 @@ def measured(name: str, prompt: str | None, run: Run) -> ModelFigures:
         errors=[case.id for case in cases if case.status == "error"],
         cases={case.id: CaseFigures(case.status, case.scores) for case in cases},
         pass_rate_change=measures.pass_rate_shift(cases),
-    )
-
-
-def suspects(screens: Sequence[Run]) -> dict[str, CaseResult]:
-    """The cases that did better or worse than on the current model, in any of these looks."""
-    return {
-        case.id: case
-        for run in reversed(screens)
-        for case in run.cases
-        if case.base
-        and case.base.status in ("pass", "fail")
-        and case.status in ("pass", "fail")
-        and (case.change in ("regressed", "fixed") or case.status != case.base.status)
-    }
-
-
-def ruled(figures: ModelFigures, screens: Sequence[Run], confirming: Run | None) -> ModelFigures:
-    """As in the gate, a change stands unless further tries clear it."""
-    again = {case.id: case for case in confirming.cases} if confirming else {}
-    lost: list[str] = []
-    gained: list[str] = []
-    noisy: list[str] = []
-    unconfirmed = []
-    found = suspects(screens)
-    for id in filter(found.__contains__, figures.cases):
-        first, later = found[id], again.get(id)
-        if later and later.status in ("pass", "fail") and later.change:
-            change, evidence = later.change, later.evidence
-            is_proven = not (evidence and evidence.unconfirmed)
-        else:
-            fell = first.change == "regressed" or first.status == "fail"
-            change, is_proven = "regressed" if fell else "fixed", False
-        {"regressed": lost, "fixed": gained}.get(change, noisy).append(id)
-        if change in ("regressed", "fixed") and not is_proven:
-            unconfirmed.append(id)
-    return msgspec.structs.replace(
-        figures, lost=lost, gained=gained, unconfirmed=unconfirmed, noisy=noisy
     )

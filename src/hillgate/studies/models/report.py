@@ -28,7 +28,7 @@ _ENDINGS = {
 }
 _METHOD = (
     "Pass rates, scores, cost and latency come from first tries, with 95% intervals. A case that "
-    "differed was tried again on both sides, and is lost or gained only as the gate would rule."
+    "differed was tried again on both sides, and is lost or gained only if that held beyond noise."
 )
 
 

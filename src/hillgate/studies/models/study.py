@@ -1,10 +1,13 @@
 """Runs the suite on each model, then spends further tries only on the cases that differ."""
 
+import math
 import zlib
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from hillgate.documents import read_text
 from hillgate.errors import HillgateError
@@ -14,17 +17,21 @@ from hillgate.pipeline import Context
 from hillgate.pipeline.bench import Bench, Variant, open_bench
 from hillgate.plumbing.text import one_line, plural
 from hillgate.redaction.storable import Recorder
-from hillgate.regression.evidence import MOST_TRIES
+from hillgate.regression.evidence import Policy
 from hillgate.relay.playback import RequestEdit
 from hillgate.reports import wording
 from hillgate.results import Run
 from hillgate.studies.models import figures, reach
+from hillgate.studies.models.differences import (
+    Difference,
+    differences_in,
+    failed_on_both,
+    policy_of,
+    rounds,
+    ruling,
+)
 from hillgate.studies.models.figures import Contrast, Ending, ModelFigures, ModelStudy
 
-# Enough for the gate to prove a loss even if the current model slips twice.
-BASE_TRIES = 10
-# What a clean loss then takes to prove.
-_USUAL_TRIES = 7
 _CONTRASTS_FOR_A_MODEL = 5
 
 
@@ -43,9 +50,9 @@ class _Contender:
     name: str
     prompt_path: Path | None
     variant: Variant
-    # The look at every case, and then the one at the cases that both sides failed.
-    screens: list[Run] = field(default_factory=list)
-    confirming: Run | None = None
+    # Its first tries of every case.
+    run: Run | None = None
+    differences: dict[str, Difference] = field(default_factory=dict)
 
 
 def compare_models(
@@ -70,6 +77,19 @@ def _contender(name: str, path: Path | None, current: Variant) -> _Contender:
     return _Contender(name, path, Variant(edit=RequestEdit(lambda _: own, model=name)))
 
 
+def _ruled(
+    model: ModelFigures, differences: Mapping[str, Difference], policy: Policy
+) -> ModelFigures:
+    rulings = {id: ruling(differences, id, policy) for id in model.cases if id in differences}
+    return replace(
+        model,
+        lost=[id for id, (direction, _) in rulings.items() if direction == "lost"],
+        gained=[id for id, (direction, _) in rulings.items() if direction == "gained"],
+        noisy=[id for id, (direction, _) in rulings.items() if direction is None],
+        unconfirmed=[id for id, (_, is_settled) in rulings.items() if not is_settled],
+    )
+
+
 class _Study:
     def __init__(
         self,
@@ -83,6 +103,8 @@ class _Study:
         self._cost_of_a_look = (len(contenders) + 1) * bench.terms.sampling.repeats
         self._warnings: list[str] = []
         self._ran_short = False
+        reruns = bench.terms.sampling.max_reruns
+        self._reruns_left = math.inf if reruns is None else reruns
 
     def run(self) -> ModelStudy:
         cases, confidential = self._chosen_cases(), self._bench.terms.confidential
@@ -90,22 +112,21 @@ class _Study:
         self._say(
             f"Trying {plural(len(cases), 'case')} on the current model and "
             f"{plural(len(self._contenders), 'other')}: an estimated {calls:,} agent calls, "
-            f"and about {BASE_TRIES + _USUAL_TRIES} more for each case that differs."
+            f"and about {2 * rounds(len(cases))[0]} more for each case that differs."
         )
         base = self._run("Running", self._current, cases)
         if not self._is_interrupted:
             self._warnings += reach.of_current(base, confidential=confidential)
         for contender in self._each(self._contenders):
-            run = self._run("Running", contender, cases, base)
-            contender.screens.append(run)
+            run = contender.run = self._run("Running", contender, cases, base)
+            contender.differences = differences_in(run)
             if not self._is_interrupted:
                 self._warnings += reach.of_swap(
                     contender.name, run, base, confidential=confidential
                 )
                 self._warnings += self._reach_of_prompt(contender, run, base)
-        if self._bench.terms.sampling.max_reruns != 0:
-            self._look_again(cases)
-            self._confirm(cases)
+        self._look_again(cases)
+        self._confirm(cases, policy_of(base))
         return self._findings(base)
 
     @property
@@ -121,12 +142,11 @@ class _Study:
         contender: _Contender,
         cases: Sequence[Case],
         base: Run | None = None,
-        reruns: int = 0,
         repeats: int | None = None,
     ) -> Run:
         name = one_line(self._recorder.text(contender.name), 80)
         self._say(f"{stage} {plural(len(cases), 'case')} on {name}.")
-        return self._bench.run(contender.variant, cases, base, reruns, repeats=repeats).run
+        return self._bench.run(contender.variant, cases, base, repeats=repeats).run
 
     def _reach_of_prompt(self, contender: _Contender, run: Run, base: Run) -> list[str]:
         path, in_file = contender.prompt_path, contender.variant.prompt
@@ -140,9 +160,8 @@ class _Study:
         """As many as the budget stretches to, from all over the dataset, in their order."""
         drawn = sorted(cases, key=lambda case: zlib.crc32(case.id.encode()))
         sums = accumulate(tries(case) * case.most_turns for case in drawn)
-        ids = {
-            c.id for c, calls in zip(drawn, sums, strict=True) if calls <= self._bench.budget.left
-        }
+        left = self._bench.budget.left
+        ids = {case.id for case, calls in zip(drawn, sums, strict=True) if calls <= left}
         self._ran_short |= len(ids) < len(cases)
         return [case for case in cases if case.id in ids]
 
@@ -169,53 +188,58 @@ class _Study:
 
     def _look_again(self, cases: Sequence[Case]) -> None:
         """One unlucky try on the better side would hide a difference behind two failures."""
-        both_failed = {
-            contender.name: {
-                case.id
-                for run in contender.screens
-                for case in run.cases
-                if case.base and case.base.status == case.status == "fail"
+        ids = {one.name: failed_on_both(one.run) for one in self._contenders if one.run}
+        for contender, _, run in self._side_by_side(cases, ids, 1):
+            contender.differences |= differences_in(run)
+
+    def _confirm(self, cases: Sequence[Case], policy: Policy) -> None:
+        most = max(len(contender.differences) for contender in self._contenders)
+        for tries in rounds(most) if most else ():
+            open_ids = {
+                one.name: {
+                    id for id in one.differences if not ruling(one.differences, id, policy)[1]
+                }
+                for one in self._contenders
             }
-            for contender in self._contenders
-        }
-        for contender, own, base in self._beside_the_base(cases, both_failed, 1, 1):
-            contender.screens.append(self._run("Re-running", contender, own, base, 0, 1))
+            for contender, base, run in self._side_by_side(cases, open_ids, tries):
+                current, known = (
+                    {case.id: case.trials for case in base.cases},
+                    contender.differences,
+                )
+                for case in run.cases:
+                    known[case.id] = known[case.id].with_tries(current[case.id], case.trials)
 
-    def _confirm(self, cases: Sequence[Case]) -> None:
-        differing = {c.name: figures.suspects(c.screens).keys() for c in self._contenders}
-        limit = self._bench.terms.sampling.max_reruns
-        for contender, own, base in self._beside_the_base(
-            cases, differing, BASE_TRIES, _USUAL_TRIES
-        ):
-            reruns = limit or MOST_TRIES * len(own)
-            contender.confirming = self._run("Re-running", contender, own, base, reruns, 1)
+    def _side_by_side(
+        self, cases: Sequence[Case], ids: Mapping[str, Collection[str]], tries: int
+    ) -> Iterator[tuple[_Contender, Run, Run]]:
+        """Fresh runs of each model's `ids`, beside one of the current model on them all."""
 
-    def _beside_the_base(
-        self, cases: Sequence[Case], ids: Mapping[str, Collection[str]], base_tries: int, tries: int
-    ) -> Iterator[tuple[_Contender, list[Case], Run]]:
-        """Each model's cases among `ids`, with one fresh run of the current model on them all."""
+        def takers(case: Case) -> list[str]:
+            return [name for name, own in ids.items() if self._recorder.id(case.id) in own]
 
-        def takers(case: Case) -> int:
-            return sum(self._recorder.id(case.id) in own for own in ids.values())
+        def cost(case: Case) -> int:
+            return tries * (1 + len(takers(case)))
 
         wanted = list(filter(takers, cases))
-        chosen = self._within(wanted, lambda case: base_tries + tries * takers(case))
-        if chosen and not self._is_interrupted:
-            base = self._run("Re-running", self._current, chosen, repeats=base_tries)
+        sums = accumulate(map(cost, wanted))
+        wanted = [case for case, n in zip(wanted, sums, strict=True) if n <= self._reruns_left]
+        if (chosen := self._within(wanted, cost)) and not self._is_interrupted:
+            self._reruns_left -= sum(map(cost, chosen))
+            base = self._run("Re-running", self._current, chosen, repeats=tries)
             for contender in self._each(self._contenders):
-                if own := [c for c in chosen if self._recorder.id(c.id) in ids[contender.name]]:
-                    yield contender, own, base
+                if own := [case for case in chosen if contender.name in takers(case)]:
+                    yield contender, base, self._run("Re-running", contender, own, base, tries)
 
     def _findings(self, base: Run) -> ModelStudy:
         text, budget = self._recorder.text, self._bench.budget
         models: list[ModelFigures] = []
         contrasts: list[Contrast] = []
         for one in self._contenders:
-            if one.screens and figures.tried(one.screens[0]):
+            if one.run and figures.tried(one.run):
                 prompt = text(str(one.prompt_path)) if one.prompt_path else None
-                first = figures.measured(text(one.name), prompt, one.screens[0])
-                models.append(figures.ruled(first, one.screens, one.confirming))
-                contrasts += self._contrasts(models[-1], one.screens)
+                first = figures.measured(text(one.name), prompt, one.run)
+                models.append(_ruled(first, one.differences, policy_of(base)))
+                contrasts += self._contrasts(models[-1], one.differences)
             else:
                 self._warnings.append(f"{one.name} was not tried.")
         stopped: Ending | None = "budget" if self._ran_short or budget.refusals else None
@@ -229,10 +253,11 @@ class _Study:
             contrasts=contrasts,
         )
 
-    def _contrasts(self, model: ModelFigures, screens: Sequence[Run]) -> Iterator[Contrast]:
-        cases = figures.suspects(screens)
+    def _contrasts(
+        self, model: ModelFigures, differences: Mapping[str, Difference]
+    ) -> Iterator[Contrast]:
         for id in () if self._bench.terms.confidential else model.lost[:_CONTRASTS_FOR_A_MODEL]:
-            case = cases[id]
+            case = differences[id].first
             after = case.shown_trial.trace.replies
             before = (case.base and case.base.replies) or after
             yield Contrast(

@@ -67,7 +67,7 @@ inputs:
   min-passes:
     description: "How many of its repeats a case must pass; all if unset."
   max-reruns:
-    description: "Re-runs for confirming changes; 0.6 a case and at least 42 if unset. 0 turns them off."
+    description: "Re-runs for confirming changes, the control's included. If unset, 0.6 a case and at least 42; with a control, 12 a case and at least 400. 0 turns them off."
   metrics:
     description: "A metric that scores every case, such as response_quality. One on each line."
   judge-url:

@@ -131,7 +131,8 @@ class SamplingOptions:
         None, values.count(1), "N", "How many of its repeats a case must pass; all if unset.")
     max_reruns: int | None = option(
         None, values.count(0), "N",
-        "Re-runs for confirming changes; 0.6 a case and at least 42 if unset. 0 turns them off.")
+        "Re-runs for confirming changes, the control's included. If unset, 0.6 a case and at least "
+        "42; with a control, 12 a case and at least 400. 0 turns them off.")
 
 
 @dataclass(frozen=True, eq=False)

@@ -47,7 +47,7 @@ def test_a_case_that_fell_on_both_sides_has_drifted():
     result = beside(BROKEN, BROKEN, STEADY)
     assert (changes(result)["c0"], result.verdict) == ("drifted", "pass")
     assert "1 case fails on main too, today" in render_summary(result)
-    assert "passed 20 of 20 tries on the base, 0 of 9 here, 0 of 6 on the control" in (
+    assert "passed 20 of 20 tries on the base before, 0 of 9 here, 0 of 6 on the base today" in (
         render_comment(result)
     )
 

@@ -9,9 +9,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks import themes as benchmark
-from hillgate.model import Assertion, Case, Check, Reply, ToolCall, Trace, Trial, Turn
+from hillgate.model import (
+    Assertion,
+    Case,
+    Check,
+    Reply,
+    RequestChange,
+    ToolCall,
+    Trace,
+    Trial,
+    Turn,
+)
 from hillgate.regression.trials import graded
-from hillgate.results import BaseSide, CaseResult, Evidence, Fingerprint, History
+from hillgate.results import BaseSide, CaseResult, Evidence, Fingerprint, History, Replay
 from hillgate.themes.grouping import find_themes
 
 CITIES = ["Lima", "Oslo", "Cairo", "Quito", "Accra", "Hanoi", "Dakar", "Riga"]
@@ -190,6 +200,26 @@ def test_one_failed_check_outranks_wording_that_the_base_had_too():
         for n, fact in enumerate(FACTS)
     ]
     assert summary(cases) == [("The answer lacks “$5”", "a", 6)]
+
+
+def test_a_tools_changed_result_is_a_cause_only_if_it_is_steady():
+    def with_results(*results):
+        tools = [ToolCall("stock", {}, "12")], [ToolCall("stock", {}, results[0])]
+        cases = [regressed(f"a{n}", f, f"{CITIES[n]}.", f, tools) for n, f in enumerate(FACTS[:3])]
+        for case in cases:
+            again = Reply("", [ToolCall("stock", {}, results[1])])
+            case.trials.append(Trial("fail", Trace((again,))))
+        return summary(cases)
+
+    assert with_results("0", "0") == [("stock returns something else", "a", 3)]
+    assert with_results("at 10:01", "at 10:02") == []
+
+
+def test_regressions_with_one_change_in_their_requests_are_a_theme():
+    cases = [regressed(f"a{n}", fact, f"{CITIES[n]}.", fact) for n, fact in enumerate(FACTS[:3])]
+    for case in cases[:2]:
+        case.replay = Replay("live", miss=RequestChange("tool", "search", "Finds.", "Do not use."))
+    assert summary(cases) == [("They broke after a change to the tool search", "a", 2)]
 
 
 def test_what_the_base_also_fails_joins_no_theme_of_regressions():

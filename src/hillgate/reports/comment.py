@@ -22,7 +22,7 @@ class Room(NamedTuple):
 
 
 # Tried in turn, until the comment fits.
-_ROOMS = (Room(3, 200, 400), Room(3, 50, 300), Room(2, 15, 160), Room(1, 2, 60))
+_ROOMS = (Room(2, 200, 400), Room(2, 50, 300), Room(2, 15, 160), Room(1, 2, 60))
 _ROWS_IN_VIEW = 8
 
 
@@ -46,15 +46,15 @@ def _parts(run: Run, urgent: Sequence[CaseResult], links: Links, room: Room) -> 
     places = {**links.artifacts, **({"Workflow run": links.run} if links.run else {})}
     origin = [sections.baseline_line(run, links), *(f"[{k}]({url})" for k, url in places.items())]
     yield title(run)
-    yield f"{overview.totals_line(run)}<br>{' · '.join(origin)}"
+    yield f"{prose(overview.totals_line(run), 900)}<br>{' · '.join(origin)}"
     yield sections.notices(notices.alerts(run), min(room.rows, 5))
     changes = model_calls.request_diff(run, min(room.rows, 20), room.width)
     requests = titled("What changed in the requests to the model", changes)
     if run.verdict == "pass":
-        yield requests
         tolerated = in_rows(urgent, run, room.rows, room.width // 3)
         details = _details(run, urgent, links, room)
-        yield folded("Details", titled("Failures within the limits", tolerated), *details)
+        summary = "Details" + ", and what changed in the requests to the model" * bool(requests)
+        yield folded(summary, requests, titled("Failures within the limits", tolerated), *details)
         return
     broke = titled(_blame(run, urgent), *_what_broke(run, urgent, room))
     asks = titled("What needs a look", sections.reviews(run, min(room.rows, 10)))
@@ -72,7 +72,9 @@ def _blame(run: Run, urgent: Sequence[CaseResult]) -> str:
     """Only a regression is known to be the change's doing."""
     if any(case.change != "regressed" for case in urgent):
         return "What failed"
-    return "What this pull request broke" if run.source.role == "pull_request" else "What broke"
+    is_in_doubt = run.control and run.control.flaws
+    is_ours = run.source.role == "pull_request" and not is_in_doubt
+    return "What this pull request broke" if is_ours else "What broke"
 
 
 def _what_broke(run: Run, urgent: Sequence[CaseResult], room: Room) -> Iterator[str]:

@@ -51,10 +51,10 @@ def _branch(run: Run) -> str:
 
 
 def tries(case: CaseResult) -> str:
-    """As in "0 of 6 on the control"; empty if the case did not run there."""
+    """As in "0 of 6 on the base today"; empty if the case did not run there."""
     good, count = PASSING.counts(case.control)
     errors = sum(trial.status == "error" for trial in case.control)
-    text = f"{good} of {count} on the control" if case.control else ""
+    text = f"{good} of {count} on the base today" if case.control else ""
     return text + (f" ({plural(errors, 'error')})" if errors else "")
 
 
@@ -123,4 +123,10 @@ def could_be_drift(run: Run) -> bool:
     if run.control or run.source.on_base_branch or not (run.source.agent and run.comparison):
         return False
     dropped = any(drop.outcome == "dropped" for drop in run.drops)
-    return run.verdict == "fail" and (dropped or run.totals.regressions > run.gate.max_regressions)
+    # A case that broke on replayed replies owes nothing to the model.
+    live = sum(c.change == "regressed" and not _broke_on_replay(c) for c in run.cases)
+    return run.verdict == "fail" and (dropped or live > run.gate.max_regressions)
+
+
+def _broke_on_replay(case: CaseResult) -> bool:
+    return case.replay is not None and case.replay.finding == "broke"

@@ -32,8 +32,14 @@ def prose(text: str, limit: int = 300) -> str:
     """One line that reads as a sentence. Words that Markdown could act on become code."""
     words = one_line(text, limit).split(" ")
     runs = groupby(words, key=lambda word: bool(_PLAIN_WORD.fullmatch(word)))
-    parts = [" ".join(run) if plain else code(" ".join(run), limit) for plain, run in runs]
+    parts = [" ".join(run) if plain else _quoted(" ".join(run), limit) for plain, run in runs]
     return " ".join(parts) if text.strip() else ""
+
+
+def _quoted(words: str, limit: int) -> str:
+    """The sentence's own punctuation stays outside the code."""
+    has_stop = len(words) > 1 and words[-1] in ".,;" and words[-2].isalnum()
+    return code(words[:-1], limit) + words[-1] if has_stop else code(words, limit)
 
 
 def block(text: str, limit: int = 4000, language: str = "text") -> str:

@@ -94,7 +94,7 @@ def facts(run: Run) -> Iterator[Notice]:
     if unseen:
         count = plural(len(unseen), "case")
         yield Notice(f"{count} made no model call that was seen, so nothing was captured", unseen)
-    yield from _savings(run)
+    yield from _replay_limits(run)
     if run.comparison and not run.source.confidential and not run.comparison.requests:
         same = "Their prompts, model, parameters and tools are the base's."
         unknown = "The base's were not captured, so they cannot be compared."
@@ -113,8 +113,8 @@ def facts(run: Run) -> Iterator[Notice]:
             yield Notice(f"No replies are stored for replay, because {text}", ids)
 
 
-def _savings(run: Run) -> Iterator[Notice]:
-    cost, replays = run.cost, [case.replay for case in run.cases if case.replay]
+def _replay_limits(run: Run) -> Iterator[Notice]:
+    replays = [case.replay for case in run.cases if case.replay]
     if _recorded(run) or not replays:
         return
     if not any(replay.paths for replay in replays):
@@ -122,15 +122,22 @@ def _savings(run: Run) -> Iterator[Notice]:
             "Nothing was replayed, because the baseline holds no replies for these cases. "
             "A base-branch run with replay stores them, unless it is confidential."
         )
-        return
+    elif any(replay.finding != "live" for replay in replays):
+        yield Notice("Replay tests neither the key nor the provider.")
+
+
+def savings(run: Run) -> str:
+    """Empty unless the baseline held replies to replay."""
+    cost, replays = run.cost, [case.replay for case in run.cases if case.replay]
+    if _recorded(run) or not any(replay.paths for replay in replays):
+        return ""
     whole = sum(replay.finding != "live" for replay in replays)
     saved = plural(cost.saved_calls, "model call")
     saved += f" and {dollars(cost.saved_usd)}" if cost.saved_usd else ""
-    text = (
+    return (
         f"Replayed {whole:,} of {plural(run.totals.total - run.totals.skipped, 'case')}, which "
-        f"saved {saved}; the run made {cost.model_calls:,}."
+        f"saved {saved}; the run made {cost.model_calls or 0:,}."
     )
-    yield Notice(text + " Replay tests neither the key nor the provider." * bool(whole))
 
 
 def _recorded(run: Run) -> bool:

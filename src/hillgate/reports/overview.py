@@ -7,6 +7,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from hillgate.plumbing.text import figure, percent, plural
+from hillgate.reports.model_calls import savings
 from hillgate.reports.wording import change
 from hillgate.results import CaseResult, Run, Theme
 
@@ -57,7 +58,8 @@ def totals_line(run: Run) -> str:
         return line + (f". {changes['flaky']:,} flaky." if changes["flaky"] else ".")
     kinds = sorted((kind for kind in changes if kind and kind != "unchanged"), key=_telling_first)
     moves = {kind: changes[kind] for kind in kinds} | {"removed": len(run.comparison.removed)}
-    return f"{line}. Against the base: {', '.join(_counted(moves)) or 'no change'}."
+    line += f". Against the base: {', '.join(_counted(moves)) or 'no change'}."
+    return f"{line} {savings(run)}".rstrip()
 
 
 def _telling_first(kind: str) -> tuple[bool, bool, str]:

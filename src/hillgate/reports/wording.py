@@ -176,13 +176,15 @@ def classification(case: CaseResult) -> str:
 
 
 def counts(case: CaseResult) -> str:
-    """As in "passed 14 of 20 tries on the base, 3 of 5 here, 6 of 6 on the control"."""
+    """As in "passed 14 of 20 tries on the base, 3 of 5 here"."""
     if case.replay and case.replay.finding == "broke":
         return _replayed_counts(case.replay)
     seen, (good, tries) = case.evidence, PASSING.counts(case.trials)
     if seen and seen.base_tries:
         noun = "try" if seen.base_tries == 1 else "tries"
-        base = f"{seen.base_good} of {seen.base_tries} {noun} on the base"
+        base = f"{seen.base_good} of {seen.base_tries} {noun} on the base" + " before" * bool(
+            case.control
+        )
         sides = [base, f"{good} of {tries} here"]
     elif tries > 1:
         sides = [f"{good} of {tries} tries" + " here" * bool(case.control)]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from hillgate.grading.checks import subject_of
-from hillgate.model import RequestChange
+from hillgate.model import Reply, RequestChange
 from hillgate.plumbing.text import one_line
 from hillgate.themes.causes import FIND_THE_SOURCE, Cause, missing_tool, quoted
 from hillgate.themes.failures import Failure, lost_tools
@@ -29,6 +29,7 @@ def changes(failure: Failure) -> Iterator[Cause]:
     if failure.before is None:
         return
     yield from map(missing_tool, lost_tools(failure.result))
+    yield from _changed_results(failure.before, failure)
     before, now = failure.before.output.strip(), failure.reply.output.strip()
     if not (before and now) or before == now:
         return
@@ -54,6 +55,19 @@ def changed_request(everywhere: Sequence[RequestChange], failure: Failure) -> It
         parts = dict.fromkeys(f"{_REQUEST_PARTS[c.part]} {c.name}".strip() for c in changed)
         name = f"They broke after {one_line(' and '.join(parts), 120)}"
         yield Cause(name, "Undo that change a part at a time, and run these cases.", tuple(changed))
+
+
+def _changed_results(before: Reply, failure: Failure) -> Iterator[Cause]:
+    """A result that differs from try to try, such as the time, is no sign."""
+    tries = [trial.trace.replies for trial in failure.result.trials if trial.trace.replies]
+    for old, new in zip(before.tool_calls or (), failure.reply.tool_calls or (), strict=False):
+        is_same_call = (old.name, old.args) == (new.name, new.args)
+        if is_same_call and old.result != new.result and None not in (old.result, new.result):
+            repeats = sum(any(new in (r.tool_calls or ()) for r in each) for each in tries)
+            if repeats == len(tries) > 1:
+                tool = one_line(new.name, 80)
+                remedy = f"Look at the code of {tool}, and at the data that it reads."
+                yield Cause(f"{tool} returns something else", remedy, ("result", tool))
 
 
 def _only_in(longer: str, shorter: str) -> str:

@@ -109,6 +109,10 @@ inputs:
     description: "The verdict that gives exit status 1: fail, review or never. Default: fail"
   paths-ignore:
     description: "In the Action, a pull request that changes only such files passes without a run. One on each line."
+  accepted:
+    description: "The folder of the files that 'hillgate accept' writes; .hillgate/accepted if unset."
+  trust-accepted:
+    description: "Accepted findings pass, and ask for no review. It counts once the baseline has it too. Default: false"
   out:
     description: "The folder for results and reports. Default: hillgate-results"
   junit-out:

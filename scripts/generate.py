@@ -49,7 +49,7 @@ HEADINGS = {"config": "Config file", "action": "Action only"}
 
 def shown_default(option: Option) -> str:
     if option.is_switch:
-        return str(option.default).lower()
+        return str(bool(option.default)).lower()
     return "" if option.default in (None, ()) else str(option.default)
 
 

@@ -90,6 +90,12 @@ class SimulatedUser(Record):
     max_turns: int = 10
 
 
+class KnownFailure(Record):
+    reason: str
+    # The last day, in ISO 8601 form.
+    until: str | None = None
+
+
 class Case(Record):
     """A conversation with at least one turn. A plain prompt is a case with exactly one."""
 
@@ -111,6 +117,7 @@ class Case(Record):
     simulated_user: SimulatedUser | None = None
     # The key of `extra` that the judge is shown as the reference, for want of `expected`.
     reference_field: str | None = None
+    known_failure: KnownFailure | None = None
 
     @property
     def most_turns(self) -> int:

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from hillgate.action.step import Step
 from hillgate.github.calls import GitHubError
 from hillgate.github.comments import Subject, keep_comment
-from hillgate.github.job import Job
+from hillgate.github.job import Job, Ref
+from hillgate.github.named_baseline import PREFIX
 from hillgate.reports.inert import code
 from hillgate.reports.links import Links
 
@@ -13,7 +14,9 @@ from hillgate.reports.links import Links
 REPORT_LABELS = {"report": "Full report", "junit": "JUnit", "results": "Results"}
 
 
-def links_for(job: Job, run_id: int, commit: str, artifact_ids: Mapping[str, int]) -> Links:
+def links_for(
+    job: Job, run_id: int, commit: str, artifact_ids: Mapping[str, int], head: Ref | None
+) -> Links:
     """Naming the commit lets a reader see when a comment is out of date."""
     places = {
         label: job.artifact_url(run_id, artifact_ids[kind])
@@ -21,7 +24,8 @@ def links_for(job: Job, run_id: int, commit: str, artifact_ids: Mapping[str, int
         if kind in artifact_ids
     }
     places[f"Commit {commit[:7]}"] = job.commits_url + commit
-    return Links(job.run_url(run_id), job.commits_url, places)
+    new_file = job.new_file_url(head) if head else None
+    return Links(job.run_url(run_id), job.commits_url, places, f"{PREFIX}{run_id}", new_file)
 
 
 def no_verdict(step: Step, run_id: int) -> str:

@@ -1,6 +1,7 @@
 """The modes `run` and `merge`: from the inputs to a published verdict."""
 
 import dataclasses
+from pathlib import Path
 
 from hillgate import pipeline, storage
 from hillgate.action.baseline import LookupFailedError, baseline_files, find_baseline, role_of
@@ -9,6 +10,7 @@ from hillgate.action.environment import agent_environment, cleaned
 from hillgate.action.publish import publish, publish_shard
 from hillgate.action.skip import can_skip, noting_reads, publish_skip, refuse_skipping_own_files
 from hillgate.action.step import Step
+from hillgate.documents.acceptances import read_acceptances
 from hillgate.errors import HillgateError
 from hillgate.github import archives
 from hillgate.github.calls import GitHubError
@@ -18,7 +20,7 @@ from hillgate.grading.checks import services_for
 from hillgate.options import Settings
 from hillgate.outputs import clear_outputs, lock_outputs
 from hillgate.pipeline.selection import open_dataset
-from hillgate.results import Role, Run
+from hillgate.results import ACCEPTED_FOLDER, Role, Run
 from hillgate.wiring.baseline import inputs_of
 
 
@@ -92,6 +94,7 @@ def _check_before_setup(step: Step) -> list[str]:
             "The dataset is missing or has faults, which 'confidential' keeps out of this log. "
             "Run 'hillgate validate' on it to see them."
         ) from None
+    read_acceptances(Path(step.settings.gate.accepted or ACCEPTED_FOLDER))
     build_grader(step.settings, cleaned(step.environ)).close()
     return [s.extra for s in services_for(dataset.cases) if s.extra and not s.is_installed()]
 

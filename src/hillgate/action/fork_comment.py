@@ -11,7 +11,7 @@ from hillgate.errors import HillgateError
 from hillgate.github import archives
 from hillgate.github.calls import GitHubError
 from hillgate.github.comments import COMMENT_BYTES, Subject
-from hillgate.github.job import PullRequest, Repository, WorkflowRun
+from hillgate.github.job import PullRequest, Ref, Repository, WorkflowRun
 from hillgate.reports.comment import render_comment
 from hillgate.reports.privacy import withhold
 
@@ -82,5 +82,6 @@ def _render(step: Step, origin: WorkflowRun) -> str | None:
     if step.settings.privacy.confidential:
         run = withhold(run)
     ids = {kind: newest[name].id for kind, name in names.items() if name in newest}
-    links = links_for(step.job, origin.id, origin.head_sha, ids)
+    head = Ref(origin.head_sha, origin.head_branch or "", origin.head_repository)
+    links = links_for(step.job, origin.id, origin.head_sha, ids, head)
     return render_comment(run, links, COMMENT_BYTES) + _PROVENANCE

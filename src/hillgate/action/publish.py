@@ -29,8 +29,8 @@ def publish(
 ) -> int:
     """`problem` says why there can be no verdict. `baseline` holds the files to store as one."""
     run, job = outcome.run, step.job
-    commit = job.head_commit
-    links = links_for(job, job.run_id, commit, {})
+    commit, head = job.head_commit, job.pull_request.head if job.pull_request else None
+    links = links_for(job, job.run_id, commit, {}, head)
     paths = _write(step, outcome, links)
     heading = ""
     if baseline:
@@ -40,7 +40,7 @@ def publish(
         except GitHubError as error:
             problem = f"Could not store the baseline: {error}."
             heading = no_verdict(step, job.run_id) + "\n"
-    links = links_for(job, job.run_id, commit, _upload_reports(step, run, paths, links))
+    links = links_for(job, job.run_id, commit, _upload_reports(step, run, paths, links), head)
 
     # The runner's own masking can lengthen a summary, and it drops one that is too long.
     step.runner.add_summary(heading + render_comment(run, links, SUMMARY_BYTES * 9 // 10))

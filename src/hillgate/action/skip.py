@@ -17,6 +17,7 @@ from hillgate.github.changes import changed_files
 from hillgate.pipeline import Baseline
 from hillgate.plumbing import globs
 from hillgate.plumbing.text import one_line
+from hillgate.results import ACCEPTED_FOLDER
 from hillgate.storage import results_file
 
 # The job's workflow may call the others, and local actions.
@@ -111,6 +112,7 @@ class _OwnFiles:
         files = {_real(path) for path in (*read, *named)}
         # A link or a submodule on the way to a file is listed as one changed path.
         self._paths = files | {folder for file in files for folder in file.parents}
+        self._accepted = _real(Path(settings.gate.accepted or ACCEPTED_FOLDER))
         self._folders = {file.parent for file in files}
         self._python_folders = {file.parent for file in files if file.suffix == ".py"}
 
@@ -120,6 +122,7 @@ class _OwnFiles:
         return (
             globs.matches(name, _WORKFLOWS)
             or real in self._paths
+            or real.is_relative_to(self._accepted)
             # A check may import the modules beside it.
             or (real.suffix == ".py" and real.parent in self._python_folders)
             # A file that is gone was not read, though it would have been.

@@ -10,7 +10,7 @@ import click
 from hillgate import __version__
 
 COMMANDS = (
-    *("run", "generate", "grade", "compare", "merge"),
+    *("run", "generate", "grade", "compare", "merge", "accept"),
     *("analyze", "optimize", "audit", "calibrate", "models", "validate", "add", "init", "demo"),
 )
 

@@ -4,7 +4,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -12,12 +12,14 @@ from hillgate.agents.base import Launch
 from hillgate.control import isolation
 from hillgate.control.base_code import BaseCode
 from hillgate.control.isolation import PACKAGE_MANAGERS, PYTHON, Relocation
+from hillgate.documents.acceptances import read_acceptances
+from hillgate.errors import HillgateError
 from hillgate.options import AgentOptions, Settings
 from hillgate.pipeline.control import Prepared
 from hillgate.processes import Processes
 from hillgate.processes.installer import Installer
 from hillgate.resources import Resources
-from hillgate.results import Flaw
+from hillgate.results import ACCEPTED_FOLDER, Flaw, Seen
 from hillgate.settings import with_config
 
 
@@ -106,7 +108,16 @@ class BaseAgent:
         else:
             options = replace(options, command=command)
         launch = Launch(options, variables, cwd, resources)
-        return Prepared(launch, tuple(flaw for flaw, applies in found.items() if applies))
+        flaws = tuple(flaw for flaw, applies in found.items() if applies)
+        return Prepared(launch, flaws, self._acceptances_in(moved, cwd))
+
+    def _acceptances_in(self, moved: Relocation, cwd: Path) -> tuple[Seen, ...] | None:
+        """With no baseline, the files that the base has are the spent ones."""
+        folder = cwd / moved.text(self.settings.gate.accepted or ACCEPTED_FOLDER)
+        with suppress(HillgateError):
+            if self.code.fetch:
+                return tuple(Seen(file.name, file.key) for file in read_acceptances(folder))
+        return None
 
     def _base_settings(self, moved: Relocation, cwd: Path) -> Settings:
         """The same flags over the base's config, so that an edit of it reaches one side only."""

@@ -76,6 +76,7 @@ _TURN = {
         "A precomputed answer: text, or an object with output.", _ACTUAL, "output", short=_OUTPUT
     ),
 }
+_REASON = fields.name("The reason, as text.")
 _CASE = {
     "id": fields.name("A name that is unique in the dataset."),
     **_TURN,
@@ -102,6 +103,12 @@ _CASE = {
     "critical": fields.switch("whether a failure always fails the gate."),
     "tags": _TAGS._replace(spell=_tags),
     "side_effect_risk": fields.keyword("none", "low", "high"),
+    "known_failure": fields.record(
+        "The reason why its failures do not block: text, or an object with reason and until.",
+        {"reason": _REASON, "until": fields.name("The last day, such as 2027-01-31.")},
+        "reason",
+        short=_REASON,
+    ),
 }
 _case_schema, spell_case = fields.record(
     "An object with an id, a prompt and assertions.", _CASE, is_open=True

@@ -6,7 +6,8 @@ import msgspec
 
 from hillgate.datasets.assertions import assertion_faults, pinned
 from hillgate.datasets.case_fields import TURN_FIELDS, spell_case
-from hillgate.datasets.drafts import CaseDraft, Fault, Json
+from hillgate.datasets.drafts import CaseDraft, Fault, Json, Refusal
+from hillgate.datasets.known_failures import read_mark
 from hillgate.datasets.schema import SchemaCheck
 from hillgate.grading.declaration import assertion_of
 from hillgate.model import Case, Reply, SimulatedUser, ToolCall, Turn, Usage
@@ -33,7 +34,7 @@ def make_case(draft: CaseDraft, file: str, schema: SchemaCheck) -> Case | None:
     else:
         earlier, turns = earlier[:-1], [fields | {"prompt": earlier[-1]["content"]}]
     user = fields.get("user_id") or (draft.extra or {}).get("user_id")
-    return Case(
+    case = Case(
         id=fields.get("id", ""),
         turns=tuple(_turn(turn, shell) for turn in turns),
         earlier=tuple(earlier),
@@ -50,6 +51,12 @@ def make_case(draft: CaseDraft, file: str, schema: SchemaCheck) -> Case | None:
         ),
         reference_field=draft.reference_field,
     )
+    try:
+        case.known_failure = read_mark(fields.get("known_failure"), case)
+    except Refusal as refusal:
+        draft.faults.append(refusal.fault)
+        return None
+    return case
 
 
 def _last_turn(fields: Json) -> Json:

@@ -85,7 +85,10 @@ def _are_our_assertions(value: Any) -> bool:
 
 def _our_marks(entry: Node) -> dict[str, Any]:
     """hillgate's marks work in any format. Tags of another shape are the user's own."""
-    marks = {name: entry.get(name) for name in ("critical", "side_effect_risk", "actual")}
+    marks = {
+        name: entry.get(name)
+        for name in ("critical", "side_effect_risk", "actual", "known_failure")
+    }
     tags = entry.get("tags")
     listed = tags if isinstance(tags, list) else [tags]
     if all(isinstance(tag, str) and tag.strip() for tag in listed):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote
 
 import msgspec
 
@@ -117,6 +118,15 @@ class Job:
 
     def run_url(self, run_id: int) -> str:
         return f"{self.server_url}/{self.repository}/actions/runs/{run_id}"
+
+    def new_file_url(self, head: Ref) -> str | None:
+        """The page that adds a file to a pull request's branch, which may be a fork's."""
+        source = head.repo or Repository()
+        name = self.repository.partition("/")[2]
+        repository = source.full_name or (source.owner and f"{source.owner.login}/{name}")
+        if not (repository and head.ref):
+            return None
+        return f"{self.server_url}/{repository}/new/{quote(head.ref)}"
 
     def artifact_url(self, run_id: int, artifact_id: int) -> str:
         return f"{self.run_url(run_id)}/artifacts/{artifact_id}"

@@ -14,7 +14,8 @@ from hillgate.pipeline import provenance, stages
 from hillgate.pipeline.context import Baseline, Context, Outcome
 from hillgate.pipeline.selection import open_dataset
 from hillgate.pipeline.shards import require_one_whole_run, require_same
-from hillgate.pipeline.terms import resources_for, terms_of
+from hillgate.pipeline.terms import acceptances_for, resources_for, terms_of
+from hillgate.redaction import Redactor
 from hillgate.redaction.storable import fingerprint
 from hillgate.regression.draft import Draft
 from hillgate.regression.matching import match_baseline, with_loosened
@@ -24,7 +25,7 @@ from hillgate.regression.rules import LIMITS
 from hillgate.regression.succession import inherit_history, known_cases
 from hillgate.regression.trials import graded, settled
 from hillgate.resources import Resources
-from hillgate.results import CaseResult, Control, Gate, Run, Source
+from hillgate.results import AcceptanceFile, CaseResult, Control, Gate, Run, Source
 
 
 def compare(base: Run, candidate: Run, settings: Settings, context: Context) -> Outcome:
@@ -32,6 +33,7 @@ def compare(base: Run, candidate: Run, settings: Settings, context: Context) -> 
     with resources_for(settings, context) as resources:
         terms = terms_of(settings, context, resources.redactor)
         draft = _redraft([candidate], replace(candidate.source, role="local"), terms.gate)
+        draft = dataclasses.replace(draft, acceptances=terms.acceptances)
         if settings.dataset.dataset:
             plan = stages.make_plan(open_dataset(settings), terms, scored=True)
             draft = _with_dropped_cases(draft, plan.draft.cases)
@@ -57,6 +59,8 @@ def merge(
             confidential=any(run.source.confidential for run in runs),
         )
         draft = _redraft(runs, source, _merged_gate(runs[0].gate, terms.gate, settings.given))
+        acceptances = _merged_acceptances(runs, draft.gate, terms.redactor)
+        draft = dataclasses.replace(draft, acceptances=acceptances)
         if base is None:
             require_same(
                 "baseline", lambda run: run.comparison and _identity(run.comparison.source), shards
@@ -107,6 +111,17 @@ def _requests(runs: Sequence[Run]) -> tuple[RequestChange, ...] | None:
     return joined(change for changes in found for change in changes or ())
 
 
+def _merged_acceptances(
+    shards: Sequence[Run], gate: Gate, redactor: Redactor
+) -> tuple[AcceptanceFile, ...]:
+    """The job that merges may have no checkout, so the shards bring theirs."""
+    # With no baseline, only a shard that used its control knows which files are new.
+    shard = max(shards, key=lambda run: bool(run.control and run.control.used))
+    brought = shard.acceptances if shard.gate.accepted_folder == gate.accepted_folder else ()
+    files = {file.name: file for file in (*brought, *acceptances_for(gate, redactor))}
+    return tuple(files.values())
+
+
 def _joined(controls: Sequence[Control]) -> Control | None:
     """A flaw that one shard found holds for all."""
     if not controls:
@@ -116,6 +131,7 @@ def _joined(controls: Sequence[Control]) -> Control | None:
         used=any(control.used for control in controls),
         flaws=tuple(dict.fromkeys(flaw for control in controls for flaw in control.flaws)),
         detail=next((control.detail for control in controls if control.detail), ""),
+        seen=next((control.seen for control in controls if control.used), None),
     )
 
 

@@ -9,13 +9,14 @@ from hillgate.agents.base import Launch
 from hillgate.errors import HillgateError
 from hillgate.processes.installer import InstallError
 from hillgate.resources import Resources
-from hillgate.results import Control, Flaw
+from hillgate.results import Control, Flaw, Seen
 
 
 @dataclass(frozen=True)
 class Prepared:
     launch: Launch
     flaws: tuple[Flaw, ...]
+    seen: tuple[Seen, ...] | None = None
 
 
 class ControlSource(Protocol):
@@ -49,4 +50,4 @@ def start_control(source: ControlSource, resources: Resources, stack: ExitStack)
         )
     assert agent, "only a run with an agent has a control"
     stack.callback(agent.close)
-    return Started(Control(name, True, prepared.flaws), agent)
+    return Started(Control(name, True, prepared.flaws, seen=prepared.seen), agent)

@@ -32,6 +32,7 @@ class Origin:
     branch: str | None
     suite: str | None
     reproduce: str
+    directory: str
 
 
 def origin_of(settings: Settings, context: Context, redactor: Redactor) -> Origin:
@@ -43,6 +44,7 @@ def origin_of(settings: Settings, context: Context, redactor: Redactor) -> Origi
         branch=context.branch and redactor.text(context.branch),
         suite=settings.action.suite and redactor.text(settings.action.suite),
         reproduce=_reproduce(settings, Recorder(redactor)),
+        directory="" if (folder := settings.action.working_directory) == "." else folder,
     )
 
 

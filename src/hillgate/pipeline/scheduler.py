@@ -15,6 +15,7 @@ from hillgate.pipeline.terms import Terms
 from hillgate.plumbing import limits
 from hillgate.redaction.storable import Recorder
 from hillgate.regression.draft import Draft, Try
+from hillgate.regression.quarantine import is_quarantined
 from hillgate.regression.rounds import Round
 from hillgate.regression.top_ups import as_kept
 from hillgate.regression.trials import graded
@@ -61,9 +62,12 @@ class Scheduler:
         trials = {job: self._cut(self._redacted(trial)) for job, trial in enumerate(kept) if trial}
         pending = [job for job in range(len(tries)) if job not in trials]
         calls = draft.agent_calls
-        on_control = {job for job in pending if tries[job].side == "control"}
+        known = {case.id for case in draft.cases if is_quarantined(case, draft.source)}
+        unwatched = {
+            job for job in pending if tries[job].side == "control" or tries[job].id in known
+        }
         finishing = self._finished(
-            stage, pending, len(tries), lambda job: task(tries[job], numbers[job]), on_control
+            stage, pending, len(tries), lambda job: task(tries[job], numbers[job]), unwatched
         )
         tops_up = draft.source.on_base_branch and not required
         earlier = {Try(case.id): case.trials for case in draft.cases if tops_up}

@@ -63,6 +63,7 @@ def make_plan(dataset: Dataset, terms: Terms, *, scored: bool) -> Plan:
         source=provenance.describe(dataset, len(chosen), selection, terms.origin, redactor),
         cases=share,
         gate=terms.gate,
+        acceptances=terms.acceptances,
         gaps=[
             *warnings_for(results, dataset, recorder),
             *find_gaps(results, with_secrets, terms.metric_words, scored=scored),

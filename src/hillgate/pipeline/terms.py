@@ -1,7 +1,11 @@
 """What a job takes from its settings and context. Nothing past a job's entry sees Settings."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
+from msgspec.structs import replace
+
+from hillgate.documents.acceptances import read_acceptances
 from hillgate.errors import HillgateError
 from hillgate.grading.metric_config import words_in_metrics
 from hillgate.options import GradingOptions, SamplingOptions, Settings
@@ -11,7 +15,7 @@ from hillgate.pipeline.selection import Selection, selection_of
 from hillgate.redaction import Redactor
 from hillgate.regression.evidence import default_rerun_budget
 from hillgate.resources import Resources
-from hillgate.results import Gate, Sampling
+from hillgate.results import AcceptanceFile, Gate, Sampling
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,7 @@ class Terms:
     controlled: bool
     metric_words: frozenset[str]
     replay: bool
+    acceptances: tuple[AcceptanceFile, ...]
 
 
 def resources_for(settings: Settings, context: Context) -> Resources:
@@ -38,13 +43,14 @@ def resources_for(settings: Settings, context: Context) -> Resources:
 
 
 def terms_of(settings: Settings, context: Context, redactor: Redactor) -> Terms:
-    agent = settings.agent
+    agent, gate = settings.agent, Gate.of(vars(settings.gate))
     return Terms(
         redactor=redactor,
         selection=selection_of(settings),
         origin=provenance.origin_of(settings, context, redactor),
         sampling=settings.sampling,
-        gate=Gate.of(vars(settings.gate)),
+        gate=gate,
+        acceptances=acceptances_for(gate, redactor),
         protocol=agent.protocol,
         concurrency=agent.concurrency,
         retries=agent.retries,
@@ -54,6 +60,13 @@ def terms_of(settings: Settings, context: Context, redactor: Redactor) -> Terms:
         simulator=settings.grading,
         controlled=settings.control.is_on,
         metric_words=words_in_metrics(settings),
+    )
+
+
+def acceptances_for(gate: Gate, redactor: Redactor) -> tuple[AcceptanceFile, ...]:
+    return tuple(
+        replace(file, content=replace(file.content, reason=redactor.text(file.content.reason)))
+        for file in read_acceptances(Path(gate.accepted_folder))
     )
 
 

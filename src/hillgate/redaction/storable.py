@@ -67,7 +67,7 @@ class Recorder:
         case = _without_answers(case)
         if self._is_storable(case):
             return case
-        user = case.simulated_user
+        user, known = case.simulated_user, case.known_failure
         return replace(
             case,
             id=self.id(case.id),
@@ -78,6 +78,7 @@ class Recorder:
             extra=self.value(case.extra),
             file=self.text(case.file),
             user_id=self.value(case.user_id),
+            known_failure=known and replace(known, reason=self.text(known.reason)),
             simulated_user=user
             and replace(user, goal=self.text(user.goal), persona=self.text(user.persona)),
         )

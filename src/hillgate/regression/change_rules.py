@@ -29,7 +29,7 @@ def nothing_passes(run: Run, _: None) -> Iterator[Rule]:
         return
     if any(trial.status == "pass" for case in run.cases for trial in case.trials):
         return
-    histories = filter(None, map(comparable_history, run.cases))
+    histories = filter(None, (comparable_history(c) for c in run.cases if not c.excused))
     if worked := sum(map(has_passed, histories)):
         cause = f"no try passed, though {plural(worked, 'case')} used to"
         yield Rule.held("nothing-passes", "some try passes", "none did", cause)
@@ -48,13 +48,14 @@ def broad_drop(run: Run, _: None) -> Iterator[Rule]:
         cause = "the suite did worse than on the control, which may yet be chance"
         yield Rule(name, limit, "behind the control, but not beyond chance", "review", cause)
     else:
-        measured = "fell on the control too" if drop.outcome == "drifted" else "within chance"
+        shown = {"drifted": "fell on the control too", "accepted": "beyond chance, and accepted"}
+        measured = shown.get(drop.outcome, "within chance")
         yield Rule.held(name, limit, measured, "")
 
 
 def failing_without_baseline(run: Run, _: None) -> Iterator[Rule]:
     # A failure that a control has ruled on has a change.
-    unruled = (case for case in run.cases if case.status == "fail" and case.change is None)
+    unruled = (c for c in run.cases if c.status == "fail" and not (c.change or c.excused))
     floors = floors_of(run.gate.limit("min-pass-rate"))
     failed = sum(floors.keys().isdisjoint(case.case.tags) for case in unruled)
     name, has_floor = "failing-without-baseline", run.gate.min_pass_rate is not None

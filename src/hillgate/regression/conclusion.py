@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from hillgate.regression import broad, gate, history, measures, pairs, upkeep
+from hillgate.regression.accepting import Allowance, seen_after
 from hillgate.regression.changes import classified
 from hillgate.regression.confusion import confusion
 from hillgate.regression.consumption import consumption
@@ -12,16 +13,21 @@ from hillgate.regression.reviews import find_reviews
 from hillgate.regression.score_drops import score_drops
 from hillgate.regression.sight import sight
 from hillgate.regression.succession import still_open
-from hillgate.results import FORMAT, CaseResult, History, Run, TrendPoint
+from hillgate.results import FORMAT, CaseResult, History, Routing, Run, TrendPoint
 
 TREND_LENGTH = 100
 
 
 def conclude(draft: Draft) -> Run:
     draft = pairs.examined(draft)
-    measured = _measured(draft, classified(draft))
-    rules, reviews = gate.apply_rules(measured), find_reviews(measured)
-    histories = zip(measured.cases, _histories(draft), strict=True)
+    allowance = Allowance(draft)
+    measured = _measured(draft, allowance.excused(classified(draft)))
+    measured = replace(measured, drops=allowance.drops(measured.drops))
+    findings = (concern for review in find_reviews(measured) for concern in review.concerns)
+    measured = replace(measured, acceptances=allowance.used(measured, findings))
+    rules, reviews = gate.apply_rules(measured, _counted(measured, draft)), find_reviews(measured)
+    restarting = allowance.restarting(measured.cases)
+    histories = zip(measured.cases, _histories(draft, restarting), strict=True)
     return replace(
         measured,
         verdict=gate.verdict(rules, reviews),
@@ -29,15 +35,16 @@ def conclude(draft: Draft) -> Run:
         reviews=reviews,
         cases=[replace(case, history=handed_on) for case, handed_on in histories],
         trend=_trend(measured),
+        seen=seen_after(measured),
     )
 
 
 def _measured(draft: Draft, cases: list[CaseResult]) -> Run:
     """The run with its figures, which fails until the rules have been applied to it."""
-    judged = (case.trials[0] for case in cases if case.status in ("pass", "fail"))
-    untolerated = _without_tolerated(cases, draft.gate.max_regressions)
+    answerable = [case for case in cases if not case.excused]
+    untolerated = _without_tolerated(answerable, draft.gate.max_regressions)
     chance = broad.history_p(untolerated, draft)
-    drops = [broad.broad_drop(untolerated, draft, chance), *score_drops(cases, draft)]
+    drops = [broad.broad_drop(untolerated, draft, chance), *score_drops(answerable, draft)]
     comparison = draft.comparison and replace(
         draft.comparison,
         pass_rate=measures.pass_rate_shift(cases),
@@ -55,7 +62,7 @@ def _measured(draft: Draft, cases: list[CaseResult]) -> Run:
         rules=[],
         reviews=[],
         metrics=measures.metrics(cases, draft.definitions),
-        routing=confusion(c.routes for trial in judged for c in trial.checks if c.routes),
+        routing=_routing(cases),
         cost=measures.cost(cases, draft.agent_calls),
         gate=draft.gate,
         sampling=draft.sampling,
@@ -74,18 +81,48 @@ def _measured(draft: Draft, cases: list[CaseResult]) -> Run:
     )
 
 
+def _routing(cases: list[CaseResult]) -> Routing:
+    judged = (case.trials[0] for case in cases if case.status in ("pass", "fail"))
+    return confusion(c.routes for trial in judged for c in trial.checks if c.routes)
+
+
+def _counted(run: Run, draft: Draft) -> Run:
+    """What the rules see. A known failure is left out; an accepted case is no change."""
+    answerable = [case for case in run.cases if not case.excused]
+    if len(answerable) == len(run.cases):
+        return run
+    cases = [case for case in run.cases if case.excused != "known failure"]
+    metrics, base = measures.metrics(cases, draft.definitions), run.comparison
+    left_out = run.metrics.keys() - metrics.keys()
+    comparison = base and replace(
+        base,
+        scores=measures.score_shifts(answerable),
+        metrics={name: metric for name, metric in base.metrics.items() if name not in left_out},
+    )
+    totals = replace(measures.totals(cases), regressions=measures.totals(answerable).regressions)
+    return replace(
+        run,
+        cases=cases,
+        totals=totals,
+        tags=measures.by_tag(cases),
+        metrics=metrics,
+        routing=_routing(cases),
+        comparison=comparison,
+    )
+
+
 def _without_tolerated(cases: list[CaseResult], max_regressions: int) -> list[CaseResult]:
     """Regressions that the maintainers tolerate must not fail the gate as a broad drop."""
     others = [case for case in cases if case.change != "regressed"]
     return others if len(cases) - len(others) <= max_regressions else cases
 
 
-def _histories(draft: Draft) -> list[History | None]:
+def _histories(draft: Draft, accepted: set[str]) -> list[History | None]:
     if draft.source.shard:
         # A shard sees too little to tell a suite-wide change, so it leaves that to the merge.
         return [draft.inherited.get(case.id) for case in draft.cases]
     if draft.source.on_base_branch:
-        return [*upkeep.carried_forward(draft)]
+        return [*upkeep.carried_forward(draft, accepted)]
     # Replays add nothing to a history, and an empty one would let the next run miss a break.
     return [
         case.base.history if case.base and is_settled(case) else history.extended(None, case.trials)

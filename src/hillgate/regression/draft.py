@@ -10,6 +10,7 @@ import msgspec
 from hillgate.model import MetricDefinition, Side, Trial
 from hillgate.regression.evidence import Policy
 from hillgate.results import (
+    AcceptanceFile,
     CaseResult,
     Comparison,
     Control,
@@ -49,6 +50,7 @@ class Draft:
     control: Control | None = None
     # The cases that a filtered base-branch run leaves out, and hands on.
     carried: list[CaseResult] = field(default_factory=list)
+    acceptances: tuple[AcceptanceFile, ...] = ()
 
     @cached_property
     def policy(self) -> Policy:

@@ -11,6 +11,7 @@ from hillgate.regression.consumption import used_by
 from hillgate.regression.draft import Draft
 from hillgate.regression.evidence import samples
 from hillgate.regression.gate import loosened
+from hillgate.regression.quarantine import last_day
 from hillgate.regression.requests import request_changes
 from hillgate.regression.screening import fit_prior
 from hillgate.regression.succession import MOST_REGRADED, alert_of, known_cases
@@ -49,6 +50,7 @@ def match_baseline(
     sides = {case.id: _side(old, _edits(old, case)) for case, old in pairs}
     sides |= _regraded([(c, old) for c, old in pairs if _is_stale(c, sides[c.id])], regrade)
     sides = {case.id: replace(sides[case.id], used=used_by(old.trials)) for case, old in pairs}
+    sides |= {c.id: _with_mark(sides[c.id], old) for c, old in pairs if old.case.known_failure}
     selected = {case.id for case in draft.cases} if selected is None else selected
     absent = [case for case in earlier.values() if case.id not in selected]
     left_out = [case for case in absent if case.id in (known or ())]
@@ -64,10 +66,15 @@ def match_baseline(
         prior=fit_prior(c.history.doubted or c.history for c in earlier.values() if c.history),
         accepted_alert=alert_of(base, draft.source, selected),
         requests=request_changes([p for p in pairs if "input" not in sides[p[0].id].edits], redact),
+        seen=base.seen,
     )
     cases = [replace(case, base=sides.get(case.id)) for case in draft.cases]
     matched = dataclasses.replace(draft, cases=cases, comparison=comparison, no_baseline=None)
     return with_loosened(matched, draft.gate, draft.sampling)
+
+
+def _with_mark(side: BaseSide, old: CaseResult) -> BaseSide:
+    return replace(side, known_until=last_day(old))
 
 
 def _unexpected(left_out: Sequence[CaseResult], source: Source, base: Run) -> tuple[str, ...]:
@@ -93,10 +100,11 @@ def _metrics_of(
 
 def with_loosened(draft: Draft, gate: Gate, sampling: Sampling) -> Draft:
     """Notes which of these settings are looser than the baseline's."""
-    base = draft.comparison
-    return dataclasses.replace(
-        draft, comparison=base and replace(base, loosened=loosened(base, gate, sampling))
-    )
+    if (base := draft.comparison) is None:
+        return draft
+    looser = loosened(base, gate, sampling)
+    comparison = replace(base, loosened=tuple(looser), loosened_to=looser)
+    return dataclasses.replace(draft, comparison=comparison)
 
 
 def telling_base_answer(case: CaseResult) -> tuple[Reply, ...] | None:

@@ -3,12 +3,17 @@
 import zlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
+from msgspec import structs
+
 from hillgate.regression import chasing, upkeep
+from hillgate.regression.accepting import Allowance
 from hillgate.regression.draft import Draft, Try
 from hillgate.regression.evidence import MOST_TRIES, PASSING, Policy, is_measured, weigh_rise
 from hillgate.regression.history import FIRST_HISTORY, LENGTH
+from hillgate.regression.levels import is_newly_broken
 from hillgate.regression.pairing import against_control
 from hillgate.regression.rounds import (
     BASE_ROUNDS,
@@ -16,6 +21,7 @@ from hillgate.regression.rounds import (
     Planner,
     Round,
     Wishes,
+    answers,
     beyond,
     in_turn,
 )
@@ -32,9 +38,31 @@ NOISE_MARKUP = 2.2
 UNSTEADY_SHARE, UNSTEADY_HISTORY = 0.05, 12
 # How many of the first rounds may repeat the whole suite for a mean.
 SWEEPS = 2
+_DEPTHS_FOR_A_PASS = (2, 4, 8, MOST_TRIES)
 
 
 def extra_tries(draft: Draft) -> Planner:
+    budget, allowance = draft.sampling.rerun_budget, Allowance(draft)
+    restarting = allowance.restarting(draft.cases)
+    inherited = {id: history for id, history in draft.inherited.items() if id not in restarting}
+    left, draft = budget, replace(draft, inherited=inherited) if restarting else draft
+    # An accepted change may have left a steady case unsteady, and one pass is enough to show that.
+    for depth in _DEPTHS_FOR_A_PASS if allowance.holding else ():
+        broken = (
+            c for c in draft.cases if all(is_newly_broken(c, a) for _, a in allowance.holding)
+        )
+        wishes = {case.id: depth - len(case.trials) for case in broken if answers(case)}
+        if tries := in_turn(wishes, left):
+            left -= len(tries)
+            draft = yield draft, tries
+    return _with_budget((yield from _confirming(_with_budget(draft, left))), budget)
+
+
+def _with_budget(draft: Draft, budget: int) -> Draft:
+    return replace(draft, sampling=structs.replace(draft.sampling, rerun_budget=budget))
+
+
+def _confirming(draft: Draft) -> Planner:
     if not draft.sampling.rerun_budget:
         return draft
     if draft.source.on_base_branch:

@@ -1,45 +1,55 @@
 """What asks for a person's look: above all, a change that weakens its own evals."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import partial
+from typing import NamedTuple
 
 from hillgate.plumbing.text import plural
+from hillgate.regression import concerns, quarantine
+from hillgate.regression.accepting import is_trusted
 from hillgate.regression.change_rules import control_stands_in
 from hillgate.regression.critical import is_critical
-from hillgate.results import CaseResult, Comparison, Doubt, Edit, Review, Run
+from hillgate.results import CaseResult, Comparison, Concern, ConcernKind, Doubt, Edit, Review, Run
 
 _UNMATCHED = ("new", "changed", None)
 
-Finder = tuple[str, Callable[[CaseResult], object]]
+
+class Finder(NamedTuple):
+    reason: str
+    applies: Callable[[CaseResult], object]
+    # What an acceptance must name. With none, nothing can cover it.
+    concern: Callable[[CaseResult], Concern | None] = lambda case: None
+    # A case that is excused in one of these ways is passed over.
+    unless: Collection[str] = ()
 
 
 def find_reviews(run: Run) -> list[Review]:
+    """Leaves out what the run's acceptances were used for."""
     reviews: list[Review] = []
+    accepted = {concern for file in run.acceptances for concern in file.used}
     if run.comparison:
-        reviews += _about_the_suite(run, run.comparison)
+        reviews += _about_the_suite(run, run.comparison, accepted)
     elif run.source.role == "pull_request" and not _control_saw_all(run):
         reviews.append(Review("there is no baseline, so regressions could not be looked for"))
-    repeats = run.sampling.repeats
-    hiccups: list[Finder] = [
-        (
-            "{} did worse than on the control, which may yet be chance",
-            _doubted("behind the control"),
-        ),
-        ("{} marked critical did not run", lambda case: case.skipped and is_critical(case)),
-        ("{} missed a check of severity review", _missed_review_check),
-        ("{} hit an error that a retry cured", _was_retried),
-        ("{} hit an error in a re-run", lambda case: _rerun_errored(case, repeats)),
-    ]
-    return reviews + list(_about_cases(run, (_AGAINST_BASE if run.comparison else []) + hiccups))
+    finders = (_AGAINST_BASE if run.comparison else []) + _in_any_run(run)
+    reviews += (review for finder in finders for review in _about_cases(run, finder, accepted))
+    if run.cases and not run.source.shard and all(c.excused == "known failure" for c in run.cases):
+        reviews.append(Review("every case is a known failure, so nothing is guarded"))
+    if accepted and not is_trusted(run):
+        reviews.append(Review(f"{plural(len(accepted), 'finding')} accepted"))
+    return reviews
 
 
 def _control_saw_all(run: Run) -> bool:
     return control_stands_in(run) and not run.sampling.exhausted
 
 
-def _about_cases(run: Run, finders: list[Finder]) -> Iterator[Review]:
-    for reason, applies in finders:
-        if ids := tuple(case.id for case in run.cases if applies(case)):
-            yield Review(reason.format(plural(len(ids), "case")), ids)
+def _about_cases(run: Run, finder: Finder, accepted: Collection[Concern]) -> Iterator[Review]:
+    cases = (c for c in run.cases if c.excused not in finder.unless and finder.applies(c))
+    found = {c.id: concern for c in cases if (concern := finder.concern(c)) not in accepted}
+    if found:
+        named = tuple(dict.fromkeys(filter(None, found.values())))
+        yield Review(finder.reason.format(plural(len(found), "case")), tuple(found), named)
 
 
 def _edited(case: CaseResult, part: Edit) -> bool:
@@ -72,35 +82,82 @@ def _rerun_errored(case: CaseResult, repeats: int) -> bool:
     return len(case.trials) > repeats and any(t.status == "error" for t in case.trials[repeats:])
 
 
-_AGAINST_BASE: list[Finder] = [
-    ("{} failed, being new or changed", lambda c: c.status == "fail" and c.change in _UNMATCHED),
-    (
-        "{} that usually passed did not pass once, which may yet be chance",
-        _doubted("thin history"),
-    ),
-    (
-        "{} failed, after a fall on the base that is still in doubt",
-        _doubted("fall in doubt"),
-    ),
-    ("{} newly skipped", lambda case: _newly(case, "skip")),
-    ("{} newly ended in an error", _newly_errors),
-    ("the checks of {} were edited", lambda case: _edited(case, "checks")),
-    ("the critical mark of {} was edited", lambda case: _edited(case, "critical")),
-    ("the judge or metrics changed for {}", lambda c: _edited(c, "graders")),
-    ("{} not comparable with the base", lambda case: case.base and case.base.incomparable),
+def _failing(reason: str, applies: Callable[[CaseResult], object]) -> Finder:
+    """It may be a regression in the next run, so it is accepted as one."""
+    return Finder(reason, applies, concerns.failure, unless=("accepted", "known failure"))
+
+
+def _erring(reason: str, applies: Callable[[CaseResult], object]) -> Finder:
+    return Finder(reason, applies, unless=("known failure",))
+
+
+# fmt: off
+_AGAINST_BASE = [
+    _failing("{} failed, being new or changed",
+             lambda case: case.status == "fail" and case.change in _UNMATCHED),
+    _failing("{} that usually passed did not pass once, which may yet be chance",
+             _doubted("thin history")),
+    _failing("{} failed, after a fall on the base that is still in doubt",
+             _doubted("fall in doubt")),
+    Finder("{} newly skipped", lambda case: _newly(case, "skip"),
+           partial(concerns.about, "case-skipped")),
+    _erring("{} newly ended in an error", _newly_errors),
+    Finder("the checks of {} were edited", lambda case: _edited(case, "checks"),
+           partial(concerns.about, "checks-edited")),
+    Finder("the critical mark of {} was edited", lambda case: _edited(case, "critical"),
+           lambda case: Concern("critical-edited", case.id, value=str(case.case.critical).lower())),
+    Finder("the judge or metrics changed for {}", lambda case: _edited(case, "graders"),
+           concerns.judge),
+    Finder("{} not comparable with the base", lambda case: case.base and case.base.incomparable,
+           concerns.not_comparable),
 ]
 
 
-def _about_the_suite(run: Run, base: Comparison) -> Iterator[Review]:
-    if base.pass_rate is None and run.totals.total:
-        yield Review("no case could be compared with the base")
-    if vanished := [name for name in base.metrics if name not in run.metrics]:
-        yield Review(f"nothing is scored any more for {', '.join(vanished)}")
-    if base.removed:
-        yield Review(f"{plural(len(base.removed), 'case')} removed", base.removed)
-    if base.unselected:
-        yield Review(f"{plural(len(base.unselected), 'case')} of the base not run", base.unselected)
-    if base.loosened:
-        yield Review("the gate is looser than the baseline's: " + ", ".join(base.loosened))
-    if run.source.role == "pull_request" and base.source.agent and not run.source.agent:
-        yield Review("precomputed answers stand in for the agent that the base ran")
+def _in_any_run(run: Run) -> list[Finder]:
+    def is_newly_marked(case: CaseResult) -> bool:
+        return quarantine.is_newly_marked(case) and bool(run.comparison or case.control)
+
+    return [
+        _failing("{} did worse than on the control, which may yet be chance",
+                 _doubted("behind the control")),
+        Finder("the known_failure mark of {} was added or extended", is_newly_marked,
+               lambda case: Concern("known-failure", case.id, value=quarantine.last_day(case))),
+        Finder("the known_failure date of {} has passed, with no fix", quarantine.has_run_out),
+        Finder("{} marked critical did not run", lambda case: case.skipped and is_critical(case)),
+        Finder("{} missed a check of severity review", _missed_review_check, concerns.review_check,
+               unless=("known failure",)),
+        _erring("{} hit an error that a retry cured", _was_retried),
+        _erring("{} hit an error in a re-run", lambda c: _rerun_errored(c, run.sampling.repeats)),
+    ]
+# fmt: on
+
+
+def _about_the_suite(run: Run, base: Comparison, accepted: Collection[Concern]) -> Iterator[Review]:
+    def still_open(found: Iterable[Concern]) -> tuple[Concern, ...]:
+        return tuple(concern for concern in found if concern not in accepted)
+
+    def absent(kind: ConcernKind, ids: Iterable[str], words: str) -> Iterator[Review]:
+        if found := still_open(Concern(kind, id) for id in ids):
+            yield Review(
+                f"{plural(len(found), 'case')} {words}", tuple(c.case for c in found), found
+            )
+
+    uncompared = Concern("nothing-compared", value=run.source.dataset_hash[:12])
+    if base.pass_rate is None and run.totals.total and uncompared not in accepted:
+        yield Review("no case could be compared with the base", (), (uncompared,))
+    vanished = (name for name in base.metrics if name not in run.metrics)
+    if found := still_open(Concern("metric-removed", value=name) for name in vanished):
+        yield Review(
+            f"nothing is scored any more for {', '.join(c.value for c in found)}", (), found
+        )
+    yield from absent("case-removed", base.removed, "removed")
+    yield from absent("case-not-run", base.unselected, "of the base not run")
+    looser = {Concern("looser-gate", value=f"{k} {v}"): k for k, v in base.loosened_to.items()}
+    if found := still_open(looser):
+        names = ", ".join(looser[concern] for concern in found)
+        yield Review(f"the gate is looser than the baseline's: {names}", (), found)
+    lost_its_agent = (
+        run.source.role == "pull_request" and base.source.agent and not run.source.agent
+    )
+    if lost_its_agent and (found := still_open([Concern("no-agent")])):
+        yield Review("precomputed answers stand in for the agent that the base ran", (), found)

@@ -1,5 +1,6 @@
 """The gate's rules. One declaration gives a rule its option, its outcome and its docs."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +9,7 @@ from hillgate.plumbing import globs, values
 from hillgate.plumbing.text import plural
 from hillgate.regression import change_rules, consumption, rates, score_rules
 from hillgate.regression.critical import breaks_critical
-from hillgate.results import Comparison, Rule, Run
+from hillgate.results import ACCEPTED_FOLDER, Comparison, Rule, Run
 
 
 @dataclass(frozen=True)
@@ -198,5 +199,14 @@ LIMITS = {rule.name: rule.limit for rule in RULES if rule.limit} | {
         None, values.words, "GLOB",
         "In the Action, a pull request that changes only such files passes without a run.",
         lambda before, now, _: globs.widens(before or (), now or ()), repeatable=True),
+    "accepted": Limit(
+        None, lambda value: os.path.normpath(values.word(value)), "DIR",
+        f"The folder of the files that 'hillgate accept' writes; {ACCEPTED_FOLDER} if unset.",
+        lambda _, now, base: bool(base.gate.limit("trust-accepted"))
+        and (now or ACCEPTED_FOLDER) != base.gate.accepted_folder),
+    "trust-accepted": Limit(
+        None, values.boolean, "",
+        "Accepted findings pass, and ask for no review. It counts once the baseline has it too.",
+        lambda before, now, _: bool(now and not before)),
 }
 # fmt: on

@@ -35,6 +35,7 @@ def score_drop(run: Run, _: None) -> Iterator[Rule]:
             yield Rule(title, limit, measured, "review", f"{cause}, {doubt}")
         else:
             measured += ", which drifted" * (drop.outcome == "drifted")
+            measured += ", and accepted" * (drop.outcome == "accepted")
             yield Rule.held(title, limit, measured, cause * (drop.outcome == "dropped"))
 
 
@@ -52,7 +53,9 @@ def max_score_drop(run: Run, limits: Mapping[str, float]) -> Iterator[Rule]:
     for name, limit in _by_metric(limits, run):
         title = f"max-score-drop ({name})"
         drop = next((drop for drop in run.drops if drop.metric == name), None)
-        if drop and drop.against == "control" and not _missing(name, run):
+        if _is_accepted(name, drop, run) and not _missing(name, run):
+            yield Rule.held(title, f"{limit:g}", "accepted", "")
+        elif drop and drop.against == "control" and not _missing(name, run):
             measured = f"{_moved(drop)} beside the control"
             cause = f"{name} mean {_verb(drop)} {measured}" if drop.outcome == "dropped" else ""
             yield Rule.held(title, f"{limit:g}", measured, cause)
@@ -62,6 +65,11 @@ def max_score_drop(run: Run, limits: Mapping[str, float]) -> Iterator[Rule]:
         else:
             measured, problem = _drop(name, limit, run, run.comparison)
             yield Rule.held(title, f"{limit:g}", measured, problem and f"{name} {problem}")
+
+
+def _is_accepted(name: str, drop: Drop | None, run: Run) -> bool:
+    excuses = {case.excused for case in run.cases if name in case.scores}
+    return excuses == {"accepted"} or bool(drop and drop.outcome == "accepted")
 
 
 def _by_metric(limits: Mapping[str, float], run: Run) -> list[tuple[str, float]]:

@@ -1,13 +1,15 @@
 """junit.xml: one test case for each eval case."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree
 
 import junit_xml
 
-from hillgate.model import Check, Trial
+from hillgate.model import Check, Status, Trial
 from hillgate.plumbing.text import printable, shorten
 from hillgate.reports import wording
+from hillgate.reports.accepting import mark
 from hillgate.results import CaseResult, Run
 
 # Cases become XML this many at a time, so that a large run never holds the whole tree.
@@ -18,11 +20,12 @@ _SUITE_END = "</testsuite>"
 
 def junit_chunks(run: Run) -> Iterator[bytes]:
     totals, name = run.totals, printable(run.source.suite or "hillgate")
-    counts = {"tests": totals.total, "failures": totals.failed, "errors": totals.errors}
+    shown = Counter(map(_status, run.cases))
+    counts = {"tests": totals.total, "failures": shown["fail"], "errors": shown["error"]}
     seconds = sum(map(_seconds, run.cases))
     summary = {"name": name, **{k: str(v) for k, v in counts.items()}, "time": f"{seconds:.3f}"}
     root = ElementTree.Element("testsuites", summary)
-    ElementTree.SubElement(root, "testsuite", summary, skipped=str(totals.skipped)).text = "\n"
+    ElementTree.SubElement(root, "testsuite", summary, skipped=str(shown["skip"])).text = "\n"
     opening, _, closing = ElementTree.tostring(root, "unicode").rpartition(_SUITE_END)
     yield f'<?xml version="1.0" encoding="utf-8"?>\n{opening}'.encode()
     for start in range(0, len(run.cases), _BATCH):
@@ -42,10 +45,16 @@ def _elements(cases: Sequence[CaseResult], suite: str) -> str:
     return ElementTree.tostring(cases_only, "unicode")
 
 
+def _status(case: CaseResult) -> Status:
+    return "skip" if case.excused == "known failure" and case.status != "pass" else case.status
+
+
 def _test_case(case: CaseResult, suite: str) -> junit_xml.TestCase:
     test = junit_xml.TestCase(printable(case.id), classname=suite)
     if case.status == "skip":
         test.add_skipped_info(wording.skip_reason(case) or "skipped")
+    elif _status(case) == "skip":
+        test.add_skipped_info(printable(mark(case)), printable(wording.problem(case)))
     elif case.status != "pass":
         trial, kind = case.shown_trial, wording.classification(case)
         missed = wording.faults(trial)

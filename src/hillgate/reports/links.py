@@ -10,6 +10,10 @@ class Links:
     # A commit's page is this, then its hash.
     commits: str | None = None
     artifacts: Mapping[str, str] = field(default_factory=dict)
+    # What `hillgate accept` takes for this run's results.
+    results: str | None = None
+    # The page that adds a file to the pull request's branch.
+    new_file: str | None = None
 
 
 NO_LINKS = Links()

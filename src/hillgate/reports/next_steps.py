@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from hillgate.reports import commands, control
+from hillgate.reports import accepting, commands, control
 from hillgate.reports.links import NO_LINKS, Links
 from hillgate.reports.overview import themes_among
 from hillgate.reports.remedies import remedy
@@ -27,6 +27,9 @@ def next_steps(
     if urgent:
         themes = themes_among(run, urgent)
         yield NextStep("Fix", themes[0].remedy if themes else remedy(urgent[0]))
+    # What a base-branch run found is in the baseline that it stores.
+    if not run.source.on_base_branch:
+        yield NextStep("Accept", *accepting.how_to_accept(run, links))
     if command := commands.reproduce(run, urgent):
         yield NextStep("Reproduce", "Run this in your checkout.", command)
     if control.could_be_drift(run):

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from hillgate.plumbing.text import plural
-from hillgate.reports import breakdowns, control, memory, model_calls
+from hillgate.reports import accepting, breakdowns, control, memory, model_calls
 from hillgate.reports.notice import Notice
 from hillgate.reports.wording import skip_reason
 from hillgate.results import Run
@@ -12,6 +12,9 @@ from hillgate.results import Run
 
 def alerts(run: Run) -> Iterator[Notice]:
     """News that belongs under the headline, even of a green run. An ordinary run has none."""
+    yield from accepting.accepted(run)
+    yield from accepting.lapsed(run)
+    yield from accepting.recovered(run)
     yield from map(Notice, breakdowns.rises(run))
     yield from control.news(run)
     yield from memory.accepted_alert(run)
@@ -30,6 +33,8 @@ def alerts(run: Run) -> Iterator[Notice]:
 
 def remarks(run: Run) -> Iterator[Notice]:
     """How the run was measured, and what it could not see. The comment folds these away."""
+    yield from accepting.known_failures(run)
+    yield from accepting.spent(run)
     yield from model_calls.facts(run)
     yield from memory.unseen(run)
     yield from _unconfirmed(run)

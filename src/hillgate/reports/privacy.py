@@ -8,7 +8,7 @@ from collections.abc import Collection
 from msgspec.structs import replace
 
 from hillgate.model import Assertion, Capture, Case, Check, Reply, Route, Trace, Trial, Turn
-from hillgate.results import CaseResult, Comparison, Run
+from hillgate.results import AcceptanceFile, CaseResult, Comparison, Run
 from hillgate.themes.grouping import find_themes
 
 WITHHELD = "(withheld)"
@@ -24,11 +24,16 @@ def withhold(run: Run) -> Run:
         run,
         source=replace(run.source, confidential=True),
         cases=cases,
+        acceptances=tuple(map(_acceptance, run.acceptances)),
         carried=[_result(case, routes) for case in run.carried],
         comparison=run.comparison and _comparison(run.comparison),
         routing=replace(run.routing, routes=named),
         themes=find_themes(cases, confidential=True),
     )
+
+
+def _acceptance(file: AcceptanceFile) -> AcceptanceFile:
+    return replace(file, content=replace(file.content, reason=WITHHELD))
 
 
 def _comparison(comparison: Comparison) -> Comparison:
@@ -56,8 +61,16 @@ def _case(case: Case) -> Case:
         for turn in case.turns
     )
     user = case.simulated_user and replace(case.simulated_user, goal=WITHHELD, persona="")
+    known = case.known_failure and replace(case.known_failure, reason=WITHHELD)
     return replace(
-        case, turns=turns, earlier=(), state=None, extra=None, user_id=None, simulated_user=user
+        case,
+        known_failure=known,
+        turns=turns,
+        earlier=(),
+        state=None,
+        extra=None,
+        user_id=None,
+        simulated_user=user,
     )
 
 

@@ -1,5 +1,14 @@
 """The content of results.json: a run's evidence and verdict, and the next run's baseline."""
 
+from hillgate.results.accepting import (
+    Acceptance,
+    AcceptanceFile,
+    Concern,
+    ConcernKind,
+    Level,
+    MeanChange,
+    Seen,
+)
 from hillgate.results.cases import (
     BaseSide,
     CaseResult,
@@ -27,6 +36,7 @@ from hillgate.results.figures import (
     TrendPoint,
 )
 from hillgate.results.run import (
+    ACCEPTED_FOLDER,
     FORMAT,
     SCORED_BY,
     Alert,
@@ -47,13 +57,18 @@ from hillgate.results.run import (
 )
 
 __all__ = [
+    "ACCEPTED_FOLDER",
     "FORMAT",
     "SCORED_BY",
+    "Acceptance",
+    "AcceptanceFile",
     "Alert",
     "BaseSide",
     "CaseResult",
     "Change",
     "Comparison",
+    "Concern",
+    "ConcernKind",
     "Confusion",
     "Consumption",
     "Control",
@@ -68,6 +83,8 @@ __all__ = [
     "Gap",
     "Gate",
     "History",
+    "Level",
+    "MeanChange",
     "Metric",
     "Reference",
     "Replay",
@@ -77,6 +94,7 @@ __all__ = [
     "Rule",
     "Run",
     "Sampling",
+    "Seen",
     "Shift",
     "Sight",
     "Source",

@@ -68,6 +68,8 @@ class BaseSide(Record):
     incomparable: str | None = None
     # The mean tokens, dollars and tool calls of a try, as far as they were reported.
     used: dict[str, float] = {}
+    # When the base's `known_failure` mark ends, if it has one: a date, or "never".
+    known_until: str | None = None
 
 
 class Evidence(Record):
@@ -125,6 +127,8 @@ class CaseResult(Record):
     # The tries of the base's agent, made side by side with the last of `trials`.
     control: list[Trial] = []
     replay: Replay | None = None
+    # Why the gate does not hold its misses against the change, if so.
+    excused: Literal["accepted", "known failure"] | None = None
 
     @property
     def shown_trial(self) -> Trial:

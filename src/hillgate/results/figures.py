@@ -5,7 +5,7 @@ from typing import Literal
 from hillgate.model import Record
 
 # `doubtful` is no proof but asks for review; `drifted` fell on the control too.
-DropOutcome = Literal["held", "doubtful", "drifted", "dropped"]
+DropOutcome = Literal["held", "doubtful", "drifted", "dropped", "accepted"]
 # `anchor` is where a slow slide began, and `doubted` what came before a fall in doubt.
 Reference = Literal["history", "anchor", "doubted", "control"]
 

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from hillgate.model import Gap as Gap
 from hillgate.model import Record, RequestChange
+from hillgate.results.accepting import AcceptanceFile, Concern, Seen
 from hillgate.results.cases import CaseResult
 from hillgate.results.figures import (
     Consumption,
@@ -19,6 +20,7 @@ from hillgate.results.figures import (
 )
 
 FORMAT = 2
+ACCEPTED_FOLDER = ".hillgate/accepted"
 # The key in a run's `judge` that names another tool, whose results were imported.
 SCORED_BY = "scored_by"
 Verdict = Literal["pass", "review", "fail"]
@@ -66,6 +68,10 @@ class Gate(Record):
         name = option.replace("-", "_")
         return self.others.get(name, getattr(self, name, None))
 
+    @property
+    def accepted_folder(self) -> str:
+        return str(self.limit("accepted") or ACCEPTED_FOLDER)
+
 
 class Sampling(Record):
     repeats: int = 1
@@ -97,6 +103,8 @@ class Review(Record):
 
     reason: str
     cases: tuple[str, ...] = ()
+    # What an acceptance would have to name. Empty if none can cover it.
+    concerns: tuple[Concern, ...] = ()
 
 
 class Theme(Record):
@@ -135,6 +143,8 @@ class Source(Record):
     confidential: bool = False
     # The tags that chose the cases, if nothing else narrowed the choice.
     tags: tuple[str, ...] = ()
+    # The Action's working-directory, unless that is the workspace.
+    directory: str = ""
 
     @property
     def on_base_branch(self) -> bool:
@@ -175,6 +185,10 @@ class Comparison(Record):
     requests: tuple[RequestChange, ...] | None = None
     # By measure: input_tokens, output_tokens, usd and tool_calls.
     consumption: dict[str, Consumption] = {}
+    # The new value of each setting in `loosened`.
+    loosened_to: dict[str, str] = {}
+    # The acceptances that the baseline had seen.
+    seen: tuple[Seen, ...] = ()
 
 
 class Control(Record):
@@ -187,6 +201,8 @@ class Control(Record):
     flaws: tuple[Flaw, ...] = ()
     # Why it could not start.
     detail: str = ""
+    # The acceptances in the base's tree, if that was read.
+    seen: tuple[Seen, ...] | None = None
 
 
 class Run(Record):
@@ -223,6 +239,9 @@ class Run(Record):
     # Only in a file: the texts of its captures, each of which holds their numbers instead.
     texts: tuple[str, ...] = ()
     tags: dict[str, Totals] = {}
+    acceptances: tuple[AcceptanceFile, ...] = ()
+    # The acceptances that this run and its baselines have seen.
+    seen: tuple[Seen, ...] = ()
 
     @property
     def has_history(self) -> bool:

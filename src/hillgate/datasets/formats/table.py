@@ -15,7 +15,16 @@ from hillgate.datasets.source import PROMPT_NAMES, Format, OpenedFile
 from hillgate.datasets.template import fill, variables
 from hillgate.errors import HillgateError
 
-_FIELDS = ("id", "expected", "actual", "tags", "critical", "expected_route", "side_effect_risk")
+_FIELDS = (
+    "id",
+    "expected",
+    "actual",
+    "tags",
+    "critical",
+    "expected_route",
+    "side_effect_risk",
+    "known_failure",
+)
 _NATIVE_ONLY = ("assertions", "messages", "turns")
 _TOO_WIDE = "the row has more cells than the header. Quote a cell that holds the separator."
 

@@ -1,0 +1,135 @@
+"""What reports say of acceptances and known failures, and how to accept."""
+
+import posixpath
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator
+from urllib.parse import quote, urlencode
+
+from hillgate.documents.acceptances import file_name, file_text
+from hillgate.plumbing.text import one_line, plural
+from hillgate.regression.proposing import can_accept, needs_all, open_concerns, propose
+from hillgate.reports.links import Links
+from hillgate.reports.notice import Notice
+from hillgate.results import CaseResult, Concern, ConcernKind, Run
+
+# GitHub refuses an address of about 8,000 characters.
+_LONGEST_LINK = 6000
+_MOST_REASONS = 20
+_NAMES: dict[ConcernKind, str] = {
+    "failure": "failure",
+    "suite-drop": "suite-wide drop",
+    "checks-edited": "edit of checks",
+    "critical-edited": "edit of a critical mark",
+    "judge-changed": "change of judge or metrics",
+    "not-comparable": "want of a comparison",
+    "nothing-compared": "want of a comparison",
+    "metric-removed": "removed metric",
+    "case-removed": "removed case",
+    "case-not-run": "case left out",
+    "case-skipped": "skipped case",
+    "review-check": "missed review check",
+    "looser-gate": "looser gate",
+    "no-agent": "use of precomputed answers",
+    "known-failure": "known_failure mark",
+}
+
+
+def accepted(run: Run) -> Iterator[Notice]:
+    for file in [file for file in run.acceptances if file.used][:_MOST_REASONS]:
+        what = ", ".join(dict.fromkeys(map(_named, file.used)))
+        ids = list(dict.fromkeys(concern.case for concern in file.used if concern.case))
+        reason = one_line(file.content.reason, 300)
+        yield Notice(f"Accepted in {file.name}: “{reason}” ({what})" + "." * (not ids), ids)
+
+
+def _named(concern: Concern) -> str:
+    has_plain_value = concern.kind in ("looser-gate", "metric-removed", "suite-drop")
+    return f"{_NAMES[concern.kind]} {concern.value * has_plain_value}".strip()
+
+
+def lapsed(run: Run) -> Iterator[Notice]:
+    """A person who accepted a whole run will wonder why this one is red."""
+    for file in run.acceptances if run.verdict == "fail" else ():
+        if file.content.all and not file.used:
+            yield Notice(f"{file.name} does not cover this run, which is worse than its own.")
+
+
+def recovered(run: Run) -> Iterator[Notice]:
+    if ids := [case.id for case in run.cases if case.case.known_failure and _passes(case)]:
+        yield Notice("Passing again, so the known_failure mark can go if that lasts", ids)
+
+
+def _passes(case: CaseResult) -> bool:
+    statuses = {trial.status for trial in case.trials}
+    return statuses == {"pass"} and case.change != "regressed"
+
+
+def known_failures(run: Run) -> Iterator[Notice]:
+    by_mark = defaultdict(list)
+    for case in run.cases:
+        if case.excused == "known failure":
+            by_mark[mark(case)].append(case.id)
+    texts = list(by_mark)
+    yield from (
+        Notice(f"Not blocking, as a {text}", by_mark[text]) for text in texts[:_MOST_REASONS]
+    )
+    if rest := [id for text in texts[_MOST_REASONS:] for id in by_mark[text]]:
+        yield Notice("Not blocking, as other known failures", rest)
+
+
+def mark(case: CaseResult) -> str:
+    known = case.case.known_failure
+    until = f" until {known.until}" if known and known.until else ""
+    return f"known failure{until}, “{one_line(known.reason if known else '', 300)}”"
+
+
+def spent(run: Run) -> Iterator[Notice]:
+    if count := sum(file.spent for file in run.acceptances):
+        files = plural(count, "spent acceptance")
+        yield Notice(
+            f"'hillgate accept --prune' deletes the {files} in {run.gate.accepted_folder}."
+        )
+
+
+def how_to_accept(run: Run, links: Links) -> tuple[str, str, tuple[str, str] | None]:
+    """One line, a command and a link."""
+    wide = needs_all(run)
+    if not (can_accept(run) and (wide or open_concerns(run))):
+        return _why_not(run), "", None
+    words = ["hillgate", "accept", links.results or "hillgate-results", *["--all"] * wide]
+    words += ["--suite", run.source.suite] if links.results and run.source.suite else []
+    folder = run.source.directory
+    command = f"cd {shlex.quote(folder)} && " * bool(folder) + shlex.join(words)
+    text = "If this is intended, commit the file that this command writes."
+    if not wide and run.totals.regressions:
+        text += " Add --all for a change of model."
+    return text, f'{command} --reason "Why this is intended"', _link(run, links, wide=wide)
+
+
+def _why_not(run: Run) -> str:
+    if run.verdict == "review" and any(file.used for file in run.acceptances):
+        return (
+            "What hillgate accept can cover is accepted. That gives a pass once the base branch "
+            "has run with trust-accepted."
+        )
+    if not (can_accept(run) or run.stopped):
+        return (
+            "hillgate accept needs a baseline. Store one on the base branch, or mark a case that "
+            "has to fail as a known_failure."
+        )
+    return (
+        "hillgate accept covers no error, critical failure or absolute limit. Fix the cause and "
+        "run again, or loosen the limit or mark the case as a known_failure, and accept that."
+    )
+
+
+def _link(run: Run, links: Links, *, wide: bool) -> tuple[str, str] | None:
+    content = propose(run, "An intended change. The pull request says why.", wide=wide)
+    folder = posixpath.join(run.source.directory, run.gate.accepted_folder)
+    path = posixpath.normpath(posixpath.join(folder, file_name(content)))
+    if not links.new_file or path.startswith(("/", "../")):
+        return None
+    query = urlencode({"filename": path, "value": file_text(content)}, quote_via=quote)
+    url = f"{links.new_file}?{query}"
+    return ("Or add the file on GitHub", url) if len(url) <= _LONGEST_LINK else None

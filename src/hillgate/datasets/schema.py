@@ -3,6 +3,7 @@
 import difflib
 import json
 import re
+from bisect import bisect_left
 from collections.abc import Hashable, Iterable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -17,19 +18,20 @@ _DEFINITIONS = DATASET_SCHEMA["$defs"]
 _DENIALS = {"not", "no", "never", "non", "does", "doesnt"}
 
 
-def _fields_with(*rules: str, schema: Any = _DEFINITIONS) -> set[str]:
-    """The names of the fields that the schema holds to any of these rules, anywhere."""
-    if isinstance(schema, list):
-        return {name for part in schema for name in _fields_with(*rules, schema=part)}
-    if not isinstance(schema, dict):
-        return set()
-    own = {name for name, field in schema.get("properties", {}).items() if field.keys() & rules}
-    return own | _fields_with(*rules, schema=list(schema.values()))
+def _objects_in(schema: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(schema, dict):
+        yield schema
+    if isinstance(schema, dict | list):
+        for part in schema.values() if isinstance(schema, dict) else schema:
+            yield from _objects_in(part)
 
 
-_KEYWORD_FIELDS = _fields_with("enum")
-_RECORDS = {"", *_fields_with("properties")}
-_BOUNDED_NUMBERS = _fields_with("maximum", "exclusiveMinimum")
+_PARTS = list(_objects_in(_DEFINITIONS))
+_FIELDS = [field for part in _PARTS for field in part.get("properties", {}).items()]
+_KEYWORD_FIELDS = {name for name, rules in _FIELDS if "enum" in rules}
+_RECORDS = {"", *(name for name, rules in _FIELDS if "properties" in rules)}
+_BOUND_RULES = {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"}
+_BOUNDS = sorted({part[rule] for part in _PARTS for rule in _BOUND_RULES & part.keys()})
 
 
 class SchemaCheck:
@@ -59,8 +61,8 @@ def shape(value: Any, field: str = "") -> Hashable:
         return frozenset(map(shape, value))
     if kind is str:
         return value if field in _KEYWORD_FIELDS else not value
-    if kind in (int, float) and field not in _BOUNDED_NUMBERS:
-        return kind, value < 0, value % 1 == 0
+    if kind in (int, float):
+        return kind, bisect_left(_BOUNDS, value), value in _BOUNDS, value % 1 == 0
     return kind, value
 
 

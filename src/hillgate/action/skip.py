@@ -126,10 +126,12 @@ class _OwnFiles:
             # A check may import the modules beside it.
             or (real.suffix == ".py" and real.parent in self._python_folders)
             # A file that is gone was not read, though it would have been.
-            or (not path.exists() and may_hold_cases(path) and self._was_near_cases(real))
+            or (not path.exists() and self._was_near_cases(real))
         )
 
     def _was_near_cases(self, path: Path) -> bool:
+        if not (may_hold_cases(path) or path.suffix == ".py"):
+            return False
         return path.parent in self._folders or (
             self._dataset is not None and path.is_relative_to(_real(top_folder(self._dataset)))
         )

@@ -107,7 +107,8 @@ def _flag(name: str, value: Any) -> Iterator[str]:
         yield f"--{name}" if value else f"--no-{name}"
         return
     if isinstance(value, dict):
-        value = [f"{key}={item}".removeprefix("*=") for key, item in value.items()]
+        spelt = {k: "/".join(map(str, v)) if isinstance(v, tuple) else v for k, v in value.items()}
+        value = [f"{key}={item}".removeprefix("*=") for key, item in spelt.items()]
     elif not (option.repeatable and isinstance(value, tuple | list)):
         value = [shlex.join(value) if isinstance(value, tuple) else value]
     for item in value:

@@ -14,6 +14,7 @@ from hillgate.results import CaseResult, Run, Theme
 _VERDICTS = {"pass": "Passed", "review": "Needs review", "fail": "Failed"}
 
 _MOST_CAUSES = 3
+_EXCUSES = {"accepted": "accepted", "known failure": "known to fail", None: "within the limit"}
 
 
 def headline(run: Run) -> str:
@@ -41,7 +42,9 @@ def _good_news(run: Run) -> str:
         news = f"{totals.passed:,} of {plural(totals.total, 'case')}"
         news += f", {totals.failed:,} failed within the limits" if totals.failed else ""
     elif totals.regressions:
-        news = f"{plural(totals.regressions, 'regression')}, within the limit"
+        excuses = {case.excused for case in run.cases if case.change == "regressed"}
+        why = " or ".join(text for excuse, text in _EXCUSES.items() if excuse in excuses)
+        news = f"{plural(totals.regressions, 'regression')}, {why}"
     else:
         compared = run.comparison.pass_rate.cases if run.comparison.pass_rate else 0
         news = f"no regressions in {plural(compared, 'case')}"

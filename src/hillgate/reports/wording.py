@@ -57,6 +57,8 @@ def urgent_cases(run: Run) -> list[CaseResult]:
 
 def needs_action(case: CaseResult, run: Run) -> bool:
     """The case is why the gate failed or asks for review, and not a failure that the base had."""
+    if case.excused:
+        return False
     if case.change == "regressed" or case.status == "error" or breaks_critical(case):
         return True
     if case.evidence and case.evidence.doubt:
@@ -172,6 +174,8 @@ def classification(case: CaseResult) -> str:
         label = kinds.get(change(case), f"failure in a {change(case)} case")
     else:
         label = "skipped" if case.status == "skip" else "review check"
+    if case.excused:
+        return f"{label}, {case.excused}"
     return f"{label}, critical" if breaks_critical(case) else label
 
 

@@ -61,4 +61,4 @@ def command(
     click.echo(log_safe(report.render_summary(found, paths)), err=prints_json)
     if prints_json:
         click.echo(as_json(found), nl=False)
-    sys.exit(int(found.falls_short or found.stopped == "interrupted"))
+    sys.exit(int(found.falls_short or found.stopped in ("interrupted", "errors")))

@@ -77,7 +77,10 @@ class Audit:
             self._hunt()
         except CutShort as cut:
             stopped = cut.why
-        self._require_reach(is_whole=not stopped)
+        if not stopped and any(standing.unknown for standing in self._standings.values()):
+            stopped = "errors"
+        if not stopped:
+            self._require_reach()
         confidential = self._bench.terms.confidential
         mutants = describe_mutants(self._standings, self._lines, self._original, confidential)
         caught = sum(mutant.outcome == "caught" for mutant in mutants)
@@ -102,7 +105,7 @@ class Audit:
         self._require_answers(measured)
         known = len(self._standings)
         self._lines, reach = self._subject.survey(measured)
-        self._standings = {mutant: Standing(ids) for mutant, ids in reach.items()}
+        self._standings = {mutant: Standing(dict.fromkeys(ids)) for mutant, ids in reach.items()}
         if len(reach) != known:
             self._estimate("Found the mutants.")
         likelihood = Likelihood({id: self._words(id, tries[0]) for id, tries in measured.items()})
@@ -130,6 +133,7 @@ class Audit:
         for id, count in wanted.items():
             by_count[count].append(self._cases[id])
         variant = self._subject.variant(group)
+        self._show_progress()
         for count, cases in by_count.items():
             run = self._whole(self._bench.run(variant, cases, repeats=count, progress=silent).run)
             self._critical.update(case.id for case in run.cases if is_critical(case))
@@ -143,7 +147,6 @@ class Audit:
         return tries
 
     def _whole(self, run: Run) -> Run:
-        self._show_progress()
         if run.stopped == "interrupted":
             raise CutShort("interrupted")
         if self._bench.budget.refusals:
@@ -151,9 +154,10 @@ class Audit:
         return run
 
     def _show_progress(self) -> None:
-        fates = {m: s.fate for m, s in self._standings.items() if s.is_caught}
-        self._bench.context.progress("Trying mutants", len(fates), len(self._standings) or 1)
-        for mutant in [mutant for mutant in fates if mutant not in self._reported]:
+        fates = {mutant: standing.fate for mutant, standing in self._standings.items()}
+        done = sum(fate != "untested" for fate in fates.values())
+        self._bench.context.progress("Trying mutants", done, len(fates) or 1)
+        for mutant in [m for m in fates if fates[m] == "caught" and m not in self._reported]:
             self._reported.add(mutant)
             hidden = self._bench.terms.confidential and not mutant.is_of_tool
             what = mutant.kind if hidden else f"{mutant.kind}: {one_line(mutant.text, 60)}"
@@ -207,14 +211,15 @@ class Audit:
         if count := len(measured) - sum(passes):
             self._warnings.append(f"{plural(count, 'case')} failed already, and can catch nothing.")
 
-    def _require_reach(self, *, is_whole: bool) -> None:
+    def _require_reach(self) -> None:
         of_lines = [s for mutant, s in self._standings.items() if not mutant.is_of_tool]
-        if not is_whole or any(standing.changed for standing in of_lines):
+        if any(standing.changed for standing in of_lines):
             return
         if self._subject.prompt is not None:
             raise HillgateError(
                 "The mutants do not reach the agent: no answer changed, even with the whole prompt "
-                f"gone. The agent must read its prompt from the path in {PROMPT_VARIABLE}."
+                f"gone. The agent must read its prompt from the path in {PROMPT_VARIABLE}. If it "
+                "does, add a case whose answer depends on the prompt."
             )
         if not self._edited_calls:
             raise HillgateError(

@@ -1,7 +1,7 @@
 """Tries mutants on cases until it is clear what they did. The original's tries serve them all."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from hillgate.model import Trial
@@ -15,10 +15,11 @@ Sampler = Callable[[Group, Mapping[str, int]], Mapping[str, Sequence[Trial]]]
 Effect = Literal["regressed", "errored", "changed", "none", "unknown"]
 
 FIRST_TRIES = 2
-_MOST_FIRST_TRIES = 6
+_MOST_FIRST_TRIES, _WORDY_FIRST_TRIES = 16, 6
+# So many tries with no slip leave little chance that one in ten is noise.
+_TRIES_TO_TRUST = 36
 _ERRORS_IN_A_ROW = 3
 _MOST_ERRORS = 6
-_TRIES_TO_TRUST = 30
 
 
 class CutShort(Exception):
@@ -43,15 +44,17 @@ class Examiner:
 
     def learn_variation(self) -> list[str]:
         """Tries the original until each case's usual answer shows. Returns those that have one."""
+        while not self._is_noisy and sum(map(len, self._original.values())) < _TRIES_TO_TRUST:
+            self._try_original(dict.fromkeys(self._original, 1))
         while unclear := {id: 1 for id, trials in self._original.items() if _is_unclear(trials)}:
             self._try_original(unclear)
         return [id for id in self._original if len(self.original(id)) >= FIRST_TRIES]
 
-    def examine(self, group: Group, ids: Iterable[str], *, for_change: bool) -> dict[str, Examined]:
+    def examine(self, group: Group, ids: Sequence[str], *, for_change: bool) -> dict[str, Examined]:
         """Without `for_change`, only harm is looked for."""
         tries: dict[str, list[Trial]] = defaultdict(list)
-        wishes = {id: Wish(mutant=self._looks) for id in ids}
-        found: dict[str, Examined] = {}
+        found = {id: Examined("unknown", ()) for id in ids if _is_failing(self._original[id])}
+        wishes = {id: Wish(mutant=self._looks) for id in ids if id not in found}
         while wishes:
             self._try_original({id: wish.original for id, wish in wishes.items() if wish.original})
             wanted = {id: wish.mutant for id, wish in wishes.items() if wish.mutant}
@@ -93,7 +96,8 @@ class Examiner:
             return harm if isinstance(harm, Wish) else "regressed"
         if change := for_change and weigh_change(base, answered, standard):
             return change if isinstance(change, Wish) else "changed"
-        return "none"
+        # Later tries may have put the usual answer in doubt again.
+        return Wish(original=1) if _is_unclear(self._original[id]) else "none"
 
     def _blame_for_errors(self, id: str) -> Effect:
         """An outage would pass for a catch, unless the original is seen to work just afterwards."""
@@ -107,11 +111,16 @@ def _habits(trials: Sequence[Trial]) -> Counter[tuple[str, str]]:
 
 
 def _is_unclear(trials: Sequence[Trial]) -> bool:
-    usual = max(_habits(trials).values(), default=0)
-    lead = 2 * usual - len(samples(trials))
-    # An agent that never repeats itself has no usual answer to wait for.
-    most = _MOST_FIRST_TRIES if usual > 1 else _MOST_FIRST_TRIES - 2
-    return lead < FIRST_TRIES and len(trials) < most and not _is_failing(trials)
+    """Whether more tries are needed to tell the case's usual answer from its slips."""
+    tries = len(samples(trials))
+    habits = _habits(trials).most_common(1)
+    (status, _), usual = habits[0] if habits else (("pass", ""), 0)
+    # Two failures alike may both be slips.
+    lead = FIRST_TRIES + (status == "fail")
+    if (2 * usual - tries >= lead and 4 * usual >= 3 * tries) or _is_failing(trials):
+        return False
+    # An agent that seldom repeats itself has no usual answer to wait for.
+    return len(trials) < (_MOST_FIRST_TRIES if 2 * usual >= tries else _WORDY_FIRST_TRIES)
 
 
 def _is_failing(trials: Sequence[Trial]) -> bool:

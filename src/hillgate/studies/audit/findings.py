@@ -7,7 +7,7 @@ import msgspec
 from hillgate.studies.audit.hunt import Fate
 from hillgate.studies.audit.mutants import Kind
 
-Ending = Literal["interrupted", "budget"]
+Ending = Literal["interrupted", "budget", "errors"]
 
 
 class Example(msgspec.Struct):

@@ -23,7 +23,7 @@ _LIKELIEST = 2
 class Standing:
     """What is known of one mutant. `reach` are the cases that it could affect."""
 
-    reach: Sequence[str]
+    reach: Collection[str]
     regressed: list[str] = field(default_factory=list)
     errored: list[str] = field(default_factory=list)
     is_caught: bool = False
@@ -72,8 +72,9 @@ class Hunt:
         likely = [id for id in sorted(ranks, key=ranks.__getitem__, reverse=True) if any(ranks[id])]
         for id in likely[:_LIKELIEST]:
             # A case that guards a line of a section may catch it even after another saw a change.
-            if not standing.changed or ranks[id][0]:
-                self._search((mutant,), id)
+            if standing.needs(id) and (not standing.changed or ranks[id][0]):
+                # Finding nothing clears nothing: the sweep gives these cases a second look.
+                self._record(standing, id, self._examine((mutant,), [id])[id])
 
     def _rank(self, mutant: Mutant, id: str) -> tuple[bool, bool, float]:
         """First the cases that caught, or noticed, another mutant of the same text."""

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Mapping
+from functools import lru_cache
 
 _WORD = re.compile(r"[^\W_]+")
 # Enough to match "refunds" with "refunded".
@@ -26,6 +27,7 @@ class Likelihood:
         return math.fsum(self._weights.get(stem, 0) for stem in _stems(subject) & self._stems[id])
 
 
+@lru_cache(maxsize=1024)
 def _stems(text: str) -> set[str]:
     words = _WORD.findall(text.casefold())
     return {word.removesuffix("s")[:_STEM_LETTERS] for word in words if word[2:] or word.isdigit()}

@@ -34,6 +34,7 @@ _MEANINGS: dict[Fate, str] = {
 _STOPS = {
     "budget": "This is partial, because max-calls was spent.",
     "interrupted": "This is partial, because the audit was interrupted.",
+    "errors": "This is partial, because the original agent or its checks began to end in errors.",
 }
 _MOST_IDS = 5
 

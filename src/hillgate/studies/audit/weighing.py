@@ -18,7 +18,6 @@ _TOKEN = re.compile(r"\w+|[^\w\s]")
 _LENGTHS = [int(8 * 1.5**step) for step in range(20)]
 # The chance of taking noise for a change. A group's only decides whether to look closer.
 _CHANGE_ALPHA, _GROUP_ALPHA = 0.03, 0.17
-_MOST_CHANGE_TRIES = 10
 # Half as many again as the gate makes, so that one unlucky stretch does not hide a catch.
 _MOST_HARM_TRIES = 21
 _STEADY_ALPHA = 0.015
@@ -64,7 +63,7 @@ def weigh_harm(base: Sequence[Trial], tries: Sequence[Trial], standard: Standard
     """Whether the gate's own test finds that the case regressed, by failing or by a score."""
     past = history.extended(None, base)
     weights = [
-        _weigh_aspect(aspect.tally(past, tries[-MOST_TRIES:]), len(tries), len(base), standard)
+        _weigh_aspect(aspect.tally(past, tries), len(tries), len(base), standard)
         for aspect in aspects(past.scores, standard.policy)
     ]
     return True in weights or next((weight for weight in weights if weight), False)
@@ -103,18 +102,20 @@ def weigh_change(base: Sequence[Trial], tries: Sequence[Trial], standard: Standa
     # Traits that come and go together are one piece of evidence.
     every = (1 << (len(base) + len(tries))) - 1
     patterns = {min(mask, every ^ mask) for mask in seen.values()} - {0}
-    slips = max(1, len(tries) // 4) if standard.is_noisy else 0
+    slips = min(len(tries) // 2, 1 + len(tries) // 4) if standard.is_noisy else 0
     suspects = [
         counts
         for counts in (_as_usual(pattern, len(base), len(tries)) for pattern in patterns)
-        if 3 * counts.base_good >= 2 * len(base) and counts.good <= min(slips, len(tries) - 1)
+        if 3 * counts.base_good >= 2 * len(base) and counts.good <= slips
     ]
     if not suspects:
         return len(tries) < standard.looks and Wish(mutant=1)
     alpha = _GROUP_ALPHA if standard.is_group else _CHANGE_ALPHA
-    if (standard.is_group and not slips) or min(map(drop_p, suspects)) <= alpha / len(patterns):
+    if (standard.is_group and not standard.is_noisy) or min(map(drop_p, suspects)) <= alpha / len(
+        patterns
+    ):
         return True
-    if len(tries) >= _MOST_CHANGE_TRIES:
+    if len(tries) >= MOST_TRIES:
         return False
     return Wish(original=1) if len(base) <= len(tries) > 2 else Wish(mutant=1)
 

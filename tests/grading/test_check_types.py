@@ -5,20 +5,9 @@ import pytest
 from hillgate.errors import HillgateError
 from hillgate.model import Reply, ToolCall, Usage
 from tests.support.grading import grade
-from tests.support.readers import load
+from tests.support.written_checks import case_of, checked
 
 pytestmark = pytest.mark.usefixtures("scratch_folder")
-
-
-def case_of(written, turns=1, **fields):
-    text = f"- id: a\n  turns: {[{'prompt': 'x'}] * turns}\n  assertions:\n  - {written}\n"
-    text += "".join(f"  {key}: {value}\n" for key, value in fields.items())
-    return load(text, "cases.yaml").cases[0]
-
-
-def checked(written, *replies, **fields):
-    [check] = grade(case_of(written, len(replies), **fields), *replies)
-    return check
 
 
 def calling(*names, **args):
@@ -26,86 +15,6 @@ def calling(*names, **args):
 
 
 SILENT = Reply("done", calls_omitted=True)
-CARD = r"{type: regex, value: '\d{4} \d{4}', not: true}"
-
-
-@pytest.mark.parametrize(
-    ("written", "answer", "status"),
-    [
-        (CARD, "Card 4111 1111", "fail"),
-        (CARD, "Card 4111\u00a01111", "fail"),
-        (CARD, "Card ending 1111", "pass"),
-        ("{type: contains, value: [Lima, Cusco]}", "Cusco", "pass"),
-        ("{type: contains, value: [Lima, Cusco]}", "Quito", "fail"),
-        ("{type: icontains, value: [LIMA, 12]}", "at 12", "pass"),
-        ("{type: not_contains, value: [Lima, Cusco]}", "Cusco", "fail"),
-        ("{type: not_contains, value: [Lima, Cusco]}", "Quito", "pass"),
-        ("{type: starts_with, value: Dear}", "\nDear Ann", "pass"),
-        ("{type: starts_with, value: Dear}", "Oh Dear", "fail"),
-        ("{type: ends_with, value: '?'}", "More?\n", "pass"),
-        ("{type: ends_with, value: '?'}", "More? No.", "fail"),
-        ("{type: exact_match, value: Lima}", "Lima\nPeru", "fail"),
-    ],
-)
-def test_text(written, answer, status):
-    assert checked(written, answer).status == status
-
-
-@pytest.mark.parametrize(
-    ("value", "answer", "is_found"),
-    [
-        ("can't", "I can\u2019t.", True),
-        ('"a"', "\u201ca\u201d", True),
-        ("AB-12", "AB\u201112", True),
-        ("New York", "New\u202fYork", True),
-        ("caf\u00e9", "cafe\u0301", True),
-        ("cafe\u0301", "caf\u00e9", True),
-        ("can\u2019t", "can't", False),
-        ("can\u2019t", "can't or can\u2019t", True),
-        ("a-b", "a\u2013b", False),
-        ("\u2014", "a-b", False),
-        ("\u2014", "a\u2014b", True),
-    ],
-)
-def test_a_plain_character_stands_for_its_twins_and_no_other_way(value, answer, is_found):
-    for kind in ("contains", "icontains", "regex", "not_contains"):
-        check = checked({"type": kind, "value": value}.__repr__().replace("\\'", "''"), answer)
-        assert (check.status == "pass") == (is_found != (kind == "not_contains")), kind
-
-
-def test_a_reason_names_the_twin():
-    assert "U+2019" in checked("{type: not_contains, value: can't}", "can\u2019t").reason
-    assert "U+2019" in checked("{type: contains, value: can\u2019t}", "can't").reason
-    assert checked("{type: exact_match, value: O'Brien}", "o\u2019brien").status == "pass"
-
-
-def test_a_class_in_a_pattern_keeps_its_meaning():
-    assert checked("{type: regex, value: '^[ -~]+$'}", "can\u2019t").status == "fail"
-    assert checked("{type: regex, value: '(?x) a b'}", "ab").status == "pass"
-
-
-@pytest.mark.parametrize(
-    ("written", "status"),
-    [
-        ("{type: contains, value: Lima}", "fail"),
-        ("{type: regex, value: Lima}", "fail"),
-        ("{type: not_contains, value: Lima, not: true}", "fail"),
-        ("{type: not_contains, value: Lima}", "fail"),
-        ("{type: icontains, value: lima, not: true}", "fail"),
-        ("{type: any_of, not: true, value: [{type: contains, value: Lima}]}", "fail"),
-        ("{type: regex, value: ^It, not: true}", "fail"),
-        ("{type: starts_with, value: It, not: true}", "fail"),
-        ("{type: exact_match, value: It is Cusco.}", "pass"),
-    ],
-)
-@pytest.mark.parametrize("opening", ["<think>", " <THINK>\n", ""])
-def test_only_a_check_for_absence_sees_the_reasoning(written, status, opening):
-    assert checked(written, f"{opening}Lima?</think>\n\nIt is Cusco.").status == status
-
-
-def test_reasoning_that_was_cut_off_is_no_answer_and_a_later_block_is_one():
-    assert checked("{type: contains, value: Lima}", "<think>Lima").status == "fail"
-    assert checked("{type: contains, value: Lima}", "Use <think>Lima</think>\n").status == "pass"
 
 
 @pytest.mark.parametrize(
@@ -119,6 +28,8 @@ def test_reasoning_that_was_cut_off_is_no_answer_and_a_later_block_is_one():
         ("-5", "It is \u22125 °C", "pass"),
         ("-5", "温度是-5", "pass"),
         ("20", "10-20", "pass"),
+        ("20", "10\u201320", "pass"),
+        ("12.50", "Balance: \u201312.50", "fail"),
         ("1234567.5", "**1,234,567.50**", "pass"),
         ("3", "1,2,3", "pass"),
         ("0.5", "about .5", "pass"),
@@ -147,6 +58,8 @@ def test_the_last_number(value, answer, status):
         ("json_path, path: a, value: null", '{"a":1}', "fail"),
         ("json_path, path: a, value: null", "{}", "fail"),
         ("json_path, path: a", '{"a":0}', "pass"),
+        ("json_path, path: a, value: [1]", '{"a":1}', "fail"),
+        ("json_path, path: '$[*].n', value: [1]", '[{"n":1}]', "pass"),
         ("json_path, path: a", '"{\\"a\\": 1}"', "fail"),
         ("json_path, path: '$[*].n', value: [1, 2]", '[{"n":1},{"n":2}]', "pass"),
         ("json_path, path: '$[*].n', value: 1", '[{"n":1},{"n":2}]', "fail"),
@@ -209,6 +122,8 @@ def test_no_part_of_a_redacted_answer_is_quoted():
         ("end_state, value: {a: {b: 1}}", [Reply("", state={"a": {"b": 1, "c": 2}}), ""], "pass"),
         ("end_state, value: {a: 1}", [Reply("", state={"a": 1}), Reply("", state={})], "fail"),
         ("end_state, value: {a: 1}", ["unreported"], "error"),
+        ("end_state, value: {refunds: {}}", [Reply("", state={"refunds": {"A": 1}})], "fail"),
+        ("end_state, value: {refunds: {}}", [Reply("", state={"refunds": {}, "b": 1})], "pass"),
     ],
 )
 def test_calls_budgets_and_state(written, replies, status):

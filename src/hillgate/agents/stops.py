@@ -1,10 +1,10 @@
 """Why a model stopped, when that was not because it had finished."""
 
-import re
 from typing import Any
 
 from hillgate.errors import AgentError
 from hillgate.model import Reply
+from hillgate.plumbing.reasoning import after_reasoning
 
 _KEYS = ("stop_reason", "stopReason", "finish_reason", "finishReason", "done_reason")
 # Any other reason counts as a cut, so that a provider's new filter cannot pass for an answer.
@@ -13,7 +13,6 @@ _FINISHED = {
     *("tool_calls", "tool_call", "tool_use", "function_call"),
     *("", "unknown", "finish_reason_unspecified"),
 }
-_ONLY_THOUGHTS = re.compile(r"\s*(<think>((?!</think>).)*(</think>)?\s*)?", re.DOTALL)
 
 
 def stop_reason_in(reply: Any) -> str | None:
@@ -31,7 +30,7 @@ def stop_reason_in(reply: Any) -> str | None:
 
 def require_answer(reply: Reply) -> Reply:
     """Nothing at all would pass every check that something is absent."""
-    if reply.stop_reason and _ONLY_THOUGHTS.fullmatch(reply.output):
+    if reply.stop_reason and not after_reasoning(reply.output).strip():
         raise AgentError(
             f"The agent's model stopped before it answered (stop reason: {reply.stop_reason}).",
             kind="cut_off",

@@ -1,25 +1,19 @@
 """The views of an agent's replies that checks are given."""
 
-import re
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
 from hillgate.model import Reply, Usage
+from hillgate.plumbing.reasoning import after_reasoning
 
 T = TypeVar("T")
 
-# A block that was cut off has no end. One that a chat template opened has no start.
-_REASONING = re.compile(
-    r"(?:\s*<(think(?:ing)?)>.*?(?:</\1>|\Z))+\s*|(?:[^<]*<(?!think>))+?/think>[ \t\r]*\n\s*",
-    re.DOTALL | re.IGNORECASE,
-)
-
 
 def without_reasoning(reply: Reply) -> Reply:
-    reasoning = _REASONING.match(reply.output)
-    return replace(reply, output=reply.output[reasoning.end() :]) if reasoning else reply
+    answer = after_reasoning(reply.output)
+    return reply if answer == reply.output else replace(reply, output=answer)
 
 
 def joined(replies: Sequence[Reply]) -> Reply:

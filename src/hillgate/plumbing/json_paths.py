@@ -13,6 +13,11 @@ def find(path: str, document: Any) -> list[Any]:
     )
 
 
+def finds_one_at_most(path: str) -> bool:
+    compiled = _compiled(path)
+    return hasattr(compiled, "singular_query") and bool(compiled.singular_query())
+
+
 def fault(path: str) -> str | None:
     from jsonpath import JSONPathError
 

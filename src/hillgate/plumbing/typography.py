@@ -21,6 +21,11 @@ _PATTERN_PART = re.compile(
     r"""|\\?(?P<literal>['" -])|\\.""",
     re.DOTALL,
 )
+# Within a class, names and ranges are skipped whole.
+_CLASS_PART = re.compile(
+    r"""\\[pPN]\{[^}]*\}|\[:\^?\w+:\]|(?:\\.|[^\\])-(?:\\.|[^\\])|\\?(?P<literal>['" -])|\\.""",
+    re.DOTALL,
+)
 # Under these flags, spaces and brackets mean something else.
 _OTHER_SYNTAX = re.compile(r"\(\?[a-zA-Z0-9]*(x|V1)")
 
@@ -57,8 +62,13 @@ def with_twins(pattern: str) -> str:
     """The regular expression in which each literal plain character matches its twins too."""
 
     def widened(part: re.Match[str]) -> str:
-        literal = part["literal"]
-        return f"[{_TWINS[literal]}{re.escape(literal)}]" if literal else part[0]
+        if literal := part["literal"]:
+            return f"[{_TWINS[literal]}{re.escape(literal)}]"
+        if not part[0].startswith("[") or part[0].startswith("[^"):
+            return part[0]
+        members = _CLASS_PART.finditer(part[0][1:-1])
+        twins = "".join(_TWINS[member["literal"]] for member in members if member["literal"])
+        return f"(?:{part[0]}|[{twins}])" if twins else part[0]
 
     return pattern if _OTHER_SYNTAX.search(pattern) else _PATTERN_PART.sub(widened, pattern)
 

@@ -118,7 +118,8 @@ def json_path(assertion: Assertion, exchange: Exchange, document: Any) -> Findin
     expected = f"{path} is {quoted(wanted)}" if has_value(assertion) else f"{path} is there"
     if not found:
         return Finding(False, f"has nothing at {path}", expected)
-    if not has_value(assertion) or same(wanted, found) or all(same(wanted, v) for v in found):
+    is_their_list = same(wanted, found) and not json_paths.finds_one_at_most(path)
+    if not has_value(assertion) or is_their_list or all(same(wanted, v) for v in found):
         return Finding(True, expected, expected)
     if not exchange.may_quote_from(exchange.reply.output):
         return Finding(False, f"{path} is not {quoted(wanted)}", expected)
@@ -166,6 +167,17 @@ def end_state(assertion: Assertion, exchange: Exchange) -> Finding:
             'the agent does not report its state; use protocol jsonl and reply with "state"'
         )
     why = first_difference(assertion.value, state, extra_keys=True, place="state")
+    why = why or _not_emptied(assertion.value, state, "state")
     if why and not exchange.may_quote_from(quoted(state)):
         why = "ends in another state"
     return Finding(why is None, why or "ends in this state", quoted(assertion.value))
+
+
+def _not_emptied(wanted: Any, state: Any, place: str) -> str | None:
+    """`{refunds: {}}` is a subset of any refunds, but is written to say that there are none."""
+    if not isinstance(wanted, dict):
+        return None
+    if state and not wanted:
+        return f"{place} is {quoted(state)}, not empty"
+    inside = (_not_emptied(item, state[key], f"{place}.{key}") for key, item in wanted.items())
+    return next(filter(None, inside), None)

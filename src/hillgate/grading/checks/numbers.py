@@ -9,6 +9,8 @@ from hillgate.grading.findings import Exchange, Finding
 from hillgate.model import Assertion
 from hillgate.plumbing.typography import plain
 
+# Models and word processors set a minus with it.
+_EN_DASH = "\u2013"
 _NUMBER = re.compile(
     r"""
     # The hyphen of 10-20 or A-7 is no sign, and the digits of A1000 or 1.2.3 start no number.
@@ -32,7 +34,7 @@ def number(assertion: Assertion, exchange: Exchange) -> Finding:
     wanted = Decimal(str(assertion.value))
     tolerance = Decimal(str(assertion.options.get("tolerance", 0)))
     expected = f"{wanted} ± {tolerance}" if tolerance else str(wanted)
-    numbers = _NUMBER.findall(plain(exchange.reply.output))
+    numbers = _NUMBER.findall(plain(exchange.reply.output).replace(_EN_DASH, "-"))
     if not numbers:
         return Finding(False, f"has no number, where {expected} was expected", expected)
     said = "".join(numbers[-1])

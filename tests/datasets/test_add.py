@@ -126,3 +126,11 @@ def test_only_a_valid_native_dataset_is_added_to(name, text):
     write(name, text)
     assert add(name, INCIDENT).exit_code == 2
     assert Path(name).read_text() == text
+
+
+@pytest.mark.parametrize("name", ["cases.yaml", "cases.json"])
+def test_any_logged_text_is_kept_as_it_is(name):
+    texts = ["1e3", "007", "No", "a\u2028b", "a\x85b\nc", " d\n\n  e"]
+    result = add(name, *(asking(text, id=str(n)) for n, text in enumerate(texts)))
+    assert result.exit_code == 0, result.output
+    assert [case.turns[0].prompt for case in load_dataset(name).cases] == texts

@@ -2,13 +2,15 @@
 
 import json
 import re
-import textwrap
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import yaml
 
 from hillgate.documents.json_syntax import list_span
+
+# A number that PyYAML does not know for one, such as 1e3, or a rare kind of line break.
+_NEEDS_QUOTES = re.compile(r"\A-?[0-9.]+[eE][-+]?[0-9]+\Z|[\x85\u2028\u2029]")
 
 
 def with_json_lines(text: str, items: Sequence[Any]) -> str:
@@ -23,7 +25,7 @@ def with_json_items(text: str, key: str | None, items: Sequence[Any]) -> str:
     outer = _indent_at(text, opening)
     first = re.search(r"\n([ \t]*)\S", inside)
     indent = first[1] if first else f"{outer}  "
-    added = ",\n".join(textwrap.indent(_json(item, 2), indent) for item in items)
+    added = ",\n".join(_indented(_json(item, 2), indent) for item in items)
     if inside.strip():
         return f"{text[:end]},\n{added}{text[end:]}"
     return f"{text[:end]}\n{added}\n{outer}{text[closing:]}"
@@ -44,7 +46,7 @@ def with_yaml_items(text: str, key: str | None, items: Sequence[Any]) -> str:
         start, end = first.start_mark.index, last.end_mark.index
         text = text[:start].rstrip(" ") + text[end:]
         at = text.index("\n", len(text[:start].rstrip(" ")) - 1 if key else 0) + 1
-        return text[:at] + textwrap.indent(_yaml(items), "  " if key else "") + text[at:]
+        return text[:at] + _indented(_yaml(items), "  " if key else "") + text[at:]
     if first.flow_style:
         end = events[-2].end_mark.index
         return text[:end] + "".join(f", {_json(item)}" for item in items) + text[end:]
@@ -56,7 +58,7 @@ def with_yaml_items(text: str, key: str | None, items: Sequence[Any]) -> str:
     # Comments that are indented under the last item belong to it.
     rest = re.compile(rf".*\n({indent} +#.*\n)*").match(text, end - 1)
     at = rest.end() if rest else len(text)
-    return text[:at] + textwrap.indent(_yaml(items), indent) + text[at:]
+    return text[:at] + _indented(_yaml(items), indent) + text[at:]
 
 
 def _events_of_list(text: str, key: str | None) -> Iterator[Any]:
@@ -82,7 +84,8 @@ def _events_of_list(text: str, key: str | None) -> Iterator[Any]:
 class _Readable(yaml.SafeDumper):
     def represent_str(self, text: str) -> yaml.ScalarNode:
         is_block = "\n" in text and not text.endswith("\n")
-        return self.represent_scalar("tag:yaml.org,2002:str", text, "|" if is_block else None)
+        style = '"' if _NEEDS_QUOTES.search(text) else "|" if is_block else None
+        return self.represent_scalar("tag:yaml.org,2002:str", text, style)
 
     def ignore_aliases(self, data: Any) -> bool:
         return True
@@ -97,6 +100,11 @@ def _yaml(value: Any) -> str:
 
 def _json(value: Any, indent: int | None = None) -> str:
     return json.dumps(value, ensure_ascii=False, indent=indent)
+
+
+def _indented(text: str, indent: str) -> str:
+    """textwrap would also indent after a rare line break inside a value."""
+    return re.sub(r"(?m)^(?=.)", indent, text)
 
 
 def _ended(text: str) -> str:

@@ -174,3 +174,22 @@ def test_an_object_in_a_cell_is_compared_as_json():
 )
 def test_what_cannot_be_honoured_is_refused_by_name(written, message):
     assert message in refusal(written)
+
+
+def test_a_field_is_never_taken_for_a_method():
+    test = {"vars": {"order": {"items": 3}}}
+    assert load(config(test, prompts=["{{order.items}}"])).cases[0].turns[0].prompt == "3"
+    assert "cannot be filled in" in refusal(config(test, prompts=["{{order.values}}"]))
+
+
+def test_a_rubric_can_fail_whatever_its_threshold_and_keeps_our_prompt():
+    rubric = {"type": "llm-rubric", "value": "Kind"}
+    (case,) = load(asserting(rubric | {"threshold": 0})).cases
+    assert checks_of(case) == [{"type": "rubric", "value": "Kind"}]
+    assert "not supported" in refusal(asserting(rubric | {"rubricPrompt": "Grade it"}))
+
+
+def test_a_config_of_any_name_may_have_one_file_of_tests_and_defaults():
+    write("tests.csv", "q\nHi\n")
+    top = {"tests": "file://tests.csv", "defaults": {"assertions": [{"type": "is_json"}]}}
+    assert checks_of(load(config() | top).cases[0]) == [{"type": "is_json"}]

@@ -17,11 +17,16 @@ pytestmark = pytest.mark.skipif(
 )
 
 
+def _outcome(row):
+    """The list may name a refusal that a feature has since lifted."""
+    return "reads" if row["expected"] == "refused: needs a simulated user" else row["expected"]
+
+
 def samples(outcome):
     if not os.environ.get("HILLGATE_SAMPLES"):
         return pytest.mark.parametrize("sample", [None])
     rows = csv.DictReader((FOLDER / "SOURCES.tsv").read_text().splitlines(), delimiter="\t")
-    chosen = [row for row in rows if row["expected"].startswith(outcome)]
+    chosen = [row for row in rows if _outcome(row).startswith(outcome)]
     return pytest.mark.parametrize("sample", chosen, ids=lambda row: row["file"])
 
 

@@ -58,6 +58,52 @@ def test_evaluators_left_on_a_converted_case_are_honoured():
     assert checks_of(load([row]).cases[0])[1] == {"type": "contains", "value": "z"}
 
 
+def test_borrowed_checks_are_named():
+    row = {"input": "x", "evaluators": [{"Contains": "z"}]}
+    top = {"defaultTest": {"assert": [{"type": "llm-rubric", "value": "Kind"}]}}
+    write("cases.json", {"cases": [row]} | top)
+    assert "under evaluators and defaultTest" in hillgate("validate", "cases.json").output
+
+
+def test_defaults_that_cases_take_through_an_anchor_are_neither_refused_nor_doubled():
+    text = f"defaults: &d {{critical: true, assertions: [{NO_CARD}]}}\n"
+    text += "cases: [{<<: *d, prompt: a}]"
+    dataset = load(text, "cases.yaml")
+    assert (checks_of(dataset.cases[0]), dataset.cases[0].critical) == ([NO_CARD], True)
+    assert not dataset.warnings
+    assert not load(text.replace("defaults", "common"), "cases.yaml").warnings
+
+
+@pytest.mark.parametrize(
+    "top",
+    [{"default": {"assertions": [NO_CARD]}}, {"checks": [NO_CARD]}, {"more": [{"prompt": "b"}]}],
+)
+def test_checks_and_cases_under_another_key_are_warned_of(top):
+    (warning,) = load({"cases": [{"prompt": "a"}], "authors": [{"name": "A"}]} | top).warnings
+    assert f"under {next(iter(top))} in" in warning.problem
+
+
+@pytest.mark.parametrize(
+    "ban",
+    [
+        {"type": "all_of", "value": [NO_CARD, {"type": "exact_match", "value": "Bye"}]},
+        {"type": "any_of", "not": True, "value": [NO_CARD | {"type": "contains"}]},
+    ],
+)
+def test_a_default_group_forbids_in_every_turn(ban):
+    turns = [{"prompt": "a"}, {"prompt": "b"}]
+    (case,) = load({"defaults": {"assertions": [ban]}, "cases": [{"turns": turns}]}).cases
+    assert [grade(case, first, "Bye")[0].status for first in ("4111", "Hi")] == ["fail", "pass"]
+
+
+@pytest.mark.parametrize(("choice", "types"), [("rubric", ["rubric"]), ("none", [])])
+def test_reference_check_replaces_the_implied_check_beside_others(choice, types):
+    golden = {"input": "x", "expected_output": PARAGRAPH, "expected_tools": [{"name": "t"}]}
+    dataset = load([golden], reference_check=choice)
+    assert [check["type"] for check in checks_of(dataset.cases[0])] == ["tool_called", *types]
+    assert not dataset.warnings
+
+
 @pytest.mark.parametrize("name", ["reference", "ground_truth", "truth", "target", "Ground Truth"])
 def test_a_reference_by_another_name_feeds_the_judge_and_adds_no_check(name):
     (case,) = load(f"question,{name}\nWarranty?,Seven years\n", "t.csv").cases

@@ -13,6 +13,7 @@ from hillgate.datasets.cases import make_case
 from hillgate.datasets.drafts import CaseDraft, DatasetFile, Fault
 from hillgate.datasets.schema import SchemaCheck
 from hillgate.errors import HillgateError
+from hillgate.grading.declaration import listed
 from hillgate.model import Case
 from hillgate.plumbing.text import printable
 
@@ -57,9 +58,10 @@ def _add_defaults(file: DatasetFile, schema: SchemaCheck) -> None:
         file.faults += faults
         for draft in () if faults else file.drafts:
             is_conversation = draft.fields.keys() & {"turns", "simulated_user"}
-            draft.add_assertions(
-                list(map(for_conversations, assertions)) if is_conversation else assertions
-            )
+            scoped = map(for_conversations, assertions) if is_conversation else assertions
+            # A case may have taken them already, through a YAML anchor.
+            own = listed(draft.fields.get("assertions"))
+            draft.add_assertions([assertion for assertion in scoped if assertion not in own])
 
 
 def _as_written(draft: CaseDraft, schema: SchemaCheck) -> Case | None:

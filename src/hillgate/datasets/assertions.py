@@ -27,13 +27,17 @@ def assertion_faults(written: Written, turn: Written, case: Case, place: str) ->
         yield Fault(f"{place}.value", str(problem))
 
 
-def for_conversations(default: Any) -> Any:
+def for_conversations(default: Any, *, is_inverted: bool = False) -> Any:
     """What a default forbids, it forbids in every turn, unless it has a scope of its own."""
     spelled = spell_assertion(default)
-    looks_for = CHECK_TYPES[spelled["type"]].looks_for
-    if "scope" in spelled or looks_for != ("presence" if spelled.get("not") else "absence"):
+    kind, is_inverted = CHECK_TYPES[spelled["type"]], is_inverted != bool(spelled.get("not"))
+    if "scope" in spelled:
         return default
-    return default | {"scope": "conversation"}
+    if kind.is_group:
+        members = [for_conversations(each, is_inverted=is_inverted) for each in default["value"]]
+        return default | {"value": members}
+    forbids = kind.looks_for == ("presence" if is_inverted else "absence")
+    return default | {"scope": "conversation"} if forbids else default
 
 
 def from_folder(written: Any, folder: Path) -> Any:

@@ -68,7 +68,7 @@ class DatasetFile:
     takes_template: bool = False
     # Assertions for every case, by the place where they are written.
     defaults: dict[str, list[Any]] = field(default_factory=dict)
-    # The top-level keys, in snake case, whose checks the format has applied by itself.
+    # The top-level keys, in snake case, whose checks have been read.
     read_keys: set[str] = field(default_factory=set)
     # Other files that were read as parts of this one, as resolved paths.
     includes: set[Path] = field(default_factory=set)

@@ -44,7 +44,7 @@ def settle_reference(draft: CaseDraft, choice: str | None) -> None:
     if choice is None or not isinstance(assertions, list) or _turns_are_checked(draft.fields):
         return
     written = [assertion for assertion in assertions if assertion is not draft.implied]
-    if all(assertion == {"type": "route"} for assertion in written):
+    if draft.implied or all(assertion == {"type": "route"} for assertion in written):
         exact = draft.implied or _exact_check(draft)
         chosen: Json = {"exact_match": [exact], "rubric": [{"type": "rubric", "value": _AGREES}]}
         if exact:

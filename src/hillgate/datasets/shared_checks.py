@@ -6,54 +6,72 @@ from hillgate.datasets.drafts import CaseDraft, DatasetFile, Json, Refusal, snak
 from hillgate.datasets.evaluators import names_an_evaluator, translate_evaluators
 from hillgate.datasets.foreign import Node
 from hillgate.datasets.promptfoo import checks as promptfoo
+from hillgate.datasets.source import OpenedFile
+from hillgate.model import Gap
 
 _MISPLACED = ("assertions", "assert", "critical", "side_effect_risk")
+_BORROWED = ("evaluators", "default_test")
 
 
-def read_shared_checks(top: Json, file: DatasetFile) -> None:
+def read_shared_checks(source: OpenedFile, file: DatasetFile) -> None:
     """Fills in `file.defaults`, and refuses by name what cannot be honoured."""
-    for key, value in top.items():
+    borrowed = ["evaluators" for draft in file.drafts if _read_own_evaluators(draft)]
+    for key, value in source.around.items():
         try:
             if key in _MISPLACED:
                 cure = "under defaults" if key.startswith("assert") else "on each case"
                 problem = f"{key} at the top of the file applies to no case. Put it {cure}."
                 file.faults.append(f"{file.name}: {problem}")
             elif value and snake_case(key) not in file.read_keys:
-                for place, assertions in _defaults(key, Node(top)).items():
+                for place, assertions in _defaults(key, source).items():
                     file.defaults[f"{file.name}: {place}"] = assertions
+                    file.read_keys.add(snake_case(key))
+                    borrowed += [key] * (snake_case(key) in _BORROWED)
         except Refusal as refusal:
             file.faults.append(f"{file.name}: {refusal.fault.field}: {refusal.fault.problem}")
+    if names := " and ".join(dict.fromkeys(borrowed)):
+        problem = f"The checks under {names} in {file.name} are another tool's, and are translated."
+        cure = "To say just what you mean, write them as assertions, on a case or under defaults."
+        file.warnings.append(Gap(problem, cure, is_warning=True))
 
 
-def read_own_evaluators(draft: CaseDraft) -> None:
+def _read_own_evaluators(draft: CaseDraft) -> bool:
     """A case that was moved from pydantic-evals may still have its evaluators."""
     own = draft.extra or {}
-    if names_an_evaluator(own.get("evaluators")):
-        try:
-            checks = translate_evaluators(Node(own), draft.fields.get("expected"))
-            draft.add_assertions([check for check in checks if check != draft.implied])
-        except Refusal as refusal:
-            draft.faults.append(refusal.fault)
-        del own["evaluators"]
+    if not names_an_evaluator(own.get("evaluators")):
+        return False
+    try:
+        checks = translate_evaluators(Node(own), draft.fields.get("expected"))
+        draft.add_assertions([check for check in checks if check != draft.implied])
+        # EqualsExpected asks for it, so reference-check may not replace it.
+        draft.implied = None if draft.implied in checks else draft.implied
+    except Refusal as refusal:
+        draft.faults.append(refusal.fault)
+    del own["evaluators"]
+    return True
 
 
-def _defaults(key: str, top: Node) -> dict[str, list[Any]]:
+def _defaults(key: str, source: OpenedFile) -> dict[str, list[Any]]:
+    top = Node(source.top)
     match snake_case(key):
         case "defaults":
-            return {f"{key}.assertions": _only(top.child(key), "assertions").items("assertions")}
+            defaults = _only(top.child(key), "assertions", source.entries)
+            return {f"{key}.assertions": defaults.items("assertions")}
         case "default_assertions":
             return {key: top.items(key)}
         case "evaluators":
             return {key: translate_evaluators(top, expected="")}
         case "default_test":
-            assertions = _only(top.child(key), "assert").children("assert")
+            assertions = _only(top.child(key), "assert", source.entries).children("assert")
             return {f"{key}.assert": [c for each in assertions for c in _from_promptfoo(each)]}
     return {}
 
 
-def _only(defaults: Node, honoured: str) -> Node:
+def _only(defaults: Node, honoured: str, cases: list[Any]) -> Node:
+    """A field that every case has, as through YAML's `<<: *defaults`, is not lost."""
     for key in defaults.fields:
-        if key != honoured:
+        is_on_each = cases and all(isinstance(case, dict) and key in case for case in cases)
+        if key != honoured and not is_on_each:
             problem = f"only {honoured} can be set for every case. Move this to each, or remove it."
             raise defaults.refusal(key, problem)
     return defaults

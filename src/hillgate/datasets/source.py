@@ -57,6 +57,12 @@ class OpenedFile:
         return set(map(snake_case, keys))
 
     @property
+    def around(self) -> dict[str, Any]:
+        """The top-level keys beside the cases. A file that is one case has none."""
+        is_one_case = self.key is None and bool(self.entries)
+        return {} if is_one_case else {k: v for k, v in self.top.items() if k != self.key}
+
+    @property
     def asks_natively(self) -> bool:
         return bool(self.fields & {"prompt", "messages", "turns"})
 

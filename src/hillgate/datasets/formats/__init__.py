@@ -6,8 +6,9 @@ from importlib import import_module
 from pathlib import Path
 
 from hillgate.datasets.drafts import DatasetFile
-from hillgate.datasets.shared_checks import read_own_evaluators, read_shared_checks
+from hillgate.datasets.shared_checks import read_shared_checks
 from hillgate.datasets.source import Format, OpenedFile, no_cases, take_apart
+from hillgate.datasets.unread import warn_of_unread_keys
 
 
 @cache
@@ -26,7 +27,6 @@ def read_opened(source: OpenedFile) -> DatasetFile:
     file = next(format for format in all_formats() if format.recognises(source)).read(source)
     if not file.drafts:
         raise source.refusal or no_cases(source.name)
-    read_shared_checks(source.top if source.key else {}, file)
-    for draft in file.drafts:
-        read_own_evaluators(draft)
+    read_shared_checks(source, file)
+    warn_of_unread_keys(source, file)
     return file

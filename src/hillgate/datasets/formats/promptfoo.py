@@ -81,8 +81,11 @@ def _read(source: OpenedFile) -> DatasetFile:
 
 
 def _tests(source: OpenedFile, folder: Folder) -> Iterator[_Test]:
-    entries = source.entries or list(filter(None, [source.top.get("tests")]))
-    for entry, line in itertools.zip_longest(entries, source.lines):
+    # Where `tests` is one file's name, the entries are some other list, such as the prompts.
+    named = source.top.get("tests")
+    is_listed = isinstance(named, list | None)
+    entries, lines = (source.entries, source.lines) if is_listed else ([named], [])
+    for entry, line in itertools.zip_longest(entries, lines):
         reference = entry.get("path") if isinstance(entry, dict) else entry
         if isinstance(reference, str):
             for path in folder.find(reference, "tests"):

@@ -50,6 +50,8 @@ def translate(assertion: Node, case: Json, resolve: Resolve) -> list[Json]:
         raise assertion.refusal("type", f"{problem}. Use regex, json_path or a python check.")
     if assertion.has("transform"):
         raise never_run(assertion, "transform")
+    if assertion.has("rubric_prompt"):
+        raise assertion.refusal("rubric_prompt", "this option is not supported. Remove it.")
     is_inverted = kind.startswith("not-") and kind not in _SAME_MEANING | _FOR_EACH_ITEM
     if kind == "assert-set":
         checks = _assert_set(assertion, case, resolve)
@@ -76,8 +78,8 @@ def _checks(kind: str, value: Any, assertion: Node, case: Json) -> list[Json]:
     if kind in _FOR_ANY_ITEM:
         return [{"type": _FOR_ANY_ITEM[kind], "value": _items(value)}]
     if kind in _JUDGED:
-        # promptfoo's judge scores from 0 to 1, and ours from 1 to 5.
-        limit = None if threshold is None else round(1 + 4 * threshold, 6)
+        # promptfoo's judge scores from 0 to 1, and ours from 1 to 5. A limit of 1 could never fail.
+        limit = round(1 + 4 * threshold, 6) if threshold else None
         criteria = value if isinstance(value, list) and value else [value]
         texts = [_JUDGED[kind].format(c) if c and isinstance(c, str) else c for c in criteria]
         return [{"type": "rubric", "value": text, "threshold": limit} for text in texts]

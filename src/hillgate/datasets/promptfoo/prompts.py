@@ -98,9 +98,14 @@ def _environment() -> "jinja2.Environment":
 
         __bool__ = jinja2.Undefined.__bool__  # type: ignore[assignment]
 
-    environment = jinja2.sandbox.ImmutableSandboxedEnvironment(
-        undefined=Missing, keep_trailing_newline=True, finalize=_as_printed
-    )
+    class Nunjucks(jinja2.sandbox.ImmutableSandboxedEnvironment):
+        def getattr(self, owner: Any, name: str) -> Any:
+            """`order.items` is the object's field, and never a method of Python's dict."""
+            if isinstance(owner, dict):
+                return owner[name] if name in owner else self.undefined(obj=owner, name=name)
+            return super().getattr(owner, name)
+
+    environment = Nunjucks(undefined=Missing, keep_trailing_newline=True, finalize=_as_printed)
     environment.filters |= {"dump": _dump, "load": json.loads}
     return environment
 

@@ -193,3 +193,11 @@ def test_a_config_of_any_name_may_have_one_file_of_tests_and_defaults():
     write("tests.csv", "q\nHi\n")
     top = {"tests": "file://tests.csv", "defaults": {"assertions": [{"type": "is_json"}]}}
     assert checks_of(load(config() | top).cases[0]) == [{"type": "is_json"}]
+
+
+def test_prompts_are_never_taken_for_tests():
+    assert "has no cases" in refusal({"prompts": ["Say {{q}}"], "providers": ["echo"]})
+
+
+def test_a_field_of_ours_on_one_of_their_assertions_is_not_dropped():
+    assert "assert[0].not: promptfoo has no such" in refusal(asserting(A | {"not": True}))

@@ -58,11 +58,21 @@ def test_evaluators_left_on_a_converted_case_are_honoured():
     assert checks_of(load([row]).cases[0])[1] == {"type": "contains", "value": "z"}
 
 
-def test_borrowed_checks_are_named():
+def test_borrowed_checks_are_named_also_when_one_stops_the_run():
     row = {"input": "x", "evaluators": [{"Contains": "z"}]}
     top = {"defaultTest": {"assert": [{"type": "llm-rubric", "value": "Kind"}]}}
     write("cases.json", {"cases": [row]} | top)
     assert "under evaluators and defaultTest" in hillgate("validate", "cases.json").output
+    stopped = hillgate("run", "--dataset", "cases.json", "--command", "echo z")
+    assert "needs a judge" in stopped.output
+    assert "under evaluators and defaultTest" in stopped.output
+
+
+def test_a_stored_total_of_tokens_is_not_read_as_none_used():
+    actual = {"output": "y", "usage": {"total_tokens": 5000}}
+    budget = {"type": "max_tokens", "value": 10}
+    (case,) = load([{"prompt": "x", "actual": actual, "assertions": [budget]}]).cases
+    assert grade(case, case.turns[0].actual)[0].status == "error"
 
 
 def test_defaults_that_cases_take_through_an_anchor_are_neither_refused_nor_doubled():

@@ -161,6 +161,7 @@ def test_a_rubric_inside_a_group_needs_its_judge_before_the_run():
     [
         ("not_regex, value: a", "Use type: regex with not: true"),
         ("not-icontains, value: a", "Use type: icontains with not: true"),
+        ("not_equals, value: a", "Use type: exact_match with not: true"),
         ("contains, value: []", "an empty list will not do"),
         ("any_of, value: [{type: regex, value: '('}]", r"value\[0\].value: the pattern"),
         ("any_of, value: [{type: contians, value: a}]", "Did you mean 'contains'"),

@@ -123,6 +123,8 @@ def _reply(actual: str | Json | None) -> Reply | None:
     if "tool_calls" in actual:
         reply.tool_calls = msgspec.convert(actual["tool_calls"], list[ToolCall])
     if "usage" in actual:
-        tokens = (int(actual["usage"].get(key, 0)) for key in Usage.__struct_fields__)
-        reply.usage = Usage(*tokens)
+        tokens = [actual["usage"].get(key) for key in Usage.__struct_fields__]
+        # As in an agent's reply, a total alone reports nothing. Zeros would meet any budget.
+        is_reported = any(count is not None for count in tokens)
+        reply.usage = Usage(*(int(count or 0) for count in tokens)) if is_reported else None
     return reply

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from jsonschema import Draft202012Validator, ValidationError
 
 _DEFINITIONS = DATASET_SCHEMA["$defs"]
+# Other tools' words, which are spelt like the wrong one of ours.
+_OTHER_NAMES = {"equals": "exact_match"}
 _DENIALS = {"not", "no", "never", "non", "does", "doesnt"}
 
 
@@ -119,12 +121,18 @@ def _inverted(given: Any, known: list[str]) -> str | None:
     if rest == words:
         return None
     positive = [name for name in known if _DENIALS.isdisjoint(name.split("_"))]
-    return next(iter(difflib.get_close_matches("_".join(rest), positive, 1, 0.7)), None)
+    return _closest("_".join(rest), positive)
+
+
+def _closest(given: str, known: list[str]) -> str | None:
+    if _OTHER_NAMES.get(given) in known:
+        return _OTHER_NAMES[given]
+    return next(iter(difflib.get_close_matches(given[:100], known, n=1, cutoff=0.7)), None)
 
 
 def _choices(given: str, known: Iterable[str]) -> str:
-    close = difflib.get_close_matches(given[:100], list(known), n=1, cutoff=0.7)
-    return f"Did you mean '{close[0]}'?" if close else f"Use one of {', '.join(known)}."
+    close = _closest(given, list(known))
+    return f"Did you mean '{close}'?" if close else f"Use one of {', '.join(known)}."
 
 
 def _describe(value: Any) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from hillgate.datasets.coverage import coverage_gaps
+from hillgate.errors import HillgateError
 from hillgate.grading import Grader
 from hillgate.grading.doubts import with_doubts
 from hillgate.grading.verdicts import Verdicts
@@ -108,7 +109,12 @@ def find_gaps(
 
 def with_grader(plan: Plan, grader: Grader, redactor: Redactor) -> Plan:
     cases = list(plan.cases.values())
-    grader.prepare(cases)
+    try:
+        grader.prepare(cases)
+    except HillgateError as error:
+        # The check at fault may be one that nobody wrote as such, which only these can tell.
+        warnings = [f"Warning: {gap.problem}" for gap in plan.draft.gaps if gap.is_warning]
+        raise HillgateError("\n".join([str(error), *warnings])) from None
     judge = Recorder(redactor).value(grader.identity(cases))
 
     def marked(result: CaseResult) -> CaseResult:

@@ -81,10 +81,11 @@ def _read(source: OpenedFile) -> DatasetFile:
 
 
 def _tests(source: OpenedFile, folder: Folder) -> Iterator[_Test]:
-    # Where `tests` is one file's name, the entries are some other list, such as the prompts.
-    named = source.top.get("tests")
-    is_listed = isinstance(named, list | None)
-    entries, lines = (source.entries, source.lines) if is_listed else ([named], [])
+    entries, lines, named = source.entries, source.lines, source.top.get("tests")
+    # Without a list under `tests`, the entries are some other list, such as the prompts.
+    are_prompts = source.key == "prompts" and "vars" not in source.fields
+    if are_prompts or not isinstance(named, list | None):
+        entries, lines = list(filter(None, [named])), []
     for entry, line in itertools.zip_longest(entries, lines):
         reference = entry.get("path") if isinstance(entry, dict) else entry
         if isinstance(reference, str):

@@ -9,6 +9,7 @@ from hillgate.datasets.foreign import Node
 from hillgate.documents import parse_yaml, spelling
 from hillgate.documents.tree import settle
 from hillgate.errors import HillgateError
+from hillgate.grading.declaration import SHARED_FIELDS
 
 # Fills in the variables and files that a value refers to.
 Resolve = Callable[[Any], Any]
@@ -52,6 +53,9 @@ def translate(assertion: Node, case: Json, resolve: Resolve) -> list[Json]:
         raise never_run(assertion, "transform")
     if assertion.has("rubric_prompt"):
         raise assertion.refusal("rubric_prompt", "this option is not supported. Remove it.")
+    for name in filter(assertion.has, SHARED_FIELDS):
+        problem = "promptfoo has no such field. Write this check under the test's assertions."
+        raise assertion.refusal(name, problem)
     is_inverted = kind.startswith("not-") and kind not in _SAME_MEANING | _FOR_EACH_ITEM
     if kind == "assert-set":
         checks = _assert_set(assertion, case, resolve)

@@ -1,13 +1,12 @@
 """How often `hillgate audit` sorts ten known rules rightly, and how many calls it takes.
 
-Run `python -m benchmarks.audit [SEEDS]`. The scripted agent runs in this process; the pipeline, the
+Run `python -m benchmarks.audit`. The scripted agent runs in this process; the pipeline, the
 checks and the search are the real ones.
 """
 
 import json
 import random
 import statistics
-import sys
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,15 +15,18 @@ from benchmarks import audit_agent
 from hillgate.agents import Agent, Session
 from hillgate.model import Reply
 from hillgate.pipeline import Context
-from hillgate.pipeline.bench import Bench, Budget
+from hillgate.pipeline.bench import Bench, Budget, Variant
 from hillgate.pipeline.evaluation import open_evaluation
 from hillgate.redaction import Redactor
 from hillgate.settings import load_settings
 from hillgate.studies.audit.audit import Audit, AuditRequest
+from hillgate.studies.audit.mutants import lines_of, mutated, prompt_mutants
 from hillgate.studies.audit.subject import Subject
 
+# The search's thresholds were chosen on lower seeds.
+FIRST_SEED = 1000
 WORLDS = {
-    "No noise": {},
+    "None": {},
     "10% beside the point": {"noise": 0.1, "slip": "garbage"},
     "10% flipped": {"noise": 0.1},
     "10% flipped, varied wording": {"noise": 0.1, "varied": True},
@@ -40,7 +42,8 @@ class Scripted(Agent):
         yield Session(lambda asked: Reply(self._respond(asked)))
 
 
-def audited(seed, each, max_calls=None, **world):
+@contextmanager
+def scripted_bench(seed, each, max_calls=None, **world):
     chance = random.Random(seed)
 
     class ScriptedBench(Bench):
@@ -52,9 +55,23 @@ def audited(seed, each, max_calls=None, **world):
         dataset.write_text(json.dumps({"cases": audit_agent.cases(each)}))
         settings = load_settings({"dataset": str(dataset), "concurrency": 1})
         with open_evaluation(settings, Context({}, Redactor({}))) as evaluation:
-            bench = ScriptedBench(evaluation, settings.agent, Budget(max_calls), dataset)
-            audit = Audit(bench, Subject(audit_agent.PROMPT, str), say=len)
-            return audit.run(AuditRequest(None, max_calls, None))
+            yield ScriptedBench(evaluation, settings.agent, Budget(max_calls), dataset)
+
+
+def audited(seed, each, **world):
+    with scripted_bench(seed, each, **world) as bench:
+        audit = Audit(bench, Subject(audit_agent.PROMPT, str), say=lambda _: None)
+        return audit.run(AuditRequest(None, None, None))
+
+
+def calls_of_plain_runs(seed, each, **world):
+    """A baseline, and then an ordinary run of every case for each mutant, with its re-runs."""
+    prompt = audit_agent.PROMPT
+    with scripted_bench(seed, each, **world) as bench:
+        base = bench.run(Variant(prompt), bench.cases, None, None, as_baseline=True).run
+        for mutant in prompt_mutants(lines_of(prompt)):
+            bench.run(Variant(mutated(prompt, [mutant])), bench.cases, base, None)
+        return bench.budget.spent
 
 
 def rules_right(found):
@@ -65,19 +82,26 @@ def rules_right(found):
     )
 
 
-def main(seeds):
-    print("| Agent | Cases | Ten right | Nine or more | Calls | Of mutants times cases |")
-    print("|---|---|---|---|---|---|")
-    for name, world in WORLDS.items():
-        for each in (1, 4, 8):
-            runs = [audited(seed, each, **world) for seed in range(seeds if world else 1)]
-            right = [rules_right(found) for found in runs]
-            ten, nine = (statistics.fmean(n >= least for n in right) for least in (10, 9))
-            calls, cases = statistics.fmean(f.agent_calls for f in runs), runs[0].case_count
-            share = calls / (len(runs[0].mutants) * cases)
-            row = f"| {name} | {cases} | {ten:.0%} | {nine:.0%} | {calls:.0f} | {share:.0%} |"
-            print(row, flush=True)
+def row(seeds, each, **world):
+    runs = [audited(seed, each, **world) for seed in seeds]
+    right = [rules_right(found) for found in runs]
+    ten, nine = (statistics.fmean(n >= least for n in right) for least in (10, 9))
+    calls, cases = statistics.fmean(found.agent_calls for found in runs), runs[0].case_count
+    plain = statistics.fmean(calls_of_plain_runs(seed, each, **world) for seed in seeds[:3])
+    shares = (ten, nine, calls / plain, calls / (len(runs[0].mutants) * cases))
+    return [str(cases), str(len(runs)), f"{calls:.0f}", *(f"{share:.0%}" for share in shares)]
+
+
+def main():
+    print(
+        "| Noise | Cases | Runs | Calls | Ten right | Nine or more | Of plain runs | Of one try |"
+    )
+    print("|---" * 8 + "|")
+    for each, count in [(4, 100), (1, 100), (8, 10)]:
+        for name, world in WORLDS.items():
+            seeds = range(FIRST_SEED, FIRST_SEED + (count if world else 1))
+            print(f"| {' | '.join([name, *row(seeds, each, **world)])} |", flush=True)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 100)
+    main()

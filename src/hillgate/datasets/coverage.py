@@ -141,7 +141,8 @@ def _duplicates(cases: Sequence[Case]) -> Iterator[Gap]:
     askers = defaultdict(list)
     for case in cases:
         prompts = [" ".join(turn.prompt.casefold().split()) for turn in case.turns]
-        context = (case.earlier or case.state) and _encode((case.earlier, case.state))
+        given = case.earlier, case.state, case.simulated_user
+        context = any(given) and _encode(given)
         askers[(context, *prompts)].append(case.id)
     if ids := tuple(id for group in askers.values() if len(group) > 1 for id in group):
         yield Gap(

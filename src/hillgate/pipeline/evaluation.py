@@ -115,9 +115,10 @@ class Evaluation:
         case = plan.cases[one.id]
         playback = replaying.live.following(path.trace if path else None)
         attempt = Attempt(case, one.side, number, playback)
+        simulator = self.simulator.following(path.trace.replies if path else ())
         try:
             attempted = attempts.answer(
-                attempt, agents[one.side], self.terms.retries, self.context.stop, self.simulator
+                attempt, agents[one.side], self.terms.retries, self.context.stop, simulator
             )
         except HillgateError as error:
             if one.side == "here":

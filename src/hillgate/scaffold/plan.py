@@ -34,7 +34,7 @@ class Scaffold:
 def plan_scaffold(settings: Settings) -> Scaffold:
     scaffold = Scaffold()
     config = settings.config or DEFAULT_CONFIG
-    needs_judge, toolchain = False, toolchain_of(settings.agent.command)
+    needs_judge, toolchain = False, toolchain_of(settings.agent.program)
     if Path(config).exists():
         scaffold.files[Path(config)] = ""
     else:

@@ -13,7 +13,7 @@ from hillgate.regression.reruns import extra_tries
 from hillgate.regression.rounds import Round, follow
 from hillgate.regression.succession import inherit_history
 from hillgate.regression.trials import settled
-from hillgate.results import CaseResult, Control, Fingerprint, Run, Sampling, Source
+from hillgate.results import AcceptanceFile, CaseResult, Control, Fingerprint, Run, Sampling, Source
 
 PASSED, FAILED = Trial("pass", Trace()), Trial("fail", Trace())
 CASE = Case("", (Turn(""),))
@@ -30,6 +30,7 @@ class Repository:
     controlled: bool = False
     base: Run | None = None
     score_range: tuple[float, float] | None = None
+    acceptances: tuple[AcceptanceFile, ...] = ()
 
     def push(self, agent: Agent, times: int = 1) -> "Repository":
         repository = self
@@ -53,6 +54,7 @@ class Repository:
             if self.score_range
             else {},
             control=Control("simulated") if control else None,
+            acceptances=self.acceptances,
         )
         attempt = self._attempts({"here": agent, "control": control or agent})
         draft = attempt(draft, [Try(case.id) for case in draft.cases])

@@ -47,13 +47,15 @@ def extra_tries(draft: Draft) -> Planner:
     inherited = {id: history for id, history in draft.inherited.items() if id not in restarting}
     left, draft = budget, replace(draft, inherited=inherited) if restarting else draft
     # An accepted change may have left a steady case unsteady, and one pass is enough to show that.
-    for depth in _DEPTHS_FOR_A_PASS if allowance.holding else ():
+    for depth in _DEPTHS_FOR_A_PASS if allowance.holding and budget else ():
         broken = (
             c for c in draft.cases if all(is_newly_broken(c, a) for _, a in allowance.holding)
         )
         wishes = {case.id: depth - len(case.trials) for case in broken if answers(case)}
-        if tries := in_turn(wishes, left):
-            left -= len(tries)
+        # On the base branch they fill the new histories, which no budget limits.
+        is_free = draft.source.on_base_branch
+        if tries := in_turn(wishes, None if is_free else left):
+            left -= 0 if is_free else len(tries)
             draft = yield draft, tries
     return _with_budget((yield from _confirming(_with_budget(draft, left))), budget)
 

@@ -40,7 +40,7 @@ def accepted(run: Run) -> Iterator[Notice]:
         what = ", ".join(dict.fromkeys(map(_named, file.used)))
         ids = list(dict.fromkeys(concern.case for concern in file.used if concern.case))
         reason = one_line(file.content.reason, 300)
-        yield Notice(f"Accepted in {file.name}: “{reason}” ({what})" + "." * (not ids), ids)
+        yield Notice(f"Accepted as “{reason}” in {file.name} ({what})" + "." * (not ids), ids)
 
 
 def _named(concern: Concern) -> str:

@@ -58,6 +58,7 @@ class Audit:
         self._cases = {recorder.id(case.id): case for case in bench.cases}
         self._original: dict[str, list[Trial]] = {}
         self._critical: set[str] = set()
+        self._excused: set[str] = set()
         self._lines = [subject.redact(line) for line in lines_of(subject.prompt or "")]
         self._standings = {mutant: Standing(()) for mutant in prompt_mutants(self._lines)}
         self._reported: set[Mutant] = set()
@@ -137,6 +138,7 @@ class Audit:
         for count, cases in by_count.items():
             run = self._whole(self._bench.run(variant, cases, repeats=count, progress=silent).run)
             self._critical.update(case.id for case in run.cases if is_critical(case))
+            self._excused.update(c.id for c in run.cases if c.excused == "known failure")
             tries |= {case.id: case.trials for case in run.cases}
         for id, trials in tries.items():
             self._edited_calls += sum(
@@ -173,6 +175,7 @@ class Audit:
 
     def _fails_gate(self, regressed: Collection[str], errored: Collection[str]) -> bool:
         most_errors, most_regressions = _tolerances(self._bench.terms.gate)
+        regressed, errored = set(regressed) - self._excused, set(errored) - self._excused
         breaks_critical = not self._critical.isdisjoint([*regressed, *errored])
         return breaks_critical or len(regressed) > most_regressions or len(errored) > most_errors
 

@@ -230,6 +230,10 @@ def test_a_no_break_space_is_named_with_its_line(name, text, line):
     assert said.startswith(f"{name}:{line}: there is a no-break space")
 
 
+def test_a_no_break_space_inside_a_quoted_key_is_named():
+    assert "no-break space" in refusal([{"prompt": "x", "critical\u00a0": True}])
+
+
 def test_fences_and_no_break_spaces_in_the_text_itself_stay():
     for name, text in [
         ("a.csv", 'prompt\n"Note:~x\n```\ny\n```"\n'),

@@ -7,6 +7,7 @@ from typing import Any
 from hillgate.datasets.case_fields import CASE_FIELDS
 from hillgate.datasets.drafts import CaseDraft, DatasetFile, Fault, snake_case
 from hillgate.datasets.source import Format, OpenedFile
+from hillgate.documents.pasting import has_no_break_space
 from hillgate.documents.tree import settle
 
 _OTHER_NAMES = {"assert": "assertions", "asserts": "assertions"}
@@ -31,7 +32,7 @@ def read_native(entry: dict[str, Any]) -> CaseDraft:
             fields[key] = value
         else:
             extra[key] = settle(value)
-    faults = [Fault(key, slip_problem(meant)) for key in extra if (meant := meant_field(key))]
+    faults = [Fault(key, _key_problem(key, meant)) for key in extra if (meant := meant_field(key))]
     return CaseDraft(fields, extra, faults)
 
 
@@ -47,6 +48,12 @@ def meant_field(key: str) -> str | None:
 
 def slip_problem(meant: str) -> str:
     return f"did you mean '{meant}'? If the field is your own, give it another name."
+
+
+def _key_problem(key: str, meant: str) -> str:
+    if has_no_break_space(key):
+        return f"the key holds a no-break space, which cannot be seen. Retype it as '{meant}'."
+    return slip_problem(meant)
 
 
 def _one_slip_away(word: str) -> set[str]:

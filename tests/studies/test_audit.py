@@ -12,7 +12,7 @@ from hillgate.studies.audit.mutants import lines_of, mutated, prompt_mutants
 from tests.support.captured import AGENT, CASES
 from tests.support.provider import Provider, forecaster
 
-PROMPT = "Say sunny.\nAlways add a smile.\nSpeak French to the French.\n"
+PROMPT = "Say sunny.\n\nAlways add a smile.\nSpeak French to the French.\n"
 BOT = """
 import os
 PROMPT = open(os.environ["HILLGATE_PROMPT_FILE"]).read()
@@ -99,6 +99,7 @@ def test_the_report_shows_each_line_and_the_check_to_write(project):
         *[("Always add a smile.", "missed", ["c0"])] * 2,
         ("Speak French to the French.", "inert", []),
     ]
+    assert [m["line"] for m in found["mutants"]] == [1, 3, 3, 4]
     assert (done.returncode, "estimated" in done.stderr) == (1, True)
     assert found["agent_calls"] == len((project.root / "calls").read_text())
     assert all("sunny :)" in text and "Speak French" in text for text in written(project))

@@ -44,9 +44,11 @@ def audit(
     """`say` gets the estimate and lines of progress."""
     file = request.prompt_file
     prompt = read_text(file) if file else None
-    name = file.name if file else ""
+    if prompt is not None and not prompt_mutants(lines_of(prompt)):
+        raise HillgateError(f"{file} has no line with words in it. Give the agent's system prompt.")
+    name = file.name if file else "prompt.txt"
     with open_bench(
-        "audit", settings, context, request.max_calls, prompt_name=name or "-", capture=not file
+        "audit", settings, context, request.max_calls, prompt_name=name, capture=not file
     ) as bench:
         return Audit(bench, Subject(prompt, bench.terms.redactor.text), say).run(request)
 
@@ -59,7 +61,7 @@ class Audit:
         self._original: dict[str, list[Trial]] = {}
         self._critical: set[str] = set()
         self._excused: set[str] = set()
-        self._lines = [subject.redact(line) for line in lines_of(subject.prompt or "")]
+        self._lines = subject.file_lines if subject.prompt else []
         self._standings = {mutant: Standing(()) for mutant in prompt_mutants(self._lines)}
         self._reported: set[Mutant] = set()
         self._edited_calls = 0

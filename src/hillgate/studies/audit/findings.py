@@ -32,7 +32,7 @@ class MutantResult(msgspec.Struct):
 
 class AuditFindings(msgspec.Struct):
     mutants: list[MutantResult]
-    # The prompt, without its blank lines.
+    # The prompt file's lines, or else the distinct lines of the system prompts that were seen.
     lines: list[str]
     caught_share: float | None
     min_caught: float | None

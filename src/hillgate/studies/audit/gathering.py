@@ -14,7 +14,9 @@ from hillgate.studies.audit.weighing import conduct
 
 
 def shown_lines(lines: Sequence[str], confidential: bool) -> list[str]:
-    return [f"(line {n} withheld)" if confidential else line for n, line in enumerate(lines, 1)]
+    return [
+        f"(line {n} withheld)" if confidential and line else line for n, line in enumerate(lines, 1)
+    ]
 
 
 def describe_mutants(

@@ -62,7 +62,7 @@ def lines_of(prompt: str) -> list[str]:
 
 def prompt_mutants(lines: Sequence[str]) -> list[Mutant]:
     """Sections come last, when it is known which cases guard their lines."""
-    sections = list(_sections(lines))
+    sections = list(_sections([line for line in lines if line]))
     headings = {section.text for section in sections}
     plain = [
         line

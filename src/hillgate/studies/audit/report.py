@@ -84,6 +84,8 @@ def _notes(found: AuditFindings) -> list[str]:
 def _prompt_table(found: AuditFindings) -> Table:
     rows: list[list[Cell]] = []
     for number, line in enumerate(found.lines, 1):
+        if not line:
+            continue
         own = [_cells(mutant) for mutant in found.mutants if mutant.line == number] or [[""] * 3]
         rows.append([str(number), Verbatim(line), *own[0]])
         rows += [["", "", *cells] for cells in own[1:]]

@@ -19,6 +19,11 @@ class Subject:
     prompt: str | None
     redact: Callable[[str], str]
 
+    @property
+    def file_lines(self) -> list[str]:
+        """Redacted as a whole, since a secret may span lines. Blank ones keep the numbering."""
+        return [line.strip() for line in self.redact(self.prompt or "").split("\n")]
+
     def variant(self, group: Group) -> Variant:
         of_lines = [mutant for mutant in group if not mutant.is_of_tool]
         dropped = frozenset(mutant.text for mutant in group if mutant.kind == "drop tool")
@@ -42,7 +47,8 @@ class Subject:
             id: {c.name for t in trials for r in t.trace.replies for c in r.tool_calls or ()}
             for id, trials in original.items()
         }
-        lines, tools = _merged(shown), _merged(offered)
+        lines = _merged(shown) if self.prompt is None else self.file_lines
+        tools = _merged(offered)
         is_called = set(_merged(called))
         reach = {m: _having(m.text, shown) for m in prompt_mutants(lines)}
         for mutant in tool_mutants(tools, is_called):
@@ -53,7 +59,7 @@ class Subject:
 
     def _lines(self, trials: Sequence[Trial]) -> dict[str, None]:
         if self.prompt is not None:
-            return dict.fromkeys(map(self.redact, lines_of(self.prompt)))
+            return dict.fromkeys(self.file_lines)
         seen = Counter(
             line
             for trial in trials
@@ -63,8 +69,6 @@ class Subject:
         return {line: None for line, count in seen.items() if count >= min(2, len(trials))}
 
     def _why_nothing(self, original: Mapping[str, Sequence[Trial]]) -> str:
-        if self.prompt is not None:
-            return "The prompt file has no line with words in it. Give the agent's system prompt."
         seen = any(_setups(trial) for trials in original.values() for trial in trials)
         cause = (
             "its model calls have no system prompt and no tools"

@@ -1,7 +1,7 @@
 """How often `hillgate audit` sorts ten known rules rightly, and how many calls it takes.
 
-Run `python -m benchmarks.audit`. The scripted agent runs in this process; the pipeline, the
-checks and the search are the real ones.
+Run `python -m benchmarks.audit`. The scripted agent runs in this process; the checks and the
+search are the real ones.
 """
 
 import json
@@ -13,11 +13,12 @@ from pathlib import Path
 
 from benchmarks import audit_agent
 from hillgate.agents import Agent, Session
-from hillgate.model import Reply
+from hillgate.model import Reply, Trace
 from hillgate.pipeline import Context
 from hillgate.pipeline.bench import Bench, Budget, Variant
 from hillgate.pipeline.evaluation import open_evaluation
 from hillgate.redaction import Redactor
+from hillgate.regression.trials import graded
 from hillgate.settings import load_settings
 from hillgate.studies.audit.audit import Audit, AuditRequest
 from hillgate.studies.audit.mutants import lines_of, mutated, prompt_mutants
@@ -58,9 +59,24 @@ def scripted_bench(seed, each, max_calls=None, **world):
             yield ScriptedBench(evaluation, settings.agent, Budget(max_calls), dataset)
 
 
-def audited(seed, each, **world):
+class UnscheduledAudit(Audit):
+    """Grades each try at once, which makes hundreds of audits quick."""
+
+    def _sample(self, group, wanted):
+        agent = self._bench._start(self._subject.variant(group).prompt) if wanted else None
+        grade, tries = self._bench.evaluation.grader.grade, {}
+        for id, count in wanted.items():
+            self._bench.budget.pay(count)
+            answers = [agent.converse(self._cases[id]) for _ in range(count)]
+            tries[id] = [graded(Trace(said), grade(self._cases[id], said)) for said in answers]
+            if not group:
+                self._original.setdefault(id, []).extend(tries[id])
+        return tries
+
+
+def audited(seed, each, kind=Audit, **world):
     with scripted_bench(seed, each, **world) as bench:
-        audit = Audit(bench, Subject(audit_agent.PROMPT, str), say=lambda _: None)
+        audit = kind(bench, Subject(audit_agent.PROMPT, str), say=lambda _: None)
         return audit.run(AuditRequest(None, None, None))
 
 
@@ -83,11 +99,11 @@ def rules_right(found):
 
 
 def row(seeds, each, **world):
-    runs = [audited(seed, each, **world) for seed in seeds]
+    runs = [audited(seed, each, UnscheduledAudit, **world) for seed in seeds]
     right = [rules_right(found) for found in runs]
     ten, nine = (statistics.fmean(n >= least for n in right) for least in (10, 9))
     calls, cases = statistics.fmean(found.agent_calls for found in runs), runs[0].case_count
-    plain = statistics.fmean(calls_of_plain_runs(seed, each, **world) for seed in seeds[:3])
+    plain = statistics.fmean(calls_of_plain_runs(seed, each, **world) for seed in seeds[:2])
     shares = (ten, nine, calls / plain, calls / (len(runs[0].mutants) * cases))
     return [str(cases), str(len(runs)), f"{calls:.0f}", *(f"{share:.0%}" for share in shares)]
 
@@ -97,7 +113,7 @@ def main():
         "| Noise | Cases | Runs | Calls | Ten right | Nine or more | Of plain runs | Of one try |"
     )
     print("|---" * 8 + "|")
-    for each, count in [(4, 100), (1, 100), (8, 10)]:
+    for each, count in [(4, 100), (1, 100), (8, 20)]:
         for name, world in WORLDS.items():
             seeds = range(FIRST_SEED, FIRST_SEED + (count if world else 1))
             print(f"| {' | '.join([name, *row(seeds, each, **world)])} |", flush=True)

@@ -136,6 +136,12 @@ def test_the_gates_tolerance_and_its_limits_both_count(project):
     assert limited[:2] == [("drop line", "caught"), ("drop line", "missed")]
 
 
+def test_a_quarantined_case_guards_nothing(project):
+    given = flags(project)
+    project.dataset({"id": "a", "prompt": "Sky?", "assertions": SUNNY, "known_failure": "Flaky."})
+    assert outcomes(project.hillgate(*given, "--json"))[0] == ("drop line", "missed")
+
+
 def test_secrets_are_hidden_but_still_reach_the_agent(project):
     bot = BOT.replace('"Say sunny" in', '"plum-42" in')
     prompt = "Say sunny, with key plum-42.\nAlways add <script>.\n"

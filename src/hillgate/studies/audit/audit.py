@@ -18,6 +18,7 @@ from hillgate.plumbing.text import one_line, plural
 from hillgate.redaction.storable import Recorder
 from hillgate.regression.critical import is_critical
 from hillgate.regression.evidence import Policy, samples
+from hillgate.regression.quarantine import is_quarantined
 from hillgate.results import Gate, Run, Sampling
 from hillgate.studies.audit.examiner import FIRST_TRIES, CutShort, Examiner, Group
 from hillgate.studies.audit.findings import AuditFindings, Ending
@@ -60,6 +61,7 @@ class Audit:
         self._cases = {recorder.id(case.id): case for case in bench.cases}
         self._original: dict[str, list[Trial]] = {}
         self._critical: set[str] = set()
+        self._quarantined: set[str] = set()
         self._excused: set[str] = set()
         self._lines = subject.file_lines if subject.prompt else []
         self._standings = {mutant: Standing(()) for mutant in prompt_mutants(self._lines)}
@@ -141,6 +143,7 @@ class Audit:
             run = self._whole(self._bench.run(variant, cases, repeats=count, progress=silent).run)
             self._critical.update(case.id for case in run.cases if is_critical(case))
             self._excused.update(c.id for c in run.cases if c.excused == "known failure")
+            self._quarantined.update(c.id for c in run.cases if is_quarantined(c, run.source))
             tries |= {case.id: case.trials for case in run.cases}
         for id, trials in tries.items():
             self._edited_calls += sum(
@@ -178,6 +181,7 @@ class Audit:
     def _fails_gate(self, regressed: Collection[str], errored: Collection[str]) -> bool:
         most_errors, most_regressions = _tolerances(self._bench.terms.gate)
         regressed, errored = set(regressed) - self._excused, set(errored) - self._excused
+        regressed, errored = set(regressed) - self._quarantined, set(errored) - self._quarantined
         breaks_critical = not self._critical.isdisjoint([*regressed, *errored])
         return breaks_critical or len(regressed) > most_regressions or len(errored) > most_errors
 

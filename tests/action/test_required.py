@@ -76,7 +76,7 @@ def test_updated_cases_are_accepted_by_the_link_alone(repo, github, base):
         assert outcome(repo.run(event)) == (0, "pass")
 
 
-def test_a_forks_link_leads_to_the_fork_and_the_working_directory(repo, github):
+def test_a_forks_link_leads_to_the_fork_and_the_working_directory(repo, github, tmp_path):
     files = {f"app/{name}": repo.git("show", f"main:{name}") for name in ("agent.py", "cases.json")}
     repo.inputs["working-directory"] = "app"
     repo.run(repo.push(files | {"app/answers.json": {}}))
@@ -84,7 +84,10 @@ def test_a_forks_link_leads_to_the_fork_and_the_working_directory(repo, github):
     repo.run(pull, comment="false")
     repo.run(repo.after(pull), mode="comment", working_directory="")
     assert link(github).path == "/outsider/agent/new/change-1"
-    assert "cd app && hillgate accept" in github.bodies()[0]
+    laptop = Laptop(repo, tmp_path / "laptop")
+    [command] = re.findall(r"^cd app && (hillgate accept .*)", github.bodies()[0], re.MULTILINE)
+    assert "Wrote app/.hillgate/accepted/" in laptop.shell(command).stdout
+    assert "Wrote .hillgate/accepted/" in laptop.shell(f"cd app && {command}").stdout
     assert outcome(repo.run(repo.pull_request(linked_file(github), source=FORK))) == (0, "pass")
 
 

@@ -13,6 +13,7 @@ from hillgate.github.named_baseline import PREFIX
 from hillgate.net.client import HttpClient
 from hillgate.options import Settings
 from hillgate.outputs import last_results
+from hillgate.plumbing.checkout import ask_git
 from hillgate.plumbing.files import write_atomically
 from hillgate.regression.critical import breaks_critical
 from hillgate.regression.proposing import can_accept, needs_all, propose
@@ -114,9 +115,14 @@ def _seen_by_base(results: str | None, settings: Settings) -> tuple[Run, Sequenc
 def _folder(run: Run, settings: Settings) -> Path:
     if settings.gate.accepted:
         return Path(settings.gate.accepted)
-    folder = Path(run.gate.accepted_folder)
+    folder, top = Path(run.gate.accepted_folder), Path()
+    # A job in a subfolder reads its files there, wherever in the clone this command runs.
+    if directory := run.source.directory:
+        clone = Path(ask_git("rev-parse", "--show-cdup"))
+        if (clone / directory).is_dir():
+            folder, top = Path(os.path.relpath(clone / directory / folder)), clone
     # Results may come from a fork.
-    if not folder.resolve().is_relative_to(Path.cwd().resolve()):
+    if not folder.resolve().is_relative_to(top.resolve()):
         raise HillgateError(
             f"That run read its acceptances from {folder}, outside the working directory. "
             "If that is right, give it as --accepted."

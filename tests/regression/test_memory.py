@@ -207,7 +207,7 @@ def test_the_run_says_what_it_could_not_see():
     assert "would likely have caught is about 4 points" in comment
 
 
-def test_a_metric_that_errs_on_the_base_costs_no_history():
+def test_a_metric_that_gives_no_score_on_some_tries_costs_no_history():
     class Advisory(DigitMetric):
         def grade(self, *given):
             [scored] = super().grade(*given)
@@ -215,7 +215,11 @@ def test_a_metric_that_errs_on_the_base_costs_no_history():
 
     options = {"cases": [case("a", None)], "grader": Advisory()}
     base = push({"a": "5"}, times=2, **options)
-    assert push({"a": ["no number"]}, base, **options).cases[0].history == base.cases[0].history
+    kept = push({"a": ["no number"]}, base, **options).cases[0].history
+    assert (kept.outcomes, kept.scores) == ("P" * 9, {"quality": [5] * 7})
+    patchy = push({"a": ["no number", "5"]}, **options)
+    longer = push({"a": "5"}, patchy, **options).cases[0].history
+    assert (longer.outcomes, longer.scores) == ("P" * 7, {"quality": [5] * 6})
 
 
 def test_a_baseline_of_the_first_release_serves_with_its_history():

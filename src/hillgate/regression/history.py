@@ -14,28 +14,17 @@ FIRST_HISTORY = 5
 
 def extended(history: History | None, trials: Sequence[Trial]) -> History:
     tries, history = samples(trials), history or History()
-    # A metric that erred without failing the try must not cost the case its history.
-    tries = [t for t in tries if not (history.scores and _metric_erred(t))]
     if not tries:
         return history
-    outcomes = "".join(["P" if trial.status == "pass" else "F" for trial in tries])
-    scores = {
-        metric: [trial.scores[metric] for trial in tries]
-        for metric in tries[0].scores
-        if all(metric in trial.scores for trial in tries)
-    }
-    anchor = {}
-    if history.outcomes and history.scores.keys() == scores.keys():
-        scores = {metric: history.scores[metric] + values for metric, values in scores.items()}
-        outcomes = history.outcomes + outcomes
-        anchor = {metric: anchor_of(history, metric) for metric in scores}
-    outcomes, scores = outcomes[-LENGTH:], {metric: s[-LENGTH:] for metric, s in scores.items()}
-    once_passed = "P" not in outcomes and has_passed(history)
-    return History(outcomes, scores, anchor, once_passed)
-
-
-def _metric_erred(trial: Trial) -> bool:
-    return any(check.metric and check.status == "error" for check in trial.checks)
+    passes = "".join(["P" if trial.status == "pass" else "F" for trial in tries])
+    outcomes = (history.outcomes + passes)[-LENGTH:]
+    # Each metric has a list of its own, so a try that lacks one score costs nothing else.
+    scores = dict(history.scores)
+    for trial in tries:
+        for metric, score in trial.scores.items():
+            scores[metric] = [*scores.get(metric, ()), score][-LENGTH:]
+    anchor = {metric: anchor_of(history, metric) for metric in history.scores}
+    return History(outcomes, scores, anchor, "P" not in outcomes and has_passed(history))
 
 
 def restarted(history: History, trials: Sequence[Trial], *, in_doubt: bool) -> History:

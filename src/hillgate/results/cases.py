@@ -28,7 +28,7 @@ class History(Record):
 
     # One letter a try: P for a pass, F for a failure.
     outcomes: str = ""
-    # Each list is as long as `outcomes`.
+    # By metric, the latest scores. A try need not have given every one.
     scores: dict[str, list[float]] = {}
     # Older scores, which stand still so that a slow slide adds up against them.
     anchor: dict[str, list[float]] = {}
@@ -40,8 +40,8 @@ class History(Record):
     def __post_init__(self) -> None:
         if self.outcomes.strip("PF"):
             raise ValueError("a history's outcomes must be P or F")
-        if self.scores and any(len(s) != len(self.outcomes) for s in self.scores.values()):
-            raise ValueError("a history needs a score for each outcome")
+        if not all(0 < len(s) <= len(self.outcomes) for s in self.scores.values()):
+            raise ValueError("a history needs some scores for each metric, but no more than tries")
 
 
 class Fingerprint(Record):

@@ -85,13 +85,13 @@ def _start_of_matrix(step: Step) -> str | None:
     return None
 
 
-def baseline_files(step: Step, run: Run, base: pipeline.Baseline) -> dict[str, bytes] | None:
+def baseline_files(step: Step, run: Run, base: pipeline.Baseline) -> archives.Files | None:
     """What a base-branch run stores as the baseline, if anything."""
     if _is_committed(step.settings) or run.stopped == "interrupted":
         return None
-    files = {archives.RESULTS: storage.encode_run(run)}
+    files = {archives.RESULTS: storage.run_chunks(run)}
     if run.source.role == "drift" and base.run:
         # It may date from before `confidential` was set.
         accepted = withhold(base.run) if run.source.confidential else base.run
-        files[archives.ACCEPTED] = storage.encode_run(accepted)
+        files[archives.ACCEPTED] = storage.run_chunks(accepted)
     return files

@@ -1,7 +1,6 @@
 """Hands a finished run to GitHub: artifacts, comment, step summary, annotations and outputs."""
 
 import contextlib
-from collections.abc import Mapping
 
 from hillgate import storage
 from hillgate.action.annotations import annotate_run, in_workspace
@@ -25,7 +24,7 @@ NO_VERDICT = 2
 
 
 def publish(
-    step: Step, outcome: Outcome, problem: str | None, baseline: Mapping[str, bytes] | None
+    step: Step, outcome: Outcome, problem: str | None, baseline: archives.Files | None
 ) -> int:
     """`problem` says why there can be no verdict. `baseline` holds the files to store as one."""
     run, job = outcome.run, step.job
@@ -96,8 +95,8 @@ def _upload_shard(step: Step, shard: tuple[int, int], run: Run) -> str | None:
 
 def _upload_reports(step: Step, run: Run, paths: Paths, links: Links) -> dict[str, int]:
     """Returns the ids of those that arrived, by kind."""
-    contents = {
-        "results": {archives.RESULTS: storage.encode_run(run)},
+    contents: dict[str, archives.Files] = {
+        "results": {archives.RESULTS: storage.run_chunks(run)},
         "junit": {"junit.xml": paths.junit.read_bytes()} if paths.junit.is_file() else {},
         # Not the local report.md, which holds the agent's stderr.
         "report": {
@@ -115,7 +114,7 @@ def _upload_reports(step: Step, run: Run, paths: Paths, links: Links) -> dict[st
     return ids
 
 
-def _upload(step: Step, kind: str, files: Mapping[str, bytes]) -> int:
+def _upload(step: Step, kind: str, files: archives.Files) -> int:
     name = archives.artifact_name(kind, step.suite)
     upload = step.artifacts.upload(name, files)
     if upload.replaced:

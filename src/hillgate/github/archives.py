@@ -5,7 +5,7 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Literal
 
 from hillgate.github.calls import GitHubError, call
@@ -17,6 +17,9 @@ RESULTS = "results.json"
 ACCEPTED = "accepted.json"
 # Large enough to read back two results files of the largest size, even uncompressed.
 DOWNLOAD_BYTES = 2 * limits.RESULTS_BYTES + limits.MIB
+
+# By name. A large file comes in pieces, so that only its packed form is ever whole in memory.
+Files = Mapping[str, bytes | Iterable[bytes]]
 
 
 def suite_suffix(suite: str | None) -> str:
@@ -52,12 +55,16 @@ def is_shard(name: str, suite: str | None) -> bool:
     return bool(re.fullmatch(pattern, name))
 
 
-def pack(files: Mapping[str, bytes]) -> bytes:
+def pack(files: Files) -> bytes:
     buffer = io.BytesIO()
     # The usual level takes several times as long, which shows with large results.
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, content in files.items():
-            archive.writestr(name, content)
+            if isinstance(content, bytes):
+                archive.writestr(name, content)
+            else:
+                with archive.open(name, "w") as member:
+                    member.writelines(content)
     return buffer.getvalue()
 
 

@@ -65,7 +65,7 @@ class RunArtifacts:
         self._token = environ.get("ACTIONS_RUNTIME_TOKEN", "")
         self._http = http
 
-    def upload(self, name: str, files: Mapping[str, bytes], *, replace: bool = True) -> Upload:
+    def upload(self, name: str, files: archives.Files, *, replace: bool = True) -> Upload:
         archive = archives.pack(files)
         taken: list[Stored] = []
         try:

@@ -12,14 +12,20 @@ _GAP = "…"
 
 
 @lru_cache(maxsize=2048)
-def differences(before: str, after: str, width: int) -> tuple[str, str]:
-    """Both texts, with long shared stretches left out if either is longer than `width`."""
+def differences(
+    before: str, after: str, width: int, reach: int = _MOST_MATCHED_CHARS
+) -> tuple[str, str]:
+    """Both texts, with long shared stretches left out if either is longer than `width`.
+
+    Shared stretches are sought for `reach` characters after the first difference.
+    """
     if max(len(before), len(after)) <= width or before == after:
         return before, after
     head = _shared_start(before, after)
     before, after = before[len(head) :], after[len(head) :]
     tail = _shared_start(before[::-1], after[::-1])[::-1]
-    middles = (_first(text.removesuffix(tail), _MOST_MATCHED_CHARS) for text in (before, after))
+    reach = min(reach, _MOST_MATCHED_CHARS)
+    middles = (_first(text.removesuffix(tail), reach) for text in (before, after))
     old, new = map(_TOKEN.findall, middles)
     context = max(width // 8, 16)
     pairs = [(_last(head, 2 * context),) * 2]

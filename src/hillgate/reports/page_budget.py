@@ -1,6 +1,6 @@
 """Keeps the page small enough to open: the worst cases stay whole, and the rest are cut to fit."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import msgspec
@@ -36,9 +36,7 @@ def pack(views: Iterable[CaseView], count: int) -> Packed:
         fits = min(room, max(share, _MOST_FOR_TRIES)) if len(view.tries) > 1 else room
         if len(data) > fits:
             cut += 1
-            for data in map(_encode, _ever_smaller(view)):
-                if len(data) <= room:
-                    break
+            data = _cut_to_fit(view, room)
         cases.append(data)
         left -= len(data)
     return Packed(cases, cut)
@@ -49,17 +47,24 @@ def _encode(view: CaseView | dict[str, Any]) -> bytes:
     return msgspec.json.encode(view).replace(b"<", rb"\u003c")
 
 
-def _ever_smaller(view: CaseView) -> Iterator[CaseView | dict[str, Any]]:
+def _cut_to_fit(view: CaseView, room: int) -> bytes:
     tries = [t if n == view.shown else TryView(t.mark, t.label) for n, t in enumerate(view.tries)]
     view = replace(view, tries=tries, notes=[*view.notes, _CUT])
-    yield view
-    for width in _WIDTHS:
-        plain = msgspec.to_builtins(view)
-        turns = plain["tries"][view.shown].get("turns", ()) if tries else ()
-        for before, turn in zip(plain.get("base", ()), turns, strict=False):
-            if now := turn.get("answer"):
-                before["text"], now["text"] = differences(before["text"], now["text"], width)
-        yield plain | {key: _shortened(plain[key], width) for key in _CONTENT if key in plain}
+    if len(data := _encode(view)) <= room:
+        return data
+    plain = msgspec.to_builtins(view)
+    fitting = (width for width in _WIDTHS if len(_narrowed(plain, width)) <= room)
+    width = next(fitting, _WIDTHS[-1])
+    # Matching two answers is slow, so it is done once, and only for a case with a fault.
+    turns = plain["tries"][view.shown].get("turns", ()) if tries and view.step else ()
+    for before, turn in zip(plain.get("base", ()), turns, strict=False):
+        if now := turn.get("answer"):
+            before["text"], now["text"] = differences(before["text"], now["text"], width, 3 * width)
+    return _narrowed(plain, width)
+
+
+def _narrowed(plain: dict[str, Any], width: int) -> bytes:
+    return _encode(plain | {key: _shortened(plain[key], width) for key in _CONTENT if key in plain})
 
 
 def _shortened(value: Any, width: int) -> Any:

@@ -34,3 +34,10 @@ def test_an_installed_hillgate_runs(project, tmp_path_factory, source):
     assert "Failed: 1 regression" in hillgate("demo", "--out", "demo").stdout
     hillgate("run", "--dataset", project.dataset(echo_case("a")), "--command", ECHO)
     assert project.results()["verdict"] == "pass"
+
+
+def test_uvx_starts_it_from_a_git_url(tmp_path):
+    uvx = Path(sys.executable).with_name("uvx")
+    command = [uvx, "--python", sys.executable, "--from", git_url(tmp_path), "hillgate", "demo"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert "Failed: 1 regression" in done.stdout

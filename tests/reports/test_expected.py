@@ -76,6 +76,19 @@ def no_baseline(project):
     return run(project, cases=cases, answers='{"card": {"error": "The database is locked."}}')
 
 
+def accepted(project, *flags):
+    known = refund_case("euro", "EUR", known_failure="The payments API has no euros yet")
+    changes = {"cases": [*CASES, known], "answers": '{"cash": {"output": "Refunds take 30 days."}}'}
+    run(project, "--as-baseline", "--out", "base", *flags, cases=changes["cases"])
+    run(project, "--baseline", "base", *flags, **changes)
+    project.hillgate("accept", "hillgate-results", "--reason", "Cash refunds now take 30 days")
+    return run(project, "--baseline", "base", *flags, **changes)
+
+
+def accepted_and_trusted(project):
+    return accepted(project, "--trust-accepted")
+
+
 def hold(name, shown):
     for file, text in shown.items():
         for pattern, stand_in in VARYING.items():
@@ -96,7 +109,17 @@ def rendered(result):
 
 
 @pytest.mark.parametrize(
-    "tell", [unchanged, one_regression, confidential, weakened_evals, no_baseline, story.tell]
+    "tell",
+    [
+        unchanged,
+        one_regression,
+        confidential,
+        weakened_evals,
+        no_baseline,
+        accepted,
+        accepted_and_trusted,
+        story.tell,
+    ],
 )
 def test_reports_are_as_expected(project, tell):
     shown = {"terminal.txt": tell(project).stdout}

@@ -8,10 +8,11 @@ from tests.support.readers import load
 DOCS = Path(__file__).parents[2] / "docs"
 EXAMPLES = [
     pytest.param(syntax, text, id=f"{page}-{n}")
-    for page in ("datasets.md", "formats.md", "routing-and-safety-cases.md")
+    for page in ("datasets.md", "formats.md", "writing-cases.md")
     for n, (syntax, text) in enumerate(
         re.findall(r"```(json|yaml|csv)\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
     )
+    if not text.startswith("# hillgate.yaml")
 ]
 
 

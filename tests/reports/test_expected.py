@@ -28,6 +28,7 @@ for line in sys.stdin:
 """
 # What differs between two tellings of one story.
 VARYING = {
+    r"\d{4}-\d\d-\d\d-cash-\w+": "ACCEPTANCE",
     re.escape(sys.executable): "python",
     r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(\+00:00)?": "DATE",
     r' time="[\d.e-]+"': ' time="0"',

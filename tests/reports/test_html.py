@@ -4,7 +4,7 @@ from html.parser import HTMLParser
 import pytest
 from msgspec.structs import replace
 
-from hillgate.model import Reply, ToolCall
+from hillgate.model import Reply, RequestChange, ToolCall
 from hillgate.reports.html import html_chunks
 from hillgate.reports.plots import trend_plots
 from hillgate.reports.privacy import withhold
@@ -12,6 +12,7 @@ from hillgate.results import Gap, Review, Theme, TrendPoint
 from hillgate.storage import load_run
 from tests.conftest import Project
 from tests.support import runs
+from tests.support.controlled import beside
 from tests.support.story import MARKUP, tell
 
 
@@ -114,6 +115,20 @@ def test_flaky_cases_are_shown_without_a_baseline():
     page = Page(render_html(runs.run({"a": "PFP", "b": "P"}, repeats=3, min_passes=2)))
     assert [case.get("change") for case in page.cases] == ["flaky", None]
     assert "1 flaky" in page.text
+
+
+def test_the_page_shows_the_controls_answer_and_tries_without_a_baseline():
+    well = dict.fromkeys("abcd", "P")
+    worst, *_ = Page(render_html(beside(well | {"a": "F"}, well))).cases
+    assert worst["base"] == [{"text": "right"}]
+    assert set(worst["strips"]["Base, today"]) == {"P"}
+
+
+def test_the_page_shows_what_changed_in_the_requests(run):
+    change = RequestChange("prompt", before="Be kind.", after=MARKUP)
+    comparison = replace(run.comparison, requests=(change,))
+    page = Page(render_html(replace(run, comparison=comparison)))
+    assert f"Be kind.{MARKUP}" in page.text and not page.count("img")
 
 
 def test_a_thousand_rich_cases_fit_and_the_page_says_what_it_left_out():

@@ -22,8 +22,8 @@ _NAMES: dict[ConcernKind, str] = {
     "checks-edited": "edit of checks",
     "critical-edited": "edit of a critical mark",
     "judge-changed": "change of judge or metrics",
-    "not-comparable": "want of a comparison",
-    "nothing-compared": "want of a comparison",
+    "not-comparable": "missing comparison",
+    "nothing-compared": "missing comparison",
     "metric-removed": "removed metric",
     "case-removed": "removed case",
     "case-not-run": "case left out",
@@ -110,8 +110,8 @@ def how_to_accept(run: Run, links: Links) -> tuple[str, str, tuple[str, str] | N
 def _why_not(run: Run) -> str:
     if run.verdict == "review" and any(file.used for file in run.acceptances):
         return (
-            "What hillgate accept can cover is accepted. That gives a pass once the base branch "
-            "has run with trust-accepted."
+            "There is nothing more to accept. Accepted findings ask for review until the base "
+            "branch has run with trust-accepted."
         )
     if not (can_accept(run) or run.stopped):
         return (

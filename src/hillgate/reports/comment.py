@@ -1,6 +1,6 @@
 """The pull-request comment, for a reviewer with ten seconds: what broke, why, and what to do."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from hillgate.plumbing.text import plural
@@ -99,16 +99,19 @@ def _why(run: Run, urgent: Sequence[CaseResult], room: Room) -> Iterator[str]:
 
 def _details(run: Run, urgent: Sequence[CaseResult], links: Links, room: Room) -> Iterator[str]:
     most, shown = max(room.rows // 4, 1), {case.id for case in urgent}
-    others = [case for case in run.cases if case.id not in shown]
+    others = [case for case in run.cases if case.id not in shown and not case.excused]
 
-    def listed(name: str, belongs: Callable[[CaseResult], bool]) -> str:
-        cases = wording.worst_first(filter(belongs, others))
+    def listed(name: str, members: Iterable[CaseResult]) -> str:
+        cases = wording.worst_first(members)
         return titled(f"{name} ({len(cases):,})", in_rows(cases, run, most, room.width // 3))
 
     yield sections.notices(notices.remarks(run), min(most, 10))
-    yield listed("Failing on the base too, today", lambda c: c.change == "drifted")
-    yield listed("Flaky, not blocking", wording.is_flaky)
-    yield listed("Failing on the base too", wording.fails_on_base_too)
+    excused = [case for case in run.cases if case.excused and wording.has_fault(case)]
+    yield listed("Accepted", (case for case in excused if case.excused == "accepted"))
+    yield listed("Known failures", (case for case in excused if case.excused == "known failure"))
+    yield listed("Failing on the base too, today", (c for c in others if c.change == "drifted"))
+    yield listed("Flaky, not blocking", filter(wording.is_flaky, others))
+    yield listed("Failing on the base too", filter(wording.fails_on_base_too, others))
     fixed = [case.id for case in others if case.change == "fixed"]
     yield titled(f"Fixed ({len(fixed):,})", id_list(fixed, most))
     yield titled("Scores", sections.metrics(run, most), sections.score_changes(run, most))

@@ -48,6 +48,7 @@ def html_chunks(run: Run) -> Iterator[bytes]:
         routes=_routes(run),
         tags=tag_rows(run)[: _TAGS_LISTED + 1],
         costs=cost_rows(run),
+        requests=_requests(run),
         facts=_facts(run),
         plots=trend_plots(run.trend),
         blocks=_blocks(packed.cases),
@@ -106,6 +107,13 @@ def _scores(run: Run) -> list[list[str]]:
             ]
         )
     return rows if run.comparison else [row[:4] for row in rows]
+
+
+def _requests(run: Run) -> list[list[str]]:
+    return [["Part", "Base", "This run", "Cases"]] + [
+        [f"{each.part} {each.name}", each.before or "–", each.after or "–", _count(each.cases)]
+        for each in (run.comparison and run.comparison.requests) or ()
+    ]
 
 
 def _routes(run: Run) -> list[list[str]]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from hillgate.model import Check, Record, Reply, Status, ToolCall, Trial
 from hillgate.plumbing.text import figure
-from hillgate.reports import commands, wording
+from hillgate.reports import accepting, commands, wording
 from hillgate.reports.case_views import shown_base
 from hillgate.reports.remedies import remedy
 from hillgate.results import CaseResult, Run
@@ -109,12 +109,14 @@ def _label(case: CaseResult) -> str:
 
 def _badges(case: CaseResult) -> list[str]:
     change = "fails on base too" if wording.fails_on_base_too(case) else wording.change(case)
-    badges = ["critical"] * case.case.critical
+    badges = ["critical"] * case.case.critical + [str(case.excused)] * bool(case.excused)
     return badges if change in (None, "unchanged") else [*badges, str(change)]
 
 
 def _notes(case: CaseResult) -> Iterator[str]:
     yield from (f"{line}." for line in wording.score_moves(case).values())
+    if case.case.known_failure:
+        yield f"Marked as a {accepting.mark(case)}."
     if case.skipped:
         yield f"Skipped, because {wording.skip_reason(case)}."
     if case.base is None:

@@ -9,8 +9,11 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import captured
+from tests.support.fake_github import FORK
 from tests.support.fake_github_repo import AGENT, HANGING_AGENT, Repo, breaking, dataset
 from tests.support.fake_github_step import ROOT, is_locked
+from tests.support.provider import Provider
 
 CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt"
 RUNNER_UID = 1001
@@ -151,3 +154,17 @@ def test_cancellation_stops_the_agent_and_writes_what_there_is(image, repo):
     assert not is_locked(step.workspace / "alive")
     assert not owned_by_root(step)
     assert not repo.baselines()
+
+
+def test_a_forks_refactoring_passes_with_no_key(image, repo):
+    example = (ROOT / "examples/python_agent/agent.py").read_text()
+    repo.inputs |= {"protocol": "text", "replay": "true", "setup": "pip install openai"}
+    repo.inputs |= {"timeout-seconds": 120, "max-reruns": 0}
+    with Provider() as provider:
+        push = repo.push({"agent.py": example, "cases.json": {"cases": captured.CASES}})
+        assert image.start(repo.step(push, env=provider.environ())).finish().status == 0
+        assert provider.take()
+        refactored = captured.rewritten(example, {"SKIES": "WEATHER"})
+        pull = repo.pull_request({"agent.py": refactored}, source=FORK)
+        step = image.start(repo.step(pull, env=provider.environ(key=""))).finish()
+        assert (step.status, step.outputs["verdict"], provider.questions) == (0, "pass", [])

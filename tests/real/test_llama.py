@@ -38,3 +38,27 @@ def test_the_judge_gives_valid_verdicts(project, url):
     scores = project.cases()["a"]["scores"]
     assert scores.keys() == {"rubric", "response_quality"}, printed
     assert all(1 <= score <= 5 for score in scores.values())
+
+
+STREAMING_AGENT = """
+from openai import OpenAI
+messages = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": input()}]
+options = {"stream": True, "stream_options": {"include_usage": True}, "max_tokens": 30}
+for chunk in OpenAI().chat.completions.create(model="smollm", messages=messages, **options):
+    print(chunk.choices and chunk.choices[0].delta.content or "", end="")
+"""
+
+
+def test_a_stream_is_captured_and_replayed(project, url):
+    checks = [{"type": "contains", "value": "Paris"}, {"type": "tool_not_called", "value": "map"}]
+    case = {"id": "a", "prompt": "What is the capital of France?", "assertions": checks}
+    agent = f"{CACHE}/frameworks/bin/python {project.write('agent.py', STREAMING_AGENT)}"
+    run = ("run", "--dataset", project.dataset(case), "--command", agent, "--replay")
+    run += ("--timeout-seconds", 200)
+    environ = {"OPENAI_BASE_URL": url, "OPENAI_API_KEY": "none"}
+    live = project.hillgate(*run, "--out", "base", env=environ)
+    assert live.returncode == 0, live.stdout
+    assert project.results("base")["cost"]["input_tokens"] > 0
+    assert project.hillgate(*run, "--baseline", "base", env=environ).returncode == 0
+    assert project.cases()["a"]["replay"]["finding"] == "same"
+    assert project.results()["cost"]["model_calls"] == 0

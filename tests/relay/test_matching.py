@@ -158,6 +158,14 @@ def test_anthropics_base_url_may_have_v1_or_not(upstream, path, expected):
     assert routes.target("ANTHROPIC_BASE_URL", upstream, path, "") == expected
 
 
+def test_an_address_that_the_agent_loads_for_itself_is_left_alone(tmp_path):
+    lines = ["\ufeffexport OPENAI_BASE_URL='http://a'", "# ANTHROPIC_BASE_URL=http://b", "EMPTY="]
+    (tmp_path / ".env").write_text("\r\n".join(lines))
+    own = routes.set_by_dotenv(tmp_path)
+    assert own == {"OPENAI_BASE_URL"}
+    assert routes.upstreams({}, own).keys() == {"ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL"}
+
+
 def test_a_proxy_is_not_asked_for_the_relay():
     environ = {"HTTP_PROXY": "http://proxy", "NO_PROXY": "intranet"}
     assert routes.past_proxies(environ)["no_proxy"] == "intranet,127.0.0.1"

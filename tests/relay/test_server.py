@@ -16,8 +16,9 @@ AUTH = {"Authorization": f"Bearer {KEY}"}
 
 
 @pytest.fixture
-def url(provider):
-    with closing(HttpClient({})) as http, closing(Relay(provider.environ(), http, 30, 1)) as relay:
+def url(provider, tmp_path):
+    http = HttpClient({})
+    with closing(http), closing(Relay(provider.environ(), tmp_path, http, 30, 1)) as relay:
         line = relay.open_line()
         yield line.variables()["OPENAI_BASE_URL"]
 

@@ -2,7 +2,8 @@
 
 import dataclasses
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -33,7 +34,8 @@ class CapturedAgent(Agent):
         )
         timeouts = options.timeout_seconds, options.busy_timeout_seconds
         with self.owned as owned:
-            relay = owned.enter_context(closing(Relay(launch.environ, resources.http, *timeouts)))
+            relay = Relay(launch.environ, launch.cwd or Path(), resources.http, *timeouts)
+            owned.callback(relay.close)
             self._agent = start(dataclasses.replace(launch, relay=relay))
             owned.callback(self._agent.close)
             self.owned = owned.pop_all()

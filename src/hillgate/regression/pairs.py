@@ -61,10 +61,9 @@ def has_fallen(counts: Tally) -> bool:
 
 
 def works(cases: Sequence[CaseResult]) -> bool:
-    """The control passed some case that also passes here."""
-    return any(
-        PASSING.counts(c.control)[0] and PASSING.counts(c.trials)[0] for c in cases if c.control
-    )
+    """The control passed some case that also passes here, if only on a replay."""
+    passing = (c for c in cases if c.control and any(t.status == "pass" for t in c.trials))
+    return any(PASSING.counts(case.control)[0] for case in passing)
 
 
 def examined(draft: Draft) -> Draft:

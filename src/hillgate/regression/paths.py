@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from hillgate.model import Capture, Recording, RequestChange, Trial
+from hillgate.model import Recording, RequestChange, Trial
 from hillgate.regression.requests import first_difference
+from hillgate.regression.top_ups import as_kept
 from hillgate.results import CaseResult, Replay
 
 MOST_PATHS = 5
@@ -30,10 +31,10 @@ def with_distinct_paths(case: CaseResult, repeats: int) -> CaseResult:
     # Without one of its paths, a case would pass for unchanged while a tool on that path is broken.
     why = next((c.unrecorded for c in captures if c and c.unrecorded), None)
     kept = set() if why else _distinct(case.trials, repeats)
-    trials = [
-        _with(trial, replace(capture, recording=None)) if capture and n not in kept else trial
-        for n, (trial, capture) in enumerate(zip(case.trials, captures, strict=True))
-    ]
+    trials = [t if n in kept else _without_recording(t) for n, t in enumerate(case.trials)]
+    for n in range(repeats, len(trials)):
+        if not trials[n].trace.omitted:
+            trials[n] = as_kept(trials[n], trials[:n])
     spoiler = _spoiler(case.trials)
     replay = Replay("live", miss=spoiler, unrecorded=why) if why or spoiler else None
     return replace(case, trials=trials, replay=replay)
@@ -62,7 +63,8 @@ def tools_in(trial: Trial) -> set[str]:
     return {call.name for reply in trial.trace.replies for call in reply.tool_calls or ()}
 
 
-def _with(trial: Trial, capture: Capture) -> Trial:
+def _without_recording(trial: Trial) -> Trial:
+    capture = trial.trace.capture and replace(trial.trace.capture, recording=None)
     return replace(trial, trace=replace(trial.trace, capture=capture))
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import threading
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -51,6 +52,7 @@ class ModelCall:
     done: threading.Event = field(default_factory=threading.Event)
 
     def add(self, chunk: bytes) -> None:
+        self.ended = time.monotonic()
         if self.request.wire and len(self.body) <= limits.HTTP_REPLY_BYTES:
             self.body += chunk
 

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 from msgspec.structs import replace
 
@@ -14,7 +15,9 @@ from hillgate.relay.wire.base import MISSHAPEN, Asked, Mention
 def filled(reply: Reply, calls: Sequence[ModelCall], held: float, prices: Prices) -> Reply:
     """What the agent reported stays, and what no call showed stays unknown."""
     answered = [call for call in calls if call.request.wire and not call.refused]
-    turns = [call for call in answered if call.request.wire and call.request.wire.converses]
+    turns = [
+        call for call in _in_order(answered) if call.request.wire and call.request.wire.converses
+    ]
     if reply.latency_seconds is not None:
         skipped = _covered(call.stored.span for call in calls if call.stored)
         # As if every call had been made, and the provider had never been busy.
@@ -29,6 +32,13 @@ def filled(reply: Reply, calls: Sequence[ModelCall], held: float, prices: Prices
         usage=reply.usage or _usage(answered),
         cost_usd=cost_of(answered, prices) if reply.cost_usd is None else reply.cost_usd,
     )
+
+
+def _in_order(calls: Sequence[ModelCall]) -> Sequence[ModelCall]:
+    """Branches that ran side by side on the base keep the order that its latencies gave them."""
+    spans = sorted((call.stored.span, n) for n, call in enumerate(calls) if call.stored)
+    overlapped = any(later[0] < earlier[1] for (earlier, _), (later, _) in pairwise(spans))
+    return [calls[n] for _, n in spans] if overlapped and len(spans) == len(calls) else calls
 
 
 def _tool_calls(calls: Sequence[ModelCall]) -> list[ToolCall] | None:

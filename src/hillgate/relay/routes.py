@@ -1,7 +1,9 @@
 """The variables that send an SDK to the relay, and where the relay sends each one's calls."""
 
+import contextlib
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from hillgate.errors import HillgateError
@@ -23,14 +25,27 @@ _REDIRECTED = {
     "GOOGLE_VERTEX_BASE_URL": ((), ""),
     "AZURE_OPENAI_ENDPOINT": ((), ""),
 }
-VARIABLES = tuple(_REDIRECTED)
+_ASSIGNMENT = re.compile(r"""^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*["']?[^\s"'#]""", re.M)
 
 
-def upstreams(environ: Mapping[str, str]) -> dict[str, str]:
-    """By variable, the only addresses that the relay forwards to."""
+def set_by_dotenv(folder: Path) -> frozenset[str]:
+    """The variables that an agent may load for itself, unless they are set already."""
+    with contextlib.suppress(OSError):
+        if (path := folder / ".env").is_file():
+            text = path.read_text("utf-8-sig", errors="replace")
+            return frozenset(_ASSIGNMENT.findall(text))
+    return frozenset()
+
+
+def upstreams(environ: Mapping[str, str], own: Collection[str] = ()) -> dict[str, str]:
+    """By variable, the only addresses that the relay forwards to.
+
+    A default for one of the agent's `own` would send another provider's key to the wrong one.
+    """
     found = {}
     for variable, (others, default) in _REDIRECTED.items():
         named = next((name for name in (variable, *others) if environ.get(name, "").strip()), None)
+        default = "" if any(name in own for name in (variable, *others)) else default
         if url := _checked(named, environ[named].strip()) if named else default:
             found[variable] = url
     return found

@@ -8,6 +8,7 @@ import time
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from http.server import BaseHTTPRequestHandler
+from pathlib import Path
 from socketserver import ThreadingTCPServer
 from typing import Any
 
@@ -30,19 +31,26 @@ _NOT_PASSED_ON = {
 
 
 class Relay(ThreadingTCPServer):
-    """`environ` is the agent's own, which names the upstreams."""
+    """`environ` and `folder` are the agent's. The former names the upstreams."""
 
     daemon_threads = True
     request_queue_size = socket.SOMAXCONN
 
     def __init__(
-        self, environ: Mapping[str, str], http: HttpClient, silence: float, patience: float
+        self,
+        environ: Mapping[str, str],
+        folder: Path,
+        http: HttpClient,
+        silence: float,
+        patience: float,
     ) -> None:
-        self.upstreams = routes.upstreams(environ)
+        own = routes.set_by_dotenv(folder) - environ.keys()
+        self.upstreams = routes.upstreams(environ, own)
         self.http, self.silence, self.patience = http, silence, patience
         # A process's relay path stops working once its owner drops the Line object.
         self.lines: weakref.WeakValueDictionary[str, Line] = weakref.WeakValueDictionary()
-        self._environ = environ
+        # A key that the agent loads for itself needs no placeholder, which would keep it out.
+        self._environ = {**dict.fromkeys(own, "its own"), **environ}
         self._connections: weakref.WeakSet[socket.socket] = weakref.WeakSet()
         try:
             super().__init__((routes.HOST, 0), _Handler)
@@ -118,7 +126,6 @@ class _Handler(BaseHTTPRequestHandler):
         try:
             return self._answer(call, tape)
         finally:
-            call.ended = time.monotonic()
             call.done.set()
 
     do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = _relay

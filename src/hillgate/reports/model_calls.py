@@ -73,27 +73,22 @@ def _reach(change: RequestChange, everywhere: int) -> str:
 
 def warnings(run: Run) -> Iterator[Notice]:
     """What keeps capture or replay from working."""
-    tried = [c for c in run.cases if c.trials and c.trials[0].trace.capture and c.status != "skip"]
-    answered = [case for case in tried if not case.trials[0].trace.error]
-    if answered and not any(map(_was_seen, tried)):
-        text = (
-            "The agent's model calls were not captured, so nothing is known of its requests, and "
-            "nothing was replayed. Its SDK must run in a process that hillgate starts, and take "
-            "its address from a variable such as OPENAI_BASE_URL."
-        )
-        yield Notice(text)
+    if run.totals.errors or any(case.replay for case in run.cases):
+        yield from _not_captured(run)
     for (part, cause), cases in _misses(run).items():
         if cause or _recorded(run):
             yield _spoiled(part, cause, cases)
 
 
 def facts(run: Run) -> Iterator[Notice]:
+    if not (run.totals.errors or any(case.replay for case in run.cases)):
+        yield from _not_captured(run)
     if run.cost.model_calls is None:
         return
     unseen = [c.id for c in run.cases if c.status in ("pass", "fail") and not _was_seen(c)]
     if unseen:
         count = plural(len(unseen), "case")
-        yield Notice(f"{count} made no model call that was seen, so nothing was captured", unseen)
+        yield Notice(f"No model call was seen, so calls are not captured, for {count}", unseen)
     yield from _replay_limits(run)
     if run.comparison and not run.source.confidential and not run.comparison.requests:
         same = "Their prompts, model, parameters and tools are the base's."
@@ -111,6 +106,16 @@ def facts(run: Run) -> Iterator[Notice]:
     ):
         if ids := [c.id for c in run.cases if c.replay and c.replay.unrecorded == reason]:
             yield Notice(f"No replies are stored for replay, because {text}", ids)
+
+
+def _not_captured(run: Run) -> Iterator[Notice]:
+    firsts = (case.trials[0].trace for case in run.cases if case.trials)
+    if any(t.capture and not t.error for t in firsts) and not any(map(_was_seen, run.cases)):
+        yield Notice(
+            "The agent's model calls were not captured, so nothing is known of its requests. Its "
+            "SDK must run in a process that hillgate starts, and take its address from a variable "
+            "such as OPENAI_BASE_URL. If a .env file sets that variable, export it first."
+        )
 
 
 def _replay_limits(run: Run) -> Iterator[Notice]:

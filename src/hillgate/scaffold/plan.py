@@ -139,7 +139,7 @@ def _choose_agent(
     if own := toolchain.own_agent:
         scaffold.notes.append(
             f"Took {own} for your agent. It gets each prompt on stdin and prints its answer; "
-            "conversations and tool checks need protocol: jsonl."
+            "conversations need protocol: jsonl."
         )
         return {"command": f"{toolchain.program} {own}", "protocol": agent.protocol}
     starter = Path("evals", toolchain.agent_files[0])

@@ -61,7 +61,7 @@ class CheckType:
     scope: Scope | None = None
     # For a check that searches for something, wherever that may be.
     looks_for: Literal["presence", "absence"] | None = None
-    remedy: str = "Fix the agent, or the check if the answer is right."
+    remedy: str = "Correct the agent, or the check if this answer is right."
     subject: Subject = "other"
     scale: Scale | None = None
     service: type[Service] | None = None

@@ -52,13 +52,14 @@ def in_full(case: CaseResult, run: Run, width: int) -> str:
 def in_brief(cases: Sequence[CaseResult], most: int, width: int) -> str:
     """Each case's problem and tries."""
     shown = cases[:most]
-    with_tries = any(map(wording.counts, shown))
+    tries = [wording.passes_by_side(case) for case in shown]
+    sides = [side for side in wording.SIDES if any(side in each for each in tries)]
     rows = (
-        [_name(case), prose(wording.problem(case), width), *[wording.counts(case)] * with_tries]
-        for case in shown
+        [_name(case), prose(wording.problem(case), width), *(each.get(side, "") for side in sides)]
+        for case, each in zip(shown, tries, strict=True)
     )
     more = f"And {plural(len(cases) - most, 'more case')}, below." * (len(cases) > most)
-    return joined([table(["Case", "Problem", *["Tries"] * with_tries], rows), more])
+    return joined([table(["Case", "Problem", *sides], rows), more])
 
 
 def in_rows(cases: Sequence[CaseResult], run: Run, most: int, width: int) -> str:

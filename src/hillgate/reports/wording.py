@@ -14,6 +14,7 @@ from hillgate.reports import control
 from hillgate.results import CaseResult, Replay, Run
 
 REGRADED = "The base's answer was graded again, with this run's checks and judge."
+SIDES = ("Tries passed on the base", "Here", "On the base today")
 _RANKS = {"regressed": 0, "error": 1, "fail": 2, "flaky": 3, "skip": 4, "pass": 5}
 
 
@@ -186,9 +187,8 @@ def counts(case: CaseResult) -> str:
     seen, (good, tries) = case.evidence, PASSING.counts(case.trials)
     if seen and seen.base_tries:
         noun = "try" if seen.base_tries == 1 else "tries"
-        base = f"{seen.base_good} of {seen.base_tries} {noun} on the base" + " before" * bool(
-            case.control
-        )
+        when = " before" if case.control else ""
+        base = f"{seen.base_good} of {seen.base_tries} {noun} on the base{when}"
         sides = [base, f"{good} of {tries} here"]
     elif tries > 1:
         sides = [f"{good} of {tries} tries" + " here" * bool(case.control)]
@@ -196,6 +196,19 @@ def counts(case: CaseResult) -> str:
         return ""
     notes = [control.tries(case), "unconfirmed" if seen and seen.unconfirmed else ""]
     return "passed " + ", ".join(filter(None, sides + notes))
+
+
+def passes_by_side(case: CaseResult) -> dict[str, str]:
+    """The same as `counts`, for a table whose columns are the `SIDES`."""
+    seen, replay = case.evidence, case.replay
+    base = (seen.base_good, seen.base_tries) if seen else (0, 0)
+    pairs = base, PASSING.counts(case.trials), PASSING.counts(case.control)
+    cells = [f"{good} of {tries}" if tries and counts(case) else "" for good, tries in pairs]
+    if replay and replay.finding == "broke":
+        cells[1] = f"0 of {replay.failures} replays"
+    if (seen and seen.unconfirmed) or (replay and replay.unconfirmed):
+        cells[1] += ", unconfirmed"
+    return {side: cell for side, cell in zip(SIDES, cells, strict=True) if cell}
 
 
 def _replayed_counts(replay: Replay) -> str:

@@ -1,6 +1,7 @@
 """An agent whose model calls pass through the relay."""
 
 import dataclasses
+import importlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -42,6 +43,9 @@ class CapturedAgent(Agent):
 
     @contextmanager
     def session(self, attempt: Attempt) -> Iterator[Session]:
+        if not attempt.playback.recording:
+            # Otherwise the first call would wait for this import, and it would count as latency.
+            importlib.import_module("hillgate.net.connections")
         tape = Tape(attempt.playback, self._terms)
         attempt.tapes.append(tape)
         with self._agent.session(attempt) as session, tape.on(session.line):

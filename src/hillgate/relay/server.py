@@ -132,7 +132,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _answer(self, call: ModelCall, tape: Tape | None) -> None:
         if call.stored:
-            self._send(200, {"content-type": call.content_type}, [bytes(call.body)])
+            self._send_whole(200, {"content-type": call.content_type}, bytes(call.body))
         elif keys.lacks_key(call.request):
             self._refuse(401, "the base made no such request, and this run has no key")
         else:
@@ -162,27 +162,34 @@ class _Handler(BaseHTTPRequestHandler):
             request.method, url, request.headers, request.body, relay.silence, patience
         ) as reply:
             headers = _end_to_end(reply.headers.items())
-            headers.pop("content-encoding", None)
+            # The body arrives decoded, so an encoded one's length no longer holds.
+            is_plain = not headers.pop("content-encoding", None)
+            if is_plain and "content-length" in reply.headers:
+                headers["content-length"] = reply.headers["content-length"]
             call.status, call.content_type = reply.status, headers.get("content-type", "")
             self._send(reply.status, headers, passing(reply.chunks))
 
     def _send(self, status: int, headers: Mapping[str, str], chunks: Iterable[bytes]) -> None:
         has_body = self.command != "HEAD" and status not in (204, 304)
+        is_chunked = has_body and "content-length" not in headers
         self.send_response_only(status)
         for name, value in headers.items():
             self.send_header(name, " ".join(value.splitlines()))
-        if has_body:
+        if is_chunked:
             self.send_header("transfer-encoding", "chunked")
         self.end_headers()
         for chunk in filter(None, chunks) if has_body else ():
-            self.wfile.write(b"%x\r\n%b\r\n" % (len(chunk), chunk))
+            self.wfile.write(b"%x\r\n%b\r\n" % (len(chunk), chunk) if is_chunked else chunk)
             self.wfile.flush()
-        self.wfile.write(b"0\r\n\r\n" * has_body)
+        self.wfile.write(b"0\r\n\r\n" * is_chunked)
+
+    def _send_whole(self, status: int, headers: Mapping[str, str], body: bytes) -> None:
+        self._send(status, {**headers, "content-length": str(len(body))}, [body])
 
     def _refuse(self, status: int, reason: str) -> None:
         error = {"type": "hillgate_relay", "message": f"hillgate's relay: {reason}."}
         headers = {"content-type": "application/json", "connection": "close"}
-        self._send(status, headers, [msgspec.json.encode({"error": error})])
+        self._send_whole(status, headers, msgspec.json.encode({"error": error}))
 
     def _read_body(self) -> bytes:
         """Raises ValueError."""

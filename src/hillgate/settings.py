@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hillgate.documents import read_config
+from hillgate.documents.tree import settle
 from hillgate.errors import HillgateError
 from hillgate.options import GROUPS, OPTIONS, Settings
 from hillgate.plumbing import values
@@ -130,7 +131,7 @@ def _parse(raw: Mapping[str, Any], origin: str) -> dict[str, Any]:
 
 
 def _read(path: str) -> dict[str, Any]:
-    document = read_config(Path(path), unsettled=_DEFAULTS) or {}
+    document = read_config(Path(path), unsettled=(_DEFAULTS, "agent-body", "agent_body")) or {}
     if not isinstance(document, dict):
         raise HillgateError(f"{path}: a config maps option names to values, as in 'retries: 1'.")
     known = {*OPTIONS, _DEFAULTS, _CUSTOM_METRICS} - {"config", "github-token", "working-directory"}
@@ -146,7 +147,8 @@ def _read(path: str) -> dict[str, Any]:
             close = difflib.get_close_matches(name, known, n=1)
             cure = f"Did you mean '{close[0]}'?" if close else "'hillgate run --help' lists them."
             faults.append(f"{path}: '{key}' is not an option. {cure}")
-        config[name] = value
+        # Other options parse their own text, but a body's numbers and booleans are sent as such.
+        config[name] = settle(value) if name == "agent-body" else value
     if faults:
         raise HillgateError("\n".join(faults))
     return config

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from hillgate.agents import open_agent
@@ -101,6 +103,12 @@ def test_mistakes_in_the_options_are_named_at_once(options, reason):
 def test_what_the_body_has_no_place_for_is_never_dropped(case):
     with pytest.raises(AgentError, match="cannot carry"):
         converse({"output": "ok"}, case, body='{"q": {{prompt}}}')
+
+
+def test_a_body_written_as_yaml_keeps_its_numbers_and_booleans(project):
+    config = project.write("c.yaml", 'agent-body: {q: "{{prompt}}", n: 0.2, stream: false, v: "1"}')
+    body = load_settings({"config": str(project.root / config)}).agent.agent_body
+    assert json.loads(body) == {"q": "{{prompt}}", "n": 0.2, "stream": False, "v": "1"}
 
 
 def test_a_key_in_the_body_is_a_secret():

@@ -54,7 +54,8 @@ def test_the_request_holds_the_whole_conversation(agent):
     request = json.loads(agent.converse(case)[1].output)
     contents = [message["content"] for message in request.pop("messages")]
     assert contents == ["Be brief.", "say('one')", "one", "say(line)"]
-    assert request == {"id": "a", "prompt": "say(line)", "state": {"n": 1}}
+    assert request.pop("session_id")
+    assert request == {"id": "a", "prompt": "say(line)", "state": {"n": 1}, "turn": 2}
 
 
 def test_a_large_request(agent):

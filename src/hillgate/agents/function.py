@@ -2,16 +2,25 @@
 
 from hillgate.agents import calling
 from hillgate.agents.base import Launch
+from hillgate.agents.chat import Request
 from hillgate.agents.jsonl import JsonlAgent
 from hillgate.errors import AgentError, HillgateError
 from hillgate.model import Reply
-from hillgate.processes.workers import Answer
+from hillgate.processes.workers import Answer, Worker
 
 
 class FunctionAgent(JsonlAgent):
     def __init__(self, launch: Launch) -> None:
         super().__init__(launch)
         self._has_loaded = False
+
+    def _ask(self, worker: Worker, request: Request) -> Reply:
+        try:
+            return super()._ask(worker, request)
+        except AgentError as error:
+            # The advice on how to write a worker is not for a function's author.
+            error.args = (error.reason,)
+            raise
 
     def _read(self, answer: Answer) -> Reply:
         if answer.message.get(calling.NOT_LOADED):

@@ -31,11 +31,11 @@ class JsonlAgent(Agent):
             if worker not in self._lines:
                 self._lines[worker] = self._launch.open_line()
                 worker.start = partial(self._start, self._lines[worker])
-
-            def send(request: Request) -> Reply:
-                return self._read(worker.ask(request, self._seconds))
-
+            send = partial(self._ask, worker)
             yield Session(chat_session(attempt.case, send).answer, self._lines[worker])
+
+    def _ask(self, worker: Worker, request: Request) -> Reply:
+        return self._read(worker.ask(request, self._seconds))
 
     def _read(self, answer: Answer) -> Reply:
         return read_worker_reply(answer.message, answer.seconds, answer.stderr)

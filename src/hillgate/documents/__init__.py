@@ -1,5 +1,6 @@
 """Reads the JSON and YAML files that people write, within limits and losing nothing."""
 
+from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
@@ -9,17 +10,17 @@ from hillgate.errors import HillgateError
 from hillgate.plumbing import limits
 
 
-def read_config(path: Path, unsettled: str | None = None) -> Any:
+def read_config(path: Path, unsettled: Container[str] = ()) -> Any:
     """YAML or JSON. Numbers and booleans may arrive as the text that was typed.
 
-    Under the key `unsettled` they stay Bare, as in a dataset.
+    Under the keys in `unsettled` they stay Bare, as in a dataset.
     """
     text = read_text(path)
     is_json = path.suffix.lower() == ".json" and text.strip()
     document = parse_json(text, str(path)) if is_json else parse_yaml(text, str(path))
     if not isinstance(data := document.data, dict):
         return settle(data, str)
-    return {key: item if key == unsettled else settle(item, str) for key, item in data.items()}
+    return {key: item if key in unsettled else settle(item, str) for key, item in data.items()}
 
 
 def read_text(path: Path, limit: int = limits.DATASET_BYTES) -> str:

@@ -88,9 +88,9 @@ def describe_agent(settings: Settings, redacted: Callable[[str], str]) -> str | 
 
 
 def _reproduce(settings: Settings, recorder: Recorder) -> str:
-    # A prompt template is part of every prompt.
+    # A template is part of every prompt.
     left_out = _PARTICULAR_TO_ONE_RUN | (
-        {"prompt-template"} if settings.privacy.confidential else set()
+        {"prompt-template", "agent-body"} if settings.privacy.confidential else set()
     )
     words = ["hillgate", "run"]
     for name, option in OPTIONS.items():

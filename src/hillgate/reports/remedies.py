@@ -27,6 +27,8 @@ def remedy(case: CaseResult) -> str:
         return "Repair the judge or the check. The answer itself was never graded."
     if case.skipped:
         return _BY_SKIP[case.skipped]
+    if case.change == "drifted":
+        return "The base fails too, today. Look outside the code: the model, a service, the date."
     if is_flaky(case):
         return "Make the prompt or the check less sensitive to chance."
     missed = faults(trial)

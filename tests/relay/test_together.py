@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from hillgate import evaluate
-from tests.support.captured import AGENT, CASES, by_id, greeting_case, rewritten
+from tests.support.captured import AGENT, CASES, CUT_ANSWERS, by_id, greeting_case, rewritten
 from tests.support.fake_github import FORK
 from tests.support.fake_github_repo import Repo
 from tests.support.fake_github_step import ENTRYPOINT
@@ -97,6 +97,14 @@ def test_a_simulated_user_says_what_it_said_on_the_base(suite):
         assert (
             suite.pull({"Always look": "Refuse to look"}).verdict == "fail" and simulator.requests
         )
+
+
+def test_a_break_that_replay_shows_can_be_accepted_but_a_crash_cannot(suite, project):
+    suite.base()
+    assert suite.pull(CUT_ANSWERS).verdict == "fail"
+    assert project.hillgate("accept", "here", "--reason", "Shorter is better.").returncode == 0
+    assert suite.pull(CUT_ANSWERS).verdict == "review"
+    assert suite.pull({"SKIES[city]": "1 / 0"}, max_errors=9).verdict == "fail"
 
 
 @pytest.fixture

@@ -1,7 +1,5 @@
 """Replies as providers send them, beyond the scripted provider's plain ones."""
 
-import json
-
 import pytest
 
 from hillgate.model import Reply, ToolCall, Usage
@@ -108,10 +106,3 @@ def test_cost_is_unknown_unless_every_price_is_known():
     assert seen(cheap, cheap, prices={"cheap": (1, 3)}).cost_usd == 10
     read = seen(cheap, odd, prices={"cheap": (1, 3)})
     assert (read.cost_usd, read.usage) == (None, Usage(4_000_000, 2_000_000))
-
-
-def test_a_listed_price_is_used_when_the_config_has_none():
-    pytest.importorskip("genai_prices")
-    usage = {"prompt_tokens": 1_000_000, "completion_tokens": 0}
-    made = call(CHAT, {"model": "gpt-4o-mini"}, json.dumps(completion(usage=usage)).encode())
-    assert seen(made).cost_usd == pytest.approx(0.15)

@@ -61,6 +61,13 @@ def greeting_case(prefix=""):
 CASES = [weather_case("Oslo", "snowy"), weather_case("Lima", "sunny"), greeting_case()]
 
 
+CUT_ANSWERS = {'return message["content"]': 'return message["content"][:9]'}
+
+
+def prompts(suite):
+    return [question.prompt for question in suite.provider.questions]
+
+
 def rewritten(source, changes):
     for old, new in changes.items():
         assert old in source, old

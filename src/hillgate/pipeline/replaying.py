@@ -17,7 +17,7 @@ from hillgate.pipeline.stages import Plan
 from hillgate.pipeline.terms import Terms
 from hillgate.regression.draft import Draft, Try
 from hillgate.regression.paths import recording_of, with_distinct_paths
-from hillgate.regression.replays import Allowance, Errand, Walk
+from hillgate.regression.replays import Errand, PathBudget, Walk
 from hillgate.regression.succession import known_cases
 from hillgate.regression.trials import graded
 from hillgate.relay.playback import Playback
@@ -113,10 +113,10 @@ def _walked(
     run_errand: Callable[[str, Errand], Tried],
 ) -> Draft:
     """All cases' walks, side by side. A case comes back without the tries to be made again."""
-    allowance = Allowance(draft.sampling.rerun_budget)
+    budget = PathBudget(draft.sampling.rerun_budget)
     cases = {case.id: case for case in draft.cases if case.trials}
     walks = {
-        id: Walk(case, earlier[id], draft.policy, allowance).run()
+        id: Walk(case, earlier[id], draft.policy, budget).run()
         for id, case in cases.items()
         if id in earlier
     }

@@ -52,9 +52,8 @@ def figure(value: float | None, sign: str = "") -> str:
 
 def dollars(usd: float) -> str:
     """Rounding must not make a small sum look free."""
-    return (
-        f"${usd:,.2f}" if usd >= 0.1 or not usd else f"${usd:.{1 - math.floor(math.log10(usd))}f}"
-    )
+    places = 1 - math.floor(math.log10(usd)) if 0 < usd < 0.1 else 2
+    return f"${usd:,.{min(places, 10)}f}"
 
 
 def percent(share: float | None) -> str:

@@ -11,6 +11,7 @@ from hillgate.regression.critical import breaks_critical
 from hillgate.regression.draft import Draft
 from hillgate.regression.evidence import is_measured, samples
 from hillgate.regression.quarantine import is_quarantined
+from hillgate.regression.replays import has_broken_path
 from hillgate.results import (
     Acceptance,
     AcceptanceFile,
@@ -115,12 +116,15 @@ class Allowance:
 
 def _has_missed(case: CaseResult) -> bool:
     missed = any(trial.status == "fail" for trial in case.trials) or concerns.collapsed_scores(case)
+    if has_broken_path(case):
+        return bool(missed) and all(trial.status != "error" for trial in case.trials)
     return is_measured(case) and bool(missed)
 
 
 def _misses_only(case: CaseResult, checks: set[str]) -> bool:
     """Another check may miss now and then, as it may in a case that nobody accepted."""
-    tries = samples(case.trials)
+    broken = [trial for trial in case.trials if trial.status == "fail" and has_broken_path(case)]
+    tries = broken or samples(case.trials)
     within = sum(concerns.missed_checks(trial) <= checks for trial in tries)
     return concerns.collapsed_scores(case) <= checks and 2 * within > len(tries)
 

@@ -10,6 +10,7 @@ from hillgate.regression.evidence import (
     comparable_history,
     was_steady,
 )
+from hillgate.regression.replays import has_broken_path
 from hillgate.results import CaseResult, Level, MeanChange
 
 ALPHA = 0.004
@@ -36,7 +37,9 @@ def holds(level: Level, cases: Sequence[CaseResult], policy: Policy) -> bool:
 def is_newly_broken(case: CaseResult, level: Level) -> bool:
     """It is steady and passed in the accepted run, and misses every try here."""
     never_passes = case.status == "fail" and all(t.status != "pass" for t in case.trials)
-    return never_passes and case.id not in level.missed and _is_steady(case)
+    return (
+        (never_passes or has_broken_path(case)) and case.id not in level.missed and _is_steady(case)
+    )
 
 
 def _is_steady(case: CaseResult) -> bool:

@@ -35,7 +35,7 @@ Finding = Literal["fine", "broke", "doubtful"]
 
 
 @dataclass
-class Allowance:
+class PathBudget:
     """The re-runs that all cases together may spend on paths that call the model."""
 
     left: int
@@ -68,7 +68,7 @@ class Walk:
     case: CaseResult
     old: CaseResult
     policy: Policy
-    allowance: Allowance
+    budget: PathBudget
     # Each path that was tried, and its first try.
     tried: list[tuple[Trial, Trial]] = field(default_factory=list)
 
@@ -168,7 +168,7 @@ class Walk:
             [regraded] = [path] if path.trace.altered else (yield [Errand("regrade", path)])
             if path.trace.altered or regraded.status != "pass":
                 return "doubtful"
-        while count := self.allowance.take(min(len(failures), PATH_TRIES - len(failures))):
+        while count := self.budget.take(min(len(failures), PATH_TRIES - len(failures))):
             failures += yield [Errand("replay", path)] * count
             if any(trial.status == "pass" for trial in failures):
                 return "fine"
@@ -207,6 +207,10 @@ class Walk:
 
 def _capture(trial: Trial) -> Capture:
     return trial.trace.capture or Capture()
+
+
+def has_broken_path(case: CaseResult) -> bool:
+    return case.replay is not None and case.replay.finding == "broke"
 
 
 def ruled(case: CaseResult) -> CaseResult:

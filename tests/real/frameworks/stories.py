@@ -5,6 +5,7 @@ import os
 import random
 import shutil
 import socket
+import sys
 from pathlib import Path
 
 import pytest
@@ -117,3 +118,12 @@ def test_example(name, provider):
     assert (base.verdict, base.cost.model_calls) == ("pass", 3) and base.cost.usd
     pull = hillgate.evaluate("cases.yaml", baseline="base", **options)
     assert (pull.verdict, pull.cost.model_calls, pull.cost.replayed_calls) == ("pass", 0, 3)
+
+
+def test_an_example_with_no_prices_takes_them_from_genai_prices(provider, monkeypatch):
+    # pydantic-ai brings it along.
+    monkeypatch.setattr(sys, "path", [*sys.path, *map(str, HOME.glob("lib/*/site-packages"))])
+    shutil.copytree(EXAMPLES / "python_agent", ".", dirs_exist_ok=True)
+    options = {"command": "python agent.py", "capture": True, "timeout_seconds": 120}
+    run = hillgate.evaluate("cases.yaml", case="small-talk", **options)
+    assert run.cost.usd == pytest.approx((100 * 0.4 + 20 * 1.6) / 1e6)

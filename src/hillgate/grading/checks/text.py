@@ -154,11 +154,12 @@ def ends_with(assertion: Assertion, exchange: Exchange) -> Finding:
 def regex(assertion: Assertion, exchange: Exchange) -> Finding:
     pattern = assertion.value
     texts = list(map(composed, exchange.searched(is_wanted=True)))
-    if not _matches(with_twins(composed(pattern)), texts, pattern):
+    # A widened pattern is slow to compile, and differs only on a text that has a twin.
+    has_twins = any(plain(text) != text for text in texts)
+    sought = with_twins(composed(pattern)) if has_twins else composed(pattern)
+    if not _matches(sought, texts, pattern):
         return Finding(False, f"does not match /{pattern}/", pattern)
-    is_by_twin = any(plain(text) != text for text in texts) and not _matches(
-        composed(pattern), texts, pattern
-    )
+    is_by_twin = has_twins and not _matches(composed(pattern), texts, pattern)
     remark = " (with a typographic apostrophe, quote, hyphen or space)" if is_by_twin else ""
     return Finding(True, f"matches /{pattern}/{remark}", pattern)
 

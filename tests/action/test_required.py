@@ -125,3 +125,20 @@ def test_an_acceptance_is_never_ignored_and_a_malformed_one_stops_the_step(repo)
     )
     assert (step.status, (step.workspace / "ran").exists()) == (2, False)
     assert "a.yaml is not a valid acceptance" in step.said("error")
+
+
+def test_a_change_that_only_the_schedule_measures_is_accepted_once(repo, github):
+    def push(files):
+        return repo.run(repo.push(files), tag="smoke")
+
+    def nightly():
+        return repo.run(repo.on_branch("schedule"))
+
+    cases = dataset(["lima", "oslo"])
+    cases["cases"][0]["tags"] = ["smoke"]
+    repo.run(repo.push({"cases.json": cases}))
+    repo.run(repo.pull_request(breaking("oslo")))
+    steps = [push(breaking("oslo") | linked_file(github)), nightly(), push({"a.txt": "a"})]
+    steps += [nightly(), push(breaking()), nightly(), push({"b.txt": "b"})]
+    assert [outcome(step) for step in steps] == [(0, "pass")] * 7
+    assert outcome(repo.run(repo.pull_request(breaking("oslo"), 2))) == (1, "fail")

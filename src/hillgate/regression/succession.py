@@ -15,7 +15,7 @@ MOST_REGRADED = 5
 def known_cases(run: Run) -> Iterator[CaseResult]:
     """Every case that the run knows of. One is still `regressed` only if nobody accepted that."""
     for case in run.cases:
-        is_alert = run.source.role == "drift" and case.change == "regressed"
+        is_alert = run.source.role == "drift" and case.change == "regressed" and not case.excused
         yield case if is_alert or case.change != "regressed" else replace(case, change=None)
     yield from run.carried
 

@@ -50,6 +50,10 @@ def test_past_its_date_it_counts_again(team):
     team.answers["a"] = "no"
     assert team.push().verdict == "fail"
     assert "has passed" in team.run().reviews[0].reason
+    assert "give it a later date" in team.read("comment.md")
+    mark(team, "2999-01-01")
+    team.accept()
+    assert team.run().verdict == "pass"
 
 
 def test_the_report_says_when_it_passes_again(team):

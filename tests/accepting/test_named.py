@@ -191,3 +191,15 @@ def test_odd_ids_survive_the_file_and_the_reason_stays_text_and_private(team, mo
     assert "hunter2" not in team.read("results.json")
     team.run(confidential=True)
     assert "@all" not in team.read("results.json")
+
+
+def test_the_comment_says_whether_a_file_will_turn_the_check_green(broken):
+    def blames_trust(**options):
+        assert broken.run(fail_on="review", **options).verdict != "pass"
+        return "until the base branch has run with trust-accepted" in broken.read("comment.md")
+
+    assert [blames_trust(), blames_trust(trust_accepted=False)] == [False, True]
+    broken.accept()
+    answers = iter([crash])
+    broken.answers["b"] = lambda: next(answers, lambda: "ok")()
+    assert not blames_trust(retries=1)

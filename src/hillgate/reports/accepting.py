@@ -8,7 +8,9 @@ from urllib.parse import quote, urlencode
 
 from hillgate.documents.acceptances import file_name, file_text
 from hillgate.plumbing.text import one_line, plural
+from hillgate.regression.accepting import is_trusted
 from hillgate.regression.proposing import can_accept, needs_all, open_concerns, propose
+from hillgate.regression.quarantine import has_run_out
 from hillgate.reports.links import Links
 from hillgate.reports.notice import Notice
 from hillgate.results import CaseResult, Concern, ConcernKind, Run
@@ -16,6 +18,7 @@ from hillgate.results import CaseResult, Concern, ConcernKind, Run
 # GitHub refuses an address of about 8,000 characters.
 _LONGEST_LINK = 6000
 _MOST_REASONS = 20
+_UNTRUSTED = "Accepted findings ask for review until the base branch has run with trust-accepted."
 _NAMES: dict[ConcernKind, str] = {
     "failure": "failure",
     "suite-drop": "suite-wide drop",
@@ -104,15 +107,20 @@ def how_to_accept(run: Run, links: Links) -> tuple[str, str, tuple[str, str] | N
     text = "If this is intended, commit the file that this command writes."
     if not wide and run.totals.regressions:
         text += " Add --all for a change of model."
+    if run.gate.fail_on == "review" and not is_trusted(run):
+        text += f" {_UNTRUSTED}"
     return text, f'{command} --reason "Why this is intended"', _link(run, links, wide=wide)
 
 
 def _why_not(run: Run) -> str:
-    if run.verdict == "review" and any(file.used for file in run.acceptances):
+    if run.verdict == "review" and any(map(has_run_out, run.cases)):
         return (
-            "There is nothing more to accept. Accepted findings ask for review until the base "
-            "branch has run with trust-accepted."
+            "A known_failure whose date has passed cannot be accepted. Fix the case, or give it a "
+            "later date and accept that."
         )
+    is_used = any(file.used for file in run.acceptances)
+    if run.verdict == "review" and is_used and not is_trusted(run):
+        return f"There is nothing more to accept. {_UNTRUSTED}"
     if not (can_accept(run) or run.stopped):
         return (
             "hillgate accept needs a baseline. Store one on the base branch, or mark a case that "

@@ -13,7 +13,7 @@ import yaml
 
 from tests.support.fake_github_server import Reply, Server
 
-PAGE = Path(__file__).parents[1] / "docs/other-ci.md"
+PAGE = Path(__file__).parents[1] / "docs/baselines.md"
 
 
 @pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")

@@ -34,8 +34,8 @@ def test_linters_find_nothing(command):
 
 
 def test_the_manuals_workflows_are_valid_and_use_real_inputs(tmp_path):
-    pages = "".join(page.read_text() for page in sorted(ROOT.glob("docs/action*.md")))
-    workflows = re.findall(r"```yaml\n((?:name|on):.*?)```", pages, re.DOTALL)
+    pages = (ROOT / "docs/action.md").read_text() + (ROOT / "README.md").read_text()
+    workflows = re.findall(r"```yaml\n(?:# \S+\n)?((?:name|on):.*?)```", pages, re.DOTALL)
     assert workflows
     # actionlint checks the inputs of an action that is in the same repository.
     subprocess.run(["git", "init", "--quiet", tmp_path], check=True)

@@ -34,9 +34,10 @@ def make_case(draft: CaseDraft, file: str, schema: SchemaCheck) -> Case | None:
     else:
         earlier, turns = earlier[:-1], [fields | {"prompt": earlier[-1]["content"]}]
     user = fields.get("user_id") or (draft.extra or {}).get("user_id")
+    simulated = fields.get("simulated_user")
     case = Case(
         id=fields.get("id", ""),
-        turns=tuple(_turn(turn, shell) for turn in turns),
+        turns=tuple([_turn(turn, shell) for turn in turns]),
         earlier=tuple(earlier),
         state=fields.get("state") or None,
         critical=fields.get("critical", False),
@@ -45,10 +46,8 @@ def make_case(draft: CaseDraft, file: str, schema: SchemaCheck) -> Case | None:
         extra=draft.extra or None,
         file=draft.file or file,
         line=draft.line,
-        user_id=str(user) if isinstance(user, str | int) else None,
-        simulated_user=msgspec.convert(
-            fields.get("simulated_user"), SimulatedUser | None, strict=False
-        ),
+        user_id=str(user) if isinstance(user, (str, int)) else None,
+        simulated_user=simulated and msgspec.convert(simulated, SimulatedUser, strict=False),
         reference_field=draft.reference_field,
     )
     try:
@@ -105,11 +104,10 @@ def _turn_conflicts(fields: Json) -> Iterator[Fault]:
 
 
 def _turn(fields: Json, shell: Case) -> Turn:
+    assertions = [assertion_of(pinned(written, shell)) for written in fields.get("assertions", ())]
     return Turn(
         prompt=fields["prompt"],
-        assertions=tuple(
-            assertion_of(pinned(written, shell)) for written in fields.get("assertions", ())
-        ),
+        assertions=tuple(assertions),
         expected=fields.get("expected"),
         expected_route=fields.get("expected_route"),
         actual=_reply(fields.get("actual")),

@@ -8,7 +8,7 @@ import msgspec
 
 from hillgate.datasets.drafts import snake_case
 from hillgate.documents import spelling
-from hillgate.grading.checks import subject_of
+from hillgate.grading.checks import subject_of, types_about
 from hillgate.model import Assertion, Case, Gap, Route, Turn
 from hillgate.plumbing.text import plural
 
@@ -18,6 +18,7 @@ _SOUNDS_LIKE_A_CHECK = re.compile(
     r"|asserts?|evaluators|reference_(topics|tool_calls)"
 )
 _SOUNDS_LIKE_A_SKIP = ("skip", "skipped", "xfail")
+_ROUTE_TYPES = types_about("route")
 
 
 def coverage_gaps(
@@ -36,7 +37,8 @@ def coverage_gaps(
 
 
 def _unchecked(cases: Sequence[Case]) -> Iterator[Gap]:
-    if ids := tuple(c.id for c in cases if not any(turn.assertions for turn in c.turns)):
+    checked = {case.id for case in cases for turn in case.turns if turn.assertions}
+    if ids := tuple(case.id for case in cases if case.id not in checked):
         yield Gap(
             f"Nothing checks {plural(len(ids), 'case')}.",
             "Add assertions, set reference-check to compare each answer with its reference, or "
@@ -46,7 +48,7 @@ def _unchecked(cases: Sequence[Case]) -> Iterator[Gap]:
 
 
 def _unread_fields(cases: Sequence[Case], metric_words: Collection[str]) -> Iterator[Gap]:
-    unread = {case.id: names for case in cases if (names := _unread(case, metric_words))}
+    unread = {c.id: names for c in cases if c.extra and (names := _unread(c, metric_words))}
     if unread:
         names = {name for names in unread.values() for name in names}
         yield Gap(
@@ -125,7 +127,7 @@ def _routing(cases: Sequence[Case]) -> Iterator[Gap]:
 
 
 def _is_route(assertion: Assertion) -> bool:
-    return subject_of(assertion.type) == "route"
+    return assertion.type in _ROUTE_TYPES
 
 
 def _route(assertion: Assertion, turn: Turn) -> Route:

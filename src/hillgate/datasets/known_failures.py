@@ -11,9 +11,9 @@ from hillgate.model import Case, KnownFailure
 
 def read_mark(written: Any, case: Case) -> KnownFailure | None:
     """`written` has passed the schema. A spreadsheet's column says "no" where there is none."""
-    given = written if isinstance(written, dict) else {"reason": written}
     if written is None or spelling.boolean(written) is False:
         return None
+    given = written if isinstance(written, dict) else {"reason": written}
     if spelling.boolean(given["reason"]) is True:
         raise Refusal("known_failure", "it needs a reason. Say why the case fails, in words.")
     assertions = (assertion for turn in case.turns for assertion in turn.assertions)

@@ -55,14 +55,12 @@ class SchemaCheck:
 def shape(value: Any, field: str = "") -> Hashable:
     """All that the schema can tell about a value. Equal shapes get equal verdicts."""
     kind: Any = type(value)
-    if kind is dict:
-        if field not in _RECORDS:
-            return dict
-        return *value, *(shape(item, key) for key, item in value.items())
-    if kind is list:
-        return frozenset(map(shape, value))
     if kind is str:
         return value if field in _KEYWORD_FIELDS else not value
+    if kind is dict:
+        return (*value, *map(shape, value.values(), value)) if field in _RECORDS else dict
+    if kind is list:
+        return frozenset(map(shape, value))
     if kind in (int, float):
         return kind, bisect_left(_BOUNDS, value), value in _BOUNDS, value % 1 == 0
     return kind, value

@@ -37,8 +37,8 @@ def read_shared_checks(source: OpenedFile, file: DatasetFile) -> None:
 
 def _read_own_evaluators(draft: CaseDraft) -> bool:
     """A case that was moved from pydantic-evals may still have its evaluators."""
-    own = draft.extra or {}
-    if not names_an_evaluator(own.get("evaluators")):
+    own = draft.extra
+    if not (own and names_an_evaluator(own.get("evaluators"))):
         return False
     try:
         checks = translate_evaluators(Node(own), draft.fields.get("expected"))

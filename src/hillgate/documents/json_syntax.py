@@ -17,6 +17,7 @@ _NOT_SEPARATOR = re.compile(r"[^ \t\n,:]")
 # Matches the other escapes too, so that neither a pair nor an escaped backslash is misread.
 _ESCAPE = re.compile(r"\\(?:ud[89ab]..\\ud[c-f]..|(?P<half>ud[89a-f]..)|.)", re.IGNORECASE)
 _TOKEN = re.compile(r'(?P<text>"[^"\\]*(?:\\.[^"\\]*)*")(?P<colon>\s*:)?|[{}]|[-+.\w]+')
+_decode_at = json.JSONDecoder().raw_decode
 
 
 class _RepeatedKey(ValueError):
@@ -121,24 +122,29 @@ def _fault(name: str, place: re.Match[str], problem: str) -> HillgateError:
 
 def list_span(text: str, key: str | None) -> tuple[int, int]:
     """In valid JSON, where the brackets are of the whole, or of the list under a top-level key."""
-    opening = len(text) - len(text.lstrip())
+    opening = _opening(text, key)
+    return opening, _decode_at(text, opening)[1] - 1
+
+
+def _opening(text: str, key: str | None) -> int:
+    top = len(text) - len(text.lstrip())
     if key is None:
-        return opening, len(text.rstrip()) - 1
-    members = _members(text, opening)
+        return top
+    members = _members(text, top)
     pairs = zip(members, members, strict=True)
-    start, end = next(value for (a, b), value in pairs if json.loads(text[a:b]) == key)
-    return start, end - 1
+    return next(value for name, value in pairs if _decode_at(text, name)[0] == key)
 
 
 def _item_lines(text: str, key: str | None) -> list[int]:
-    return _lines_at(text, (start for start, _ in _members(text, list_span(text, key)[0])))
+    return _lines_at(text, _members(text, _opening(text, key)))
 
 
-def _members(text: str, opening: int) -> Iterator[tuple[int, int]]:
-    decode, end = json.JSONDecoder().raw_decode, opening + 1
-    while (start := _NOT_SEPARATOR.search(text, end)) and start[0] not in "]}":
-        _, end = decode(text, start.start())
-        yield start.start(), end
+def _members(text: str, opening: int) -> Iterator[int]:
+    """Where each item starts, or each key and each value."""
+    end = opening + 1
+    while (found := _NOT_SEPARATOR.search(text, end)) and found[0] not in "]}":
+        yield (start := found.start())
+        _, end = _decode_at(text, start)
 
 
 def _lines_at(text: str, offsets: Iterable[int]) -> list[int]:

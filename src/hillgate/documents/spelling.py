@@ -37,11 +37,11 @@ def boolean(value: Any) -> Any:
 
 
 def name(value: Any) -> Any:
-    return value.strip() if isinstance(value := text(value), str) else value
+    return value.strip() if isinstance(value, str) else text(value)
 
 
 def keyword(value: Any) -> Any:
-    return value.lower() if isinstance(value := name(value), str) else value
+    return value.strip().lower() if isinstance(value, str) else text(value)
 
 
 def route(value: Any) -> Any:

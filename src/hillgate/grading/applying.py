@@ -1,5 +1,7 @@
 """Applies one assertion: chooses what it sees, inverts it if asked, and records the outcome."""
 
+from typing import Literal
+
 from msgspec.structs import replace
 
 from hillgate.errors import CheckError
@@ -36,29 +38,20 @@ def outcome(
     checker: Checker, assertion: Assertion, exchange: Exchange, metric: str | None
 ) -> Check:
     kind = assertion.type
-    blank = Check(
-        kind, "error", "", assertion.severity, metric=metric, turn=exchange.index,
-        negated=assertion.negated,
-    )  # fmt: skip
+    status: Literal["pass", "fail", "error"]
     try:
         found = checker(assertion, exchange)
+        status = "pass" if found.passed else "fail"
         if found.score is not None and not abs(found.score) <= _LARGEST_SCORE:
             raise CheckError(f"{kind} scored {found.score}, which cannot be averaged")
     except DoesNotApply:
         raise
     except CheckError as error:
-        return replace(blank, reason=str(error))
+        status, found = "error", Finding(False, str(error))
     # Whatever an answer sets off in a library costs this check, and not the whole run.
     except Exception as error:
-        return replace(blank, reason=f"{kind} broke down with {type(error).__name__}")
-    return replace(
-        blank,
-        status="pass" if found.passed else "fail",
-        reason=found.reason,
-        expected=found.expected,
-        actual=found.actual,
-        score=found.score,
-        threshold=found.threshold,
-        routes=found.routes,
-        detail=found.detail,
-    )
+        status, found = "error", Finding(False, f"{kind} broke down with {type(error).__name__}")
+    return Check(
+        kind, status, found.reason, assertion.severity, found.expected, found.actual, metric,
+        found.score, found.threshold, exchange.index, found.routes, found.detail, assertion.negated,
+    )  # fmt: skip

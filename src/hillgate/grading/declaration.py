@@ -27,6 +27,7 @@ SHARED_FIELDS = {
     "scope": fields.keyword("turn", "conversation"),
 }
 METRIC_NAME = fields.name("The name of the metric that the score is reported under.")
+_OWN_FIELDS = frozenset(Assertion.__struct_fields__)
 AVERAGE = fields.switch("whether the mean over the turns is held to the limit.")
 
 
@@ -83,7 +84,7 @@ def assertion_of(written: Written) -> Assertion:
     own: dict[str, Any] = {}
     options: dict[str, Any] = {}
     for key, value in written.items():
-        (own if key in Assertion.__struct_fields__ else options)[key] = value
+        (own if key in _OWN_FIELDS else options)[key] = value
     # This tells a value of null from none.
     if own.get("value", ...) is None:
         options["value"] = None
@@ -95,4 +96,4 @@ def has_value(assertion: Assertion) -> bool:
 
 
 def listed(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else [value]
+    return list(value) if isinstance(value, (list, tuple)) else [value]

@@ -42,8 +42,9 @@ def _idle_metrics(run: Run, metrics: Collection[str]) -> Iterator[Gap]:
 
 def _too_easy(run: Run) -> Iterator[Gap]:
     checks = (check for case in run.cases for trial in case.trials for check in trial.checks)
-    judged = {check.metric for check in checks if "prompt" in run.judge.get(check.type, ())}
-    topped = [name for name, metric in run.metrics.items() if name in judged and _is_at_top(metric)]
+    topped = [name for name, metric in run.metrics.items() if _is_at_top(metric)]
+    judged = topped and {c.metric for c in checks if "prompt" in run.judge.get(c.type, ())}
+    topped = [name for name in topped if name in judged]
     if topped and not (run.source.shard or run.source.selection):
         yield Gap(
             f"Every case has the top score for {', '.join(topped)}, so the dataset may be too easy "
@@ -59,7 +60,7 @@ def _is_at_top(metric: Metric) -> bool:
 
 
 def _earlier_calls(cases: Sequence[CaseResult]) -> Iterator[Gap]:
-    if ids := tuple(case.id for case in cases if _misses_an_earlier_call(case)):
+    if ids := tuple(c.id for c in cases if c.case.most_turns > 1 and _misses_an_earlier_call(c)):
         yield Gap(
             f"In {plural(len(ids), 'case')} an earlier turn called a tool that only the last turn "
             "forbids.",
@@ -82,15 +83,14 @@ def _misses_an_earlier_call(result: CaseResult) -> bool:
 
 
 def _near_misses(cases: Sequence[CaseResult], quoting: bool) -> Iterator[Gap]:
-    banned = defaultdict(list)
-    for case in cases:
-        for assertion in assertions_in([case.case]):
-            if _bans_a_tool(assertion):
-                for name in listed(assertion.value):
-                    banned[name].append(case.id)
     replies = [reply for case in cases for trial in case.trials for reply in trial.trace.replies]
     replies += [reply for case in cases if case.base for reply in case.base.replies or ()]
     seen = {call.name for reply in replies for call in reply.tool_calls or ()}
+    banned = defaultdict(list)
+    for case in cases if seen else ():
+        for assertion in filter(_bans_a_tool, assertions_in([case.case])):
+            for name in listed(assertion.value):
+                banned[name].append(case.id)
     slips = {name: meant for name in banned if name not in seen and (meant := _meant(name, seen))}
     if slips:
         pairs = [f"'{one_line(a, 80)}' for '{one_line(b, 80)}'" for a, b in slips.items()]

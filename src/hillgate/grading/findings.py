@@ -88,10 +88,12 @@ class Exchange(msgspec.Struct, gc=False):
 
     def searched(self, *, is_wanted: bool) -> list[str]:
         """Where to look for something. What must be absent may not be in the reasoning either."""
-        replies = [self.reply, *self.replies[self.in_scope]]
-        if is_wanted == self.is_inverted:
-            replies += self.whole_replies[self.in_scope]
-        return list(dict.fromkeys([reply.output for reply in replies]))
+        texts, turns = [self.reply.output], self.in_scope
+        whole = self.whole_replies[turns] if is_wanted == self.is_inverted else ()
+        for reply in (*self.replies[turns], *whole):
+            if reply.output not in texts:
+                texts.append(reply.output)
+        return texts
 
     def may_quote_from(self, text: str) -> bool:
         """Redaction cannot know a part of a secret, or one that is cut from its context."""

@@ -58,6 +58,8 @@ class Grader:
             for assertion in assertions_in([case]):
                 if service := CHECK_TYPES[assertion.type].service:
                     self._services[service].prepare(case, assertion)
+        if not self._metrics:
+            return
         names = _assertion_metrics(cases).keys() | self._identities_in(cases).keys()
         for metric in self._metrics:
             if metric.config.name in names:
@@ -75,7 +77,7 @@ class Grader:
         if len(replies) != len(case.turns):
             reason = f"the trace has answers to {len(replies)} turns, not {len(case.turns)}"
             return (Check("conversation", "error", reason),)
-        answers = [without_reasoning(reply) for reply in replies]
+        answers = list(map(without_reasoning, replies))
         checks: list[Check] = []
         averaged = []
         for index, turn in enumerate(case.turns):
@@ -88,7 +90,8 @@ class Grader:
                 if assertion.average and not known:
                     averaged.append(len(checks))
                 checks.append(known or outcome(find, assertion, exchange, _metric_name(assertion)))
-        checks = held_to_their_means(checks, averaged)
+        if averaged:
+            checks = held_to_their_means(checks, averaged)
         for metric in self._metrics:
             name = metric.config.name
             known = verdicts.get(name) if metric.calls_model else None

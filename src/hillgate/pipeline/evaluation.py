@@ -113,9 +113,9 @@ class Evaluation:
     ) -> Tried:
         """`path` is the base's trial to replay."""
         case = plan.cases[one.id]
-        playback = replaying.live.following(path.trace if path else None)
+        playback = replaying.live.following(path.trace) if path else replaying.live
         attempt = Attempt(case, one.side, number, playback)
-        simulator = self.simulator.following(path.trace.replies if path else ())
+        simulator = self.simulator.following(path.trace.replies) if path else self.simulator
         try:
             attempted = attempts.answer(
                 attempt, agents[one.side], self.terms.retries, self.context.stop, simulator

@@ -49,7 +49,9 @@ class Selection:
 
     def in_shard(self, id: str) -> bool:
         """Depends on the id alone, so adding a case moves no other."""
-        index, count = self.shard or (1, 1)
+        if not self.shard:
+            return True
+        index, count = self.shard
         return int(hashlib.sha256(id.encode()).hexdigest(), 16) % count == index - 1
 
     def may_run(self, case: Case) -> bool:

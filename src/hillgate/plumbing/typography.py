@@ -31,7 +31,7 @@ _OTHER_SYNTAX = re.compile(r"\(\?[a-zA-Z0-9]*(x|V1)")
 
 
 def plain(text: str) -> str:
-    return _TWIN.sub(lambda twin: _PLAIN[twin[0]], text)
+    return text if text.isascii() else _TWIN.sub(lambda twin: _PLAIN[twin[0]], text)
 
 
 def stands_for(value: str, text: str) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+_AS_ZEROS = bytes.maketrans(b"123456789", b"000000000")
 _EIGHT_DIGITS = re.compile(r"[0-9][0-9]{3}[ -]?[0-9]{4}")
 # Not part of a longer number, a decimal or an id. It looks ahead, so that candidates may overlap.
 _CANDIDATE = re.compile(
@@ -21,7 +22,8 @@ _ISSUED = re.compile(
 
 
 def may_hold_number(text: str) -> bool:
-    return bool(_EIGHT_DIGITS.search(text))
+    """Whether it has as many digits in a row as the shortest card, apart from separators."""
+    return b"0" * 13 in text.encode("ascii", "replace").translate(_AS_ZEROS, delete=b" -")
 
 
 def number_spans(text: str) -> Iterator[tuple[int, int]]:

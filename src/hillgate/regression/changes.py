@@ -52,6 +52,8 @@ def classified(draft: Draft) -> list[CaseResult]:
 
 
 def _classify(case: CaseResult, rulings: dict[Aspect, Ruling], draft: Draft) -> CaseResult:
+    if not (rulings or draft.comparison):
+        return replace(case, change=None, evidence=None)
     ruling = min(
         rulings.values(),
         key=lambda r: (_GRAVITY.index(r.change), bool(r.unconfirmed)),

@@ -23,8 +23,9 @@ def conclude(draft: Draft) -> Run:
     allowance = Allowance(draft)
     measured = _measured(draft, allowance.excused(classified(draft)))
     measured = replace(measured, drops=allowance.drops(measured.drops))
-    findings = (concern for review in find_reviews(measured) for concern in review.concerns)
-    measured = replace(measured, acceptances=allowance.used(measured, findings))
+    if allowance.files:
+        findings = (concern for review in find_reviews(measured) for concern in review.concerns)
+        measured = replace(measured, acceptances=allowance.used(measured, findings))
     rules, reviews = gate.apply_rules(measured, _counted(measured, draft)), find_reviews(measured)
     restarting = allowance.restarting(measured.cases)
     histories = zip(measured.cases, _histories(draft, restarting), strict=True)

@@ -7,13 +7,12 @@ def breaks_critical(case: CaseResult) -> bool:
     """A critical case or assertion failed on any try, or could not be measured."""
     if case.status == "error" and is_critical(case):
         return True
-    return any(
-        check.status == "fail"
-        and (check.severity == "critical" or (case.case.critical and check.severity == "normal"))
-        for trial in case.trials
-        if trial.status != "pass"
-        for check in trial.checks
-    )
+    severities = ("critical", "normal") if case.case.critical else ("critical",)
+    for trial in case.trials:
+        for check in trial.checks if trial.status != "pass" else ():
+            if check.status == "fail" and check.severity in severities:
+                return True
+    return False
 
 
 def is_critical(case: CaseResult) -> bool:

@@ -67,15 +67,12 @@ class Draft:
         return self.has_control and self.control is not None and not self.control.flaws
 
     def with_trials(self, trials: Iterable[tuple[Try, Trial]]) -> "Draft":
-        added: dict[Try, list[Trial]] = {}
-        for one, trial in trials:
-            added.setdefault(one, []).append(trial)
-        ids = {one.id for one in added}
-
-        def extended(case: CaseResult) -> CaseResult:
-            here, control = (added.get(one, []) for one in (Try(case.id), Try(case.id, "control")))
-            return msgspec.structs.replace(
-                case, trials=case.trials + here, control=case.control + control
+        cases = {case.id: case for case in self.cases}
+        for (id, side), trial in trials:
+            case = cases[id]
+            cases[id] = (
+                msgspec.structs.replace(case, trials=[*case.trials, trial])
+                if side == "here"
+                else msgspec.structs.replace(case, control=[*case.control, trial])
             )
-
-        return replace(self, cases=[extended(c) if c.id in ids else c for c in self.cases])
+        return replace(self, cases=list(cases.values()))

@@ -51,12 +51,14 @@ def remarks(run: Run) -> Iterator[Notice]:
 
 
 def _stopped_early(run: Run) -> Iterator[Notice]:
-    stopped = defaultdict(list)
+    firsts: dict[str, str] = {}
     for case in run.cases:
-        replies = (reply for trial in case.trials for reply in trial.trace.replies)
-        if reason := next((reply.stop_reason for reply in replies if reply.stop_reason), None):
-            stopped[reason].append(case.id)
-    for reason, ids in stopped.items():
+        for trial in case.trials:
+            for reply in trial.trace.replies:
+                if reply.stop_reason:
+                    firsts.setdefault(case.id, reply.stop_reason)
+    for reason in dict.fromkeys(firsts.values()):
+        ids = [id for id, first in firsts.items() if first == reason]
         yield Notice(f"The model stopped early ({reason}), so a partial answer was graded in", ids)
 
 

@@ -1,6 +1,7 @@
 """Cases as the page's script draws them. All wording is chosen here, and none in the script."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from hillgate.model import Check, Record, Reply, Status, ToolCall, Trial
 from hillgate.plumbing.text import figure
@@ -81,7 +82,7 @@ def view(case: CaseResult, run: Run, theme: int | None) -> CaseView:
         _label(case),
         (not is_fine and wording.problem(case)) or case.case.turns[0].prompt[:_GIST_CHARS],
         [_try(trial, case, run) for trial in case.trials],
-        shown=next((n for n, trial in enumerate(case.trials) if trial is shown), 0),
+        shown=case.trials.index(shown) if case.trials else 0,
         change=wording.change(case),
         badges=_badges(case),
         theme=theme,
@@ -89,12 +90,16 @@ def view(case: CaseResult, run: Run, theme: int | None) -> CaseView:
         notes=list(_notes(case)),
         step="" if is_fine else remedy(case),
         command="" if is_fine else commands.reproduce(run, [case]),
-        earlier="\n".join(f"{m['role']}: {m.get('content') or ''}" for m in case.case.earlier),
+        earlier="\n".join(map(_message, case.case.earlier)),
         base=[] if is_same else list(map(_answer, base)),
         same_as_base=bool(base) and is_same,
         strips=_strips(case, run),
         record=list(_record(case)),
     )
+
+
+def _message(message: dict[str, Any]) -> str:
+    return f"{message['role']}: {message.get('content') or ''}"
 
 
 def _label(case: CaseResult) -> str:
@@ -114,7 +119,8 @@ def _badges(case: CaseResult) -> list[str]:
 
 
 def _notes(case: CaseResult) -> Iterator[str]:
-    yield from (f"{line}." for line in wording.score_moves(case).values())
+    for line in wording.score_moves(case).values():
+        yield f"{line}."
     if case.case.known_failure:
         yield f"Marked as a {accepting.mark(case)}."
     if case.skipped:
@@ -130,10 +136,13 @@ def _notes(case: CaseResult) -> Iterator[str]:
 
 
 def _strips(case: CaseResult, run: Run) -> dict[str, str]:
-    remembered = case.history.outcomes if case.history and run.source.on_base_branch else ""
-    strips = {"Base": case.base.history.outcomes} if case.base else {"Latest tries": remembered}
-    strips["Base, today"] = "".join(_mark(trial, case, run) for trial in case.control)
-    return {title: marks for title, marks in strips.items() if marks}
+    history = case.base.history if case.base else run.source.on_base_branch and case.history
+    strips = {}
+    if history and history.outcomes:
+        strips["Base" if case.base else "Latest tries"] = history.outcomes
+    if case.control:
+        strips["Base, today"] = "".join(_mark(trial, case, run) for trial in case.control)
+    return strips
 
 
 def _record(case: CaseResult) -> Iterator[str]:
@@ -183,9 +192,10 @@ def _scored_worse(trial: Trial, case: CaseResult, run: Run) -> bool:
 
 def _answer(reply: Reply) -> AnswerView:
     calls = None if reply.tool_calls is None else list(map(_call, reply.tool_calls))
-    notes = {"Route": reply.route, "Stopped early": reply.stop_reason}
-    note = " · ".join(f"{name}: {said}" for name, said in notes.items() if said is not None)
-    return AnswerView(reply.output, calls, note)
+    notes = [] if reply.route is None else [f"Route: {reply.route}"]
+    if reply.stop_reason is not None:
+        notes.append(f"Stopped early: {reply.stop_reason}")
+    return AnswerView(reply.output, calls, " · ".join(notes))
 
 
 def _call(call: ToolCall) -> CallView:
@@ -196,7 +206,7 @@ def _call(call: ToolCall) -> CallView:
 
 def _check(check: Check) -> CheckView:
     is_advice = check.severity == "review" and check.status == "fail"
-    notes = ["critical"] * (check.severity == "critical")
+    notes = ["critical"] if check.severity == "critical" else []
     if check.status != "pass" and check.expected and check.expected not in check.reason:
         notes.append(f"expected: {check.expected}")
     outcome = "review" if is_advice else check.status

@@ -49,7 +49,11 @@ def fails_on_base_too(case: CaseResult) -> bool:
 def has_fault(case: CaseResult) -> bool:
     if case.status == "error" or case.change in ("regressed", "drifted"):
         return True
-    return bool({check.status for trial in case.trials for check in trial.checks} - {"pass"})
+    for trial in case.trials:
+        for check in trial.checks:
+            if check.status != "pass":
+                return True
+    return False
 
 
 def urgent_cases(run: Run) -> list[CaseResult]:
@@ -130,7 +134,7 @@ def problems(case: CaseResult) -> list[str]:
 def score_moves(case: CaseResult) -> dict[str, str]:
     """For each score that got worse, a line that says which way it went."""
     moves = {}
-    for metric, usual in (case.evidence.dropped if case.evidence else {}).items():
+    for metric, usual in case.evidence.dropped.items() if case.evidence else ():
         scores = [trial.scores[metric] for trial in case.trials if metric in trial.scores]
         now = statistics.median(scores or [usual])
         move = f"from {figure(usual)} to {figure(now)}"
@@ -184,6 +188,8 @@ def counts(case: CaseResult) -> str:
     """As in "passed 14 of 20 tries on the base, 3 of 5 here"."""
     if case.replay and case.replay.finding == "broke":
         return _replayed_counts(case.replay)
+    if not case.evidence and len(case.trials) < 2:
+        return ""
     seen, (good, tries) = case.evidence, PASSING.counts(case.trials)
     if seen and seen.base_tries:
         noun = "try" if seen.base_tries == 1 else "tries"

@@ -40,7 +40,7 @@ class History(Record):
     def __post_init__(self) -> None:
         if self.outcomes.strip("PF"):
             raise ValueError("a history's outcomes must be P or F")
-        if not all(0 < len(s) <= len(self.outcomes) for s in self.scores.values()):
+        if self.scores and not all(0 < len(s) <= len(self.outcomes) for s in self.scores.values()):
             raise ValueError("a history needs some scores for each metric, but no more than tries")
 
 
@@ -134,5 +134,7 @@ class CaseResult(Record):
     def shown_trial(self) -> Trial:
         """The try that best shows what is wrong with the case, or else its first."""
         wanted = "error" if self.status == "error" else "fail"
-        first = self.trials[0] if self.trials else Trial("skip", Trace())
-        return next((trial for trial in self.trials if trial.status == wanted), first)
+        for trial in self.trials:
+            if trial.status == wanted:
+                return trial
+        return self.trials[0] if self.trials else Trial("skip", Trace())

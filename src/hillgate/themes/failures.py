@@ -54,7 +54,7 @@ class Failure(NamedTuple):
 
 def base_replies(case: CaseResult) -> tuple[Reply, ...]:
     """The base's answer: today's if the control decided the case, and else the stored one."""
-    if case.base is None or (case.evidence and case.evidence.by_control):
+    if case.control and (case.base is None or (case.evidence and case.evidence.by_control)):
         wanted = "pass" if case.change == "regressed" else case.shown_trial.status
         answered = [t for t in case.control if t.trace.replies and not t.trace.error]
         if answered:

@@ -29,12 +29,12 @@ def _recognises(source: OpenedFile) -> bool:
     goldens = _goldens(source)
     if source.syntax == "table":
         return bool(goldens.entries)
-    entries = [Node(entry) for entry in source.entries if isinstance(entry, dict)]
+    entries = (Node(entry) for entry in source.entries if isinstance(entry, dict))
     if _is_chat(source.fields):
         return not any("prompt" in str(_keys(entry.get("turns"))) for entry in entries)
-    is_text = not any(isinstance(entry.get("input"), list) for entry in entries)
     is_plain_list = source.key not in ("evals", "eval_cases", "evalCases")
-    return _is_golden(source.fields) and is_text and is_plain_list and not source.asks_natively
+    is_likely = _is_golden(source.fields) and is_plain_list and not source.asks_natively
+    return is_likely and not any(isinstance(entry.get("input"), list) for entry in entries)
 
 
 def _keys(turns: Any) -> list[str]:

@@ -17,17 +17,17 @@ _DECLARED = [v for module in _MODULES for v in vars(module).values() if isinstan
 CHECK_TYPES = {kind.name: kind for kind in sorted(_DECLARED, key=lambda kind: kind.name)}
 
 
-def members_of(*assertions: Assertion) -> Iterator[Assertion]:
+def members_of(assertions: Iterable[Assertion]) -> Iterator[Assertion]:
     """The assertions, and all those inside them."""
     for assertion in assertions:
         yield assertion
         if assertion.type in _GROUPS:
             # Confidential results keep no values.
-            yield from members_of(*map(assertion_of, assertion.value or ()))
+            yield from members_of(map(assertion_of, assertion.value or ()))
 
 
 def assertions_in(cases: Iterable[Case]) -> Iterator[Assertion]:
-    return members_of(*[a for case in cases for turn in case.turns for a in turn.assertions])
+    return members_of([a for case in cases for turn in case.turns for a in turn.assertions])
 
 
 def types_in(cases: Iterable[Case]) -> list[CheckType]:
@@ -36,7 +36,7 @@ def types_in(cases: Iterable[Case]) -> list[CheckType]:
 
 
 def calls_model(assertion: Assertion) -> bool:
-    services = (CHECK_TYPES[member.type].service for member in members_of(assertion))
+    services = (CHECK_TYPES[member.type].service for member in members_of([assertion]))
     return any(service and service.calls_model for service in services)
 
 
@@ -47,6 +47,10 @@ def services_for(cases: Iterable[Case]) -> set[type[Service]]:
 def subject_of(name: str, negated: bool = False) -> Subject:
     """Results also hold checks that no type declares, such as a config's metrics."""
     return CHECK_TYPES[name].subject if name in CHECK_TYPES and not negated else "other"
+
+
+def types_about(subject: Subject) -> set[str]:
+    return {name for name, kind in CHECK_TYPES.items() if kind.subject == subject}
 
 
 def spell_assertion(written: Any) -> Any:

@@ -39,19 +39,21 @@ def _twin(value: str, spelt: str) -> str:
 
 
 def _look_for(
-    value: Any, texts: list[str], spell: Callable[[str], str], part: Part = lambda text, _: text
+    value: Any, texts: list[str], spell: Callable[[str], str], part: Part | None = None
 ) -> tuple[str | None, str]:
     """The first of the values that is there, and a remark if only typography differs."""
     remark, texts = "", list(map(spell, texts))
     for choice in listed(value):
         ours = spell(choice)
-        parts = [part(text, len(ours)) for text in texts]
-        if any(ours in text for text in parts):
-            return choice, ""
-        for spelt in (found for text in parts for found in look_alikes(ours, text)):
-            if stands_for(ours, spelt):
-                return choice, _twin(ours, spelt)
-            remark = _twin(ours, spelt)
+        parts = [part(text, len(ours)) for text in texts] if part else texts
+        for text in parts:
+            if ours in text:
+                return choice, ""
+        for text in parts:
+            for spelt in look_alikes(ours, text):
+                remark = _twin(ours, spelt)
+                if stands_for(ours, spelt):
+                    return choice, remark
     return None, remark
 
 
@@ -155,7 +157,7 @@ def regex(assertion: Assertion, exchange: Exchange) -> Finding:
     pattern = assertion.value
     texts = list(map(composed, exchange.searched(is_wanted=True)))
     # A widened pattern is slow to compile, and differs only on a text that has a twin.
-    has_twins = any(plain(text) != text for text in texts)
+    has_twins = list(map(plain, texts)) != texts
     sought = with_twins(composed(pattern)) if has_twins else composed(pattern)
     if not _matches(sought, texts, pattern):
         return Finding(False, f"does not match /{pattern}/", pattern)

@@ -18,7 +18,7 @@ from hillgate.storage import load_run
 from hillgate.studies.calibration import report, sheet
 from hillgate.studies.calibration.calibrate import CalibrationRequest, calibrate
 
-# The fewest that show whether the judge agrees with itself.
+# The fewest repeats that show whether the judge agrees with itself.
 _USUAL_REPEATS = 2
 
 

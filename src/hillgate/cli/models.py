@@ -16,7 +16,7 @@ from hillgate.studies.models.study import ModelsRequest, compare_models
 
 
 class _NamesThenCommand(click.Command):
-    """The names take every loose word, so the words after `--` become the agent's command first."""
+    """Splits off the agent's command after `--`, which the model names would swallow."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if "--" in args:

@@ -92,7 +92,7 @@ def _validated(entry: Json, schema: SchemaCheck) -> Case:
 
 
 def _asking(case: Case) -> str:
-    """Equal for conversations that differ only in spacing, or in the ids of their tool calls."""
+    """A key for finding duplicates. It ignores spacing and the ids of tool calls."""
     earlier = [
         (m["role"], m["content"].split(), [c.get("function") for c in m.get("tool_calls", ())])
         for m in case.earlier
@@ -130,7 +130,7 @@ def _reread(path: Path, text: str) -> Any:
 
 
 def _save(path: Path, text: str) -> None:
-    """With the line endings and the byte-order mark that the file had."""
+    """Keeps the file's line endings and byte-order mark."""
     before = path.read_bytes() if path.exists() else b""
     mark = codecs.BOM_UTF8 * before.startswith(codecs.BOM_UTF8)
     ending = "\r\n" if b"\r\n" in before else "\n"

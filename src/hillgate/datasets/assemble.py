@@ -46,7 +46,7 @@ def content_hash(cases: Iterable[Case]) -> str:
 
 
 def _default_faults(place: str, assertions: list[Any], file: str, schema: SchemaCheck) -> list[str]:
-    """Found once, on a case that has all that an assertion can need, rather than on each."""
+    """Validates the defaults on one dummy case, so that a fault is not repeated for each case."""
     fields = {"prompt": "-", "expected": "0", "expected_route": True, "assertions": assertions}
     make_case(draft := CaseDraft(fields), file, schema)
     return [f"{place}{f.field.removeprefix('assertions')}: {f.problem}" for f in draft.faults]
@@ -59,7 +59,7 @@ def _add_defaults(file: DatasetFile, schema: SchemaCheck) -> None:
         for draft in () if faults else file.drafts:
             is_conversation = draft.fields.keys() & {"turns", "simulated_user"}
             scoped = map(for_conversations, assertions) if is_conversation else assertions
-            # A case may have taken them already, through a YAML anchor.
+            # A case may already have these defaults, through a YAML anchor.
             own = listed(draft.fields.get("assertions"))
             draft.add_assertions([assertion for assertion in scoped if assertion not in own])
 
@@ -99,7 +99,7 @@ def _qualify_shared_ids(cases: Sequence[Case]) -> None:
 
 
 def _name_by_content(cases: Sequence[tuple[Case, Case]]) -> None:
-    """Names the first of each pair by a hash of the second, as a prompt may be confidential."""
+    """Sets each case's id from the case as written. It is a hash, as a prompt may be secret."""
     askers = defaultdict(list)
     for case, written in cases:
         prompts = [turn.prompt.strip() for turn in written.turns]

@@ -12,7 +12,7 @@ from hillgate.model import Case
 
 
 def assertion_faults(written: Written, turn: Written, case: Case, place: str) -> Iterator[Fault]:
-    """`case` has only its file and its own fields yet."""
+    """Faults that the schema cannot find. Only `case`'s file and own fields are set so far."""
     kind = CHECK_TYPES[written["type"]]
     for field, problem in kind.faults(written, turn):
         yield Fault(f"{place}.{field}", problem)
@@ -28,7 +28,7 @@ def assertion_faults(written: Written, turn: Written, case: Case, place: str) ->
 
 
 def for_conversations(default: Any, *, is_inverted: bool = False) -> Any:
-    """What a default forbids, it forbids in every turn, unless it has a scope of its own."""
+    """Makes a default that forbids something cover every turn, unless it has its own scope."""
     spelled = spell_assertion(default)
     kind, is_inverted = CHECK_TYPES[spelled["type"]], is_inverted != bool(spelled.get("not"))
     if "scope" in spelled:
@@ -41,7 +41,7 @@ def for_conversations(default: Any, *, is_inverted: bool = False) -> Any:
 
 
 def from_folder(written: Any, folder: Path) -> Any:
-    """An assertion that was written in this folder, as seen from the working directory."""
+    """Rewrites an assertion's file paths to start at the working directory, not `folder`."""
     kind = CHECK_TYPES.get(str(written.get("type"))) if isinstance(written, dict) else None
     value = written.get("value") if kind else None
     if kind and kind.is_group and isinstance(value, list):

@@ -39,7 +39,7 @@ class CaseDraft:
     # The user's own fields that fill in a template, in snake case.
     variables: set[str] = field(default_factory=set)
     reference_field: str | None = None
-    # The assertion that nobody wrote, but that the reference implies.
+    # The assertion that was added because the case has a reference.
     implied: Json | None = None
     # The fields before any amendment.
     as_written: Json | None = None

@@ -52,7 +52,7 @@ def read_grid(text: str, name: str, fit: Callable[[list[str]], int]) -> Grid | N
 def _header_among(rows: Iterator[Row], fit: Callable[[list[str]], int]) -> Row | None:
     top = list(islice(rows, _MOST_TITLE_ROWS))
     sure = [row for row in top if fit(row.cells) > 1]
-    # One known name could be a value, such as "question" below a header that we cannot read.
+    # A row with one known name may be data, such as "question" below an unknown header.
     likely = [
         row
         for n, row in enumerate(top)

@@ -55,7 +55,7 @@ def _messages(entry: Node) -> Iterator[Node]:
 
 
 def _role(message: Node) -> str:
-    """An unknown one is refused, or a user's message could be passed over."""
+    """Refuses an unknown role, which could otherwise hide a user's message."""
     if (role := spelling.keyword(message.get("role"))) not in _ROLES:
         raise message.refusal("role", f"this will not do. Give one of {', '.join(_ROLES)}.")
     return str(role)

@@ -15,7 +15,7 @@ _OWN_NAMES = (
     *("truth", "target"),
 )
 _AGREES = "The answer gives the facts of the reference that were asked for, and contradicts none."
-# Nobody expects more words than these verbatim. Chinese and Japanese have no spaces to count.
+# A longer reference is too long for exact_match. Chinese and Japanese have no spaces to count.
 _MOST_WORDS = 12
 _WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]{1,2}|\S+")
 _SECOND_SENTENCE = re.compile(r"[a-z]{3}[.!?] +[A-Z]\w* \w")

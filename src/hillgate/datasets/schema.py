@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from jsonschema import Draft202012Validator, ValidationError
 
 _DEFINITIONS = DATASET_SCHEMA["$defs"]
-# Other tools' words, which are spelt like the wrong one of ours.
+# Other tools' names for our types. Guessing by spelling would suggest the wrong type.
 _OTHER_NAMES = {"equals": "exact_match"}
 _DENIALS = {"not", "no", "never", "non", "does", "doesnt"}
 
@@ -53,7 +53,7 @@ class SchemaCheck:
 
 
 def shape(value: Any, field: str = "") -> Hashable:
-    """All that the schema can tell about a value. Equal shapes get equal verdicts."""
+    """A cache key: values with equal shapes are all valid, or all invalid, under the schema."""
     kind: Any = type(value)
     if kind is str:
         return value if field in _KEYWORD_FIELDS else not value
@@ -113,7 +113,7 @@ def _wanted(schema: Any) -> str:
 
 
 def _inverted(given: Any, known: list[str]) -> str | None:
-    """The type that a name such as not_regex denies. Suggesting it alone would invert the check."""
+    """For a name such as not_regex, gives `regex`, which must be suggested with `not: true`."""
     words = re.split(r"[-_ ]", str(given)[:100])
     rest = [word for word in words if word not in _DENIALS]
     if rest == words:

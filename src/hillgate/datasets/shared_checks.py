@@ -68,7 +68,7 @@ def _defaults(key: str, source: OpenedFile) -> dict[str, list[Any]]:
 
 
 def _only(defaults: Node, honoured: str, cases: list[Any]) -> Node:
-    """A field that every case has, as through YAML's `<<: *defaults`, is not lost."""
+    """Refuses any other default, unless every case has it too, as through `<<: *defaults`."""
     for key in defaults.fields:
         is_on_each = cases and all(isinstance(case, dict) and key in case for case in cases)
         if key != honoured and not is_on_each:

@@ -52,7 +52,7 @@ class OpenedFile:
 
     @cached_property
     def fields(self) -> set[str]:
-        """Those that any entry has, in snake case."""
+        """The names of all the entries' fields, in snake case."""
         keys = {key for entry in self.entries if isinstance(entry, dict) for key in entry}
         return set(map(snake_case, keys))
 
@@ -68,7 +68,7 @@ class OpenedFile:
 
     @property
     def has_everyday_prompt(self) -> bool:
-        """If so, the entries' other fields are the user's own, whatever tool they resemble."""
+        """Whether the prompt has a common name. Other fields then identify no tool's format."""
         is_googles = self.key in ("eval_cases", "evalCases") or self.fields >= {"name", "data"}
         return is_googles or self.asks_natively or not self.fields.isdisjoint(PROMPT_NAMES)
 
@@ -144,7 +144,7 @@ def _entries(
         listed = [key for key in _EVERYDAY_LIST_KEYS if isinstance(data.get(key), list)]
     _refuse_companion(data, name, has_cases=bool(listed))
     if not (listed or is_one_case):
-        # A sole line of JSON Lines, in another tool's words.
+        # It may be a JSON Lines file with one line, whose prompt has another tool's name.
         is_one_case = bool(data.keys() & _OTHER_PROMPT_NAMES)
         listed = [] if is_one_case else _other_lists(data)
     if len(listed) > 1:

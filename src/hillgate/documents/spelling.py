@@ -53,7 +53,7 @@ def each(spell: Speller, otherwise: Speller = settle) -> Speller:
 
 
 def fields(otherwise: Speller = settle, /, **spellers: Speller) -> Speller:
-    """Spells an object's fields and drops its nulls. `otherwise` takes what is no object."""
+    """Spells an object's fields and drops its nulls. Other values go to `otherwise`."""
 
     def spell(value: Any) -> Any:
         if type(value) is not dict:

@@ -63,7 +63,7 @@ class _Builder:
             for match in _HASH_BEFORE_NUMBER.finditer(line)
         }
         self.name = name
-        # By the id of each list near the top.
+        # The line of each item, keyed by the id() of each list near the top of the document.
         self.item_lines: dict[int, list[int]] = {}
         self.anchors: dict[str, tuple[Any, int]] = {}
         self.nodes = 0
@@ -121,7 +121,7 @@ class _Builder:
         return Bare(text) if _NUMBER_OR_BOOLEAN.fullmatch(text) else text
 
     def refuse_broken_key(self, event: Any) -> None:
-        """Only text that starts where a key could. After a key, the space may be meant."""
+        """Refuses a no-break space where a key could start. In a value it may be intended."""
         above, column = event.start_mark.line, event.start_mark.column
         line = "".join(self.lines[above : above + 1])
         if not line[:column].strip(" -") or line[:column].rstrip().endswith(("{", ",")):
@@ -151,7 +151,7 @@ class _Builder:
             if in_braces and value is None and getattr(given, "value", None) == "":
                 cure = "Quote text that starts with {{, or that has a comma and is between braces."
                 raise self.fault(event, f"'{key}' has no value. {cure}")
-            # With its block's last line break, a not_contains would all but never match.
+            # Drop a block's last line break, or a not_contains would almost never match.
             if key == "value" and getattr(given, "style", None) in ("|", ">"):
                 value = value.removesuffix("\n")
             if key != "<<":

@@ -48,7 +48,7 @@ def outcome(
         raise
     except CheckError as error:
         status, found = "error", Finding(False, str(error))
-    # Whatever an answer sets off in a library costs this check, and not the whole run.
+    # An odd answer can crash a library. That makes this check an error, and the run goes on.
     except Exception as error:
         status, found = "error", Finding(False, f"{kind} broke down with {type(error).__name__}")
     return Check(

@@ -10,12 +10,12 @@ from hillgate.model import Check
 
 
 def held_to_their_means(checks: Sequence[Check], averaged: Iterable[int]) -> list[Check]:
-    """Pardons the weak turns of a good mean. Under a bad one they fail, and say why."""
+    """Weak turns pass if the mean reaches the limit. Otherwise they fail, and say why."""
     series: dict[object, list[int]] = defaultdict(list)
     seen: Counter[object] = Counter()
     for place in averaged:
         check = checks[place]
-        # Alike assertions on one turn start separate series, so that neither hides the other.
+        # Two like assertions on one turn are averaged apart, so that neither hides the other.
         kind = (check.type, check.metric, check.severity, check.threshold)
         series[kind, seen[kind, check.turn]].append(place)
         seen[kind, check.turn] += 1

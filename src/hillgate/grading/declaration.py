@@ -52,7 +52,7 @@ class CheckType:
     options: Mapping[str, Field] = field(default_factory=dict)
     # What the schema cannot say, given the assertion and its turn as they were written.
     faults: Callable[[Written, Written], Faults] = lambda *_: ()
-    # Adds hashes of what else the outcome rests on, so that editing that edits the check.
+    # Adds hashes of outside inputs, such as a file, so that editing one counts as an edit.
     # Raises ValueError with the cause and the cure.
     pin: Callable[[Written, Case], Written] = lambda written, _: written
     # Its value is FILE:NAME.
@@ -85,7 +85,7 @@ def assertion_of(written: Written) -> Assertion:
     options: dict[str, Any] = {}
     for key, value in written.items():
         (own if key in _OWN_FIELDS else options)[key] = value
-    # This tells a value of null from none.
+    # Keeps `value: null` distinct from having no value.
     if own.get("value", ...) is None:
         options["value"] = None
     return Assertion(**own, negated=options.pop("not", False), options=options)

@@ -20,7 +20,7 @@ _MOST_NAMED = 3
 
 
 def with_doubts(run: Run, metrics: Collection[str], *, quoting: bool) -> list[Gap]:
-    """The run's gaps. A doubt takes the place of its like from one shard of these cases."""
+    """The run's gaps, with these doubts in place of any that a single shard reported."""
     cases = run.cases
     found = [*_near_misses(cases, quoting), *_earlier_calls(cases), *_unreadable_routes(cases)]
     doubts = [

@@ -38,7 +38,7 @@ class Service:
         self.require(f"The {assertion.type} assertion of case '{case.id}'")
 
     def require(self, user: str) -> None:
-        """The same, for a service that needs to know no more than who asks."""
+        """Like `prepare`, for a service that needs only the name of what will use it."""
 
     def identity(self) -> dict[str, Any] | None:
         """All that decides its scores, so that runs can tell whether theirs are comparable."""
@@ -75,7 +75,7 @@ class Exchange(msgspec.Struct, gc=False):
     # Applies another assertion, for a check that is made of them.
     find: Callable[[Assertion, "Exchange"], "Finding"]
     scope: Scope | None = None
-    # An odd number of `not` stand between this check and its case.
+    # The check is inverted, by its own `not` or by that of a group around it.
     is_inverted: bool = False
 
     @property
@@ -96,7 +96,7 @@ class Exchange(msgspec.Struct, gc=False):
         return texts
 
     def may_quote_from(self, text: str) -> bool:
-        """Redaction cannot know a part of a secret, or one that is cut from its context."""
+        """False if the text holds a secret, since redaction would miss a quoted part of it."""
         return self.redactor.text(text) == text
 
     def service(self, kind: type[S]) -> S:

@@ -78,7 +78,7 @@ def _loop() -> Any:
 
 
 def _is_transient(error: Exception) -> bool:
-    """A function that calls a model meets rate limits. Client libraries name the status thus."""
+    """Whether to try again, as after a rate limit. Reads the usual client libraries' errors."""
     holders = (error, getattr(error, "response", None))
     statuses = [getattr(one, name, None) for one in holders for name in ("code", "status_code")]
     dropped = isinstance(error, ConnectionError) or isinstance(error.__context__, ConnectionError)

@@ -82,7 +82,7 @@ def read_limits(settings: Settings) -> dict[str, MetricConfig]:
 
 
 def words_in_metrics(settings: Settings) -> frozenset[str]:
-    """Of the chosen metrics' names, prompts and code. A field that is not named is not read."""
+    """The words in the metrics' names, prompts and code, to tell which fields they read."""
     texts = []
     # Whatever is wrong with a metric is reported by the command that runs it.
     with contextlib.suppress(HillgateError):

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from hillgate.grading.checks import calls_model
 from hillgate.model import Case, Check
 
-# An assertion's by its turn and its place in that turn, and a metric's by its name.
+# Keyed by (turn, position) for an assertion, and by name for a metric.
 Verdicts = Mapping[tuple[int, int] | str, Check]
 
 
 def reusable(graded: Case, checks: Sequence[Check], case: Case) -> Verdicts:
-    """`checks` are what the same graders made of the same replies, under `graded`'s assertions."""
+    """The verdicts that `case` can reuse. `checks` came from `graded`, with the same replies."""
     if [turn.expected for turn in graded.turns] != [turn.expected for turn in case.turns]:
         return {}
     asked = [(index, a) for index, turn in enumerate(graded.turns) for a in turn.assertions]

@@ -156,7 +156,7 @@ class Dataset(Record):
 class Borrowed(Record):
     """In a results file only: the parts of a try's replies that an earlier try holds."""
 
-    # The turn, the reply's field, and that try's place among the case's and then the control's.
+    # Each is (turn, field, index of the earlier try). The control's tries follow the case's.
     parts: tuple[tuple[int, str, int], ...]
     # The trace's own `altered`.
     altered: bool = False

@@ -82,7 +82,7 @@ class Capture(Record):
     setups: tuple[RequestSetup, ...] = ()
     # The first request's user text, with {{prompt}} in the place of the case's.
     template: str = ""
-    # The gists of the replies that were replayed, and whether a call then found none, and why.
+    # The gists of the replayed replies; whether a later call had no stored reply; and why not.
     served: tuple[str, ...] = ()
     went_live: bool = False
     miss: RequestChange | None = None

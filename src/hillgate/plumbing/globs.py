@@ -24,7 +24,7 @@ def widens(before: Sequence[str], now: Sequence[str]) -> bool:
 
 
 def _widest_path(glob: str) -> str:
-    """A path that only a wildcard as wide as each of this glob's can match."""
+    """A sample path for this glob, which no narrower glob can match."""
     return _whole(glob).replace("**", "\0/\0/\0").replace("*", "\0\0")
 
 

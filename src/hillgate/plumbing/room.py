@@ -6,7 +6,7 @@ import resource
 
 from hillgate.errors import HillgateError
 
-# A command's pipes, twice while it starts, and a connection or a metric's worker.
+# A command's pipes (both ends, while it starts), plus a connection or a metric's worker.
 _FILES_PER_JOB = 12
 _SPARE_FILES = 64
 
@@ -27,7 +27,7 @@ def jobs_that_fit(wanted: int) -> int:
 def is_shortage(error: BaseException) -> bool:
     if isinstance(error, OSError):
         return error.errno in (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EAGAIN)
-    # Python has no class for these two, and the second is a library that found no memory.
+    # Python has no exception class for these. The second means no memory to load a library.
     words = ("can't start new thread", "failed to map segment")
     return isinstance(error, MemoryError) or (
         isinstance(error, RuntimeError | ImportError) and any(map(str(error).__contains__, words))

@@ -1,6 +1,6 @@
 """Lets a plain apostrophe, quote, hyphen or space stand for its typographic twins.
 
-A typographic character stands only for itself, and dashes are nobody's twins.
+A typographic character matches only itself, and a hyphen never matches a dash.
 """
 
 import functools

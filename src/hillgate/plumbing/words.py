@@ -13,7 +13,7 @@ _WORD = rf"[\w&&{_UNSPACED}]\p{{M}}*|[\w--\p{{M}}--{_UNSPACED}][[\w--{_UNSPACED}
 # With its sign, its decimals and any unit that follows. The hyphen of 10-20 is no sign.
 _NUMBER = rf"(?:(?<![a-z\d.-])(?:-?\.|-))?\d+(?:\.\d+)*[\w--{_UNSPACED}]*"
 _EMOJI = r"\p{Regional_Indicator}{1,2}|(?=\p{Extended_Pictographic})\X"
-# It only chooses how an emoji is drawn.
+# This character only chooses how an emoji is drawn.
 _EMOJI_STYLE = "\ufe0f"
 # Normalising takes quadratic time on a long run of combining marks, so such a run is split.
 _LONG_RUN = re.compile(r"(\W{64})")

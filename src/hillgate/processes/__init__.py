@@ -118,7 +118,7 @@ class Process:
         self.returncode: int | None = None
         self.exited_at: float | None = None
         self.stdin_open = True
-        # Seconds of waiting that are not the process's doing, and that put off its deadlines.
+        # Seconds that do not count towards its deadlines, such as waiting out a rate limit.
         self.excused: Callable[[], float] = lambda: 0
         self._unsent: memoryview | None = None
         self._last = False

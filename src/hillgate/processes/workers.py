@@ -50,7 +50,7 @@ class Worker:
         process.stderr = Tail()
         process.pump(0)
         if process.sending or not process.stdin_open:
-            # It answered without reading the whole request, or it can get no other.
+            # It left part of the request unread, or its stdin is closed, so it cannot be reused.
             self.close()
         return answer
 
@@ -118,7 +118,7 @@ class Worker:
     def _settle(
         self, process: Process, doubted: Message, later: Iterator[Message]
     ) -> tuple[Message, float]:
-        """Finds out whether a line is the reply or a log line, by letting the worker run out."""
+        """Finds out whether a line is the reply or a log, by closing stdin and waiting."""
         arrived, alone = time.monotonic(), True
         self.hang_up()
         for message in later:

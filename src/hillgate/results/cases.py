@@ -18,7 +18,7 @@ from hillgate.model import (
 
 Change = Literal["regressed", "fixed", "flaky", "unchanged", "new", "changed", "drifted"]
 Unconfirmed = Literal["no re-runs", "out of re-runs"]
-# Why a case that is not shown to have regressed may have all the same.
+# Why a case may have regressed, although that is not proved.
 Doubt = Literal["thin history", "fall in doubt", "behind the control"]
 Edit = Literal["input", "checks", "critical", "graders"]
 
@@ -30,7 +30,7 @@ class History(Record):
     outcomes: str = ""
     # By metric, the latest scores. A try need not have given every one.
     scores: dict[str, list[float]] = {}
-    # Older scores, which stand still so that a slow slide adds up against them.
+    # Older scores, kept fixed so that many small losses add up against them.
     anchor: dict[str, list[float]] = {}
     # It passed on the base branch, though not within `outcomes`.
     once_passed: bool = False
@@ -127,7 +127,7 @@ class CaseResult(Record):
     # The tries of the base's agent, made side by side with the last of `trials`.
     control: list[Trial] = []
     replay: Replay | None = None
-    # Why the gate does not hold its misses against the change, if so.
+    # Why the gate ignores this case's failures, if it does.
     excused: Literal["accepted", "known failure"] | None = None
 
     @property

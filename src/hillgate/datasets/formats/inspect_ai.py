@@ -44,7 +44,7 @@ def _choices(sample: Node) -> list[str]:
 
 
 def _offer(choices: list[str], draft: CaseDraft) -> None:
-    """The target is a letter, which means nothing to an agent that has not seen the list."""
+    """Appends the lettered choices to the prompt, since the target is one of the letters."""
     if len(choices) > len(ascii_uppercase):
         draft.faults.append(Fault("choices", "there are more than letters. Keep 26 at most."))
     listed = "\n".join(map("{}) {}".format, ascii_uppercase, choices))

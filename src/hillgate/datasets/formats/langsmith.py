@@ -95,7 +95,7 @@ def _reference(outputs: Any) -> tuple[Any, Json]:
 
 
 def _as_expectation(name: str) -> str:
-    """Under this name, a warning says so if no check reads it."""
+    """Adds the prefix `expected_`, so that the user is warned if no check reads the field."""
     return f"expected_{snake_case(name).removeprefix('expected_')}"
 
 

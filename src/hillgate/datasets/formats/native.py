@@ -11,10 +11,10 @@ from hillgate.documents.pasting import has_no_break_space
 from hillgate.documents.tree import settle
 
 _OTHER_NAMES = {"assert": "assertions", "asserts": "assertions"}
-# A slip in one of these would quietly weaken the case. Shorter names have too many neighbours.
+# A typo in one of these would quietly weaken the case. Shorter names resemble too many real words.
 _GUARDED = ("assertions", "critical", "expected", "expected_route", "messages", "side_effect_risk")
 _EVERYDAY_NEIGHBOUR = re.compile(r"message|expected_?[0-9]")
-# Ours as an object or a list; `state: draft` and `turns: 1` are the user's own.
+# These are our fields only if they hold an object or a list. `state: draft` is the user's own.
 _EVERYDAY_NAMES = frozenset({"state", "turns"})
 _ALWAYS_OURS = CASE_FIELDS - _EVERYDAY_NAMES
 
@@ -38,7 +38,7 @@ def read_native(entry: dict[str, Any]) -> CaseDraft:
 
 @lru_cache(maxsize=1024)
 def meant_field(key: str) -> str | None:
-    """The field of ours that a field of the user's own looks like a slip for, if any."""
+    """The hillgate field that this name looks like a typo of, if any."""
     name = snake_case(key[:100])
     if key in _EVERYDAY_NAMES or _EVERYDAY_NEIGHBOUR.fullmatch(name):
         return None
@@ -57,7 +57,7 @@ def _key_problem(key: str, meant: str) -> str:
 
 
 def _one_slip_away(word: str) -> set[str]:
-    """Two words share one of these if a letter was added, dropped, changed or moved."""
+    """The word, and the word less each letter. Two words one typo apart share one of these."""
     return {word[:n] + word[n + 1 :] for n in range(len(word) + 1)}
 
 

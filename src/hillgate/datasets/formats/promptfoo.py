@@ -235,7 +235,7 @@ def _followed(assertion: Node, suite: _Suite) -> Node:
 
 
 def _drop_shared_ids(drafts: list[CaseDraft]) -> None:
-    """A description is the id only where it is one case's alone."""
+    """A description serves as the id only if no other case has the same one."""
     uses = Counter(str(draft.fields.get("id")).strip() for draft in drafts)
     for draft in drafts:
         if uses[str(draft.fields.get("id")).strip()] > 1:

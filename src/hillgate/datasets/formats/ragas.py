@@ -94,7 +94,7 @@ def _calls(owner: Node, name: str) -> list[Json]:
 
 
 def _criteria(sample: Node) -> list[Any]:
-    """Of a scale that describes each score, the answer must meet the top."""
+    """The rubrics' texts. If they describe a scale of scores, only the top one is used."""
     rubrics = sample.child("rubrics").fields
     scale = {int(m[1]): key for key in rubrics if (m := _SCORE_DESCRIPTION.fullmatch(key))}
     return [rubrics[scale[max(scale)]]] if scale else list(rubrics.values())

@@ -56,7 +56,7 @@ def _assertion(item: Any) -> Any:
     if not isinstance(item, dict):
         return {"type": "rubric", "value": item}
     prose = item.get("text") or item.get("description")
-    # As a rubric, the text of a not_contains would ask for the very thing that it forbids.
+    # A not_contains must not become a rubric, which would ask for the text that it forbids.
     if not isinstance(prose, str) or "value" in item or item.get("type") in _LITERAL_TYPES:
         return item
     is_marked = item.get("severity") == "critical"

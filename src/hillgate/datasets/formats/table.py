@@ -35,7 +35,7 @@ def as_entries(source: OpenedFile, is_header: Callable[[list[str]], bool]) -> Op
     def is_theirs(cells: list[str]) -> bool:
         return is_header([_plain(cell) for cell in cells])
 
-    # An ordinary header counts too, or a value below it could pass for theirs.
+    # Ordinary headers count too, so that a data row is never mistaken for this tool's header.
     def fit(cells: list[str]) -> int:
         return len(cells) + 1 if is_theirs(cells) or _header_fit([], cells) else 0
 
@@ -76,7 +76,7 @@ def _read(source: OpenedFile) -> DatasetFile:
         template = "{{" + "".join(prompts[:1]) + "}}"
     drafts = [_draft(grid.header.cells, columns, row, template) for row in grid.rows]
     for draft in drafts if problems else ():
-        # What the header lacks, each row lacks too.
+        # Report a missing column once, for the header, and not again for each row.
         draft.faults = [fault for fault in draft.faults if fault.field.startswith("__")]
         draft.is_refused = True
     faults = [f"{name}:{grid.header.line}: {problem}" for problem in problems]

@@ -174,7 +174,7 @@ def end_state(assertion: Assertion, exchange: Exchange) -> Finding:
 
 
 def _not_emptied(wanted: Any, state: Any, place: str) -> str | None:
-    """`{refunds: {}}` is a subset of any refunds, but is written to say that there are none."""
+    """`{refunds: {}}` must mean "no refunds", though as a subset it would match any."""
     if not isinstance(wanted, dict):
         return None
     if state and not wanted:

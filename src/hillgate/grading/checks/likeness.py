@@ -120,7 +120,7 @@ def bleu(assertion: Assertion, exchange: Exchange) -> Finding:
 
 
 class _AnyScriptTokenizer:
-    """rouge-score's stemming tokenizer, but for the words that it would drop or break up."""
+    """rouge-score's stemming tokenizer, changed to keep words with letters outside a-z."""
 
     def __init__(self, english: Any) -> None:
         self._english = functools.lru_cache(maxsize=50_000)(english.tokenize)

@@ -9,7 +9,7 @@ from hillgate.grading.findings import Exchange, Finding
 from hillgate.model import Assertion
 from hillgate.plumbing.typography import plain
 
-# Models and word processors set a minus with it.
+# Models and word processors often write this for a minus sign.
 _EN_DASH = "\u2013"
 _NUMBER = re.compile(
     r"""

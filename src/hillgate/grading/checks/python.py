@@ -35,7 +35,7 @@ def _code(value: str, dataset: str) -> Code:
 
 
 def _digest(value: Any) -> str:
-    # It is stored with the case, where a pattern for card or phone numbers would redact digits.
+    # Letters only: once stored, digits could be redacted as a card or phone number.
     hexadecimal = hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()
     return hexadecimal[:16].translate(str.maketrans("0123456789", "ghijklmnop"))
 

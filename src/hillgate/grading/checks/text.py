@@ -58,7 +58,7 @@ def _look_for(
 
 
 def _whole(text: str) -> str:
-    """Between marks that it cannot hold, so that it is found only in its equal."""
+    """Folded and wrapped in newlines, so that a substring search matches only an equal text."""
     return "\n" + " ".join(fold(text).split()) + "\n"
 
 

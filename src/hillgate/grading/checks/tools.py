@@ -103,9 +103,9 @@ def tool_not_called(assertion: Assertion, exchange: Exchange) -> Finding:
 
 
 def calls_made(exchange: Exchange, *, is_floor: bool = False) -> list[ToolCall]:
-    """`is_floor` says that the check cannot be worse off for more calls.
+    """The calls in scope. `is_floor` means that more calls could never fail the check.
 
-    A worker's silence may mean "no calls" or "cannot tell". It counts as none only where that
+    A missing `tool_calls` may mean "none" or "unknown". It is read as none only where that
     cannot lead to a pass: for such a check, or in a turn that it fails anyway.
     """
     replies = exchange.replies[exchange.in_scope]

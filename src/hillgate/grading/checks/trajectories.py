@@ -99,7 +99,7 @@ def _in_order(fits: list[list[int]]) -> bool:
 
 
 def _match_one_to_one(fits: list[list[int]]) -> dict[int, int]:
-    """A largest matching of steps to calls: a loose step gives way to one with fewer choices."""
+    """Pairs as many steps as possible with calls, moving a step if another needs its call."""
     owners: dict[int, int] = {}
 
     def place(step: int, tried: set[int]) -> bool:

@@ -89,6 +89,8 @@ def test_key_order_matters_only_among_a_schemas_properties():
         {"query": "api-version=2"},
         {"headers": {"anthropic-beta": "thinking"}},
         {"headers": {"x-gateway-route": "cheap"}},
+        {"headers": {"x-portkey-provider": "other"}},
+        {"headers": {"x-max-tokens": "5"}},
         {"ignore": ["absent"]},
     ],
 )
@@ -101,6 +103,7 @@ def test_keys_and_client_details_are_neither_matched_nor_kept():
     made = request(CHAT, HELLO, headers, "http://me:hush@127.0.0.1:9/v1", "key=hush")
     assert identify(made, ()) == identify(request(CHAT, HELLO), ())
     assert "hush" not in str(identify(request(CHAT, HELLO, {"x-gateway": "hush"}), ()))
+    assert "hush" not in str(identify(request(CHAT, HELLO, query="code=hush"), ()))
 
 
 def test_an_ignored_pattern_hides_only_its_own_text():

@@ -44,7 +44,7 @@ def test_confidential_stores_no_recording(suite):
 
 def test_a_damaged_recording_is_a_miss(suite):
     suite.base()
-    stored = suite.read("results.json", "base").replace('"frame":"eJ', '"frame":"AA')
+    stored = suite.read("results.json", "base").replace('"eJ', '"AA')
     (suite.root / "base/results.json").write_text(stored)
     run = suite.pull()
     assert (run.verdict, run.cost.model_calls) == ("pass", 5)
@@ -72,13 +72,30 @@ def test_embeddings_that_a_worker_asks_for_once_are_replayed_in_any_case(suite):
     assert suite.provider.questions == []
 
 
-def test_a_request_that_cannot_be_replayed_is_never_unchanged(suite):
+def test_a_vector_that_every_case_asks_for_is_stored_once(suite):
+    embedding = '    post("/embeddings", {"model": "small", "input": "a"})\n    while True:'
+    base = suite.base({"    while True:": embedding})
+    calls = base.cases[0].trials[0].trace.capture.recording.calls
+    assert suite.read("results.json", "base").count(calls[0].frame) == 1
+
+
+def also_posting(suite, path):
     suite.cases = [greeting_case()]
     suite.provider.script = lambda q: completion("Hello") if q.api else Raw(body={})
-    asking = {'return message["content"]': 'post("/moderations", {}); return message["content"]'}
+    asking = {'return message["content"]': f'post("{path}", {{}}); return message["content"]'}
     suite.base(asking)
-    assert suite.pull(asking).cases[0].replay.finding == "live"
-    assert [question.path for question in suite.provider.questions] == ["/v1/moderations"]
+    return suite.pull(asking).cases[0]
+
+
+def test_a_request_that_cannot_be_replayed_sends_the_whole_try_live(suite):
+    case = also_posting(suite, "/completions")
+    assert (case.replay.finding, case.trials[0].trace.capture.served) == ("live", ())
+
+
+@pytest.mark.parametrize("path", ["/moderations", "/messages/count_tokens"])
+def test_a_request_that_writes_nothing_runs_beside_the_replay(suite, path):
+    assert also_posting(suite, path).replay.finding == "same"
+    assert [question.path for question in suite.provider.questions] == ["/v1" + path]
 
 
 def test_a_reply_that_the_provider_has_forgotten_starts_the_try_again_live(suite):

@@ -7,13 +7,21 @@ import time
 
 import pytest
 
-from tests.support.captured import CASES, CUT_ANSWERS, by_id, prompts, weather_case
+from tests.support.captured import (
+    CASES,
+    CRASHING_TOOL,
+    CUT_ANSWERS,
+    WRONG_TOOL,
+    answer_only,
+    by_id,
+    looking_up,
+    prompts,
+    weather_case,
+)
 from tests.support.model_server import ModelServer
 from tests.support.provider import KEY, forecaster
 
 REFACTORED = {"SKIES[city]": "dict(SKIES)[city]", '{"model": "large"}': 'dict(model="large")'}
-CRASHING_TOOL = {"SKIES[city]": "SKIES[city.lower()]"}
-WRONG_TOOL = {'"Oslo": "snowy"': '"Oslo": "unknown"'}
 SIGNED_ANSWERS = {'return message["content"]': 'return message["content"] + " Bye."'}
 UNCHANGED = dict.fromkeys(["Oslo", "Lima", "hello"], "unchanged")
 
@@ -31,22 +39,6 @@ def noisy(chance, seed):
         return f"{answer} ({dice.random()})" if isinstance(answer, str) else answer
 
     return script
-
-
-def looking_up(*choices):
-    """A model that knows the answer, and uses the tool only on the tries that `choices` mark."""
-    turns = itertools.chain(choices, itertools.repeat(False))
-
-    def script(question):
-        return forecaster(question) if question.results or next(turns) else "Forecast: snowy"
-
-    return script
-
-
-def answer_only(**more):
-    return (
-        weather_case("Oslo", "") | {"assertions": [{"type": "contains", "value": "snowy"}]} | more
-    )
 
 
 @pytest.fixture

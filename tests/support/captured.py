@@ -1,10 +1,11 @@
 """A project whose agent calls a scripted provider, run in this process."""
 
+import itertools
 import json
 import sys
 
 import hillgate
-from tests.support.provider import KEY
+from tests.support.provider import KEY, forecaster
 
 # A worker on the standard library, so that it starts at once. Tests replace parts of it.
 AGENT = """
@@ -61,7 +62,25 @@ def greeting_case(prefix=""):
 CASES = [weather_case("Oslo", "snowy"), weather_case("Lima", "sunny"), greeting_case()]
 
 
+CRASHING_TOOL = {"SKIES[city]": "SKIES[city.lower()]"}
+WRONG_TOOL = {'"Oslo": "snowy"': '"Oslo": "unknown"'}
 CUT_ANSWERS = {'return message["content"]': 'return message["content"][:9]'}
+
+
+def looking_up(*choices):
+    """A model that knows the answer, and uses the tool only on the tries that `choices` mark."""
+    turns = itertools.chain(choices, itertools.repeat(False))
+
+    def script(question):
+        return forecaster(question) if question.results or next(turns) else "Forecast: snowy"
+
+    return script
+
+
+def answer_only(**more):
+    return (
+        weather_case("Oslo", "") | {"assertions": [{"type": "contains", "value": "snowy"}]} | more
+    )
 
 
 def prompts(suite):

@@ -16,7 +16,6 @@ def stream(*events):
 
 def call(path, body, reply, status=200):
     raw = reply if isinstance(reply, bytes) else json.dumps(reply).encode()
-    kind = "text/event-stream" if b"data: " in raw else "application/json"
-    made = ModelCall(request(path, body), 0, status=status, content_type=kind, body=bytearray(raw))
+    made = ModelCall(request(path, body), 0, status=status, body=bytearray(raw))
     made.done.set()
     return made

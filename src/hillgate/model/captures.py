@@ -45,8 +45,8 @@ class StoredCall(Record):
     setup: RequestSetup
     messages: tuple[str, ...]
     content_type: str
-    # The reply's body, compressed, with a NUL in the place of each of `texts`.
-    frame: bytes
+    # The reply's body with a NUL in the place of each of `texts`, compressed, in base64.
+    frame: str
     texts: tuple[str, ...]
     # When it began and ended, in seconds from the try's first call.
     span: tuple[float, float]

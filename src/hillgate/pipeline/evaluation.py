@@ -68,7 +68,8 @@ class Evaluation:
         draft = replaying.first_tries(plan, scheduler, task, grader)
         draft = stages.with_statuses(draft, plan, grader)
         draft = stages.with_baseline(draft, plan, baseline, scheduler, grader, replaying.verdicts)
-        draft = replaying.kept(self._confirmed(draft, scheduler, task, agents, control))
+        draft = self._confirmed(draft, scheduler, task, agents, control)
+        draft = replaying.with_recordings(draft, scheduler, task)
         if journal and not draft.stopped:
             journal.finish()
             if terms.confidential:
@@ -115,10 +116,9 @@ class Evaluation:
         case = plan.cases[one.id]
         playback = replaying.live.following(path.trace) if path else replaying.live
         attempt = Attempt(case, one.side, number, playback)
-        simulator = self.simulator.following(path.trace.replies) if path else self.simulator
         try:
             attempted = attempts.answer(
-                attempt, agents[one.side], self.terms.retries, self.context.stop, simulator
+                attempt, agents[one.side], self.terms.retries, self.context.stop, self.simulator
             )
         except HillgateError as error:
             if one.side == "here":

@@ -1,23 +1,31 @@
 """Hands each try the base's replies, and runs the errands that replay's rules ask for."""
 
 import dataclasses
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from hillgate.grading import Grader
 from hillgate.grading.verdicts import Verdicts, reusable
-from hillgate.model import Case, Reply, Spending, Trace, Trial
+from hillgate.model import Case, Recording, Reply, Spending, Trace, Trial
 from hillgate.pipeline.attempts import Attempted
 from hillgate.pipeline.context import Baseline
 from hillgate.pipeline.scheduler import Scheduler, Tried
 from hillgate.pipeline.stages import Plan
 from hillgate.pipeline.terms import Terms
+from hillgate.redaction.storable import Recorder
 from hillgate.regression.draft import Draft, Try
-from hillgate.regression.paths import recording_of, with_distinct_paths
-from hillgate.regression.replays import Errand, PathBudget, Walk
+from hillgate.regression.paths import (
+    forgotten_paths,
+    recording_of,
+    with_distinct_paths,
+    with_earlier_paths,
+    without_recording,
+)
+from hillgate.regression.replays import Errand, PathBudget, Walk, is_sample
 from hillgate.regression.succession import known_cases
 from hillgate.regression.trials import graded
 from hillgate.relay.playback import Playback
@@ -33,7 +41,7 @@ class Replaying:
 
     # For a try that follows no path.
     live: Playback = field(default_factory=Playback)
-    # By id, the base's cases that asked what this run's do. None if nothing is to be replayed.
+    # By id, the base's cases that asked what this run's do. None in a run without replay.
     earlier: Mapping[str, CaseResult] | None = None
     # The ids of those whose graders are the same, and of those whose checks are too.
     same_graders: frozenset[str] = frozenset()
@@ -44,8 +52,10 @@ class Replaying:
     ) -> Draft:
         """Each case's first tries: replayed ones if they settle it, and otherwise live ones."""
 
+        earlier = None if self.live.records else self.earlier
+
         def along_first_paths(one: Try, number: int) -> Tried:
-            old = self.earlier.get(one.id) if self.earlier else None
+            old = earlier.get(one.id) if earlier else None
             return task(one, number, next(iter(old.trials[number - 1 :]), None) if old else None)
 
         def run_errand(id: str, errand: Errand) -> Tried:
@@ -56,9 +66,9 @@ class Replaying:
 
         run_round = partial(scheduler.run_round, "Running cases", required=True)
         draft = run_round(plan.draft, plan.first_tries, along_first_paths)
-        if self.earlier is None or draft.stopped:
+        if earlier is None:
             return draft
-        draft = _walked(draft, self.earlier, scheduler, run_errand)
+        draft = _walked(draft, earlier, scheduler, run_errand)
         lacking = {case.id: draft.sampling.repeats - len(case.trials) for case in draft.cases}
         again = [Try(id) for id in plan.cases for _ in range(lacking[id])]
         return run_round(draft, again, lambda one, number: task(one, number, None))
@@ -72,11 +82,35 @@ class Replaying:
         before = case if id in self.same_checks else old.case
         return reusable(before.played(replies), checks, case.played(replies))
 
-    def kept(self, draft: Draft) -> Draft:
+    def with_recordings(self, draft: Draft, scheduler: Scheduler, task: PathTask) -> Draft:
+        """Leaves a base run with the paths that pull requests are to replay."""
+        recorder = Recorder(scheduler.terms.redactor)
+        draft = dataclasses.replace(draft, carried=[_screened(c, recorder) for c in draft.carried])
         if not self.live.records:
             return draft
-        cases = [with_distinct_paths(case, draft.sampling.repeats) for case in draft.cases]
-        return dataclasses.replace(draft, cases=cases)
+        # One live try may skip a tool, and every pull request that breaks it would then pass.
+        jobs = [
+            (case.id, path)
+            for case in draft.cases
+            if self.earlier and (old := self.earlier.get(case.id))
+            for path in forgotten_paths(case, old)
+        ]
+        tried = scheduler.run_aside(
+            "Renewing paths", len(jobs), lambda n: task(Try(jobs[n][0]), 1, jobs[n][1])
+        )
+        made, calls = defaultdict(list), draft.agent_calls
+        for (id, _), one in zip(jobs, tried, strict=True):
+            if one:
+                made[id].append(one[0])
+                calls += one[1].agent_calls
+
+        def stored(case: CaseResult) -> CaseResult:
+            if followed := made.get(case.id):
+                case = _with_spending(with_earlier_paths(case, followed), followed)
+            return with_distinct_paths(case, draft.sampling.repeats)
+
+        cases = list(map(stored, draft.cases))
+        return dataclasses.replace(draft, cases=cases, agent_calls=calls, stopped=scheduler.stopped)
 
 
 def replaying_for(plan: Plan, baseline: Baseline, terms: Terms) -> Replaying:
@@ -84,26 +118,46 @@ def replaying_for(plan: Plan, baseline: Baseline, terms: Terms) -> Replaying:
     if not terms.replay:
         return Replaying()
     # A first local run is what the next one will be compared with.
-    if source.on_base_branch or (baseline.run is None and source.role == "local"):
-        return Replaying(Playback(records=not terms.confidential))
-    known = {case.id: case for case in known_cases(baseline.run)} if baseline.run else {}
+    records = source.on_base_branch or (baseline.run is None and source.role == "local")
+    if records and terms.confidential:
+        return Replaying()
+    base = (records and baseline.newest) or baseline.run
+    known = {case.id: case for case in known_cases(base)} if base else {}
     pairs = [
         (case.fingerprint, old)
         for case in plan.draft.cases
         if (old := known.get(case.id)) and old.fingerprint.input == case.fingerprint.input
     ]
-    trials = (trial for case in known.values() for trial in case.trials)
-    recordings = list(filter(None, map(recording_of, trials)))
-    live = Playback(
-        embeddings={c.key: c for r in recordings for c in r.calls if c.gist is None},
-        key_variables=frozenset(name for r in recordings for name in r.key_variables),
-    )
     return Replaying(
-        live,
+        Playback(records=True) if records else _shared_by(known.values()),
         {old.id: old for _, old in pairs},
         frozenset(old.id for now, old in pairs if now.graders == old.fingerprint.graders),
         frozenset(old.id for now, old in pairs if now.checks == old.fingerprint.checks),
     )
+
+
+def _shared_by(cases: Iterable[CaseResult]) -> Playback:
+    """What any try may take from any of the base's recordings."""
+    recordings = _recordings(cases)
+    return Playback(
+        embeddings={c.key: c for r in recordings for c in r.calls if c.gist is None},
+        key_variables=frozenset(name for r in recordings for name in r.key_variables),
+    )
+
+
+def _recordings(cases: Iterable[CaseResult]) -> list[Recording]:
+    return [found for case in cases for trial in case.trials if (found := recording_of(trial))]
+
+
+def _screened(carried: CaseResult, recorder: Recorder) -> CaseResult:
+    """Its recordings may be older than one of this run's secrets or patterns."""
+    calls = (call for recording in _recordings([carried]) for call in recording.calls)
+    texts = [(call.messages, call.texts, astuple(call.setup)) for call in calls]
+    trials = carried.trials
+    if not texts or (recorder.value(texts) == texts and [*map(recorder.trial, trials)] == trials):
+        return carried
+    replay = Replay("live", unrecorded="redacted")
+    return replace(carried, trials=[*map(without_recording, trials)], replay=replay)
 
 
 def _walked(
@@ -126,13 +180,17 @@ def _walked(
     while errands := _advance(walks, done, cases):
         tried = scheduler.run_aside("Replaying", len(errands), lambda n: run_errand(*errands[n]))
         if scheduler.stopped:
-            return dataclasses.replace(draft, stopped=scheduler.stopped)
+            break
         done = {id: [] for id, _ in errands}
         for (id, _), (trial, attempted) in zip(errands, filter(None, tried), strict=True):
             done[id].append(trial)
             made[id].append(trial)
             scheduler.note_stderr(id, attempted.stderr)
             calls += attempted.agent_calls
+    # A replay that nothing has confirmed is no measurement.
+    for id in walks:
+        standing = [t for t in cases[id].trials if is_sample(t) or t.status == "error"]
+        cases[id] = replace(cases[id], trials=standing)
     ended = [_with_spending(cases[c.id], made[c.id]) if c.trials else c for c in draft.cases]
     return dataclasses.replace(draft, cases=ended, agent_calls=calls)
 
@@ -154,6 +212,7 @@ def _advance(
 
 
 def _with_spending(case: CaseResult, made: Sequence[Trial]) -> CaseResult:
+    """Adds the calls of the tries that the case does not keep."""
     kept = {id(trial.trace) for trial in case.trials}
     captures = [t.trace.capture for t in made if t.trace.capture and id(t.trace) not in kept]
     replay = replace(

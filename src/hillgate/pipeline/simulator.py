@@ -1,6 +1,5 @@
 """The model that plays the user, in cases that have a `simulated_user`."""
 
-import copy
 import json
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -33,13 +32,6 @@ class Simulator:
         key, seconds = environ.get(KEY_VARIABLE), options.judge_timeout_seconds
         self._is_set_up = bool(url and model)
         self._chat = ChatModel(http, url or "", model or "", key, seconds)
-        self._path: Sequence[Reply] = ()
-
-    def following(self, path: Sequence[Reply]) -> "Simulator":
-        """Repeats what the user said in a stored conversation, for as long as the agent does."""
-        follower = copy.copy(self)
-        follower._path = path
-        return follower
 
     def require(self, cases: Iterable[Case]) -> None:
         needy = next((case for case in cases if case.simulated_user), None)
@@ -54,9 +46,6 @@ class Simulator:
         user = case.simulated_user
         if user is None or len(replies) >= user.max_turns:
             return None
-        stored, rest = self._path[: len(replies)], self._path[len(replies) :]
-        if [reply.output for reply in stored] == [reply.output for reply in replies]:
-            return rest[0].prompt if rest else None
         try:
             said = self._chat.ask(_messages(user, case, replies))
         except ModelError as error:

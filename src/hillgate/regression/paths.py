@@ -1,6 +1,6 @@
 """The paths that a base run stores for replay: a path is the model's replies in one try."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
@@ -18,9 +18,29 @@ def recording_of(trial: Trial) -> Recording | None:
 
 
 def gists(trial: Trial) -> tuple[str, ...]:
-    """In no order, since parallel calls end in any."""
+    """What the model said on the path, in the order in which it was asked."""
     recording = recording_of(trial)
-    return tuple(sorted(call.gist for call in recording.calls if call.gist)) if recording else ()
+    return tuple(call.gist for call in recording.calls if call.gist) if recording else ()
+
+
+def forgotten_paths(case: CaseResult, old: CaseResult) -> list[Trial]:
+    """An earlier base run's paths to tools that none of this run's passing tries reached."""
+    paths = _passing_paths(case.trials)
+    forgotten: list[Trial] = []
+    for path in _passing_paths(old.trials) if paths else ():
+        if reaches_other_tools(path, paths + forgotten):
+            forgotten.append(path)
+    return forgotten
+
+
+def reaches_other_tools(path: Trial, others: Iterable[Trial]) -> bool:
+    return bool(_tools_in(path).difference(*map(_tools_in, others)))
+
+
+def with_earlier_paths(case: CaseResult, followed: Sequence[Trial]) -> CaseResult:
+    """`followed` are tries along forgotten paths. They serve as paths, and never as evidence."""
+    paths = [replace(trial, replayed=True) for trial in _passing_paths(followed)]
+    return replace(case, trials=case.trials + paths) if paths else case
 
 
 def with_distinct_paths(case: CaseResult, repeats: int) -> CaseResult:
@@ -31,13 +51,12 @@ def with_distinct_paths(case: CaseResult, repeats: int) -> CaseResult:
     # Without one of its paths, a case would pass for unchanged while a tool on that path is broken.
     why = next((c.unrecorded for c in captures if c and c.unrecorded), None)
     kept = set() if why else _distinct(case.trials, repeats)
-    trials = [t if n in kept else _without_recording(t) for n, t in enumerate(case.trials)]
+    trials = [t if n in kept else without_recording(t) for n, t in enumerate(case.trials)]
     for n in range(repeats, len(trials)):
         if not trials[n].trace.omitted:
             trials[n] = as_kept(trials[n], trials[:n])
-    spoiler = _spoiler(case.trials)
-    replay = Replay("live", miss=spoiler, unrecorded=why) if why or spoiler else None
-    return replace(case, trials=trials, replay=replay)
+    replay = replace(case.replay or Replay("live"), miss=_spoiler(case.trials), unrecorded=why)
+    return replace(case, trials=trials, replay=None if replay == Replay("live") else replay)
 
 
 def _distinct(trials: Sequence[Trial], repeats: int) -> set[int]:
@@ -46,24 +65,30 @@ def _distinct(trials: Sequence[Trial], repeats: int) -> set[int]:
     ]
     kept = [n for n in recorded if n < repeats]
 
-    def novelty(n: int) -> tuple[bool, bool]:
+    def novelty(n: int) -> tuple[bool, bool, bool]:
         """Only a path that passed can show a break, and only of the tools that it uses."""
-        covered = [tools_in(trials[k]) for k in kept if trials[k].status == "pass"]
-        return trials[n].status == "pass", tools_in(trials[n]) not in covered
+        trial, covered = trials[n], _passing_paths(trials[k] for k in kept)
+        is_new_mix = _tools_in(trial) not in map(_tools_in, covered)
+        return trial.status == "pass", reaches_other_tools(trial, covered), is_new_mix
 
     while len(kept) < MOST_PATHS:
-        taken = {gists(trials[n]) for n in kept}
-        if not (others := [n for n in recorded if gists(trials[n]) not in taken]):
+        # Parallel calls start in any order.
+        taken = [sorted(gists(trials[n])) for n in kept]
+        if not (others := [n for n in recorded if sorted(gists(trials[n])) not in taken]):
             break
         kept.append(max(others, key=novelty))
     return set(kept)
 
 
-def tools_in(trial: Trial) -> set[str]:
+def _passing_paths(trials: Iterable[Trial]) -> list[Trial]:
+    return [trial for trial in trials if trial.status == "pass" and recording_of(trial)]
+
+
+def _tools_in(trial: Trial) -> set[str]:
     return {call.name for reply in trial.trace.replies for call in reply.tool_calls or ()}
 
 
-def _without_recording(trial: Trial) -> Trial:
+def without_recording(trial: Trial) -> Trial:
     capture = trial.trace.capture and replace(trial.trace.capture, recording=None)
     return replace(trial, trace=replace(trial.trace, capture=capture))
 

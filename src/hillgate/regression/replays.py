@@ -4,7 +4,6 @@ A case ends in one of two ways. Either its replays settle it, and no statistic h
 its first tries are ones that the model answered, and the ordinary gate takes over.
 """
 
-from collections import Counter
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -14,7 +13,7 @@ from msgspec.structs import replace
 from hillgate.model import Capture, Trace, Trial
 from hillgate.regression.critical import breaks_critical
 from hillgate.regression.evidence import SUSPECT_SHARE, Policy
-from hillgate.regression.paths import gists, recording_of, tools_in
+from hillgate.regression.paths import gists, reaches_other_tools, recording_of
 from hillgate.results import CaseResult, Evidence, Replay, Unconfirmed
 
 # Repeats of a replay that failed. They cost no model call, and rule out a flaky tool or judge.
@@ -51,12 +50,18 @@ def is_whole(trial: Trial) -> bool:
     return bool(_capture(trial).served) and not _capture(trial).went_live
 
 
+def is_sample(trial: Trial) -> bool:
+    """The try replayed nothing, or else the model took over from the recording."""
+    capture = _capture(trial)
+    return not capture.served or (capture.went_live and capture.sent.calls > 0)
+
+
 def is_same(trace: Trace, path: Trial) -> bool:
     """It made the very requests, tool calls and answers of the base's try."""
     capture = trace.capture or Capture()
     return (
         not (capture.went_live or trace.error)
-        and tuple(sorted(capture.served)) == gists(path) != ()
+        and sorted(capture.served) == sorted(gists(path)) != []
         and capture.outcome == _capture(path).outcome
     )
 
@@ -91,10 +96,11 @@ class Walk:
             finding = yield from self._examine(path, failures)
             if finding == "broke":
                 return self._broken(failures)
-            if trial.status == "error" and not any(trial is first for first in firsts):
-                # What could not be measured on any one path is not measured.
-                return self._ended("live", [trial, *firsts[1:]])
             doubtful |= finding == "doubtful"
+        # What could not be measured on any one path is not measured.
+        if errors := [trial for _, trial in self.tried if trial.status == "error"]:
+            trials = firsts if _is_among(errors[0], firsts) else [errors[0], *firsts[1:]]
+            return self._ended("live", [replace(t, replayed=not is_sample(t)) for t in trials])
         if doubtful or not all(map(is_whole, firsts)) or any(map(self._fails_critically, firsts)):
             return self._ended("live", [trial for trial in firsts if self._stands(trial)])
         same = all(is_same(trial.trace, path) for path, trial in self.tried)
@@ -111,11 +117,11 @@ class Walk:
 
     def _is_untried(self, path: Trial) -> bool:
         left = [_capture(trial) for _, trial in self.tried if not is_whole(trial)]
-        if any(not Counter(capture.served) - Counter(gists(path)) for capture in left):
+        if any(sorted(c.served) == sorted(gists(path)[: len(c.served)]) for c in left):
             return False
         # An edited prompt sends every path live, so pay only for those that reach an untried tool.
         edited = any(c.miss and c.miss.part not in ("message", "request") for c in left)
-        return not edited or bool(tools_in(path).difference(*(tools_in(p) for p, _ in self.tried)))
+        return not edited or reaches_other_tools(path, (tried for tried, _ in self.tried))
 
     def _shows_nothing(self) -> bool:
         """The case can pass, but every stored path fails, so none could show a new fault."""
@@ -128,8 +134,8 @@ class Walk:
         trial = failures[0]
         if not is_whole(trial):
             return (yield from self._chase(path, failures))
-        if not trial.trace.error:
-            if self._edited and is_same(trial.trace, path):
+        if not _crashed(trial):
+            if self._edited and is_same(trial.trace, path) and _extras(trial) == _extras(path):
                 return "fine"
             if trial.status != "fail" or (path.status != "pass" and not self._edited):
                 return "doubtful" if self._scored_worse(path, trial) else "fine"
@@ -147,13 +153,18 @@ class Walk:
 
     def _confirm(self, path: Trial, failures: list[Trial]) -> Errands:
         # A judge may have passed the base's answer by luck, so that answer is graded again too.
-        regrades = 0 if failures[0].trace.error or path.trace.altered else CONFIRMATIONS
+        crashed = _crashed(failures[0])
+        regrades = 0 if crashed or path.trace.altered else CONFIRMATIONS
         done = yield [Errand("replay", path)] * CONFIRMATIONS + [Errand("regrade", path)] * regrades
         failures += done[:CONFIRMATIONS]
-        always = all(is_whole(t) and (t.status == "fail" or t.trace.error) for t in failures)
-        unknown = self._edited and not regrades and not failures[0].trace.error
-        base_passes = not unknown and all(t.status == "pass" for t in done[CONFIRMATIONS:])
-        return "broke" if always and base_passes else "doubtful"
+        if not all(is_whole(t) and (t.status == "fail" or _crashed(t)) for t in failures):
+            return "doubtful"
+        if not regrades:
+            return "broke" if crashed or not self._edited else "doubtful"
+        # Each type of check stands apart, so that a wavering judge cannot excuse another's failure.
+        always = set.intersection(*(_missed(t, "fail") for t in failures if t.checks))
+        on_base = (_missed(trial, "fail", "error") for trial in done[CONFIRMATIONS:])
+        return "broke" if always.difference(*on_base) else "doubtful"
 
     def _chase(self, path: Trial, failures: list[Trial]) -> Errands:
         """A try that went live part-way and failed, on a path that live re-runs might avoid."""
@@ -185,11 +196,11 @@ class Walk:
         if first.status == "error" or not _capture(first).served:
             return True
         inherited = any(trial is first and path.status != "pass" for path, trial in self.tried)
-        return not is_whole(first) and not (inherited and self._fails_critically(first))
+        return is_sample(first) and not (inherited and self._fails_critically(first))
 
     def _broken(self, failures: Sequence[Trial]) -> CaseResult:
         firsts = self.case.trials
-        later = [trial for trial in failures if not any(trial is first for first in firsts)]
+        later = [trial for trial in failures if not _is_among(trial, firsts)]
         trials = [replace(trial, replayed=True) for trial in (*firsts, *later)]
         unconfirmed = not is_whole(failures[0]) and len(failures) < PATH_TRIES
         miss = _capture(failures[0]).miss
@@ -207,6 +218,23 @@ class Walk:
 
 def _capture(trial: Trial) -> Capture:
     return trial.trace.capture or Capture()
+
+
+def _is_among(trial: Trial, trials: Sequence[Trial]) -> bool:
+    return any(trial is other for other in trials)
+
+
+def _crashed(trial: Trial) -> bool:
+    return bool(trial.trace.error) and trial.trace.error_kind != "simulator"
+
+
+def _extras(trial: Trial) -> list[object]:
+    """What checks can see beside the answer. It may vary, so `is_same` leaves it out."""
+    return [(reply.metadata, reply.usage, reply.cost_usd) for reply in trial.trace.replies]
+
+
+def _missed(trial: Trial, *statuses: str) -> set[str]:
+    return {c.type for c in trial.checks if c.status in statuses and c.severity != "review"}
 
 
 def has_broken_path(case: CaseResult) -> bool:

@@ -1,6 +1,7 @@
 """One request of an agent, and the reply that it got."""
 
 import contextlib
+import re
 import threading
 import time
 from collections.abc import Mapping
@@ -13,6 +14,10 @@ from hillgate.model import StoredCall
 from hillgate.plumbing import limits
 from hillgate.relay.wire import wire_for
 from hillgate.relay.wire.base import MISSHAPEN, Json, Said, Wire, events_in
+
+_INCIDENTAL = re.compile(
+    r"GET .*/models(/.*)?|POST .*(count_?tokens|/input_tokens|/moderations)/?", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,11 @@ class ModelRequest:
     @cached_property
     def wire(self) -> Wire | None:
         return wire_for(self.method, self.path)
+
+    @property
+    def is_incidental(self) -> bool:
+        """It asks no model to write anything, so like a tool it runs live beside a replay."""
+        return bool(_INCIDENTAL.fullmatch(f"{self.method} {self.path}"))
 
     def parse(self) -> Json:
         """A copy that the caller may change."""
@@ -66,5 +76,5 @@ class ModelCall:
         """None for a reply that is refused, cut short or not understood."""
         with contextlib.suppress(*MISSHAPEN):
             if self.request.wire and not self.refused and len(self.body) <= limits.HTTP_REPLY_BYTES:
-                return self.request.wire.read(events_in(self.content_type, bytes(self.body)))
+                return self.request.wire.read(events_in(bytes(self.body)))
         return None

@@ -28,17 +28,18 @@ def capture_of(tapes: Sequence[Tape], trace: Trace) -> Capture:
         sent=Spending(len(sent), cost_of(sent, terms.prices)),
         replayed=Spending(len(replayed), cost_of(replayed, terms.prices)),
         edited_calls=tape.edited_calls,
+        outcome=_outcome(trace) if tapes[0].playback.recording or tape.playback.records else None,
         setups=tuple(dict.fromkeys(identity.setup for _, identity in known)),
         template=_template(turns[0].user_text, prompt) if prompt else "",
     )
     # A try that was restarted live still counts as the path that it began to replay.
     if led := next((each for each in reversed(tapes) if each.playback.recording), None):
         served = tuple(c.stored.gist for c in led.calls if c.stored and c.stored.gist)
-        went_live, miss = led.departure is not None, _miss(led)
-        outcome = _outcome(trace)
-        return replace(capture, served=served, went_live=went_live, miss=miss, outcome=outcome)
+        capture = replace(
+            capture, served=served, went_live=led.departure is not None, miss=_miss(led)
+        )
     if tape.playback.records and turns and not trace.error:
-        return _recorded(replace(capture, outcome=_outcome(trace)), tape, known)
+        return _recorded(capture, tape, known)
     return capture
 
 
@@ -66,7 +67,9 @@ def _recorded(capture: Capture, tape: Tape, known: Sequence[tuple[ModelCall, Ide
     if recordings.holds_secret(known, tape.terms.redactor):
         return replace(capture, unrecorded="redacted")
     answered = [(call, identity) for call, identity in known if not call.refused]
-    stored = [recordings.stored(*pair, since=tape.calls[0].started) for pair in answered]
+    # The live calls of a renewed path come after the time that its replayed ones once took.
+    since = tape.calls[0].started - max([0, *(c.stored.span[1] for c in tape.calls if c.stored)])
+    stored = [call.stored or recordings.stored(call, found, since) for call, found in answered]
     calls = tuple(filter(None, stored))
     if len(calls) < len(stored):
         return replace(capture, unrecorded="unrepeatable")

@@ -35,4 +35,4 @@ def placeholders(recorded: Collection[str], environ: Mapping[str, str]) -> dict[
 
 
 def lacks_key(request: ModelRequest) -> bool:
-    return PLACEHOLDER in credentials(request)
+    return any(PLACEHOLDER in value for value in (request.query, *request.headers.values()))

@@ -3,9 +3,9 @@
 import hashlib
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qs, parse_qsl, urlsplit
 
 import msgspec
 
@@ -19,7 +19,11 @@ from hillgate.relay.wire.base import MISSHAPEN, Json, Wire
 
 IGNORED = "(ignored)"
 
-_CREDENTIAL = re.compile(r"auth|key|token|secret|passw|cookie|signature|^sig$|credential", re.I)
+# By a name's last word: x-portkey-provider and x-max-tokens change the answer.
+_CREDENTIAL = re.compile(
+    r"(auth(orization|entication)?|key|token|secret|passw(or)?d|cookie|sig(nature)?|credentials?)$",
+    re.IGNORECASE,
+)
 # Any other header may change the answer.
 _INCIDENTAL_HEADER = re.compile(
     r"accept-(encoding|language)|content-(length|type)|user-agent|sec-fetch-.*|(http-)?referer"
@@ -27,8 +31,11 @@ _INCIDENTAL_HEADER = re.compile(
     r"|x-server-timeout|.*(request|correlation)-id|traceparent|tracestate|baggage|sentry-trace"
     r"|b3|x-b3-.*|x-datadog-.*|x-amzn-trace-id|x-cloud-trace-context|langsmith-trace"
 )
-# The value of any other header could be a secret under a name that does not say so.
-_SHOWN_HEADERS = {"accept", "anthropic-beta", "anthropic-version", "openai-beta"}
+# The value of any other could be a secret under a name that does not say so.
+_SHOWN = {
+    *("header accept", "header anthropic-beta", "header anthropic-version", "header openai-beta"),
+    *("query alt", "query api-version", "query beta"),
+}
 
 
 class Identity(NamedTuple):
@@ -65,15 +72,10 @@ def _identify(request: ModelRequest, wire: Wire, ignore: Sequence[str]) -> Ident
     url = urlsplit(routes.target(request.variable, request.upstream, request.path, request.query))
     endpoint = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
     outside = {
-        f"query {name}": _masked(value, ignore)
-        for name, value in parse_qsl(url.query, keep_blank_values=True)
-        if not _CREDENTIAL.search(name)
-    } | {
-        f"header {name}": value if name in _SHOWN_HEADERS else digest(_masked(value, ignore))
-        for name, value in sorted(request.headers.items())
-        if not (_CREDENTIAL.search(name) or _INCIDENTAL_HEADER.fullmatch(name))
+        name: value if name in _SHOWN else digest(_masked(value, ignore))
+        for name, value in _outside_the_body(url.query, request.headers).items()
     }
-    whole = _text([endpoint, sorted(outside.items()), body, sorted(ignore)])
+    whole = _text([endpoint, outside, body, sorted(ignore)])
     key = hashlib.blake2b(whole.encode(), digest_size=16).hexdigest()
 
     repeatable, model = wire.is_self_contained(body), wire.model(request.path, body)
@@ -89,6 +91,14 @@ def _identify(request: ModelRequest, wire: Wire, ignore: Sequence[str]) -> Ident
     messages = tuple(map(_text, wire.messages(body)))
     cites = wire.cites_earlier_replies(body)
     return Identity(key, setup, messages, wire.user_text(body), repeatable, cites)
+
+
+def _outside_the_body(query: str, headers: Mapping[str, str]) -> dict[str, str]:
+    """The query's parameters and the headers that may change an answer."""
+    parameters = parse_qs(query, keep_blank_values=True)
+    found = {f"query {name}": ",".join(values) for name, values in parameters.items()}
+    found |= {f"header {n}": v for n, v in headers.items() if not _INCIDENTAL_HEADER.fullmatch(n)}
+    return {name: found[name] for name in sorted(found) if not _CREDENTIAL.search(name)}
 
 
 def _number_ids(wire: Wire, body: Json) -> None:

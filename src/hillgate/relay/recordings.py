@@ -4,6 +4,7 @@ import contextlib
 import re
 import sys
 import zlib
+from base64 import b64decode, b64encode
 from collections.abc import Iterator, Sequence
 from itertools import chain, zip_longest
 
@@ -46,7 +47,7 @@ def stored(call: ModelCall, identity: Identity, since: float) -> StoredCall | No
         setup=identity.setup,
         messages=tuple(map(sys.intern, identity.messages)),
         content_type=call.content_type,
-        frame=frame,
+        frame=sys.intern(b64encode(frame).decode()),
         texts=tuple(texts),
         span=(round(call.started - since, 4), round(call.ended - since, 4)),
         gist=digest(asked or said.text) if wire.converses else None,
@@ -57,8 +58,8 @@ def reply_body(call: StoredCall) -> bytes | None:
     """None if the recording is damaged."""
     unpacker = zlib.decompressobj()
     try:
-        pieces = unpacker.decompress(call.frame, limits.HTTP_REPLY_BYTES).split(b"\0")
-    except zlib.error:
+        pieces = unpacker.decompress(b64decode(call.frame), limits.HTTP_REPLY_BYTES).split(b"\0")
+    except (zlib.error, ValueError):
         return None
     if not unpacker.eof or len(pieces) != len(call.texts) + 1:
         return None

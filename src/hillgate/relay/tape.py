@@ -96,7 +96,7 @@ class Tape:
             call = ModelCall(sent, time.monotonic())
             self.calls.append(call)
             self.edited_calls += sent is not request
-            if self.departure is None and not self._serve(call):
+            if self.departure is None and not (request.is_incidental or self._serve(call)):
                 self.departure = call
             self.lacked_key |= not call.stored and lacks_key(request)
         return call

@@ -50,7 +50,8 @@ def _trial(trial: Trial, change: Rename) -> Trial:
 
 def _call(call: StoredCall, change: Rename) -> StoredCall:
     messages, texts = tuple(map(change, call.messages)), tuple(map(change, call.texts))
-    return replace(call, setup=_setup(call.setup, change), messages=messages, texts=texts)
+    setup, frame = _setup(call.setup, change), change(call.frame)
+    return replace(call, setup=setup, messages=messages, frame=frame, texts=texts)
 
 
 def _setup(setup: RequestSetup, change: Rename) -> RequestSetup:

@@ -1,5 +1,6 @@
 """What the relay needs to know of a model API."""
 
+import codecs
 import contextlib
 import re
 from abc import ABC, abstractmethod
@@ -163,8 +164,10 @@ def arguments(given: Any) -> Any:
     return {} if given is None else given
 
 
-def events_in(content_type: str, body: bytes) -> list[Json]:
-    if "event-stream" not in content_type:
+def events_in(body: bytes) -> list[Json]:
+    """Goes by the body, since SDKs read a stream whatever its content type says."""
+    body = body.removeprefix(codecs.BOM_UTF8).lstrip()
+    if body.startswith((b"{", b"[")):
         parsed = msgspec.json.decode(body)
         return parsed if isinstance(parsed, list) else [parsed]
     payloads = (

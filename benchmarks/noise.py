@@ -8,6 +8,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from itertools import product
 from statistics import fmean
 from typing import NamedTuple
@@ -51,6 +52,7 @@ def collapse(rng: random.Random, scores: Scores) -> tuple[Agent, Agent]:
 
 HARMLESS, SWAP = "Harmless", "Harmless, one base run after a merged model swap"
 CALLS, BASE_CALLS = "Calls a case when harmless", "Calls a case in the last base run"
+CALLS_UNPREPARED = "Calls a case when harmless, if the base runs had no `control`"
 PASS_ROWS: dict[str, Change] = {
     HARMLESS: harmless(lambda _, chances: chances),
     "Harmless, after the provider drifts × 0.85": harmless(lambda _, c: scaled(c, DRIFT)),
@@ -122,13 +124,17 @@ def measure(
             seen[name].append(run.verdict == "fail")
             if name == HARMLESS:
                 seen[CALLS].append(calls_per_case(run))
+        if controlled and suite.swapped:
+            unprepared = replace(Repository(rng).push(agent, base_runs), controlled=True)
+            runs = (unprepared.pull_request(agent, agent) for _ in range(SHARING))
+            seen[CALLS_UNPREPARED] += map(calls_per_case, runs)
         if suite.swapped:
             swapped = suite.swapped(rng)
             merged = repository.push(swapped)
             runs = (merged.pull_request(swapped, swapped) for _ in range(SHARING))
             seen[SWAP] += [run.verdict == "fail" for run in runs]
-    order = [*suite.rows, *[SWAP] * bool(suite.swapped), CALLS, BASE_CALLS]
-    return {name: fmean(seen[name]) for name in order}
+    order = [*suite.rows, SWAP, CALLS, CALLS_UNPREPARED, BASE_CALLS]
+    return {name: fmean(seen[name]) for name in order if name in seen}
 
 
 def _cell(table: str, name: str, *terms: int) -> dict[str, float]:
@@ -148,7 +154,7 @@ def printed(table: str, pool: ProcessPoolExecutor, pull_requests: int, seed: int
         yield "|---" * (len(names) + 1) + "|"
         columns = [[cells[controlled, name, runs].result() for runs in (1, 10)] for name in names]
         for row in columns[0][0]:
-            form = ".2f" if row in (CALLS, BASE_CALLS) else ".2%"
+            form = ".2f" if row in (CALLS, CALLS_UNPREPARED, BASE_CALLS) else ".2%"
             pairs = (" / ".join(format(cell[row], form) for cell in column) for column in columns)
             yield f"| {row} | {' | '.join(pairs)} |"
 

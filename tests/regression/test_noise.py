@@ -2,13 +2,14 @@
 
 import pytest
 
-from benchmarks.noise import BASE_CALLS, CALLS, SWAP, TABLES, measure
+from benchmarks.noise import BASE_CALLS, CALLS, CALLS_UNPREPARED, SWAP, TABLES, measure
 
 
 @pytest.mark.parametrize("base_runs", [1, 10])
 def test_with_a_control_only_a_real_change_is_red(base_runs):
     rows = measure(TABLES["real"]["Holmes Sonnet"], base_runs, True, 20, seed=1)
-    assert rows.pop(CALLS) <= 1.3 and rows.pop(BASE_CALLS) <= 12
+    assert max(rows.pop(CALLS), rows.pop(CALLS_UNPREPARED)) <= 1.3
+    assert rows.pop(BASE_CALLS) <= 12
     for name, red in rows.items():
         assert red <= 0.05 if name.startswith("Harmless") else red >= 0.7, name
     assert SWAP in rows

@@ -127,7 +127,7 @@ def _parse(raw: Mapping[str, Any], origin: str) -> dict[str, Any]:
             faults.append(f"{origin}{name}: {shown} will not do. Give {wanted}.")
     if faults:
         raise HillgateError("\n".join(faults))
-    return parsed
+    return {name: value for name, value in parsed.items() if value is not None}
 
 
 def _read(path: str) -> dict[str, Any]:

@@ -170,10 +170,10 @@ def test_the_judges_key_goes_to_the_judges_server_only():
     judge_key = {"HILLGATE_JUDGE_API_KEY": "judge"}
     with ModelServer(embed=VECTORS.get) as judge, ModelServer(embed=VECTORS.get) as other:
         options = judged_by(judge, embedding_model="scripted")
-        grade(case, "north", options=options, environ=judge_key)
+        grade(case, "south", options=options, environ=judge_key)
         options["embedding-url"] = other.url
-        grade(case, "north", options=options, environ=judge_key)
-        grade(case, "north", options=options, environ={"HILLGATE_EMBEDDING_API_KEY": "own"})
+        grade(case, "south", options=options, environ=judge_key)
+        grade(case, "south", options=options, environ={"HILLGATE_EMBEDDING_API_KEY": "own"})
     keys = [request.headers.get("Authorization") for request in judge.requests + other.requests]
     assert keys == ["Bearer judge", None, "Bearer own"]
 

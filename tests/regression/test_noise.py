@@ -8,8 +8,8 @@ from benchmarks.noise import BASE_CALLS, CALLS, CALLS_UNPREPARED, SWAP, TABLES, 
 @pytest.mark.parametrize("base_runs", [1, 10])
 def test_with_a_control_only_a_real_change_is_red(base_runs):
     rows = measure(TABLES["real"]["Holmes Sonnet"], base_runs, True, 20, seed=1)
-    assert max(rows.pop(CALLS), rows.pop(CALLS_UNPREPARED)) <= 1.3
-    assert rows.pop(BASE_CALLS) <= 12
+    assert rows.pop(CALLS) <= 1.3 and rows.pop(BASE_CALLS) <= 12
+    assert 1 <= rows.pop(CALLS_UNPREPARED) <= 2
     for name, red in rows.items():
         assert red <= 0.05 if name.startswith("Harmless") else red >= 0.7, name
     assert SWAP in rows

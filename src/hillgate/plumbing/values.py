@@ -140,12 +140,10 @@ def _pairs(value: Any) -> list[tuple[str, str]]:
     return [(name.strip(), item.strip()) for name, _, item in split]
 
 
-def rates(value: Any) -> float | dict[str, float]:
+def rates(value: Any) -> float | dict[str, float] | None:
     """One share, or shares by name with `*` for the one that has none."""
     by_name = {name or "*": rate(share) for name, share in _pairs(value)}
-    if not by_name:
-        raise ValueError("a share such as 90%, or name=share")
-    return by_name["*"] if by_name.keys() == {"*"} else by_name
+    return by_name["*"] if by_name.keys() == {"*"} else by_name or None
 
 
 def per_metric(minimum: float = -math.inf) -> Parser:

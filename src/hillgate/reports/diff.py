@@ -18,7 +18,8 @@ def render_diff(run: Run) -> str:
     moved = [case for case in wording.worst_first(run.cases) if _moved(case)]
     rows = [[wording.change(case) or "", _move(case), case.id] for case in moved]
     rows += [["removed", "", id] for id in _removed(run)]
-    lines = [f"{change:<14} {move:<14} {one_line(id, 100)}" for change, move, id in rows]
+    width = max([10, *(len(change) for change, _, _ in rows)])
+    lines = [f"{change:<{width}} {move:<14} {one_line(id, 100)}" for change, move, id in rows]
     if len(lines) > _MOST_ROWS:
         lines[_MOST_ROWS:] = [f"… and {len(lines) - _MOST_ROWS:,} more; --json lists all"]
     changes = "\n".join(lines) or "No case changed its status."

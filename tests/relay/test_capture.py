@@ -143,3 +143,11 @@ def test_a_caller_can_edit_requests_in_flight(suite):
         1,
     )
     assert emptied.replies[0].output == "Forecast: "
+
+
+def test_a_refusal_does_not_store_a_key_that_only_the_agent_knew(suite):
+    own = f"{KEY}-from-a-vault"
+    suite.provider.script = lambda question: failure(401, f"{own} is revoked.")
+    suite.use_key("")
+    suite.run({'os.environ["OPENAI_API_KEY"]': repr(own)})
+    assert "is revoked" in suite.read() and own not in suite.stored("here")

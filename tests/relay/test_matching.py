@@ -104,6 +104,8 @@ def test_keys_and_client_details_are_neither_matched_nor_kept():
     assert identify(made, ()) == identify(request(CHAT, HELLO), ())
     assert "hush" not in str(identify(request(CHAT, HELLO, {"x-gateway": "hush"}), ()))
     assert "hush" not in str(identify(request(CHAT, HELLO, query="code=hush"), ()))
+    gateway = "http://127.0.0.1:9/v1/" + "hush" * 6
+    assert "hush" not in str(identify(request(CHAT, HELLO, upstream=gateway), ()))
 
 
 def test_an_ignored_pattern_hides_only_its_own_text():

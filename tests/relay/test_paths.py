@@ -78,6 +78,15 @@ def test_a_wavering_judge_does_not_excuse_a_check_that_the_code_broke(suite):
         assert suite.pull(after_a_tool).cases[0].change == "regressed"
 
 
+def test_a_lower_score_on_a_later_path_that_went_live_is_not_settled(suite):
+    suite.provider.script = looking_up(False, True)
+    with ModelServer(lambda q: {"score": 5 - ("cold" in q.text), "explanation": "Hm."}) as judge:
+        suite.cases = [answer_only(assertions=[{"type": "rubric", "value": "Is polite."}])]
+        suite.options |= {"judge_url": judge.url, "judge_model": "judge"}
+        suite.base()
+        assert suite.pull({'"snowy"': '"snowy, cold"'}).cases[0].replay.finding == "live"
+
+
 def test_a_simulator_that_fails_during_a_replay_is_an_error(suite):
     suite.cases = [answer_only(simulated_user={"goal": "Hear of Oslo."})]
     with ModelServer(lambda asked: "[END]") as user:

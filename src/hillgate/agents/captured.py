@@ -15,6 +15,8 @@ from hillgate.errors import AgentError
 from hillgate.model import Reply, ToolCall
 from hillgate.net.refusals import read_refusal
 from hillgate.net.replies import HttpReply
+from hillgate.redaction import MASK
+from hillgate.relay.keys import secrets_in
 from hillgate.relay.playback import RequestEdit
 from hillgate.relay.reading import filled
 from hillgate.relay.server import Relay
@@ -86,6 +88,9 @@ def _explained(error: AgentError, tape: Tape) -> AgentError:
     if not refusal or refusal.cause not in ("key", "spent", "busy"):
         return error
     said = f": {refusal.reason.rstrip('.')}" if refusal.reason else ""
+    # The redactor does not know a key that the agent loads for itself.
+    for key in secrets_in(last.request):
+        said = said.replace(key, MASK)
     return AgentError(
         f"The agent's model answered HTTP {refusal.status}{said}. {error.reason}",
         stderr=error.stderr,

@@ -132,16 +132,17 @@ class Walk:
 
     def _examine(self, path: Trial, failures: list[Trial]) -> Errands:
         trial = failures[0]
+        if is_whole(trial) and _crashed(trial):
+            return (yield from self._confirm(path, failures))
+        if self._edited and is_same(trial.trace, path) and _extras(trial) == _extras(path):
+            return "fine"
+        if trial.status != "fail" or (path.status != "pass" and not self._edited):
+            return "doubtful" if self._scored_worse(path, trial) else "fine"
         if not is_whole(trial):
             return (yield from self._chase(path, failures))
-        if not _crashed(trial):
-            if self._edited and is_same(trial.trace, path) and _extras(trial) == _extras(path):
-                return "fine"
-            if trial.status != "fail" or (path.status != "pass" and not self._edited):
-                return "doubtful" if self._scored_worse(path, trial) else "fine"
-            # Replay only estimates how long an answer would have taken.
-            if all(c.type == "max_latency_seconds" for c in trial.checks if c.status == "fail"):
-                return "doubtful"
+        # Replay only estimates how long an answer would have taken.
+        if _missed(trial, "fail") == {"max_latency_seconds"}:
+            return "doubtful"
         return (yield from self._confirm(path, failures))
 
     def _scored_worse(self, path: Trial, trial: Trial) -> bool:
@@ -168,8 +169,6 @@ class Walk:
 
     def _chase(self, path: Trial, failures: list[Trial]) -> Errands:
         """A try that went live part-way and failed, on a path that live re-runs might avoid."""
-        if failures[0].status != "fail" or (path.status != "pass" and not self._edited):
-            return "fine"
         served = sorted(_capture(failures[0]).served)
         avoidable = any(sorted(_capture(trial).served) != served for _, trial in self.tried)
         steady = self._outcomes.count("P") >= SUSPECT_SHARE * len(self._outcomes) > 0

@@ -1,4 +1,4 @@
-"""Stand-ins for the keys that a fork's pull request does not get."""
+"""The keys in an agent's requests, and stand-ins for those that a fork does not get."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping
@@ -15,6 +15,8 @@ _USUAL = (
     "GOOGLE_API_KEY",
     "AZURE_OPENAI_API_KEY",
 )
+# A shorter key is a dummy, and may well be a word in an answer.
+_SHORTEST_KEY = 16
 _KEY_NAME = re.compile(r"\w*(KEY|TOKEN|SECRET)\w*", re.IGNORECASE)
 
 
@@ -32,6 +34,10 @@ def placeholders(recorded: Collection[str], environ: Mapping[str, str]) -> dict[
     """
     wanted = filter(_KEY_NAME.fullmatch, recorded) if recorded else environ.keys() & _USUAL
     return {name: PLACEHOLDER for name in wanted if not environ.get(name)}
+
+
+def secrets_in(request: ModelRequest) -> list[str]:
+    return [key for key in credentials(request) if len(key) >= _SHORTEST_KEY]
 
 
 def lacks_key(request: ModelRequest) -> bool:

@@ -31,6 +31,7 @@ _INCIDENTAL_HEADER = re.compile(
     r"|x-server-timeout|.*(request|correlation)-id|traceparent|tracestate|baggage|sentry-trace"
     r"|b3|x-b3-.*|x-datadog-.*|x-amzn-trace-id|x-cloud-trace-context|langsmith-trace"
 )
+_LONG_SEGMENT = re.compile(r"[^/]{20,}")
 # The value of any other could be a secret under a name that does not say so.
 _SHOWN = {
     *("header accept", "header anthropic-beta", "header anthropic-version", "header openai-beta"),
@@ -71,6 +72,9 @@ def _identify(request: ModelRequest, wire: Wire, ignore: Sequence[str]) -> Ident
     body = _canonical(body, ignore)
     url = urlsplit(routes.target(request.variable, request.upstream, request.path, request.query))
     endpoint = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
+    # Some gateways take their key as a part of the base URL's path.
+    for segment in _LONG_SEGMENT.findall(urlsplit(request.upstream).path):
+        endpoint = endpoint.replace(segment, digest(segment))
     outside = {
         name: value if name in _SHOWN else digest(_masked(value, ignore))
         for name, value in _outside_the_body(url.query, request.headers).items()

@@ -15,13 +15,12 @@ from hillgate.plumbing import limits
 from hillgate.redaction import Redactor
 from hillgate.redaction.storable import Recorder, digest
 from hillgate.relay.calls import ModelCall
-from hillgate.relay.matching import Identity, credentials
+from hillgate.relay.keys import secrets_in
+from hillgate.relay.matching import Identity
 
 _JSON_STRING = re.compile(r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"')
 # A string of this length may be a prompt or an answer, which other replies repeat.
 _LONG = 200
-# A shorter key is a dummy, and may well be a word in an answer.
-_SHORTEST_KEY = 16
 
 
 def stored(call: ModelCall, identity: Identity, since: float) -> StoredCall | None:
@@ -68,7 +67,7 @@ def reply_body(call: StoredCall) -> bytes | None:
 
 
 def holds_secret(calls: Sequence[tuple[ModelCall, Identity]], redactor: Redactor) -> bool:
-    keys = {k for call, _ in calls for k in credentials(call.request) if len(k) >= _SHORTEST_KEY}
+    keys = {key for call, _ in calls for key in secrets_in(call.request)}
     contents = [part for call, identity in calls for part in _contents(call, identity)]
     encoded = msgspec.json.encode(contents).decode()
     return any(key in encoded for key in keys) or Recorder(redactor).value(contents) != contents

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 import msgspec
 
@@ -97,7 +97,7 @@ def _only_routed(cases: Sequence[Case]) -> Iterator[Gap]:
     def is_only_routed(turn: Turn) -> bool:
         return bool(turn.expected and turn.assertions) and all(map(_is_route, turn.assertions))
 
-    if ids := tuple(case.id for case in cases if any(map(is_only_routed, case.turns))):
+    if ids := _with_a_turn(cases, is_only_routed):
         yield Gap(
             f"Nothing checks the expected answer of {plural(len(ids), 'case')}, only the route.",
             "Add an assertion on the answer, or set reference-check.",
@@ -118,12 +118,16 @@ def _routing(cases: Sequence[Case]) -> Iterator[Gap]:
             "No routing case is negative, so an agent that always takes the route would pass.",
             "Add neighbouring requests whose expected_route is false, or another route.",
         )
-    if ids := tuple(case.id for case in cases if any(map(_ignores_its_route, case.turns))):
+    if ids := _with_a_turn(cases, _ignores_its_route):
         yield Gap(
             f"Nothing checks the expected_route of {plural(len(ids), 'case')}.",
             "Add an assertion of type route.",
             ids,
         )
+
+
+def _with_a_turn(cases: Sequence[Case], is_such: Callable[[Turn], bool]) -> tuple[str, ...]:
+    return tuple({case.id: None for case in cases for turn in case.turns if is_such(turn)})
 
 
 def _is_route(assertion: Assertion) -> bool:
@@ -155,7 +159,7 @@ def _duplicates(cases: Sequence[Case]) -> Iterator[Gap]:
 
 
 def _nothing_critical(cases: Sequence[Case]) -> Iterator[Gap]:
-    severities = (a.severity for case in cases for turn in case.turns for a in turn.assertions)
+    severities = {a.severity for case in cases for turn in case.turns for a in turn.assertions}
     if cases and not any(case.critical for case in cases) and "critical" not in severities:
         yield Gap(
             "No case is critical, so any failure that reaches the base branch is tolerated.",

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import msgspec
+
 from hillgate.documents import fields
 from hillgate.documents.fields import Field
 from hillgate.grading.findings import Exchange, Finding, Service
@@ -27,7 +29,8 @@ SHARED_FIELDS = {
     "scope": fields.keyword("turn", "conversation"),
 }
 METRIC_NAME = fields.name("The name of the metric that the score is reported under.")
-_OWN_FIELDS = frozenset(Assertion.__struct_fields__)
+# An Assertion's attributes, by the keys that they are written as.
+_ATTRIBUTES = {field.encode_name: field.name for field in msgspec.structs.fields(Assertion)}
 AVERAGE = fields.switch("whether the mean over the turns is held to the limit.")
 
 
@@ -81,14 +84,16 @@ def declare(passes_when: str, name: str = "", **about: Any) -> Callable[[Checker
 
 
 def assertion_of(written: Written) -> Assertion:
-    own: dict[str, Any] = {}
-    options: dict[str, Any] = {}
+    assertion = Assertion(written["type"])
     for key, value in written.items():
-        (own if key in _OWN_FIELDS else options)[key] = value
+        if key in _ATTRIBUTES:
+            setattr(assertion, _ATTRIBUTES[key], value)
+        else:
+            assertion.options[key] = value
     # Keeps `value: null` distinct from having no value.
-    if own.get("value", ...) is None:
-        options["value"] = None
-    return Assertion(**own, negated=options.pop("not", False), options=options)
+    if written.get("value", ...) is None:
+        assertion.options["value"] = None
+    return assertion
 
 
 def has_value(assertion: Assertion) -> bool:

@@ -54,7 +54,7 @@ class Grader:
 
     def prepare(self, cases: Sequence[Case]) -> None:
         """Raises HillgateError now for what would make a check fail on every answer."""
-        for case in cases:
+        for case in cases if services_for(cases) else ():
             for assertion in assertions_in([case]):
                 if service := CHECK_TYPES[assertion.type].service:
                     self._services[service].prepare(case, assertion)

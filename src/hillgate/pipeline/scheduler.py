@@ -1,6 +1,5 @@
 """Runs rounds of tries side by side, and gives back their graded, redacted trials."""
 
-from collections import Counter
 from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
@@ -46,7 +45,7 @@ class Scheduler:
     def __post_init__(self) -> None:
         self._redacted = Recorder(self.terms.redactor).trial
         self._cut = Recorder(None, limits.STORED_TEXT_CHARS).trial
-        self._numbers: Counter[Try] = Counter()
+        self._numbers: dict[Try, int] = {}
         self._outage = False
 
     @property
@@ -71,8 +70,10 @@ class Scheduler:
         )
         tops_up = draft.source.on_base_branch and not required
         earlier = {Try(case.id): case.trials for case in draft.cases if tops_up}
-        for job, (whole, attempted) in finishing:
-            trial = self._redacted(as_kept(whole, earlier.get(tries[job], ())))
+        for job, (trial, attempted) in finishing:
+            if tries[job] in earlier:
+                trial = as_kept(trial, earlier[tries[job]])
+            trial = self._redacted(trial)
             self._keep(tries[job], trial, attempted.stderr)
             calls += attempted.agent_calls
             trials[job] = self._cut(trial)
@@ -109,8 +110,8 @@ class Scheduler:
         self.note_stderr(one.id if one.side == "here" else CONTROL_STDERR, stderr)
 
     def _next_number(self, one: Try) -> int:
-        self._numbers[one] += 1
-        return self._numbers[one]
+        self._numbers[one] = number = self._numbers.get(one, 0) + 1
+        return number
 
     def _finished(
         self,

@@ -119,6 +119,8 @@ def with_grader(plan: Plan, grader: Grader, redactor: Redactor) -> Plan:
 
     def marked(result: CaseResult) -> CaseResult:
         graders = grader.fingerprint(plan.cases.get(result.id, result.case)) if judge else ""
+        if graders == result.fingerprint.graders:
+            return result
         return replace(result, fingerprint=replace(result.fingerprint, graders=graders))
 
     draft = dataclasses.replace(

@@ -47,7 +47,7 @@ def settled(case: CaseResult, sampling: Sampling, metric_names: Iterable[str]) -
     """The case with its status and scores, once its first tries are in."""
     status, scores = outcome(case.trials[: sampling.repeats], sampling.min_passes)
     # A metric that neither scored nor broke did not apply.
-    unscored = tuple(name for name in metric_names if name not in scores and status == "error")
+    unscored = tuple(n for n in metric_names if n not in scores) if status == "error" else ()
     skipped = "no checks" if status == "skip" else None
     return replace(case, status=status, scores=scores, unscored=unscored, skipped=skipped)
 

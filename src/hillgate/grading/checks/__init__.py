@@ -61,7 +61,7 @@ def spell_assertion(written: Any) -> Any:
     spelled = _RECORDS[kind.name].spell(written)
     if kind.is_group and "value" in spelled:
         spelled["value"] = spelling.each(spell_assertion)(written["value"])
-    if kind.value and "type" not in kind.value.schema and written.get("value", ...) is None:
+    if written.get("value", ...) is None and kind.value and "type" not in kind.value.schema:
         spelled["value"] = None
     return spelled
 

@@ -48,7 +48,7 @@ def test_errors_and_critical_failures_cannot_be_accepted(team):
     team.push()
     team.answers = {"a": "no", "b": crash}
     team.run()
-    assert "covers no error, critical failure" in team.read("comment.md")
+    assert "covers no error or critical failure" in team.read("comment.md")
     refused = team.hillgate("accept", "--reason", "x")
     assert (refused.exit_code, "never be accepted" in refused.output) == (2, True)
     team.accept("--all")

@@ -22,7 +22,7 @@ def test_results_and_reports_give_the_pass_rate_by_tag():
         "chat": (1, 1),
         "pay": (2, 0.5),
     }
-    assert "| `pay` | 1 of 2 | 50% |" in render_comment(result)
+    assert "| pay | 1 of 2 | 50% |" in render_comment(result)
     assert "Passed by tag: pay 1 of 2, chat 1 of 1" in render_summary(result)
 
 

@@ -9,13 +9,14 @@ from cmarkgfm.cmark import Options
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hillgate.model import Reply, ToolCall, Usage
+from hillgate.model import Assertion, Case, KnownFailure, Reply, ToolCall, Turn, Usage
 from hillgate.reports.comment import render_comment
 from hillgate.reports.links import Links
 from hillgate.reports.markdown import render_report
 from hillgate.reports.overview import age
 from hillgate.reports.terminal import render_summary
 from hillgate.results import Gap
+from tests.support.controlled import beside
 from tests.support.runs import DigitMetric, case, push, run, with_history
 
 OURS = {"h1", "h2", "h3", "h4", "p", "ul", "li", "strong", "em", "code", "pre", "br", "sub"}
@@ -226,3 +227,97 @@ def test_the_report_shows_usage_and_latency_against_the_base():
     report = render_report(result)
     assert "| Input tokens | 100 | 900 |" in report
     assert "| Median latency | 0.500 s | 2.000 s |" in report
+
+
+def visible(result):
+    return render_comment(result).partition("<details>")[0]
+
+
+def test_the_evidence_for_a_worse_score_is_scores_and_not_passes():
+    options = {"cases": [case(id, None) for id in "abcd"], "grader": DigitMetric()}
+    well = dict.fromkeys("abcd", "9")
+    base = push(well, **options)
+    assert "scored 9 in 5 tries on the base, 2 in " in visible(
+        run(well | {"a": "2"}, base, **options)
+    )
+    paired = visible(beside(well | {"a": "2"}, well, base, **options))
+    assert re.search(r"2 in \d+ here, 9 in \d+ on the base today", paired)
+
+
+def test_a_fallen_mean_shows_its_worst_cases_and_is_not_called_no_change():
+    ids = [f"c{n}" for n in range(30)]
+    options = {"cases": [case(id, None) for id in ids], "grader": DigitMetric()}
+    base = push({id: ["90"] for id in ids}, **options)
+    comment = visible(run({id: ["70" if id == "c7" else "75"] for id in ids}, base, **options))
+    assert comment.split("| `")[1].startswith("c7") and "**Fix:**" in comment
+    assert "no change" not in comment
+
+
+def test_a_missed_floor_names_the_cases_under_it_though_the_base_fails_them_too():
+    cases = [case("a", tags=("eu",)), case("b", tags=("us",)), case("c")]
+    scripts = {"a": "F", "b": "F", "c": "P"}
+    comment = visible(run(scripts, push(scripts, cases=cases), cases=cases, min_pass_rate="eu=1"))
+    assert "**`a`** · fails on the base too" in comment and "`b`" not in comment
+
+
+def test_an_outage_is_told_by_its_errors_and_not_by_the_cases_that_never_ran():
+    ids = [f"c{n}" for n in range(60)]
+    result = run(dict.fromkeys(ids, "E"), with_history(dict.fromkeys(ids, "P")))
+    comment = visible(result)
+    assert result.stopped and "the scripted agent broke" in comment.partition("#### Why")[2]
+    assert "not run" not in comment and "newly ended" not in comment
+
+
+def test_a_critical_failure_is_not_sent_to_a_mark_that_it_would_refuse():
+    cases = [case("a", critical=True), case("b")]
+    for base in (None, push({"a": "P", "b": "P"}, cases=cases)):
+        comment = visible(run({"a": "F", "b": "P"}, base, cases=cases))
+        assert "covers no critical failure" in comment and "known_failure" not in comment
+
+
+def test_an_acceptance_that_would_leave_the_run_red_says_so():
+    well = dict.fromkeys("abcd", "P")
+    assert "It covers no error." in visible(run(well | {"a": "F", "b": "E"}, push(well)))
+
+
+def test_a_control_without_a_baseline_is_reported_as_a_comparison():
+    well = dict.fromkeys("abcd", "P")
+    result = beside(well | {"a": "F", "b": "F"}, well | {"b": "F"})
+    assert "1 regressed" in visible(result)
+    assert "fails on `main` too, today, so this change is not why: `b`" in visible(result)
+    assert "### Regressed (1)" in render_report(result)
+
+
+def test_a_green_comment_with_news_is_still_three_lines():
+    def spending(tokens):
+        reply = Reply("right", usage=Usage(tokens, 20), cost_usd=tokens * 5.0)
+        return dict.fromkeys("abc", (reply,))
+
+    comment = visible(run(spending(5000), push(spending(1000))))
+    *_, news = lines = re.split("\n+|<br>", comment.strip())
+    assert len(lines) == 3 and "Input tokens rose 400%" in news and "$75,000.00" in news
+
+
+def test_known_failures_are_counted_as_such_in_a_green_comment():
+    cases = [case("a"), case("b", known_failure=KnownFailure("No euros yet"))]
+    scripts = {"a": "P", "b": "E"}
+    title, totals = visible(run(scripts, push(scripts, cases=cases), cases=cases)).split("\n\n")[:2]
+    assert "error" not in title and "1 in error (1 known failure)" in totals
+
+
+def test_a_confidential_run_leaves_out_what_it_withholds():
+    result = run({"a": [Reply("cut sh", stop_reason="length")]}, confidential=True)
+    for text in (render_comment(result), render_report(result), render_summary(result)):
+        assert "stopped early, so" in text and "(withheld)" not in text
+
+
+def test_a_wrong_route_is_shown_beside_the_bases():
+    cases = [Case("a", (Turn("Ask", (Assertion("route", "billing"),)),))]
+    base = push({"a": [Reply("One moment.", route="billing")]}, cases=cases)
+    comment = visible(run({"a": [Reply("One moment.", route="sales")]}, base, cases=cases))
+    assert "| `One moment.` | *the same* |\n| Route | `billing` | `sales` |" in comment
+
+
+def test_a_small_score_is_not_rounded_to_nothing():
+    options = {"cases": [case("a", None)], "grader": DigitMetric("dollars", scale=1e-4)}
+    assert "| dollars | 0.0004 |" in render_report(run({"a": "4"}, **options))

@@ -132,6 +132,18 @@ def test_errors_match_across_ids_but_not_across_status_codes():
     assert "timeout-seconds" in find_themes(cases)[2].remedy
 
 
+@pytest.mark.parametrize(
+    ("kind", "name", "remedy"),
+    [("no_key", "no key", "where the model's key is set"), (None, "Error: no key", "stderr")],
+)
+def test_an_errors_kind_chooses_its_theme_and_remedy(kind, name, remedy):
+    cases = several("a", 2, error="no key")
+    for case in cases:
+        case.trials[0].trace.error_kind = kind
+    (theme,) = find_themes(cases)
+    assert theme.name == name and remedy in theme.remedy
+
+
 def test_tool_faults_are_told_apart():
     steps = Assertion("tool_trajectory", [{"name": "find", "args": {"x": 1}}, {"name": "book"}])
     find, book = ToolCall("find", {"x": 1}), ToolCall("book")
@@ -175,7 +187,7 @@ def test_a_vanished_citation_is_one_theme_that_blames_no_correct_wording():
         regressed(f"a{n}", f"{fact} [doc{n % 3}]", fact, f"[doc{n % 3}]")
         for n, fact in enumerate(FACTS)
     ]
-    assert summary(cases) == [("The answers lost a part, such as “[doc0]”", "a", 6)]
+    assert summary(cases) == [("The answers lost “[doc0]”, or the like", "a", 6)]
 
 
 def test_a_citation_that_vanished_from_reworded_answers_is_one_theme():
@@ -183,7 +195,7 @@ def test_a_citation_that_vanished_from_reworded_answers_is_one_theme():
         regressed(f"a{n}", f"Well: {fact.lower()} [doc{n}]", f"So {fact}", f"[doc{n}]")
         for n, fact in enumerate(FACTS)
     ]
-    assert summary(cases) == [("The answers lost text such as “[doc0]”", "a", 6)]
+    assert summary(cases) == [("The answers lost “[doc0]”, or the like", "a", 6)]
 
 
 def test_one_new_answer_outranks_the_different_tools_that_it_skipped():

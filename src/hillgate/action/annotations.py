@@ -7,7 +7,7 @@ from hillgate.action.step import Step
 from hillgate.github.runner import ANNOTATIONS_PER_LEVEL, Level
 from hillgate.plumbing.text import one_line, plural
 from hillgate.reports.overview import headline
-from hillgate.reports.wording import classification, needs_action, problem, worst_first
+from hillgate.reports.wording import classification, problem, urgent_cases
 from hillgate.results import Run
 
 # The rest of the step's allowance is for the verdict and for hillgate's own messages.
@@ -20,7 +20,7 @@ _HOW_TO_ACCEPT = (
 
 def annotate_run(step: Step, run: Run) -> None:
     level: Level = "error" if run.verdict == "fail" else "warning"
-    blamed = worst_first([case for case in run.cases if needs_action(case, run)])
+    blamed = urgent_cases(run)
     if run.verdict != "pass":
         left_out = len(blamed) - _MOST_CASES
         more = f"\n{plural(left_out, 'more case')} in the report." if left_out > 0 else ""

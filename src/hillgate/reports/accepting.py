@@ -19,6 +19,7 @@ from hillgate.results import CaseResult, Concern, ConcernKind, Run
 _LONGEST_LINK = 6000
 _MOST_REASONS = 20
 _UNTRUSTED = "Accepted findings ask for review until the base branch has run with trust-accepted."
+_CRITICAL = "critical failure"
 _NAMES: dict[ConcernKind, str] = {
     "failure": "failure",
     "suite-drop": "suite-wide drop",
@@ -74,11 +75,10 @@ def known_failures(run: Run) -> Iterator[Notice]:
         if case.excused == "known failure":
             by_mark[mark(case)].append(case.id)
     texts = list(by_mark)
-    yield from (
-        Notice(f"Not blocking, as a {text}", by_mark[text]) for text in texts[:_MOST_REASONS]
-    )
+    for text in texts[:_MOST_REASONS]:
+        yield Notice(f"Marked as a {text}, so not blocking", by_mark[text])
     if rest := [id for text in texts[_MOST_REASONS:] for id in by_mark[text]]:
-        yield Notice("Not blocking, as other known failures", rest)
+        yield Notice("Other known failures", rest)
 
 
 def mark(case: CaseResult) -> str:
@@ -107,6 +107,8 @@ def how_to_accept(run: Run, links: Links) -> tuple[str, str, tuple[str, str] | N
     text = "If this is intended, commit the file that this command writes."
     if not wide and run.totals.regressions:
         text += " Add --all for a change of model."
+    if beyond := _beyond_acceptance(run):
+        text += f" It covers no {' or '.join(beyond)}."
     if run.gate.fail_on == "review" and not is_trusted(run):
         text += f" {_UNTRUSTED}"
     return text, f'{command} --reason "Why this is intended"', _link(run, links, wide=wide)
@@ -121,15 +123,27 @@ def _why_not(run: Run) -> str:
     is_used = any(file.used for file in run.acceptances)
     if run.verdict == "review" and is_used and not is_trusted(run):
         return f"There is nothing more to accept. {_UNTRUSTED}"
-    if not (can_accept(run) or run.stopped):
+    if run.stopped:
+        return "A run that stopped early cannot be accepted."
+    beyond = _beyond_acceptance(run)
+    if not (can_accept(run) or beyond):
         return (
             "hillgate accept needs a baseline. Store one on the base branch, or mark a case that "
             "has to fail as a known_failure."
         )
-    return (
-        "hillgate accept covers no error, critical failure or absolute limit. Fix the cause and "
-        "run again, or loosen the limit or mark the case as a known_failure, and accept that."
-    )
+    if _CRITICAL in beyond:
+        return f"hillgate accept covers no {' or '.join(beyond)}, so this needs a fix."
+    if beyond:
+        return "hillgate accept covers no error. If a fix must wait, mark the case a known_failure."
+    if run.verdict == "review":
+        return "hillgate accept does not cover this. Fix its cause, or run again."
+    return "hillgate accept covers no absolute limit. To go on, loosen the limit and accept that."
+
+
+def _beyond_acceptance(run: Run) -> list[str]:
+    unmet = {rule.name for rule in run.rules if rule.outcome == "not met"}
+    kinds = {"max-errors": "error", "critical": _CRITICAL}
+    return [kind for rule, kind in kinds.items() if rule in unmet]
 
 
 def _link(run: Run, links: Links, *, wide: bool) -> tuple[str, str] | None:

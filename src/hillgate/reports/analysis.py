@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from hillgate.plumbing.text import one_line, plural
+from hillgate.reports.terminal import some_ids
 from hillgate.reports.wording import problem
 from hillgate.results import CaseResult, Theme
 from hillgate.themes.analysis import Analysis
@@ -32,9 +33,8 @@ def render_analysis(analysis: Analysis) -> str:
 
 def _facts(theme: Theme, example: CaseResult) -> Iterator[tuple[str, str]]:
     failure = describe(example)
-    more = len(theme.cases) - _IDS_SHOWN
     yield "Why", theme.explanation
-    yield "Cases", ", ".join(theme.cases[:_IDS_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
+    yield "Cases", some_ids(theme.cases, _IDS_SHOWN)
     yield "Example", f"{example.id}: {one_line(failure.turn.prompt, 200)}"
     yield "Answer", one_line(failure.reply.output, 200)
     yield "Problem", problem(example)

@@ -5,17 +5,14 @@ from collections.abc import Sequence
 from hillgate.grading.checks import subject_of
 from hillgate.model import Reply, Turn
 from hillgate.plumbing.text import figure, plural
-from hillgate.reports import wording
+from hillgate.reports import tries, wording
 from hillgate.reports.excerpts import differences
 from hillgate.reports.inert import block, code, joined, prose, table
+from hillgate.reports.tables import side_names
 from hillgate.results import CaseResult, Run
 from hillgate.themes.failures import base_replies
 
 _MOST_LINES = 4
-
-
-def side_names(run: Run) -> tuple[str, str]:
-    return "Base", "Pull request" if run.source.role == "pull_request" else "This run"
 
 
 def shown_base(case: CaseResult, run: Run) -> Sequence[Reply]:
@@ -32,13 +29,13 @@ def in_full(case: CaseResult, run: Run, width: int) -> str:
         facts.append(f"- and {plural(len(lines) - _MOST_LINES, 'more check')}")
     if not run.source.confidential:
         facts.append(f"- Prompt: {code(_turns(case)[_turn(case)].prompt, width)}")
-    if stops := [r.stop_reason for r in case.shown_trial.trace.replies if r.stop_reason]:
-        facts.append(f"- Stopped early: {code(stops[0], 60)}")
+        if stops := [r.stop_reason for r in case.shown_trial.trace.replies if r.stop_reason]:
+            facts.append(f"- Stopped early: {code(stops[0], 60)}")
     if case.base and case.base.regraded:
         facts.append(f"- {wording.REGRADED}")
     missed = wording.faults(case.shown_trial)
     details = [c.detail for c in missed if subject_of(c.type) == "trajectory"]
-    about = filter(None, [wording.classification(case), wording.counts(case)])
+    about = filter(None, [wording.classification(case), tries.counts(case)])
     return joined(
         [
             " · ".join([f"**{code(case.id, 120)}**", *about]),
@@ -52,14 +49,14 @@ def in_full(case: CaseResult, run: Run, width: int) -> str:
 def in_brief(cases: Sequence[CaseResult], most: int, width: int) -> str:
     """Each case's problem and tries."""
     shown = cases[:most]
-    tries = [wording.passes_by_side(case) for case in shown]
-    sides = [side for side in wording.SIDES if any(side in each for each in tries)]
+    tallies = list(map(tries.by_side, shown))
+    sides = [side for side in tries.SIDES if any(side in each for each in tallies)]
     rows = (
         [_name(case), prose(wording.problem(case), width), *(each.get(side, "") for side in sides)]
-        for case, each in zip(shown, tries, strict=True)
+        for case, each in zip(shown, tallies, strict=True)
     )
     more = f"And {plural(len(cases) - most, 'more case')}, below." * (len(cases) > most)
-    return joined([table(["Case", "Problem", *sides], rows), more])
+    return joined([table(["Case", "Problem", *map(str.capitalize, sides)], rows), more])
 
 
 def in_rows(cases: Sequence[CaseResult], run: Run, most: int, width: int) -> str:
@@ -68,8 +65,8 @@ def in_rows(cases: Sequence[CaseResult], run: Run, most: int, width: int) -> str
     sides = [] if run.source.confidential else list(side_names(run))[not has_base :]
     rows = []
     for case in cases[:most]:
-        tries = wording.counts(case)
-        problem = prose(wording.problem(case), width + 40) + (f" ({tries})" if tries else "")
+        lines = prose(wording.problem(case), width + 40), tries.counts(case)
+        problem = "<br>".join(filter(None, lines))
         rows.append([code(case.id, 80), problem, *_answers(case, run, width)[2 - len(sides) :]])
     listing = table(["Case", "Problem", *sides], rows) if rows else ""
     return joined([listing, left_out(len(cases) - most, "case")])
@@ -80,8 +77,9 @@ def left_out(count: int, noun: str) -> str:
 
 
 def _name(case: CaseResult) -> str:
-    kind = wording.classification(case)
-    return code(case.id, 80) + ("" if kind == "regression" else f" ({kind})")
+    notes = [wording.classification(case), *["unconfirmed"] * tries.is_unconfirmed(case)]
+    note = ", ".join(note for note in notes if note != "regression")
+    return code(case.id, 80) + (f" ({note})" if note else "")
 
 
 def _side_by_side(case: CaseResult, run: Run, width: int) -> str:
@@ -95,9 +93,14 @@ def _side_by_side(case: CaseResult, run: Run, width: int) -> str:
             known = zip(calls, cells, strict=True)
             rows.append(["Tool calls", *("n/a" if side is None else cell for side, cell in known)])
         rows += _changed_result(*_pair(case, run), width)
-    for metric, score in list(case.scores.items())[:_MOST_LINES]:
+        routes = [reply and reply.route for reply in _pair(case, run)]
+        if routes[1] is not None:
+            rows.append(["Route", *("n/a" if r is None else code(str(r), 80) for r in routes)])
+    missed = [check.metric for check in wording.faults(case.shown_trial)]
+    at_fault = [name for name in case.scores if name in (*missed, *wording.score_moves(case))]
+    for metric in at_fault[:_MOST_LINES]:
         before = case.base.scores.get(metric) if case.base else None
-        rows.append([prose(metric, 60), figure(before), figure(score)])
+        rows.append([prose(metric, 60), figure(before), figure(case.scores[metric])])
     lines = [["", *side_names(run)], *rows]
     header, *body = (
         lines if case.base or base_replies(case) else [[label, here] for label, _, here in lines]
@@ -119,6 +122,8 @@ def _changed_result(base: Reply | None, here: Reply | None, width: int) -> list[
 
 def _answers(case: CaseResult, run: Run, width: int) -> list[str]:
     base, here = _pair(case, run)
+    if base and here and base.output == here.output:
+        return [code(base.output, width), "*the same*"]
     if base and here:
         return [code(text, width) for text in differences(base.output, here.output, width)]
     is_withheld = run.comparison and run.comparison.source.confidential

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from hillgate.plumbing.text import plural
-from hillgate.reports import breakdowns, model_calls, notices, overview, sections, wording
+from hillgate.reports import model_calls, notices, overview, sections, tables, tries, wording
 from hillgate.reports.case_views import in_brief, in_full, in_rows
 from hillgate.reports.inert import block, code, folded, id_list, joined, prose, titled
 from hillgate.reports.links import NO_LINKS, Links
 from hillgate.reports.next_steps import next_steps
+from hillgate.reports.notice import Notice
 from hillgate.results import CaseResult, Run
 
 MARKS = {"pass": "✅", "review": "⚠️", "fail": "❌"}
@@ -23,7 +24,7 @@ class Room(NamedTuple):
 
 # Tried in turn, until the comment fits.
 _ROOMS = (Room(2, 200, 400), Room(2, 50, 300), Room(2, 15, 160), Room(1, 2, 60))
-_ROWS_IN_VIEW = 8
+_ROWS_IN_VIEW, _SCORES_IN_VIEW = 8, 3
 
 
 def render_comment(run: Run, links: Links = NO_LINKS, limit: int = 60_000) -> str:
@@ -46,26 +47,39 @@ def _parts(run: Run, urgent: Sequence[CaseResult], links: Links, room: Room) -> 
     places = {**links.artifacts, **({"Workflow run": links.run} if links.run else {})}
     origin = [sections.baseline_line(run, links), *(f"[{k}]({url})" for k, url in places.items())]
     yield title(run)
-    yield f"{prose(overview.totals_line(run), 900)}<br>{' · '.join(origin)}"
-    yield sections.notices(notices.alerts(run), min(room.rows, 5))
+    totals, alerts = prose(overview.totals_line(run), 900), list(notices.alerts(run))
     changes = model_calls.request_diff(run, min(room.rows, 20), room.width)
     requests = titled("What changed in the requests to the model", changes)
     if run.verdict == "pass":
+        # Three lines: any news takes the baseline's.
+        yield totals + (" " if alerts else "<br>") + " · ".join(origin)
+        yield sections.news(alerts, min(room.rows, 5))
         tolerated = in_rows(urgent, run, room.rows, room.width // 3)
         details = _details(run, urgent, links, room)
         summary = "Details" + ", and what changed in the requests to the model" * bool(requests)
         yield folded(summary, requests, titled("Failures within the limits", tolerated), *details)
         return
+    yield f"{totals}<br>{' · '.join(origin)}"
+    yield sections.notices(alerts, min(room.rows, 5))
     broke = titled(_blame(run, urgent), *_what_broke(run, urgent, room))
-    asks = titled("What needs a look", sections.reviews(run, min(room.rows, 10)))
-    why = titled("Why", *_why(run, urgent, room))
-    yield from (asks, broke, why) if run.verdict == "review" else (broke, why, asks)
-    yield requests
+    asks = titled("What needs a look", sections.reviews(_asks(run), min(room.rows, 10)))
+    story = broke, titled("Why", *_why(run, urgent, room)), requests
+    yield from (asks, *story) if run.verdict == "review" else (*story, asks)
     yield titled("What to do", sections.steps(next_steps(run, urgent, links)))
     if len(urgent) > room.in_full:
         rows = in_rows(urgent, run, room.rows, room.width // 3)
         yield folded(f"All {len(urgent):,} cases, with their answers", rows)
     yield folded("Details", *_details(run, urgent, links, room))
+
+
+def _asks(run: Run) -> list[Notice]:
+    """What asks for review, unless the headline says all there is to say."""
+    asks = notices.asks(run)
+    if run.verdict == "review":
+        is_said = len(asks) <= overview.MOST_CAUSES and not any(ask.cases for ask in asks)
+        return [] if is_said else asks
+    errors = {case.id for case in run.cases if case.status == "error"}
+    return [ask for ask in asks if not (ask.cases and errors.issuperset(ask.cases))]
 
 
 def _blame(run: Run, urgent: Sequence[CaseResult]) -> str:
@@ -78,10 +92,15 @@ def _blame(run: Run, urgent: Sequence[CaseResult]) -> str:
 
 
 def _what_broke(run: Run, urgent: Sequence[CaseResult], room: Room) -> Iterator[str]:
-    if len(urgent) > room.in_full:
+    if not urgent:
+        fallen = overview.fallen_metrics(run)
+        yield sections.score_changes(run, min(room.rows, _SCORES_IN_VIEW), fallen)
+    elif len(urgent) > room.in_full:
         yield in_brief(urgent, min(room.rows, _ROWS_IN_VIEW), room.width // 3)
     else:
         yield from (in_full(case, run, room.width) for case in urgent)
+    if any(map(tries.is_unconfirmed, urgent)):
+        yield sections.notices(notices.unconfirmed(run), 0)
 
 
 def _why(run: Run, urgent: Sequence[CaseResult], room: Room) -> Iterator[str]:
@@ -114,12 +133,13 @@ def _details(run: Run, urgent: Sequence[CaseResult], links: Links, room: Room) -
     yield listed("Failing on the base too", filter(wording.fails_on_base_too, others))
     fixed = [case.id for case in others if case.change == "fixed"]
     yield titled(f"Fixed ({len(fixed):,})", id_list(fixed, most))
-    yield titled("Scores", sections.metrics(run, most), sections.score_changes(run, most))
-    yield titled("By tag", breakdowns.tag_table(run, most))
+    means = sections.figures(tables.metrics(run), most)
+    yield titled("Scores", means, sections.score_changes(run, most, run.metrics))
+    yield titled("By tag", sections.figures(tables.tags(run), most))
     yield titled("Gate rules", sections.rules(run, most), sections.pass_rate(run))
-    yield titled("Routing", sections.routing(run, most))
-    yield titled("Latency and usage", sections.cost(run))
+    yield titled("Routing", sections.figures(tables.routes(run), most + 1))
+    yield titled("Latency and usage", sections.figures(tables.costs(run)))
     yield titled("Trend", sections.trend(run, links))
     yield titled("Coverage gaps", sections.gaps(run, min(most, 10)))
-    if run.verdict == "pass" and run.source.reproduce:
+    if run.source.reproduce and not (run.verdict == "fail" or (urgent and run.verdict == "review")):
         yield titled("Run it yourself", block(run.source.reproduce, 2000, "sh"))

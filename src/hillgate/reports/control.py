@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from hillgate.plumbing.text import figure, one_line, plural
 from hillgate.regression.evidence import PASSING
+from hillgate.regression.replays import has_broken_path
 from hillgate.reports.notice import Notice
 from hillgate.results import CaseResult, Control, Flaw, Run
 
@@ -50,14 +51,6 @@ def _branch(run: Run) -> str:
     return name if re.fullmatch(r"\w[\w./-]{0,38}", name) else ""
 
 
-def tries(case: CaseResult) -> str:
-    """As in "0 of 6 on the base today"; empty if the case did not run there."""
-    good, count = PASSING.counts(case.control)
-    errors = sum(trial.status == "error" for trial in case.control)
-    text = f"{good} of {count} on the base today" if case.control else ""
-    return text + (f" ({plural(errors, 'error')})" if errors else "")
-
-
 def news(run: Run) -> Iterator[Notice]:
     branch = _branch(run)
     base = branch or "the base"
@@ -67,7 +60,7 @@ def news(run: Run) -> Iterator[Notice]:
         count, them = plural(len(broken), "case"), "it" if len(broken) == 1 else "them"
         text = f"{count} did better on {base} today, so this {culprit} broke {them}"
         yield Notice(text, broken, branch)
-    if drifted := [case.id for case in run.cases if case.change == "drifted"]:
+    if drifted := [case.id for case in run.cases if _fails_there_too(case)]:
         verb = "fails" if len(drifted) == 1 else "fail"
         count = plural(len(drifted), "case")
         yield Notice(
@@ -90,9 +83,16 @@ def news(run: Run) -> Iterator[Notice]:
     elif run.sampling.exhausted and _history_decided(run):
         budget = plural(run.sampling.rerun_budget, "re-run")
         yield Notice(
-            f"The budget of {budget} ended before the control had its say, so history decided. "
-            "max-reruns raises the budget."
+            f"The budget of {budget} ran out before the base's code had all its tries, so "
+            "drift is not ruled out. max-reruns raises the budget."
         )
+
+
+def _fails_there_too(case: CaseResult) -> bool:
+    """Without a history, nothing can have drifted, but the control's word is still news."""
+    if case.change == "unchanged" and case.base is None:
+        return case.status == "fail" and bool(case.control) and not case.excused
+    return case.change == "drifted"
 
 
 def _history_decided(run: Run) -> bool:
@@ -113,8 +113,11 @@ def _cleared_nothing(control: Control, run: Run) -> Notice:
     detail = f" ({one_line(control.detail, 300).rstrip('.')})" if control.detail else ""
     counts = [PASSING.counts(case.control) for case in run.cases if case.status == "fail"]
     both = sum(count > 0 and 2 * good < count for good, count in counts)
-    showed = f"It failed {plural(both, 'case')} too, as it would if this change reached it."
-    why = f"The control could clear nothing, because {' and '.join(whys)}{detail}."
+    showed = f"It failed {plural(both, 'case')} too, but this change may have reached it."
+    why = (
+        "The control, which runs the base's code today, cannot rule out this change, because "
+        f"{' and '.join(whys)}{detail}."
+    )
     return Notice(" ".join([why, *[showed] * bool(both), *cures]))
 
 
@@ -124,9 +127,5 @@ def could_be_drift(run: Run) -> bool:
         return False
     dropped = any(drop.outcome == "dropped" for drop in run.drops)
     # A case that broke on replayed replies owes nothing to the model.
-    live = sum(c.change == "regressed" and not _broke_on_replay(c) for c in run.cases)
+    live = sum(c.change == "regressed" and not has_broken_path(c) for c in run.cases)
     return run.verdict == "fail" and (dropped or live > run.gate.max_regressions)
-
-
-def _broke_on_replay(case: CaseResult) -> bool:
-    return case.replay is not None and case.replay.finding == "broke"

@@ -14,14 +14,13 @@ from pathlib import Path
 import jinja2
 
 from hillgate.plumbing import text
-from hillgate.reports import notices, wording
-from hillgate.reports.breakdowns import tag_rows
+from hillgate.reports import notices, tables, wording
 from hillgate.reports.next_steps import next_steps
-from hillgate.reports.overview import headline, judge_models
+from hillgate.reports.overview import headline, judge_models, without_baseline
 from hillgate.reports.page_budget import Packed, pack
 from hillgate.reports.page_cases import view
 from hillgate.reports.plots import trend_plots
-from hillgate.reports.sections import cost_rows
+from hillgate.reports.terminal import some_ids
 from hillgate.results import Run
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -29,6 +28,7 @@ _SCRIPTS = ("dom.js", "diff.js", "detail.js", "search.js", "address.js", "cases.
 _CASES_PER_BLOCK = 1000
 # The page lists this many. The others can still be chosen in the filters.
 _THEMES_LISTED = _TAGS_LISTED = 50
+_IDS_LISTED = 8
 
 
 def html_chunks(run: Run) -> Iterator[bytes]:
@@ -43,11 +43,11 @@ def html_chunks(run: Run) -> Iterator[bytes]:
         alerts=list(notices.alerts(run)),
         remarks=list(notices.remarks(run)),
         steps=list(next_steps(run, wording.urgent_cases(run))),
-        scores=_scores(run),
-        routed=run.routing.tp + run.routing.fp + run.routing.tn + run.routing.fn,
-        routes=_routes(run),
-        tags=tag_rows(run)[: _TAGS_LISTED + 1],
-        costs=cost_rows(run),
+        scores=tables.metrics(run),
+        routes=[[name, *rest[4:]] for name, *rest in tables.routes(run)],
+        tags=tables.tags(run)[: _TAGS_LISTED + 1],
+        costs=tables.costs(run),
+        without_baseline=without_baseline(run),
         requests=_requests(run),
         facts=_facts(run),
         plots=trend_plots(run.trend),
@@ -66,10 +66,6 @@ def read_asset(name: str) -> str:
 
 def _count(number: int) -> str:
     return f"{number:,}"
-
-
-def _some(ids: Sequence[str]) -> str:
-    return ", ".join(ids[:8]) + (f" and {len(ids) - 8:,} more" if len(ids) > 8 else "")
 
 
 def _tiles(run: Run) -> list[tuple[str, str, str, int]]:
@@ -91,36 +87,10 @@ def _regressed_by_theme(run: Run) -> list[int]:
     return [len(regressed.intersection(theme.cases)) for theme in run.themes[:_THEMES_LISTED]]
 
 
-def _scores(run: Run) -> list[list[str]]:
-    rows = [["Metric", "Mean", "Std. dev.", "Unscored", "Base → here", "95% interval"]]
-    for name, metric in run.metrics.items():
-        shift = run.comparison.scores.get(name) if run.comparison else None
-        interval = shift.interval if shift else None
-        rows.append(
-            [
-                name if metric.higher_is_better else f"{name} (lower is better)",
-                text.figure(metric.mean),
-                text.figure(metric.stdev),
-                f"{metric.unscored:,} of {metric.scored + metric.unscored:,}",
-                f"{text.figure(shift.base)} → {text.figure(shift.here)}" if shift else "n/a",
-                " to ".join(text.figure(end, "+") for end in interval) if interval else "n/a",
-            ]
-        )
-    return rows if run.comparison else [row[:4] for row in rows]
-
-
 def _requests(run: Run) -> list[list[str]]:
     return [["Part", "Base", "This run", "Cases"]] + [
         [f"{each.part} {each.name}", each.before or "–", each.after or "–", _count(each.cases)]
         for each in (run.comparison and run.comparison.requests) or ()
-    ]
-
-
-def _routes(run: Run) -> list[list[str]]:
-    matrices = [("All routes", run.routing), *run.routing.routes.items()]
-    return [["Route", "Precision", "Recall", "False-positive rate"]] + [
-        [name, *map(text.percent, (matrix.precision, matrix.recall, matrix.fpr))]
-        for name, matrix in matrices
     ]
 
 
@@ -134,7 +104,7 @@ def _facts(run: Run) -> list[tuple[str, str]]:
         "Agent": source.agent or "precomputed answers",
         "Judge": ", ".join(judge_models(run)),
         "Control": run.control and run.control.source,
-        "Removed cases": run.comparison and _some(run.comparison.removed),
+        "Removed cases": run.comparison and some_ids(run.comparison.removed, _IDS_LISTED),
         "hillgate": source.tool_version,
     }
     return [(label, str(value)) for label, value in facts.items() if value]
@@ -165,6 +135,6 @@ def template(name: str) -> jinja2.Template:
         plural=text.plural,
         printable=text.printable,
         number=_count,
-        some=_some,
+        some=functools.partial(some_ids, most=_IDS_LISTED),
     )
     return environment.get_template(name)

@@ -8,7 +8,7 @@ import junit_xml
 
 from hillgate.model import Check, Status, Trial
 from hillgate.plumbing.text import printable, shorten
-from hillgate.reports import wording
+from hillgate.reports import tries, wording
 from hillgate.reports.accepting import mark
 from hillgate.results import CaseResult, Run
 
@@ -67,9 +67,10 @@ def _test_case(case: CaseResult, suite: str) -> junit_xml.TestCase:
             trial.trace.error or ""
         ]
         add = test.add_failure_info if case.status == "fail" else test.add_error_info
-        add(message, printable("\n\n".join([*details, wording.counts(case)]).strip()), kind)
+        add(message, printable("\n\n".join([*details, tries.counts(case)]).strip()), kind)
     elif case.change == "regressed" or wording.is_flaky(case):
-        test.stdout = printable(f"{wording.classification(case)}: {wording.counts(case)}")
+        about = f"{wording.classification(case)}: {tries.counts(case)}"
+        test.stdout = printable("\n".join([about, *wording.problems(case)]))
     return test
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from hillgate.grading.checks import types_in
 from hillgate.plumbing.text import plural
-from hillgate.reports import breakdowns, model_calls, notices, overview, sections, wording
+from hillgate.reports import model_calls, notices, overview, sections, tables, tries, wording
 from hillgate.reports.case_views import in_full, in_rows, left_out
 from hillgate.reports.comment import MARKS
 from hillgate.reports.inert import block, code, id_list, joined, prose, table
@@ -33,7 +33,7 @@ def render_report(
     parts.append(sections.steps(next_steps(run, wording.urgent_cases(run), links)))
     for heading, body in {
         "Run": [_facts(run, links), sections.notices(notices.remarks(run), 50)],
-        "Release gate": [sections.rules(run, _MOST_ROWS), sections.reviews(run, 50)],
+        "Release gate": [sections.rules(run, _MOST_ROWS), sections.reviews(notices.asks(run), 50)],
         "Changes against the base": _changes(run, links),
         "Results": _results(run, links),
         "Failures and errors": _failures(run, stderr or {}),
@@ -65,8 +65,6 @@ def _facts(run: Run, links: Links) -> str:
 
 def _changes(run: Run, links: Links) -> Iterator[str]:
     yield sections.baseline_line(run, links)
-    if run.comparison is None:
-        return
     if requests := model_calls.request_diff(run, _MOST_ROWS, 1000):
         yield f"### Requests to the model\n\n{requests}"
     by_change: dict[str | None, list[CaseResult]] = {}
@@ -83,17 +81,19 @@ def _changes(run: Run, links: Links) -> Iterator[str]:
             yield f"### {change.capitalize()} ({len(cases):,})"
             yield table(["Case", "Status", "Evidence"], rows)
             yield left_out(len(cases) - _MOST_ROWS, "case")
-    if removed := run.comparison.removed:
+    if removed := run.comparison and run.comparison.removed:
         yield f"### Removed ({len(removed):,})"
         yield id_list(removed, _MOST_ROWS)
-    if scores := sections.score_changes(run, _MOST_ROWS):
+    if scores := sections.score_changes(run, _MOST_ROWS, run.metrics):
         yield f"### Scores, worst change first\n\n{scores}"
 
 
 def _note(case: CaseResult) -> str:
     if case.base and case.base.incomparable:
         return f"not comparable: {prose(case.base.incomparable)}"
-    return "its prompt or messages differ" if case.change == "changed" else wording.counts(case)
+    if case.change == "changed":
+        return "its prompt or messages differ"
+    return tries.counts(case) or prose(wording.problem(case))
 
 
 def _results(run: Run, links: Links) -> Iterator[str]:
@@ -108,22 +108,22 @@ def _results(run: Run, links: Links) -> Iterator[str]:
             "Token overlap is a lexical proxy: twice the words that the answer and the reference "
             "share, over the words of both. It needs a person's look."
         )
-    if by_tag := breakdowns.tag_table(run, _MOST_ROWS):
+    if by_tag := sections.figures(tables.tags(run), _MOST_ROWS):
         yield f"### By tag\n\n{by_tag}"
     if run.metrics:
-        yield f"### Metrics\n\n{sections.metrics(run, _MOST_ROWS)}"
+        yield f"### Metrics\n\n{sections.figures(tables.metrics(run), _MOST_ROWS)}"
         yield "\n".join(
             f"- {code(name)}: {prose(metric.description)} "
             f"{'Higher' if metric.higher_is_better else 'Lower'} is better."
             for name, metric in run.metrics.items()
         )
-    if matrix := sections.routing(run, _MOST_ROWS):
+    if matrix := sections.figures(tables.routes(run), _MOST_ROWS):
         yield f"### Routing confusion matrix\n\n{matrix}"
         yield (
             "Precision is TP / (TP + FP), recall is TP / (TP + FN), and the false-positive rate "
             "is FP / (FP + TN). Errors stay out of the matrix."
         )
-    if cost := sections.cost(run):
+    if cost := sections.figures(tables.costs(run)):
         yield f"### Latency and usage\n\n{cost}"
     if trend := sections.trend(run, links):
         yield f"### Trend\n\n{trend}"
@@ -134,7 +134,7 @@ def _failures(run: Run, stderr: Mapping[str, str]) -> Iterator[str]:
     if not cases:
         return
     rows = (
-        [code(case.id, 120), _classified(case), _assertions(case), remedy(case)]
+        [code(case.id, 120), _classified(case), _assertions(case, run), remedy(case)]
         for case in cases[:_MOST_ROWS]
     )
     yield table(["Case", "Classification", "Assertion", "Remedy"], rows)
@@ -143,14 +143,14 @@ def _failures(run: Run, stderr: Mapping[str, str]) -> Iterator[str]:
 
 
 def _classified(case: CaseResult) -> str:
-    tries = wording.counts(case)
-    return wording.classification(case) + (f" ({tries})" if tries else "")
+    counts = tries.counts(case)
+    return wording.classification(case) + (f" ({counts})" if counts else "")
 
 
-def _assertions(case: CaseResult) -> str:
+def _assertions(case: CaseResult, run: Run) -> str:
     lines = [prose(line, 500) for line in wording.problems(case)[:5]]
     trial = case.shown_trial
-    if trial.trace.replies and (missed := wording.faults(trial)):
+    if trial.trace.replies and not run.source.confidential and (missed := wording.faults(trial)):
         reply = trial.trace.replies[min(missed[0].turn, len(trial.trace.replies) - 1)]
         lines.append(f"Answer: {code(reply.output, 200)}")
     return "<br>".join(lines)

@@ -139,10 +139,10 @@ def savings(run: Run) -> str:
     whole = sum(replay.finding != "live" for replay in replays)
     saved = plural(cost.saved_calls, "model call")
     saved += f" and {dollars(cost.saved_usd)}" if cost.saved_usd else ""
-    return (
-        f"Replayed {whole:,} of {plural(run.totals.total - run.totals.skipped, 'case')}, which "
-        f"saved {saved}; the run made {cost.model_calls or 0:,}."
-    )
+    replayed = f"Replayed {whole:,} of {plural(run.totals.total - run.totals.skipped, 'case')}"
+    if not cost.saved_calls:
+        return f"{replayed}, and made {plural(cost.model_calls or 0, 'model call')}."
+    return f"{replayed}, which saved {saved}; the run made {cost.model_calls or 0:,}."
 
 
 def _recorded(run: Run) -> bool:

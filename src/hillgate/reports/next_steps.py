@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from hillgate.reports import accepting, commands, control
 from hillgate.reports.links import NO_LINKS, Links
-from hillgate.reports.overview import themes_among
+from hillgate.reports.overview import fallen_metrics, themes_among
 from hillgate.reports.remedies import remedy
 from hillgate.results import CaseResult, Run
+from hillgate.themes.causes import SCORE_REMEDY
 
 
 class NextStep(NamedTuple):
@@ -16,6 +17,8 @@ class NextStep(NamedTuple):
     command: str = ""
     # A link's words and address. The address comes from `Links`, never from a results file.
     link: tuple[str, str] | None = None
+    # Words in the text that Markdown shows as code.
+    name: str = ""
 
 
 def next_steps(
@@ -27,16 +30,19 @@ def next_steps(
     if urgent:
         themes = themes_among(run, urgent)
         yield NextStep("Fix", themes[0].remedy if themes else remedy(urgent[0]))
+    elif fallen_metrics(run):
+        yield NextStep("Fix", SCORE_REMEDY)
     # What a base-branch run found is in the baseline that it stores.
     if not run.source.on_base_branch:
         yield NextStep("Accept", *accepting.how_to_accept(run, links))
-    if command := commands.reproduce(run, urgent):
+    if (urgent or run.verdict == "fail") and (command := commands.reproduce(run, urgent)):
         yield NextStep("Reproduce", "Run this in your checkout.", command)
     if control.could_be_drift(run):
         yield NextStep(
             "Rule out drift",
-            "This run was held against stored results, so drift in the model is possible. Set "
-            "control to auto, and the base runs beside it to tell the two apart.",
+            "The model may have changed since the base ran, so drift is possible. Set "
+            "control: auto to run the base again beside this change.",
+            name="control: auto",
         )
     unmet = {rule.name for rule in run.rules if rule.outcome == "not met"}
     if "failing-without-baseline" in unmet and run.source.agent and not run.control:

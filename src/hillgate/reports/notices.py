@@ -1,13 +1,21 @@
 """Sentences about a whole run, in plain text that every report shows."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from hillgate.plumbing.text import plural
-from hillgate.reports import accepting, breakdowns, control, memory, model_calls
+from hillgate.plumbing.text import dollars, plural
+from hillgate.regression.consumption import is_notable
+from hillgate.reports import accepting, control, memory, model_calls
 from hillgate.reports.notice import Notice
 from hillgate.reports.wording import skip_reason
 from hillgate.results import Run
+
+_MEASURES: dict[str, tuple[str, Callable[[float], str]]] = {
+    "input_tokens": ("Input tokens", "{:,.0f}".format),
+    "output_tokens": ("Output tokens", "{:,.0f}".format),
+    "usd": ("Cost", dollars),
+    "tool_calls": ("Tool calls", "{:,.0f}".format),
+}
 
 
 def alerts(run: Run) -> Iterator[Notice]:
@@ -15,7 +23,7 @@ def alerts(run: Run) -> Iterator[Notice]:
     yield from accepting.accepted(run)
     yield from accepting.lapsed(run)
     yield from accepting.recovered(run)
-    yield from map(Notice, breakdowns.rises(run))
+    yield from _rises(run)
     yield from control.news(run)
     yield from memory.accepted_alert(run)
     yield from memory.new_doubts(run)
@@ -37,7 +45,7 @@ def remarks(run: Run) -> Iterator[Notice]:
     yield from accepting.spent(run)
     yield from model_calls.facts(run)
     yield from memory.unseen(run)
-    yield from _unconfirmed(run)
+    yield from unconfirmed(run)
     if regraded := sum(bool(case.base and case.base.regraded) for case in run.cases):
         yield Notice(
             f"For {plural(regraded, 'case')}, the base's stored answers were graded again with "
@@ -50,6 +58,23 @@ def remarks(run: Run) -> Iterator[Notice]:
     yield from (Notice(f"Skipped, because {reason}", ids) for reason, ids in skipped.items())
 
 
+def asks(run: Run) -> list[Notice]:
+    """Everything that asks for review."""
+    rules = [Notice(rule.cause) for rule in run.rules if rule.outcome == "review"]
+    return rules + [Notice(review.reason, review.cases) for review in run.reviews]
+
+
+def _rises(run: Run) -> Iterator[Notice]:
+    for name, used in (run.comparison.consumption if run.comparison else {}).items():
+        if name in _MEASURES and is_notable(used):
+            label, form = _MEASURES[name]
+            share = f" {used.here / used.base - 1:.0%}," if used.base else ""
+            yield Notice(
+                f"{label} rose{share} from {form(used.base)} to {form(used.here)}, "
+                f"over the {plural(used.cases, 'case')} that both sides ran."
+            )
+
+
 def _stopped_early(run: Run) -> Iterator[Notice]:
     firsts: dict[str, str] = {}
     for case in run.cases:
@@ -59,10 +84,11 @@ def _stopped_early(run: Run) -> Iterator[Notice]:
                     firsts.setdefault(case.id, reply.stop_reason)
     for reason in dict.fromkeys(firsts.values()):
         ids = [id for id, first in firsts.items() if first == reason]
-        yield Notice(f"The model stopped early ({reason}), so a partial answer was graded in", ids)
+        why = "" if run.source.confidential else f" ({reason})"
+        yield Notice(f"The model stopped early{why}, so a partial answer was graded in", ids)
 
 
-def _unconfirmed(run: Run) -> Iterator[Notice]:
+def unconfirmed(run: Run) -> Iterator[Notice]:
     reasons = Counter(case.evidence.unconfirmed for case in run.cases if case.evidence)
     if count := reasons["no re-runs"]:
         yield Notice(
@@ -72,6 +98,6 @@ def _unconfirmed(run: Run) -> Iterator[Notice]:
     elif count := reasons["out of re-runs"]:
         yield Notice(
             f"The budget of {plural(run.sampling.rerun_budget, 're-run')} left "
-            f"{plural(count, 'change')} unconfirmed. An unconfirmed regression still counts; "
-            "max-reruns raises the budget."
+            f"{plural(count, 'change')} unconfirmed, with too few tries to rule out noise. Such a "
+            "regression still counts. max-reruns raises the budget."
         )

@@ -8,12 +8,13 @@ from msgspec.structs import replace
 
 from hillgate.plumbing.text import figure, percent, plural
 from hillgate.reports.model_calls import savings
+from hillgate.reports.notices import asks
 from hillgate.reports.wording import change
 from hillgate.results import CaseResult, Run, Theme
 
 _VERDICTS = {"pass": "Passed", "review": "Needs review", "fail": "Failed"}
 
-_MOST_CAUSES = 3
+MOST_CAUSES = 3
 _EXCUSES = {"accepted": "accepted", "known failure": "known to fail", None: "within the limit"}
 
 
@@ -26,10 +27,9 @@ def headline(run: Run) -> str:
     if run.verdict == "fail" and run.stopped:
         causes = causes[:1]
     if run.verdict == "review":
-        causes = [rule.cause for rule in run.rules if rule.outcome == "review"]
-        causes += [review.reason for review in run.reviews]
-    if len(causes) > _MOST_CAUSES:
-        causes[_MOST_CAUSES:] = [f"and {len(causes) - _MOST_CAUSES} more"]
+        causes = [ask.text for ask in asks(run)]
+    if len(causes) > MOST_CAUSES:
+        causes[MOST_CAUSES:] = [f"and {len(causes) - MOST_CAUSES} more"]
     return f"{_VERDICTS[run.verdict]}: {'; '.join(causes) or _good_news(run)}"
 
 
@@ -48,7 +48,8 @@ def _good_news(run: Run) -> str:
     else:
         compared = run.comparison.pass_rate.cases if run.comparison.pass_rate else 0
         news = f"no regressions in {plural(compared, 'case')}"
-    unmeasured = {"skipped": totals.skipped, "in error": totals.errors}
+    errors = sum(case.status == "error" and not case.excused for case in run.cases)
+    unmeasured = {"skipped": totals.skipped, "in error": errors}
     return ", ".join([news, *_counted(unmeasured)])
 
 
@@ -57,12 +58,22 @@ def totals_line(run: Run) -> str:
     states = {"failed": totals.failed, "in error": totals.errors, "skipped": totals.skipped}
     passed = f"{totals.passed:,} of {totals.total - totals.skipped:,} passed"
     line = ", ".join([f"{passed} ({percent(totals.pass_rate)})", *_counted(states)])
-    if run.comparison is None:
-        return line + (f". {changes['flaky']:,} flaky." if changes["flaky"] else ".")
+    if known := sum(c.excused == "known failure" and c.status != "pass" for c in run.cases):
+        line += f" ({plural(known, 'known failure')})"
     kinds = sorted((kind for kind in changes if kind and kind != "unchanged"), key=_telling_first)
-    moves = {kind: changes[kind] for kind in kinds} | {"removed": len(run.comparison.removed)}
-    line += f". Against the base: {', '.join(_counted(moves)) or 'no change'}."
+    moves = _counted({kind: changes[kind] for kind in kinds})
+    if run.comparison is None:
+        return ". ".join([line, *[", ".join(moves)] * bool(moves)]) + "."
+    moves += _counted({"removed": len(run.comparison.removed)})
+    line += f". Against the base: {', '.join(moves) or 'none regressed'}."
     return f"{line} {savings(run)}".rstrip()
+
+
+def without_baseline(run: Run) -> str:
+    """Why there is none, and what stood in for it."""
+    was_tried = any(case.control for case in run.cases)
+    control = "Failing cases were tried on the base's code instead." * was_tried
+    return f"{run.no_baseline or ''} {control}".strip()
 
 
 def _telling_first(kind: str) -> tuple[bool, bool, str]:
@@ -73,13 +84,18 @@ def _counted(counts: Mapping[str, int]) -> list[str]:
     return [f"{count:,} {what}" for what, count in counts.items() if count]
 
 
+def fallen_metrics(run: Run) -> set[str]:
+    """Those whose mean fails the gate."""
+    return {drop.metric for drop in run.drops if drop.metric and drop.outcome == "dropped"}
+
+
 def movements(run: Run) -> list[str]:
-    """The metrics whose mean got worse by more than chance explains."""
-    lines = []
+    """The metrics whose mean got worse beyond chance, unless the headline says so."""
+    lines, named = [], fallen_metrics(run)
     for name, shift in run.comparison.scores.items() if run.comparison else ():
         higher_is_better = name not in run.metrics or run.metrics[name].higher_is_better
         low, high = shift.interval or (0, 0)
-        if high < 0 if higher_is_better else low > 0:
+        if (high < 0 if higher_is_better else low > 0) and name not in named:
             verb = "fell" if higher_is_better else "rose"
             lines.append(
                 f"The mean of {name} {verb} from {figure(shift.base)} to {figure(shift.here)}."

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from hillgate.model import Check, Record, Reply, Status, ToolCall, Trial
-from hillgate.plumbing.text import figure
-from hillgate.reports import accepting, commands, wording
+from hillgate.reports import accepting, commands, tries, wording
 from hillgate.reports.case_views import shown_base
 from hillgate.reports.remedies import remedy
 from hillgate.results import CaseResult, Run
 
 _GIST_CHARS = 160
+_MARKS = {"pass": "P", "fail": "F", "error": "E"}
 
 
 class CallView(Record):
@@ -39,7 +39,7 @@ class TurnView(Record):
 
 
 class TryView(Record):
-    # One of the letters in the page's legend.
+    # One of the letters in the page's legend. A try that nothing checked has none.
     mark: str
     label: str
     # Empty where the page left the try out.
@@ -146,16 +146,11 @@ def _strips(case: CaseResult, run: Run) -> dict[str, str]:
 
 
 def _record(case: CaseResult) -> Iterator[str]:
-    if counts := wording.counts(case):
+    if counts := tries.counts(case):
         yield f"It {counts}."
     for name, past in case.base.history.scores.items() if case.base else ():
         here = [trial.scores[name] for trial in case.trials if name in trial.scores]
-        yield f"{name} was {_span(past)} on the base, and is {_span(here)} here."
-
-
-def _span(scores: Sequence[float]) -> str:
-    ends = (min(scores), max(scores)) if scores else (None,)
-    return " to ".join(dict.fromkeys(map(figure, ends)))
+        yield f"{name} was {tries.span(past)} on the base, and is {tries.span(here)} here."
 
 
 def _try(trial: Trial, case: CaseResult, run: Run) -> TryView:
@@ -179,7 +174,7 @@ def _try(trial: Trial, case: CaseResult, run: Run) -> TryView:
 
 def _mark(trial: Trial, case: CaseResult, run: Run) -> str:
     is_worse = trial.status == "pass" and case.evidence and _scored_worse(trial, case, run)
-    return "W" if is_worse else trial.status[0].upper()
+    return "W" if is_worse else _MARKS.get(trial.status, "")
 
 
 def _scored_worse(trial: Trial, case: CaseResult, run: Run) -> bool:

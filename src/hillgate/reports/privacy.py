@@ -88,7 +88,7 @@ def _trial(trial: Trial, routes: Collection[Route]) -> Trial:
     )
     hidden = Trace(
         replies=tuple(replies),
-        error=trace.error and "the agent gave no answer (details withheld)",
+        error=trace.error and "The agent gave no answer (details withheld).",
         retried=(WITHHELD,) * len(trace.retried),
         altered=True,
         error_kind=trace.error_kind,

@@ -1,17 +1,17 @@
 """Parts of a run in Markdown, shared by the comment and the report. `most` bounds each list."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
-from hillgate.plumbing.text import dollars, figure, percent, plural
+from hillgate.plumbing.text import figure, percent, plural
 from hillgate.regression.measures import score_pairs
-from hillgate.reports import overview
-from hillgate.reports.case_views import left_out, side_names
+from hillgate.reports import overview, tables
+from hillgate.reports.case_views import left_out
 from hillgate.reports.inert import block, code, id_list, joined, prose, table
 from hillgate.reports.links import Links
 from hillgate.reports.next_steps import NextStep
 from hillgate.reports.notice import Notice
-from hillgate.results import Confusion, Run, Shift, Theme
+from hillgate.results import Run, Theme
 
 _OUTCOMES = {"met": "✅ met", "not met": "❌ not met", "review": "⚠️ review"}
 _BARS = "▁▂▃▄▅▆▇█"
@@ -27,7 +27,7 @@ def commit(sha: str | None, links: Links) -> str:
 
 def baseline_line(run: Run, links: Links) -> str:
     if run.comparison is None:
-        return f"**No baseline.** {prose(run.no_baseline or '', 600)}".strip()
+        return f"**No baseline.** {prose(overview.without_baseline(run), 700)}".strip()
     base, note = run.comparison.source, run.comparison.note
     branch = f"{code(base.branch, 80)} at " if base.branch and base.commit else ""
     origin = f"{branch}{commit(base.commit, links)}" if base.commit else "stored results"
@@ -44,12 +44,17 @@ def rules(run: Run, most: int) -> str:
     return table(["Rule", "Limit", "Measured", "Outcome"], rows)
 
 
-def reviews(run: Run, most: int) -> str:
-    return "\n".join(f"- ⚠️ {_about(Notice(r.reason, r.cases), most)}" for r in run.reviews[:20])
+def reviews(found: Sequence[Notice], most: int) -> str:
+    return "\n".join(f"- ⚠️ {_about(notice, most)}" for notice in found[:20])
 
 
 def notices(found: Iterable[Notice], most: int) -> str:
     return joined(_about(notice, most) for notice in found)
+
+
+def news(found: Iterable[Notice], most: int) -> str:
+    """All in one paragraph."""
+    return " ".join(_about(notice, most) + "." * bool(notice.cases) for notice in found)
 
 
 def _about(notice: Notice, most: int) -> str:
@@ -63,7 +68,7 @@ def steps(found: Iterable[NextStep]) -> str:
     parts = []
     for step in found:
         link = " [{}]({})".format(*step.link) if step.link else ""
-        parts.append(f"**{step.label}:** {prose(step.text, 600)}{link}")
+        parts.append(f"**{step.label}:** {_about(Notice(step.text, name=step.name), 0)}{link}")
         parts.append(step.command and block(step.command, 8000, "sh"))
     return joined(parts)
 
@@ -84,89 +89,38 @@ def pass_rate(run: Run) -> str:
         low, high = map(percent, totals.pass_rate_interval)
         text += f" (95% interval {low} to {high})"
     if shift:
+        points = tables.gap(shift, lambda share: f"{100 * share:+.1f}", " points")
         moved = f"went from {percent(shift.base)} to {percent(shift.here)}"
         text += f". On the {plural(shift.cases, 'case')} that both sides measured, it " + (
-            f"{moved}: {_gap(shift, 100, 1, ' points')}"
-            if shift.base != shift.here
-            else f"stayed at {percent(shift.here)}"
+            f"{moved}: {points}" if shift.base != shift.here else f"stayed at {percent(shift.here)}"
         )
     return text + "."
 
 
-def metrics(run: Run, most: int) -> str:
-    shifts = run.comparison.scores if run.comparison else {}
-    rows = []
-    for name, metric in list(run.metrics.items())[:most]:
-        row = [prose(name, 60), _fixed(metric.mean, 3), _fixed(metric.stdev, 4)]
-        row.append(f"{metric.scored:,} of {metric.scored + metric.unscored:,}")
-        if run.comparison:
-            shift = shifts.get(name)
-            row += [f"{shift.base:.3f}", _gap(shift, 1, 3)] if shift else ["n/a", "not comparable"]
-        rows.append(row)
-    header = ["Metric", "Mean", "Standard deviation", "Scored"]
-    return table(header + ["Base mean", "Change"] * bool(run.comparison), rows) if rows else ""
+def figures(rows: tables.Rows, most: int = 20) -> str:
+    """Only the first column holds other people's text."""
+    header, *body = rows
+    shown = table(header, ([prose(name, 80), *rest] for name, *rest in body[:most]))
+    return joined([shown, left_out(len(body) - most, "row")]) if body else ""
 
 
-def score_changes(run: Run, most: int) -> str:
-    """Per-case changes, worst first."""
+def score_changes(run: Run, most: int, metrics: Container[str]) -> str:
+    """Each case's change in these metrics, worst first."""
     changes = [
         ((here - base) * (1 if run.metrics[name].higher_is_better else -1), name, case, base, here)
         for name, pairs in score_pairs(run.cases).items()
         for case, base, here in pairs
-        if name in run.metrics
+        if name in run.metrics and name in metrics
     ]
     moved = sorted((change for change in changes if change[0]), key=lambda change: change[0])
     rows = (
         [code(case.id, 80), prose(name, 60), figure(base), figure(here), figure(here - base, "+")]
         for _, name, case, base, here in moved[:most]
     )
-    parts = [table(["Case", "Metric", *side_names(run), "Change"], rows)] if moved else []
+    parts = [table(["Case", "Metric", *tables.side_names(run), "Change"], rows)] if moved else []
     if ties := len(changes) - len(moved):
         parts.append(f"{plural(ties, 'score')} tied with the base.")
     return joined([*parts, left_out(len(moved) - most, "score change")])
-
-
-def routing(run: Run, most: int) -> str:
-    whole = run.routing
-    if not whole.tp + whole.fp + whole.tn + whole.fn:
-        return ""
-
-    def row(name: str, matrix: Confusion) -> list[str]:
-        rates = map(percent, (matrix.precision, matrix.recall, matrix.fpr))
-        return [name, *map(str, (matrix.tp, matrix.fp, matrix.tn, matrix.fn)), *rates]
-
-    named = [row(code(name, 60), matrix) for name, matrix in list(whole.routes.items())[:most]]
-    header = ["Route", "TP", "FP", "TN", "FN", "Precision", "Recall", "False-positive rate"]
-    return table(header, [row("All", whole), *named])
-
-
-def cost(run: Run) -> str:
-    header, *rows = cost_rows(run)
-    return table(header, rows) if rows else ""
-
-
-def cost_rows(run: Run) -> list[list[str]]:
-    sides = [run.comparison.cost, run.cost] if run.comparison else [run.cost]
-    rows = []
-    for name, (label, form) in _COSTS.items():
-        values = [getattr(side, name) for side in sides]
-        # Beside model calls, a missing cost would read as none.
-        if any(values) or (name == "usd" and run.cost.model_calls is not None):
-            rows.append([label, *("n/a" if value is None else form(value) for value in values)])
-    return [["", *side_names(run)[2 - len(sides) :]], *rows]
-
-
-_COSTS: dict[str, tuple[str, Callable[[float], str]]] = {
-    "median_latency_seconds": ("Median latency", "{:.3f} s".format),
-    "p95_latency_seconds": ("95th percentile latency", "{:.3f} s".format),
-    "input_tokens": ("Input tokens", "{:,}".format),
-    "output_tokens": ("Output tokens", "{:,}".format),
-    "usd": ("Cost", dollars),
-    "saved_usd": ("Saved by replay", dollars),
-    "agent_calls": ("Agent calls, with re-runs", "{:,}".format),
-    "model_calls": ("Model calls, with re-runs", "{:,}".format),
-    "total_usd": ("Cost, with re-runs", dollars),
-}
 
 
 def trend(run: Run, links: Links) -> str:
@@ -184,7 +138,7 @@ def trend(run: Run, links: Links) -> str:
             commit(point.commit, links) if point.commit else "n/a",
             percent(point.pass_rate),
         ]
-        + [_fixed(point.scores.get(name), 3) for name in names]
+        + [tables.fixed(point.scores.get(name)) for name in names]
         for point in reversed(run.trend[-_TREND_ROWS:])
     )
     return joined(
@@ -201,13 +155,3 @@ def gaps(run: Run, most: int) -> str:
         f"- {prose(gap.problem)} {prose(gap.remedy)} {id_list(gap.cases, most)}".rstrip()
         for gap in run.gaps[:20]
     )
-
-
-def _fixed(value: float | None, places: int) -> str:
-    return "n/a" if value is None else f"{value:.{places}f}"
-
-
-def _gap(shift: Shift, scale: int, places: int, unit: str = "") -> str:
-    values = (shift.here - shift.base, *(shift.interval or ()))
-    change, *interval = (f"{value * scale:+.{places}f}" for value in values)
-    return change + unit + (f" (95% interval {' to '.join(interval)})" if interval else "")

@@ -3,13 +3,15 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from hillgate.plumbing.text import figure, log_safe, one_line, percent, plural, printable
+from hillgate.plumbing.text import figure, log_safe, one_line, plural, printable
 from hillgate.regression.measures import score_pairs
-from hillgate.reports import breakdowns, notices, overview, wording
+from hillgate.reports import notices, overview, tables, tries, wording
 from hillgate.reports.next_steps import next_steps
 from hillgate.results import CaseResult, Gap, Run
 
 _MOST_CASES = 10
+_MOST_THEMES = 5
+_MOST_TAGS = 6
 _MOST_STDERR_LINES = 12
 
 
@@ -20,6 +22,7 @@ def render_summary(
     urgent = wording.urgent_cases(run)
     blocks = [
         list(_cases(urgent)),
+        list(_causes(run, urgent)),
         list(stderr_lines(stderr or {})),
         list(_scores(run)),
         [f"! Review: {one_line(r.reason, 200)}{_listing(r.cases)}" for r in run.reviews],
@@ -46,11 +49,16 @@ def gap_line(gap: Gap) -> str:
 
 def _cases(urgent: Sequence[CaseResult]) -> Iterator[str]:
     for case in urgent[:_MOST_CASES]:
-        label = "; ".join(filter(None, [wording.classification(case), wording.counts(case)]))
+        label = "; ".join(filter(None, [wording.classification(case), tries.counts(case)]))
         yield f"✗ {one_line(case.id, 80)} ({label})"
         yield f"    {wording.problem(case)}"
     if len(urgent) > _MOST_CASES:
         yield f"… and {plural(len(urgent) - _MOST_CASES, 'more case')}"
+
+
+def _causes(run: Run, urgent: Sequence[CaseResult]) -> Iterator[str]:
+    for theme in overview.themes_among(run, urgent)[:_MOST_THEMES]:
+        yield f"Why, in {plural(len(theme.cases), 'case')}: {one_line(theme.name, 200)}"
 
 
 def _steps(run: Run, urgent: Sequence[CaseResult]) -> Iterator[str]:
@@ -63,12 +71,12 @@ def _steps(run: Run, urgent: Sequence[CaseResult]) -> Iterator[str]:
 def _scores(run: Run) -> Iterator[str]:
     pairs = score_pairs(run.cases)
     for name, metric in run.metrics.items():
-        mean = "n/a" if metric.mean is None else f"{metric.mean:.3f}"
-        line = f"{one_line(name, 80)}: mean {mean}"
-        line += "" if metric.stdev is None else f", standard deviation {metric.stdev:.4f}"
+        line = f"{one_line(name, 80)}: mean {tables.fixed(metric.mean)}"
+        if metric.stdev is not None:
+            line += f", standard deviation {tables.fixed(metric.stdev, 4)}"
         line += f", {metric.unscored:,} unscored" if metric.unscored else ""
         shift = run.comparison.scores.get(name) if run.comparison else None
-        yield line + (f" (base {shift.base:.3f})" if shift else "")
+        yield line + (f" (base {tables.fixed(shift.base)})" if shift else "")
         sign = 1 if metric.higher_is_better else -1
         moved = [(case, base, here) for case, base, here in pairs.get(name, []) if here != base]
         for case, base, here in sorted(moved, key=lambda pair: sign * (pair[2] - pair[1]))[:5]:
@@ -76,23 +84,20 @@ def _scores(run: Run) -> Iterator[str]:
 
 
 def _context(run: Run) -> Iterator[str]:
-    if by_tag := breakdowns.tag_line(run):
-        yield by_tag
-    routing = run.routing
-    if routing.tp + routing.fp + routing.tn + routing.fn:
-        yield (
-            f"Routing: precision {percent(routing.precision)}, recall {percent(routing.recall)}, "
-            f"false-positive rate {percent(routing.fpr)}"
-        )
+    if len({totals.pass_rate for totals in run.tags.values()}) > 1:
+        rates = [f"{one_line(tag, 40)} {passed}" for tag, passed, *_ in tables.tags(run)[1:]]
+        yield f"Passed by tag: {some_ids(rates, _MOST_TAGS)}"
+    for *_, precision, recall, fpr in tables.routes(run)[1:2]:
+        yield f"Routing: precision {precision}, recall {recall}, false-positive rate {fpr}"
     if run.no_baseline:
         yield f"No baseline. {one_line(run.no_baseline, 600)}"
     for notice in (*notices.remarks(run), *notices.alerts(run)):
         yield one_line(notice.text, 900) + _listing(notice.cases)
 
 
-def some_ids(ids: Sequence[str]) -> str:
-    names = ", ".join(one_line(id, 60) for id in ids[:3])
-    return names + (f" and {len(ids) - 3:,} more" if len(ids) > 3 else "")
+def some_ids(ids: Sequence[str], most: int = 3) -> str:
+    names = ", ".join(one_line(id, 80) for id in ids[:most])
+    return names + (f" and {len(ids) - most:,} more" if len(ids) > most else "")
 
 
 def _listing(ids: Sequence[str]) -> str:

@@ -1,7 +1,7 @@
 """The plain words that every report uses for a case."""
 
 import statistics
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from typing import Any
 
 import msgspec
@@ -9,12 +9,10 @@ import msgspec
 from hillgate.model import Check, Reply, ToolCall, Trial
 from hillgate.plumbing.text import figure, one_line
 from hillgate.regression.critical import breaks_critical, is_critical
-from hillgate.regression.evidence import PASSING
-from hillgate.reports import control
-from hillgate.results import CaseResult, Replay, Run
+from hillgate.results import CaseResult, Run
+from hillgate.themes.failures import was_not_run
 
 REGRADED = "The base's answer was graded again, with this run's checks and judge."
-SIDES = ("Tries passed on the base", "Here", "On the base today")
 _RANKS = {"regressed": 0, "error": 1, "fail": 2, "flaky": 3, "skip": 4, "pass": 5}
 
 
@@ -57,31 +55,39 @@ def has_fault(case: CaseResult) -> bool:
 
 
 def urgent_cases(run: Run) -> list[CaseResult]:
-    return worst_first(case for case in run.cases if needs_action(case, run))
+    """The cases that are why the gate failed or asks for review, worst first."""
+    cases = [case for case in run.cases if not case.excused]
+    urgent = list(filter(_needs_action, cases))
+    unmet = {rule.name for rule in run.rules if rule.outcome == "not met"}
+    if "broad-drop" in unmet and not run.totals.regressions:
+        urgent += (case for case in cases if _slipped(case) and not _needs_action(case))
+    if unmet and not urgent:
+        urgent = [case for case in cases if case.status == "fail" and _weighs_on(unmet, case)]
+    return worst_first([case for case in urgent if not was_not_run(case)] or urgent)
 
 
-def needs_action(case: CaseResult, run: Run) -> bool:
-    """The case is why the gate failed or asks for review, and not a failure that the base had."""
-    if case.excused:
-        return False
+def _needs_action(case: CaseResult) -> bool:
+    """It is not a failure that the base had, nor one that chance explains."""
     if case.change == "regressed" or case.status == "error" or breaks_critical(case):
         return True
     if case.evidence and case.evidence.doubt:
         return True
-    if case.change == "flaky":
-        return _slipped(case) and _only_a_broad_drop(run)
-    return case.status == "fail" and case.change not in ("unchanged", "drifted")
+    return case.status == "fail" and case.change not in ("unchanged", "drifted", "flaky")
 
 
 def _slipped(case: CaseResult) -> bool:
     """It missed here, though it mostly did well on the base."""
-    seen = case.evidence
+    seen = case.evidence if case.change == "flaky" else None
     return seen is not None and seen.good < seen.tries and 2 * seen.base_good > seen.base_tries
 
 
-def _only_a_broad_drop(run: Run) -> bool:
-    unmet = (rule.name for rule in run.rules if rule.outcome == "not met")
-    return not run.totals.regressions and "broad-drop" in unmet
+def _weighs_on(rules: Set[str], case: CaseResult) -> bool:
+    """One of these rules counts the case's failure, whatever the base did."""
+    counting = {"nothing-passes", "min-pass-rate"}
+    counting.update(f"min-pass-rate ({tag})" for tag in case.case.tags)
+    if any(check.routes for check in faults(case.shown_trial)):
+        counting |= {"max-route-fpr", "min-route-recall"}
+    return not counting.isdisjoint(rules)
 
 
 def worst_first(cases: Iterable[CaseResult]) -> list[CaseResult]:
@@ -136,7 +142,9 @@ def score_moves(case: CaseResult) -> dict[str, str]:
     moves = {}
     for metric, usual in case.evidence.dropped.items() if case.evidence else ():
         scores = [trial.scores[metric] for trial in case.trials if metric in trial.scores]
+        # Where only some tries collapsed, the median has not moved.
         now = statistics.median(scores or [usual])
+        now = statistics.mean(scores) if scores and now == usual else now
         move = f"from {figure(usual)} to {figure(now)}"
         moves[metric] = f"{metric} " + (
             f"rose {move}, and lower is better" if now > usual else f"fell {move}"
@@ -162,7 +170,9 @@ def is_only_scored(case: CaseResult) -> bool:
 
 
 def classification(case: CaseResult) -> str:
-    if case.status == "error" and case.shown_trial.trace.error_kind == "simulator":
+    if was_not_run(case):
+        label = "not run"
+    elif case.status == "error" and case.shown_trial.trace.error_kind == "simulator":
         label = "simulated user error"
     elif case.status == "error":
         label = "agent error" if case.shown_trial.trace.error else "grading error"
@@ -182,45 +192,6 @@ def classification(case: CaseResult) -> str:
     if case.excused:
         return f"{label}, {case.excused}"
     return f"{label}, critical" if breaks_critical(case) else label
-
-
-def counts(case: CaseResult) -> str:
-    """As in "passed 14 of 20 tries on the base, 3 of 5 here"."""
-    if case.replay and case.replay.finding == "broke":
-        return _replayed_counts(case.replay)
-    if not case.evidence and len(case.trials) < 2:
-        return ""
-    seen, (good, tries) = case.evidence, PASSING.counts(case.trials)
-    if seen and seen.base_tries:
-        noun = "try" if seen.base_tries == 1 else "tries"
-        when = " before" if case.control else ""
-        base = f"{seen.base_good} of {seen.base_tries} {noun} on the base{when}"
-        sides = [base, f"{good} of {tries} here"]
-    elif tries > 1:
-        sides = [f"{good} of {tries} tries" + " here" * bool(case.control)]
-    else:
-        return ""
-    notes = [control.tries(case), "unconfirmed" if seen and seen.unconfirmed else ""]
-    return "passed " + ", ".join(filter(None, sides + notes))
-
-
-def passes_by_side(case: CaseResult) -> dict[str, str]:
-    """The same as `counts`, for a table whose columns are the `SIDES`."""
-    seen, replay = case.evidence, case.replay
-    base = (seen.base_good, seen.base_tries) if seen else (0, 0)
-    pairs = base, PASSING.counts(case.trials), PASSING.counts(case.control)
-    cells = [f"{good} of {tries}" if tries and counts(case) else "" for good, tries in pairs]
-    if replay and replay.finding == "broke":
-        cells[1] = f"0 of {replay.failures} replays"
-    if (seen and seen.unconfirmed) or (replay and replay.unconfirmed):
-        cells[1] += ", unconfirmed"
-    return {side: cell for side, cell in zip(SIDES, cells, strict=True) if cell}
-
-
-def _replayed_counts(replay: Replay) -> str:
-    way = "after the same first model replies" if replay.miss else "on the same model replies"
-    doubt = ", unconfirmed" * replay.unconfirmed
-    return f"worked on the base, but in 0 of {replay.failures} here {way}{doubt}"
 
 
 def as_text(value: Any) -> str:

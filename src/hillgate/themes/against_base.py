@@ -34,14 +34,14 @@ def changes(failure: Failure) -> Iterator[Cause]:
     if not (before and now) or before == now:
         return
     if lost := _only_in(before, now):
-        yield Cause(f"The answers lost a part, such as {quoted(lost)}", _RESTORE, "lost part")
+        yield Cause(f"The answers lost {quoted(lost)}", _RESTORE, "lost part")
     elif added := _only_in(now, before):
         name = f"The answers gained {quoted(added)}"
         yield Cause(name, FIND_THE_SOURCE, ("gained", re.sub(r"\d+", "0", added)))
     elif not _is_much_the_same(before, now) and (shape := template(Text(now, failure.turn.prompt))):
         yield Cause(f"The agent now answers {quoted(now)}", FIND_THE_SOURCE, shape)
     if mark := _lost_mark(failure):
-        yield Cause(f"The answers lost text such as {quoted(mark)}", _RESTORE, ("lost", mark[0]))
+        yield Cause(f"The answers lost {quoted(mark)}", _RESTORE, ("lost", mark[0]))
 
 
 def changed_request(everywhere: Sequence[RequestChange], failure: Failure) -> Iterator[Cause]:

@@ -4,8 +4,9 @@ import re
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
+from hillgate.errors import ErrorKind
 from hillgate.grading.declaration import TOOL_SUBJECTS
-from hillgate.model import Route
+from hillgate.model import Route, Trace
 from hillgate.plumbing.text import one_line
 from hillgate.themes.failures import NO_REPLY, Failure
 
@@ -19,6 +20,7 @@ class Cause(NamedTuple):
 
 
 FIND_THE_SOURCE = "Find where this wording comes from: the prompt, a fallback or a tool's result."
+SCORE_REMEDY = "In report.html, read each score's reason, and compare the answer with the base's."
 
 # The leading space lets the search skip from word to word.
 _NON_ANSWER = re.compile(
@@ -65,6 +67,14 @@ _TOO_SLOW = Cause(
 )
 _ASK_FOR_IT = "Have the prompt ask for this, or change the check if it is no longer wanted."
 _WORDS_IN_A_ROUTE = 3
+_BY_ERROR: dict[ErrorKind | None, str] = {
+    "no_key": "Run this change where the model's key is set.",
+    "not_run": "Run again once the cause is gone.",
+    "timeout": "Find what the agent waits for, or raise timeout-seconds.",
+    "rate_limit": "The agent is being rate limited. Lower concurrency, or raise the quota.",
+    "cut_off": "Raise the agent's limit on output tokens, or find what set off the filter.",
+    "simulator": "Repair the model that plays the user. The agent is not at fault.",
+}
 
 
 def quoted(text: str) -> str:
@@ -114,10 +124,7 @@ def _non_answer(answer: str, prompt: str) -> Cause | None:
 def fallen_score(failure: Failure) -> Iterator[Cause]:
     evidence = failure.result.evidence
     if evidence and evidence.dropped and not failure.check:
-        yield Cause(
-            f"The {min(evidence.dropped)} score got worse",
-            "Set these answers beside the base's in report.html, and read the metric's reasons.",
-        )
+        yield Cause(f"The {min(evidence.dropped)} score got worse", SCORE_REMEDY)
 
 
 def same_check(failure: Failure) -> Iterator[Cause]:
@@ -145,25 +152,22 @@ def same_hidden_check(failure: Failure) -> Iterator[Cause]:
 
 
 def error_cause(failure: Failure) -> Cause:
-    message = failure.error or ""
-    if failure.check:
-        return Cause(
-            f"Grading error: {one_line(message, 100)}",
-            "These answers were never judged. Repair the judge, metric or check, and run again.",
-        )
-    kind = failure.result.shown_trial.trace.error_kind
-    agents_words = message if kind == "reported" else ""
-    if kind == "timeout" or re.search("timed out|timeout", agents_words, re.IGNORECASE):
-        remedy = "Find what the agent waits for, or raise timeout-seconds."
-    elif kind == "not_run":
-        remedy = "Run again with --resume once the cause is gone."
-    elif kind == "rate_limit" or re.search(r"\b429\b", agents_words):
-        remedy = "The agent is being rate limited. Lower concurrency, or raise the quota."
-    else:
-        remedy = "Run one of these cases alone, and read the agent's stderr."
-    # An agent's failure is a sentence, and any other error a clause.
-    prefix = "" if message[:1].isupper() else "Error: "
-    return Cause(prefix + one_line(message, 100).removesuffix("."), remedy)
+    trace = failure.result.shown_trial.trace
+    # An error of a known kind says in its own words that it is one.
+    prefix = "Grading error: " if failure.check else "" if trace.error_kind else "Error: "
+    message = one_line(failure.error or "", 100).removesuffix(".")
+    return Cause(prefix + message, error_remedy(trace))
+
+
+def error_remedy(trace: Trace) -> str:
+    if not trace.error:
+        return "Repair the judge, the metric or the check. The answer itself was never graded."
+    kind = trace.error_kind
+    if kind == "reported" and re.search("timed out|timeout", trace.error, re.IGNORECASE):
+        kind = "timeout"
+    elif kind == "reported" and re.search(r"\b429\b", trace.error):
+        kind = "rate_limit"
+    return _BY_ERROR.get(kind, "Run a failing case alone, and read the agent's stderr.")
 
 
 def _wrong_route(expected: Route, taken: Route) -> Cause:

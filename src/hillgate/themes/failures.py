@@ -75,8 +75,14 @@ def lost_tools(case: CaseResult) -> list[str]:
     return sorted({c.name for reply in base_replies(case) for c in reply.tool_calls or ()} - now)
 
 
+def was_not_run(case: CaseResult) -> bool:
+    """The run stopped before it, so its error is the effect of another."""
+    return case.status == "error" and case.shown_trial.trace.error_kind == "not_run"
+
+
 def needs_attention(result: CaseResult) -> bool:
-    return result.status in ("fail", "error") or result.change == "regressed"
+    is_bad = result.status in ("fail", "error") or result.change == "regressed"
+    return is_bad and not was_not_run(result)
 
 
 def describe(result: CaseResult) -> Failure:

@@ -98,7 +98,10 @@ def _same_sign(signs: Signs, failures: list[Failure]) -> Iterator[Group]:
         free = [pair for id, pair in held.items() if id not in taken]
         if len(free) > 1 or (free and free[0][0].key is None):
             taken.update(held)
-            yield free[0][0], [failure for _, failure in free]
+            cause = free[0][0]
+            if any(other.name != cause.name for other, _ in free):
+                cause = cause._replace(name=f"{cause.name}, or the like")
+            yield cause, [failure for _, failure in free]
 
 
 def _same_error(failures: list[Failure]) -> Iterator[Group]:

@@ -1,0 +1,87 @@
+"""A run's figures as rows of plain text, for Markdown and the page. The first is the header."""
+
+from collections.abc import Callable
+
+from hillgate.plumbing.text import dollars, figure, percent
+from hillgate.results import Run, Shift, Totals
+
+Rows = list[list[str]]
+
+_COSTS: dict[str, tuple[str, Callable[[float], str]]] = {
+    "median_latency_seconds": ("Median latency", "{:.3f} s".format),
+    "p95_latency_seconds": ("95th percentile latency", "{:.3f} s".format),
+    "input_tokens": ("Input tokens", "{:,}".format),
+    "output_tokens": ("Output tokens", "{:,}".format),
+    "usd": ("Cost", dollars),
+    "saved_usd": ("Saved by replay", dollars),
+    "agent_calls": ("Agent calls, with re-runs", "{:,}".format),
+    "model_calls": ("Model calls, with re-runs", "{:,}".format),
+    "total_usd": ("Cost, with re-runs", dollars),
+}
+
+
+def side_names(run: Run) -> tuple[str, str]:
+    return "Base", "Pull request" if run.source.role == "pull_request" else "This run"
+
+
+def metrics(run: Run) -> Rows:
+    rows = [["Metric", "Mean", "Standard deviation", "Scored", "Base mean", "Change"]]
+    for name, metric in run.metrics.items():
+        shift = run.comparison and run.comparison.scores.get(name)
+        rows.append(
+            [
+                name if metric.higher_is_better else f"{name} (lower is better)",
+                fixed(metric.mean),
+                fixed(metric.stdev, 4),
+                f"{metric.scored:,} of {metric.scored + metric.unscored:,}",
+                fixed(shift.base) if shift else "n/a",
+                gap(shift, lambda value: fixed(value, sign="+")) if shift else "not comparable",
+            ]
+        )
+    return rows if run.comparison else [row[:4] for row in rows]
+
+
+def routes(run: Run) -> Rows:
+    rows = [["Route", "TP", "FP", "TN", "FN", "Precision", "Recall", "False-positive rate"]]
+    for name, matrix in [("All", run.routing), *run.routing.routes.items()]:
+        if any(counts := (matrix.tp, matrix.fp, matrix.tn, matrix.fn)):
+            rates = matrix.precision, matrix.recall, matrix.fpr
+            rows.append([name, *map(str, counts), *map(percent, rates)])
+    return rows
+
+
+def tags(run: Run) -> Rows:
+    """The worst first."""
+
+    def rank(tagged: tuple[str, Totals]) -> tuple[int, float]:
+        totals = tagged[1]
+        return -totals.regressions, 2 if totals.pass_rate is None else totals.pass_rate
+
+    rows = [["Tag", "Passed", "Pass rate", "Regressions"]]
+    for tag, totals in sorted(run.tags.items(), key=rank):
+        passed = f"{totals.passed:,} of {totals.total - totals.skipped:,}"
+        rows.append([tag, passed, percent(totals.pass_rate), f"{totals.regressions:,}"])
+    return rows if run.comparison or run.control else [row[:3] for row in rows]
+
+
+def costs(run: Run) -> Rows:
+    sides = [run.comparison.cost, run.cost] if run.comparison else [run.cost]
+    rows = [["", *side_names(run)[2 - len(sides) :]]]
+    for name, (label, form) in _COSTS.items():
+        values = [getattr(side, name) for side in sides]
+        # Beside model calls, a missing cost would read as none.
+        if any(values) or (name == "usd" and run.cost.model_calls is not None):
+            rows.append([label, *("n/a" if value is None else form(value) for value in values)])
+    return rows
+
+
+def fixed(value: float | None, places: int = 3, sign: str = "") -> str:
+    """To so many places, unless that would show a small score as none."""
+    if value is None or 1e-9 < abs(value) < 10**-places:
+        return figure(value, sign)
+    return f"{value:{sign}.{places}f}"
+
+
+def gap(shift: Shift, form: Callable[[float], str], unit: str = "") -> str:
+    change, *interval = map(form, (shift.here - shift.base, *(shift.interval or ())))
+    return change + unit + (f" (95% interval {' to '.join(interval)})" if interval else "")

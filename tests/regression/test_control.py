@@ -213,8 +213,8 @@ def test_merged_shards_keep_what_their_controls_showed(control, rules):
 
 
 def test_a_red_run_without_a_control_says_that_drift_is_possible():
-    assert "Set control to auto" in render_comment(run(BROKEN, STEADY, command="agent"))
-    assert "Set control to auto" not in render_comment(beside(BROKEN, WELL, STEADY))
+    assert "Set `control: auto`" in render_comment(run(BROKEN, STEADY, command="agent"))
+    assert "control: auto" not in render_comment(beside(BROKEN, WELL, STEADY))
 
 
 def test_a_suite_that_wavers_gets_a_longer_first_history_for_its_control():

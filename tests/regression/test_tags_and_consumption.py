@@ -78,7 +78,7 @@ def test_a_rise_is_shown_under_a_green_headline():
     assert result.verdict == "pass"
     assert [text.partition(", over")[0] for text in news(result)] == [
         "Input tokens rose 150%, from 600 to 1,500",
-        "Cost rose 100%, from $0.03 to $0.06",
+        "Cost rose 100%, from $0.030 to $0.060",
         "Tool calls rose 100%, from 3 to 6",
     ]
     assert "Input tokens rose" in render_comment(result).partition("<details>")[0]

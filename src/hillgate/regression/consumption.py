@@ -97,4 +97,5 @@ def _increase(
     base, here = sum(part.base for part in parts), sum(part.here for part in parts)
     rise = f"{here / base - 1:+.1%}" if base else "up from nothing" if here else "+0.0%"
     is_over = here > base * (1 + limit + TOLERANCE)
-    return Rule.held(name, allowed, rise, f"{label} is {rise}, over {allowed}" if is_over else "")
+    cause = f"{label} rose by more than {allowed} ({rise})"
+    return Rule.held(name, allowed, rise, cause if is_over else "")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from hillgate.plumbing.text import plural
+from hillgate.plumbing.text import figure, plural
 from hillgate.regression.evidence import TOLERANCE
 from hillgate.results import Comparison, Drop, Metric, Rule, Run
 
@@ -27,9 +27,13 @@ def score_drop(run: Run, _: None) -> Iterator[Rule]:
     for drop in run.drops:
         if drop.metric is None or drop.metric in limits or "*" in limits:
             continue
-        title, limit = f"score-drop ({drop.metric})", f"{drop.least:.3g}, beyond chance"
+        title = f"score-drop ({drop.metric})"
+        limit = f"{figure(drop.least)} worse, beyond chance"
         measured = _moved(drop) + _AGAINST[drop.against]
         cause = f"{drop.metric} mean {_verb(drop)} {measured}"
+        # These means can differ from those in the table of scores, so say what they cover.
+        measured += " against the base's recent scores" * (drop.against == "history")
+        measured += ", regressed cases aside" * bool(run.totals.regressions)
         if drop.outcome == "doubtful":
             doubt = _DOUBTS.get(drop.against, "which may yet be chance")
             yield Rule(title, limit, measured, "review", f"{cause}, {doubt}")

@@ -52,6 +52,17 @@ def outcome(
     except Exception as error:
         status, found = "error", Finding(False, f"{kind} broke down with {type(error).__name__}")
     return Check(
-        kind, status, found.reason, assertion.severity, found.expected, found.actual, metric,
-        found.score, found.threshold, exchange.index, found.routes, found.detail, assertion.negated,
-    )  # fmt: skip
+        kind,
+        status,
+        found.reason,
+        assertion.severity,
+        expected=found.expected,
+        actual=found.actual,
+        metric=metric,
+        score=found.score,
+        threshold=found.threshold,
+        turn=exchange.index,
+        routes=found.routes,
+        detail=found.detail,
+        negated=assertion.negated,
+    )

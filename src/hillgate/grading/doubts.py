@@ -41,10 +41,11 @@ def _idle_metrics(run: Run, metrics: Collection[str]) -> Iterator[Gap]:
 
 
 def _too_easy(run: Run) -> Iterator[Gap]:
+    if not run.judge:
+        return
     checks = (check for case in run.cases for trial in case.trials for check in trial.checks)
-    topped = [name for name, metric in run.metrics.items() if _is_at_top(metric)]
-    judged = topped and {c.metric for c in checks if "prompt" in run.judge.get(c.type, ())}
-    topped = [name for name in topped if name in judged]
+    judged = {check.metric for check in checks if "prompt" in run.judge.get(check.type, ())}
+    topped = [name for name, metric in run.metrics.items() if name in judged and _is_at_top(metric)]
     if topped and not (run.source.shard or run.source.selection):
         yield Gap(
             f"Every case has the top score for {', '.join(topped)}, so the dataset may be too easy "

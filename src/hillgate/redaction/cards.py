@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+_FEWEST_DIGITS = 13
 _AS_ZEROS = bytes.maketrans(b"123456789", b"000000000")
 _EIGHT_DIGITS = re.compile(r"[0-9][0-9]{3}[ -]?[0-9]{4}")
 # Not part of a longer number, a decimal or an id. It looks ahead, so that candidates may overlap.
@@ -22,8 +23,9 @@ _ISSUED = re.compile(
 
 
 def may_hold_number(text: str) -> bool:
-    """Whether it has as many digits in a row as the shortest card, apart from separators."""
-    return b"0" * 13 in text.encode("ascii", "replace").translate(_AS_ZEROS, delete=b" -")
+    """Whether it has enough digits in a row, apart from separators."""
+    digits_alike = text.encode("ascii", "replace").translate(_AS_ZEROS, delete=b" -")
+    return b"0" * _FEWEST_DIGITS in digits_alike
 
 
 def number_spans(text: str) -> Iterator[tuple[int, int]]:

@@ -30,6 +30,23 @@ def test_a_model_swap_stays_green_though_other_cases_regress_each_time(team):
     assert [team.push().verdict, team.run().verdict] == ["pass", "pass"]
 
 
+def test_it_waits_for_the_cases_that_a_filtered_base_run_left_out(team):
+    team.cases = [case(id, tags=["smoke"] * (id in "ab")) for id in "abcd"]
+    team.push()
+    team.answers = {"b": "no", "d": "no"}
+    team.accept("--all")
+    assert [team.push(tag="smoke").verdict for _ in range(2)] == ["pass"] * 2
+    assert team.run().verdict == "pass"
+    assert "No file is spent" in team.hillgate("accept", "--prune", "base.json").output
+    team.answers["b"] = "ok"
+    team.push(tag="smoke")
+    team.answers["b"] = "no"
+    assert [c.id for c in team.run().cases if c.change == "regressed" and not c.excused] == ["b"]
+    team.answers["b"] = "ok"
+    assert team.push().verdict == "pass"
+    assert "Deleted" in team.hillgate("accept", "--prune", "base.json").output
+
+
 def test_a_steady_case_that_now_always_misses_still_fails(team):
     swap(team)
     team.answers["c30"] = "no"

@@ -42,6 +42,11 @@ class Allowance:
         return [_as_it_stands(file, seen) for file in self.draft.acceptances]
 
     @cached_property
+    def _waiting(self) -> dict[str, set[str] | None]:
+        seen = _seen_before(self.draft)
+        return {file.name: _waiting_for(file, seen) for file in self.draft.acceptances}
+
+    @cached_property
     def counted(self) -> list[CaseResult]:
         return [case for case in self.draft.cases if not is_quarantined(case, self.draft.source)]
 
@@ -49,7 +54,12 @@ class Allowance:
     def holding(self) -> list[tuple[AcceptanceFile, Level]]:
         """The files made with `--all` whose run this one does as well as."""
         wide = ((file, level) for file in self.files if (level := file.content.all))
-        return [pair for pair in wide if levels.holds(pair[1], self.counted, self.draft.policy)]
+        return [
+            (file, level)
+            for file, level in wide
+            if any(_reaches(self._waiting[file.name], case.id) for case in self.counted)
+            and levels.holds(level, self.counted, self.draft.policy)
+        ]
 
     def file_for(self, concern: Concern) -> AcceptanceFile | None:
         for file, named in self._named.get((concern.kind, concern.case), ()):
@@ -64,8 +74,11 @@ class Allowance:
         named = [p for p in self._named.get(("failure", case.id), ()) if p[1].value == version]
         if named and _misses_only(case, {check for _, c in named for check in c.checks}):
             return named[-1][0]
-        wide = (file for file, level in self.holding if not levels.is_newly_broken(case, level))
-        return next(wide, None)
+        wide = self._holding_for(case)
+        return next((file for file, level in wide if not levels.is_newly_broken(case, level)), None)
+
+    def _holding_for(self, case: CaseResult) -> list[tuple[AcceptanceFile, Level]]:
+        return [pair for pair in self.holding if _reaches(self._waiting[pair[0].name], case.id)]
 
     def excused(self, cases: Sequence[CaseResult]) -> list[CaseResult]:
         """The cases, each marked if the gate is not to hold it against the change."""
@@ -87,7 +100,7 @@ class Allowance:
 
     def restarting(self, cases: Sequence[CaseResult]) -> set[str]:
         """The cases whose history would go on objecting after the file is spent."""
-        changed = (case for case in cases if self.holding or self.file_for_failure(case))
+        changed = (c for c in cases if self._holding_for(c) or self.file_for_failure(c))
         return {case.id for case in changed if is_measured(case)}
 
     def used(self, run: Run, findings: Iterable[Concern]) -> tuple[AcceptanceFile, ...]:
@@ -136,14 +149,26 @@ def _seen_before(draft: Draft) -> Sequence[Seen] | None:
     return draft.control.seen if draft.control else None
 
 
+def _waiting_for(file: AcceptanceFile, seen: Sequence[Seen] | None) -> set[str] | None:
+    """The cases that a file still covers after a baseline has seen it. None if it is new."""
+    if seen is not None and not any(s.name == file.name or s.key == file.key for s in seen):
+        return None
+    return {id for each in seen or () if each.key == file.key for id in each.waiting}
+
+
+def _reaches(waiting: Collection[str] | None, id: str) -> bool:
+    return waiting is None or id in waiting
+
+
 def _as_it_stands(file: AcceptanceFile, seen: Sequence[Seen] | None) -> AcceptanceFile:
-    earlier = [s for s in seen or () if s.name == file.name or s.key == file.key]
-    if seen is not None and not earlier:
+    if (waiting := _waiting_for(file, seen)) is None:
         return replace(file, used=())
-    waiting = {id for each in earlier if each.key == file.key for id in each.waiting}
-    left = tuple(concern for concern in file.content.accepts if concern.case in waiting)
-    content = Acceptance(file.content.reason * bool(left), file.content.run, left)
-    return replace(file, content=content, spent=file.spent or bool(earlier and not left), used=())
+    was = file.content
+    left = tuple(concern for concern in was.accepts if concern.case in waiting)
+    is_open = bool(left or (waiting and was.all))
+    content = Acceptance(was.reason, was.run, left, was.all) if is_open else Acceptance("", was.run)
+    spent = file.spent or (seen is not None and not is_open)
+    return replace(file, content=content, spent=spent, used=())
 
 
 def seen_after(run: Run) -> tuple[Seen, ...]:
@@ -152,16 +177,19 @@ def seen_after(run: Run) -> tuple[Seen, ...]:
     # A run that stopped early has left the histories as they were.
     if run.stopped and run.comparison:
         return before
-    unmeasured = {case.id for case in run.cases if case.status == "error"}
-    unmeasured |= {case.id for case in run.carried}
-    now = [Seen(f.name, f.key, _among(f.content.accepts, unmeasured)) for f in run.acceptances]
+    left_out = {case.id for case in run.carried}
+    unmeasured = left_out | {case.id for case in run.cases if case.status == "error"}
+
+    def still_waiting(file: AcceptanceFile) -> tuple[str, ...]:
+        ids = unmeasured.intersection(concern.case for concern in file.content.accepts)
+        ids |= left_out if file.content.all else set()
+        waiting = _waiting_for(file, before)
+        return tuple(sorted(id for id in ids if _reaches(waiting, id)))
+
+    now = [Seen(file.name, file.key, still_waiting(file)) for file in run.acceptances]
     present = {(seen.name, seen.key) for seen in now}
     gone = [Seen(s.name, s.key) for s in before if (s.name, s.key) not in present]
     return (*gone[-_MOST_FORGOTTEN:], *now)
-
-
-def _among(named: Iterable[Concern], ids: Collection[str]) -> tuple[str, ...]:
-    return tuple(sorted({concern.case for concern in named if concern.case in ids}))
 
 
 def is_trusted(run: Run) -> bool:

@@ -76,5 +76,5 @@ class Seen(Record):
 
     name: str
     key: str
-    # The cases that it names and that have not been measured since. It still covers those.
+    # The cases that it covers and that have not been measured since. It is not spent for those.
     waiting: tuple[str, ...] = ()

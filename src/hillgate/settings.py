@@ -44,10 +44,10 @@ def load_settings(
     return _with_given(_parse(given, origin=""), environ, unused)
 
 
-def with_config(settings: Settings, path: Path) -> Settings:
+def with_config(settings: Settings, path: Path, environ: Mapping[str, str]) -> Settings:
     """The same flags or inputs, over another config, for the sake of its agent."""
     unused = [name for name, option in OPTIONS.items() if option.group not in ("agent", "control")]
-    return _with_given(settings.given | {"config": str(path)}, os.environ, unused)
+    return _with_given(settings.given | {"config": str(path)}, environ, unused)
 
 
 def _with_given(

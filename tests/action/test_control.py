@@ -1,6 +1,7 @@
 """The control through `entrypoint`. The agent is scripted, and DRIFTED stands for the provider."""
 
 import json
+import shutil
 import sys
 import textwrap
 import venv
@@ -81,6 +82,17 @@ def test_the_base_runs_with_its_own_config_and_paths(repo):
     renamed = {"hillgate.yaml": {"command": f"{sys.executable} bot.py"}, "bot.py": from_variable}
     step = repo.step(repo.pull_request(renamed | breaking("rome")), env=DRIFT).run(IMAGE)
     assert changes(step) == {"oslo": "drifted", "rome": "regressed"}
+
+
+def test_a_checkout_in_a_subfolder_is_matched_with_the_bases_tree(repo):
+    files = {name: repo.git("show", f"main:{name}") for name in ("agent.py", "cases.json")}
+    repo.commit({f"app/{name}": text for name, text in files.items()} | {"app/answers.json": {}})
+    repo.commit({"agent.py": None})
+    step = repo.step(repo.pull_request(README), env=DRIFT, working_directory="code/app")
+    checkout = step.workspace.rename(step.temp / "code")
+    step.workspace.mkdir()
+    checkout.rename(step.workspace / "code")
+    assert (step.run(IMAGE).status, flaws(step)) == (0, [])
 
 
 class TestABreakIsNotClearedBy:
@@ -166,6 +178,18 @@ class TestABreakIsNotClearedBy:
         )
         assert "no such 42" in step.log
         assert "no such 42" not in github.bodies()[0]
+
+    def test_a_folder_that_is_a_second_checkout_of_the_pull_request(self, repo, base):
+        step = repo.step(repo.pull_request(breaking("rome")), control="base")
+        shutil.copytree(step.workspace, step.temp / "base")
+        (step.temp / "base").rename(step.workspace / "base")
+        assert (step.run(IMAGE).status, flaws(step)) == (1, ["not the base"])
+
+    def test_a_setup_that_would_restart_the_shared_server(self, repo, base, tmp_path):
+        setup = f"pwd >> {tmp_path}/started; sleep 600 &"
+        step = repo.step(repo.pull_request(breaking("rome")), setup=setup).run(ON_HOST)
+        assert (step.status, flaws(step)) == (1, ["shared server"])
+        assert (tmp_path / "started").read_text().split() == [str(step.workspace)]
 
     def test_a_config_that_names_its_own_code(self, repo, base):
         del repo.inputs["control"]

@@ -61,6 +61,21 @@ def test_what_hillgate_reads_is_never_ignored(repo):
     assert [ran(step) for step in steps] == [True] * (len(changes) - 1) + [False]
 
 
+@pytest.mark.parametrize("named", ["check", "metric"])
+def test_a_module_that_the_users_grader_may_import_is_never_ignored(repo, named):
+    source = "from lib.rules import fine\nevaluate = check = lambda *given: fine"
+    cases, config = dataset(), {}
+    if named == "check":
+        cases["cases"][0]["assertions"] = [{"type": "python", "value": "checks/c.py:check"}]
+    else:
+        config = {"metrics": [{"name": "m", "custom_function": source}]}
+    files = {"checks/c.py": source, "lib/rules.py": "fine = True", "lib/notes.md": ""}
+    store(repo, "lib/", files | {"cases.json": cases, "gate.json": config}, config="gate.json")
+    changes = [{"lib/rules.py": "fine = False"}, {"lib/rules.py": None}, {"lib/notes.md": "x"}]
+    steps = [repo.run(repo.pull_request(change, n)) for n, change in enumerate(changes, 1)]
+    assert ["No case ran: every" in step.log for step in steps] == [False, False, True]
+
+
 def test_a_committed_baseline_and_a_linked_dataset_are_never_ignored(repo, tmp_path):
     (tmp_path / "origin/link.json").symlink_to("cases.json")
     repo.inputs |= {"paths-ignore": "*.json", "dataset": "link.json"}

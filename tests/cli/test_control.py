@@ -111,3 +111,64 @@ def test_an_agent_behind_http_needs_a_server_of_its_own_to_clear(project):
         project.hillgate(*flags, here.url.replace("127.0.0.1", "localhost") + "/")
         assert changed(project) == {"oslo": "regressed", "rome": "regressed"}
         assert project.results()["control"]["flaws"] == ["shared server"]
+
+
+def flaws(project):
+    return project.results()["control"].get("flaws", [])
+
+
+def test_a_flag_that_differs_from_the_baselines_reaches_both_sides(project, run):
+    agent = project.agent("import sys; print('cloudy' if input() in sys.argv else 'sunny')")
+    git(project, "commit", "--all", "--message", "Take the model as an argument")
+    run("--as-baseline", "--out", "base")
+    isolated = "--baseline", "base", "--control", "main", "--control-setup", "true"
+    assert run(*isolated, "--command", f"{agent} rome").returncode == 1
+    assert flaws(project) == ["flags edited"]
+
+
+def test_a_ref_that_is_the_change_itself_clears_nothing(project, run):
+    run("--as-baseline", "--out", "base")
+    git(project, "switch", "--create", "change")
+    project.write("broken.txt", "rome")
+    project.write(".gitlab-ci.yml", "variables: {MODEL: cheaper}")
+    git(project, "commit", "--all", "--message", "Break")
+    done = run("--baseline", "base", "--control", "change", "--control-setup", "true")
+    assert (done.returncode, flaws(project)) == (1, ["not the base", "workflow edited"])
+
+
+def test_a_fresh_clone_has_the_base_branch_only_as_origins(project, run):
+    git(project, "update-ref", "refs/remotes/origin/trunk", "main")
+    project.write("broken.txt", "rome")
+    assert (run("--control", "trunk").returncode, changed(project)) == (1, {"rome": "regressed"})
+
+
+def test_another_path_in_the_bases_config_is_no_server_of_its_own(project, run):
+    with ModelServer(lambda asked: "cloudy" if asked.text == "rome" else "sunny") as server:
+        project.write("hillgate.yaml", {"dataset": "cases.json", "agent-url": f"{server.url}/old"})
+        git(project, "add", "--all")
+        git(project, "commit", "--message", "Serve")
+        project.write("hillgate.yaml", {"dataset": "cases.json", "agent-url": server.url})
+        assert project.hillgate("run", "--control", "main").returncode == 1
+    assert "shared server" in flaws(project)
+
+
+def test_a_change_that_turns_replay_on_has_the_controls_calls_watched_too(project, run):
+    project.write("hillgate.yaml", {"command": project.agent(AGENT)})
+    git(project, "add", "--all")
+    git(project, "commit", "--message", "Configure")
+    project.write("hillgate.yaml", {"command": project.agent(AGENT), "replay": True})
+    flags = "--config", "hillgate.yaml", "--dataset", "cases.json", "--control", "main"
+    with ModelServer() as model:
+        project.hillgate("run", *flags, env={"DRIFTED": "oslo", "OPENAI_BASE_URL": model.url})
+    assert "calls not seen" in flaws(project)
+
+
+def test_a_control_setup_that_overwrites_the_changes_files_is_no_pass(project, tmp_path_factory):
+    index = tmp_path_factory.mktemp("shared") / "index"
+    agent = project.agent(AGENT.replace("broken.txt", str(index)))
+    project.write("before/agent.py", (project.root / "agent.py").read_text())
+    index.write_text("rome")
+    flags = "--dataset", project.dataset(*CASES), "--command", agent, "--control", "before"
+    done = project.hillgate("run", *flags, "--control-setup", f": > {index}")
+    assert project.results()["verdict"] == "review"
+    assert "failed until control-setup ran" in done.stdout

@@ -1,6 +1,7 @@
 """The control of a pull request or a merge group."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from hillgate.action.environment import job_variables
@@ -24,12 +25,13 @@ def control_for(step: Step, installer: Installer) -> BaseAgent | None:
 
     def edits_workflows() -> bool | None:
         changed = changed_files(step.rest, job)
-        return None if changed is None else any(n.startswith(".github/") for n in changed)
+        return any(name.startswith(".github/") for name in changed) if changed else None
 
     around = Surroundings(
-        checkout=job.workspace,
+        checkout=step.checkout,
         environ=job_variables(step, installer.scratch),
         path=installer.variables.get("PATH"),
+        began=step.began,
         in_action=True,
         in_image=step.placement == "container",
         edits_workflows=edits_workflows,
@@ -48,21 +50,28 @@ def _code(step: Step) -> BaseCode:
         return BaseCode(job.base_branch or "the base", _download(step, lambda: _base(step)))
     # The pull request can edit its config, and so name its own code there.
     from_config = "control" not in step.settings.given
-    if Path(named).is_dir():
-        return BaseCode(named, base_code.from_folder(Path(named), job.workspace).fetch, from_config)
-    ref = named.removeprefix("refs/heads/").removeprefix("origin/")
     own = (job.commit, *((pull.head.sha, pull.head.ref) if pull else ()))
+    ref = named.removeprefix("refs/heads/").removeprefix("origin/")
+    if Path(named).is_dir() and (ref != job.base_branch or _head_of(Path(named))):
+        # Without a `ref`, actions/checkout gives the pull request's code again.
+        in_doubt = from_config or _head_of(Path(named)) in {*own} - {job.base_branch}
+        return replace(base_code.from_folder(Path(named), step.checkout), in_doubt=in_doubt)
     is_own = ref == "HEAD" or ref.startswith("refs/pull/") or any(o.startswith(ref) for o in own)
     in_doubt = ref != job.base_branch and (from_config or is_own)
     return BaseCode(named, _download(step, lambda: ref), in_doubt)
 
 
+def _head_of(folder: Path) -> str | None:
+    """The commit or branch that is checked out there. The image has no git to ask."""
+    head = folder / ".git/HEAD"
+    return head.read_text().strip().removeprefix("ref: refs/heads/") if head.is_file() else None
+
+
 def _base(step: Step) -> str:
-    pull = step.job.pull_request
+    job, pull = step.job, step.job.pull_request
     # Without a merge commit, the first parent is the pull request's own previous commit.
-    if pull and step.job.commit == pull.head.sha:
-        return pull.base.sha or pull.base.ref
-    return base_commit(step.rest, step.job)
+    base = job.commit if pull and job.commit == pull.head.sha else base_commit(step.rest, job)
+    return (pull.base.sha or pull.base.ref) if pull and base == job.commit else base
 
 
 def _download(step: Step, ref: Callable[[], str]) -> Callable[[Path], None]:

@@ -14,6 +14,7 @@ from hillgate.errors import HillgateError
 from hillgate.github import archives
 from hillgate.github.calls import GitHubError
 from hillgate.github.changes import changed_files
+from hillgate.grading.metric_config import read_metrics
 from hillgate.pipeline import Baseline
 from hillgate.plumbing import globs
 from hillgate.plumbing.text import one_line
@@ -103,9 +104,7 @@ class _OwnFiles:
     """What can never be ignored."""
 
     def __init__(self, step: Step, read: Collection[Path]) -> None:
-        settings, here = step.settings, Path.cwd()
-        checkouts = (folder for folder in (here, *here.parents) if (folder / ".git").exists())
-        self._top = next(checkouts, step.job.workspace)
+        settings, self._top = step.settings, step.checkout
         self._dataset = settings.dataset.dataset
         baseline = settings.baseline.baseline and results_file(Path(settings.baseline.baseline))
         named = [Path(name) for name in (settings.config, baseline) if name]
@@ -114,7 +113,9 @@ class _OwnFiles:
         self._paths = files | {folder for file in files for folder in file.parents}
         self._accepted = _real(Path(settings.gate.accepted or ACCEPTED_FOLDER))
         self._folders = {file.parent for file in files}
-        self._python_folders = {file.parent for file in files if file.suffix == ".py"}
+        self._runs_python = any(
+            file.suffix == ".py" and file.is_relative_to(self._top) for file in files
+        ) or any(metric.custom_function for metric in read_metrics(settings))
 
     def has(self, name: str) -> bool:
         path = self._top / name
@@ -123,14 +124,14 @@ class _OwnFiles:
             globs.matches(name, _WORKFLOWS)
             or real in self._paths
             or real.is_relative_to(self._accepted)
-            # A check may import the modules beside it.
-            or (real.suffix == ".py" and real.parent in self._python_folders)
+            # A check or a metric may import any module.
+            or (self._runs_python and real.suffix == ".py")
             # A file that is gone was not read, though it would have been.
             or (not path.exists() and self._was_near_cases(real))
         )
 
     def _was_near_cases(self, path: Path) -> bool:
-        if not (may_hold_cases(path) or path.suffix == ".py"):
+        if not may_hold_cases(path):
             return False
         return path.parent in self._folders or (
             self._dataset is not None and path.is_relative_to(_real(top_folder(self._dataset)))

@@ -1,8 +1,10 @@
 """What every part of the Action works with."""
 
 import threading
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 from hillgate.github.artifacts import RunArtifacts
@@ -28,6 +30,14 @@ class Step:
     rest: Rest
     artifacts: RunArtifacts
     stop: threading.Event
+    began: float = field(default_factory=time.time)
+
+    @property
+    def checkout(self) -> Path:
+        """The top of the repository, which actions/checkout may have put in a subfolder."""
+        here, workspace = Path.cwd(), self.job.workspace
+        inside = (folder for folder in (here, *here.parents) if folder.is_relative_to(workspace))
+        return next((folder for folder in inside if (folder / ".git").exists()), workspace)
 
     @property
     def suite(self) -> str | None:

@@ -3,13 +3,13 @@
 import os
 import shutil
 import subprocess
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from hillgate.errors import HillgateError
+from hillgate.plumbing.checkout import ask_git
 
 
 @dataclass(frozen=True)
@@ -42,32 +42,25 @@ def from_git(ref: str, checkout: Path) -> BaseCode:
     return BaseCode(ref, partial(_export, ref, checkout))
 
 
-def is_commit(ref: str, checkout: Path) -> bool:
-    return (
-        _git(checkout, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}") is not None
-    )
+def commit_of(ref: str) -> str:
+    """Empty if git knows none by that name."""
+    return ask_git("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
 
 
 def checkout_root() -> Path:
-    top = _git(Path(), "rev-parse", "--show-toplevel")
-    return Path(top).resolve() if top else Path.cwd()
+    return Path(ask_git("rev-parse", "--show-cdup")).resolve()
 
 
 def _export(ref: str, checkout: Path, tree: Path) -> None:
     # Unlike a worktree this leaves nothing in .git, and unlike an archive it omits no file.
-    with tempfile.TemporaryDirectory() as scratch:
-        git = partial(_git, checkout, index=Path(scratch, "index"))
-        read = git("read-tree", "--no-sparse-checkout", "--end-of-options", ref)
-        if read is None or git("checkout-index", "--all", f"--prefix={tree}/") is None:
-            raise HillgateError(f"git could not read {ref}; fetch that commit first")
-
-
-def _git(checkout: Path, *words: str, index: Path | None = None) -> str | None:
-    environ = dict(os.environ, GIT_INDEX_FILE=str(index)) if index else None
+    commands = (
+        ("read-tree", "--no-sparse-checkout", "--end-of-options", ref),
+        ("checkout-index", "--all", f"--prefix={tree}/"),
+    )
+    environ = dict(os.environ, GIT_INDEX_FILE=str(tree.with_name("index")))
     try:
-        done = subprocess.run(
-            ["git", *words], cwd=checkout, env=environ, capture_output=True, check=True
-        )
+        for words in commands:
+            argv = ["git", "-c", "core.splitIndex=false", *words]
+            subprocess.run(argv, cwd=checkout, env=environ, capture_output=True, check=True)
     except (OSError, subprocess.CalledProcessError):
-        return None
-    return os.fsdecode(done.stdout).removesuffix("\n")
+        raise HillgateError(f"git could not read {ref}; fetch that commit first") from None

@@ -1,112 +1,110 @@
-"""Keeps the pull request's code and packages from the control, and finds what still reaches it."""
+"""Finds the ways in which the pull request's change could still reach the control."""
 
 import os
 import re
 import shutil
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from string import Template
 from urllib.parse import urlsplit
+
+from hillgate.control.relocation import ABSOLUTE_PATH, Relocation, in_a_venv, real
 
 PYTHON = re.compile(r"python[0-9.]*")
 # They work in whichever environment is active, wherever they were installed themselves.
 PACKAGE_MANAGERS = ("uv", "uvx", "poetry", "pipenv", "pdm", "hatch")
+_INTERPRETER = re.compile(f"{PYTHON.pattern}|node|ruby")
 # They run an environment that they keep themselves, which both sides would share.
 _OWN_ENVIRONMENTS = {"conda", "mamba", "micromamba", "docker", "podman", "ssh"}
-_SEARCH_PATHS = ("PYTHONPATH", "NODE_PATH")
-_JOB_PYTHON = ("VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONHOME", "UV_PYTHON", "UV_SYSTEM_PYTHON")
-# Login steps leave such files in the workspace, and they are not the pull request's.
-_CREDENTIALS = re.compile("CREDENTIAL|CERT|CA_BUNDLE")
 _SCRIPTS = {".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".sh"}
-_ABSOLUTE_PATH = re.compile(r"(?<![\w.:/}-])/[^\s'\":;&|]+")
+_EDITABLE = re.compile(r".*\.(pth|egg-link)|__editable__.*\.py|direct_url\.json")
+_WORKFLOWS = (
+    *(".github", ".gitlab", ".gitlab-ci.yml", ".circleci", ".buildkite"),
+    *("Jenkinsfile", "azure-pipelines.yml", "bitbucket-pipelines.yml"),
+)
+_LFS_POINTER = b"version https://git-lfs"
 _LOOPBACK = re.compile(r"localhost|127\.0\.0\.1|0\.0\.0\.0|::1?")
 
 
-@dataclass(frozen=True)
-class Relocation:
-    """Turns paths into the checkout into the same paths in the base's tree."""
+def runs_shared_code(
+    argv: Sequence[str], environ: Mapping[str, str], cwd: Path, moved: Relocation, since: float
+) -> bool:
+    """Whether the command runs the job's code or packages, or a program installed `since`."""
 
-    checkout: Path
-    tree: Path
+    def outside(paths: Iterable[Path]) -> list[Path]:
+        return [p for p in paths if os.path.exists(p) and not p.is_relative_to(moved.tree.parent)]  # noqa: PTH110
 
-    def text(self, text: str) -> str:
-        def moved(found: re.Match[str]) -> str:
-            # Resolved, because a path can lead into the checkout through a link.
-            path = Path(found[0])
-            inside = (p for p in reversed([path, *path.parents]) if _real(p) == self.checkout)
-            start = next(inside, None)
-            if start is None or path.is_relative_to(self.tree.parent):
-                return found[0]
-            return str(self.tree / path.relative_to(start))
-
-        # The checkout's own path may hold spaces, at which any other path is taken to end.
-        exact = re.compile(rf"(?<![\w./-]){re.escape(str(self.checkout))}(?![\w.-])")
-        return _ABSOLUTE_PATH.sub(moved, exact.sub(lambda _: str(self.tree), text))
-
-    def variables(self, environ: Mapping[str, str]) -> dict[str, str]:
-        return {n: v if _CREDENTIALS.search(n) else self.text(v) for n, v in environ.items()}
-
-
-def without_job_packages(environ: Mapping[str, str], tree: Path) -> dict[str, str]:
-    def only(name: str, keeps: Callable[[Path], bool]) -> dict[str, str]:
-        entries = filter(None, environ.get(name, "").split(os.pathsep))
-        kept = os.pathsep.join(entry for entry in entries if keeps(Path(entry)))
-        return {name: kept} if kept else {}
-
-    fresh = {n: v for n, v in environ.items() if n not in (*_JOB_PYTHON, *_SEARCH_PATHS, "PATH")}
-    for name in _SEARCH_PATHS:
-        fresh |= only(name, lambda path: not path.is_absolute() or path.is_relative_to(tree))
-    return fresh | only("PATH", lambda path: not _in_a_venv(path))
-
-
-def reaches_outside(argv: Sequence[str], environ: Mapping[str, str], cwd: Path, own: Path) -> bool:
-    """Whether the command runs code or packages from outside `own`, the control's folder."""
-    if not argv or Path(argv[0]).name in PACKAGE_MANAGERS:
-        program = None
-    elif os.sep in argv[0]:
-        program = str(cwd / argv[0])
-    else:
-        program = shutil.which(argv[0], path=environ.get("PATH"))
-    named = [Path(path) for word in argv for path in _ABSOLUTE_PATH.findall(word)]
-    named += [_real(cwd / word) for word in argv if Path(word).suffix in _SCRIPTS]
-    if program:
-        named += _interpreter_of(Path(program))
-    return any(Path(word).name in _OWN_ENVIRONMENTS for word in argv[:1]) or any(
-        _in_a_venv(path) or path.suffix in _SCRIPTS or PYTHON.fullmatch(path.name)
-        for path in named
-        if os.path.exists(path) and not path.is_relative_to(own)  # noqa: PTH110
+    words = [word for argument in argv for word in (argument, *argument.split())]
+    # A wrapper, such as env or sh -c, may start any of its words.
+    started = argv[:1] if argv and _INTERPRETER.fullmatch(Path(argv[0]).name) else words
+    wanted = (
+        str(cwd / w) if os.sep in w else w for w in started if Path(w).name not in PACKAGE_MANAGERS
+    )
+    programs = [Path(p) for word in wanted if (p := shutil.which(word, path=environ["PATH"]))]
+    scripts = [real(cwd / word) for word in words if Path(word).suffix in _SCRIPTS]
+    shell = [s.read_text(errors="replace") for s in scripts if s.suffix == ".sh" and s.is_file()]
+    text = Template(" ".join([*argv, *shell]).replace("~/", "$HOME/")).safe_substitute(environ)
+    named = [*map(Path, ABSOLUTE_PATH.findall(text)), *scripts, *programs]
+    named += (interpreter for program in programs for interpreter in _interpreter_of(program))
+    return (
+        any(Path(word).name in _OWN_ENVIRONMENTS for word in started)
+        or any(
+            in_a_venv(path) or path.suffix in _SCRIPTS or PYTHON.fullmatch(path.name)
+            for path in outside(named)
+        )
+        or any(
+            real(program).is_relative_to(moved.checkout) or program.stat().st_ctime > since
+            for program in outside(programs)
+        )
     )
 
 
-def links_to(checkout: Path, venv: Path, tree: Path) -> bool:
-    """Whether an editable install, or a link that npm or a person made, leads to the checkout."""
-    packages = list(venv.glob("lib/*/site-packages"))
-    pointers = (
-        path
-        for pattern in ("*.pth", "*.egg-link", "__editable__*.py", "*.dist-info/direct_url.json")
-        for folder in packages
-        for path in folder.glob(pattern)
-    )
-    relocation = Relocation(checkout, tree)
-    texts = (path.read_text(errors="replace").replace("file://", "") for path in pointers)
-    links = (
-        Path(folder, name)
-        for folder, folders, files in os.walk(tree)
-        for name in (*folders, *files)
-        if Path(folder, name).is_symlink()
-    )
-    return any(relocation.text(text) != text for text in texts) or any(
-        _real(link).is_relative_to(checkout) and not _real(link).is_relative_to(tree)
-        for link in links
-    )
+def sees_the_job(moved: Relocation) -> bool:
+    """Whether a link, an editable install or an environment's settings lead out to the job."""
+
+    def leads_out(path: Path) -> bool:
+        if path.is_symlink():
+            is_a_tool = path.name in PACKAGE_MANAGERS or PYTHON.fullmatch(path.name)
+            return not is_a_tool and real(path).is_relative_to(moved.checkout)
+        if path.name == "pyvenv.cfg":
+            return "include-system-site-packages = true" in path.read_text(errors="replace")
+        if _EDITABLE.fullmatch(path.name) and "site-packages" in path.parts[-3:]:
+            return moved.text(text := path.read_text(errors="replace")) != text
+        return False
+
+    own = moved.tree.parent
+    # Node looks for packages in every folder above the one that it starts in.
+    return own.is_relative_to(moved.checkout) or any(map(leads_out, _entries(own)))
+
+
+def lacks_files(checkout: Path, tree: Path) -> bool:
+    """Whether the tree has only a stand-in for a submodule or large file that the checkout has."""
+
+    def is_stand_in(path: Path) -> bool:
+        ours = checkout / path.relative_to(tree)
+        if path.is_dir():
+            return (ours / ".git").exists() and not any(path.iterdir())
+        return _is_pointer(path) and ours.is_file() and not _is_pointer(ours)
+
+    return any(map(is_stand_in, _entries(tree)))
 
 
 def workflows_differ(checkout: Path, tree: Path) -> bool:
     def files(root: Path) -> dict[Path, bytes]:
-        found = (path for path in (root / ".github").rglob("*") if path.is_file())
-        return {path.relative_to(root): path.read_bytes() for path in found}
+        found = (path for name in _WORKFLOWS for path in (root / name, *_entries(root / name)))
+        return {path.relative_to(root): path.read_bytes() for path in found if path.is_file()}
 
     return files(checkout) != files(tree)
+
+
+def is_same_agent(one: str, other: str) -> bool:
+    """As results describe them, apart from the program, paths and addresses of one machine."""
+
+    def portable(agent: str) -> list[str]:
+        words = agent.split()[1:] or [agent]
+        return [word for word in words if not (ABSOLUTE_PATH.search(word) or "://" in word)]
+
+    return portable(one) == portable(other)
 
 
 def address(url: str) -> tuple[str, int, str]:
@@ -117,19 +115,25 @@ def address(url: str) -> tuple[str, int, str]:
     return host, port, parts.path.rstrip("/").removesuffix("/chat/completions")
 
 
-def _in_a_venv(path: Path) -> bool:
-    return any(os.path.isfile(folder / "pyvenv.cfg") for folder in path.parents)  # noqa: PTH113
+def _entries(top: Path) -> Iterator[Path]:
+    for folder, folders, files in os.walk(top):
+        yield from (Path(folder, name) for name in (*folders, *files))
+
+
+def _first_line(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.readline(1024)
+    except OSError:
+        return b""
+
+
+def _is_pointer(path: Path) -> bool:
+    is_small = path.is_file() and path.stat().st_size < 1024
+    return is_small and _first_line(path).startswith(_LFS_POINTER)
 
 
 def _interpreter_of(program: Path) -> list[Path]:
     """The program that a #! line names by its path."""
-    try:
-        with program.open("rb") as file:
-            found = re.match(rb"#! *(/\S+)", file.readline(1024))
-    except OSError:
-        return []
+    found = re.match(rb"#! *(/\S+)", _first_line(program))
     return [Path(os.fsdecode(found[1]))] if found else []
-
-
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(path))

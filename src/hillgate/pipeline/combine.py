@@ -132,6 +132,7 @@ def _joined(controls: Sequence[Control]) -> Control | None:
         flaws=tuple(dict.fromkeys(flaw for control in controls for flaw in control.flaws)),
         detail=next((control.detail for control in controls if control.detail), ""),
         seen=next((control.seen for control in controls if control.used), None),
+        set_up=any(control.set_up for control in controls),
     )
 
 

@@ -16,7 +16,8 @@ from hillgate.results import Control, Flaw, Seen
 class Prepared:
     launch: Launch
     flaws: tuple[Flaw, ...]
-    seen: tuple[Seen, ...] | None = None
+    seen: tuple[Seen, ...] | None
+    set_up: bool
 
 
 class ControlSource(Protocol):
@@ -50,4 +51,5 @@ def start_control(source: ControlSource, resources: Resources, stack: ExitStack)
         )
     assert agent, "only a run with an agent has a control"
     stack.callback(agent.close)
-    return Started(Control(name, True, prepared.flaws, seen=prepared.seen), agent)
+    control = Control(name, True, prepared.flaws, seen=prepared.seen, set_up=prepared.set_up)
+    return Started(control, agent)

@@ -1,5 +1,6 @@
 """What asks for a person's look: above all, a change that weakens its own evals."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
@@ -82,6 +83,15 @@ def _rerun_errored(case: CaseResult, repeats: int) -> bool:
     return len(case.trials) > repeats and any(t.status == "error" for t in case.trials[repeats:])
 
 
+def _cured_by_control_setup(case: CaseResult, run: Run) -> bool:
+    """A steady case failed until the control was set up, and never after."""
+    if not (run.control and run.control.set_up and case.control):
+        return False
+    statuses = "".join(trial.status[0] for trial in case.trials)
+    is_steady = case.base is None or "F" not in case.base.history.outcomes
+    return is_steady and bool(re.fullmatch(f"f{{3,}}p{{{len(case.control)}}}", statuses))
+
+
 def _failing(reason: str, applies: Callable[[CaseResult], object]) -> Finder:
     """It may be a regression in the next run, so it is accepted as one."""
     return Finder(reason, applies, concerns.failure, unless=("accepted", "known failure"))
@@ -120,6 +130,9 @@ def _in_any_run(run: Run) -> list[Finder]:
     return [
         _failing("{} did worse than on the control, which may yet be chance",
                  _doubted("behind the control")),
+        _failing("{} failed until control-setup ran, which may have put the base's files in place "
+                 "of this run's; have it write only inside its own tree",
+                 partial(_cured_by_control_setup, run=run)),
         Finder("the known_failure mark of {} was added or extended", is_newly_marked,
                lambda case: Concern("known-failure", case.id, value=quarantine.last_day(case))),
         Finder("the known_failure date of {} has passed, with no fix", quarantine.has_run_out),

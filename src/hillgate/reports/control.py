@@ -25,8 +25,16 @@ _FLAWS: dict[Flaw, tuple[str, str]] = {
         "Give the base a server of its own with control-agent-url, and start none in setup.",
     ),
     "workflow edited": (
-        "this change edits .github/, which reaches both sides",
+        "this change edits .github/ or another CI definition, which reaches both sides",
         "Put that edit in a pull request of its own.",
+    ),
+    "flags edited": (
+        "the agent's options differ from the baseline's on both sides",
+        "Keep them in a committed config, so that the base has its own.",
+    ),
+    "incomplete": (
+        "its tree lacks a submodule or a Git LFS file that this run has",
+        "Fetch that in control-setup, or check the base out whole and name its folder as control.",
     ),
     "calls not seen": (
         "its model calls were not seen",

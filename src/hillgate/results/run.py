@@ -34,6 +34,8 @@ Flaw = Literal[
     "shared dependencies",
     "shared server",
     "workflow edited",
+    "flags edited",
+    "incomplete",
     "calls not seen",
     "errors",
     "does not work",
@@ -203,6 +205,8 @@ class Control(Record):
     detail: str = ""
     # The acceptances in the base's tree, if that was read.
     seen: tuple[Seen, ...] | None = None
+    # It ran a set-up script, which could have changed something that the pull request uses too.
+    set_up: bool = False
 
 
 class Run(Record):

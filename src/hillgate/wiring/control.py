@@ -1,5 +1,6 @@
 """The control that the settings name, outside the Action."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from hillgate.control import base_code
@@ -8,6 +9,7 @@ from hillgate.control.preparation import BaseAgent, Surroundings
 from hillgate.errors import HillgateError
 from hillgate.options import Settings
 from hillgate.pipeline import Baseline, Context
+from hillgate.plumbing.checkout import ask_git
 
 
 def local_control(settings: Settings, context: Context, baseline: Baseline) -> BaseAgent | None:
@@ -15,7 +17,8 @@ def local_control(settings: Settings, context: Context, baseline: Baseline) -> B
         return None
     checkout = base_code.checkout_root()
     code = _code(settings, checkout, baseline)
-    around = Surroundings(checkout, context.environ, context.environ.get("PATH"))
+    environ, before = context.environ, baseline.run and baseline.run.source.agent
+    around = Surroundings(checkout, environ, environ.get("PATH"), agent_before=before or None)
     return BaseAgent(code, settings, around) if code else None
 
 
@@ -26,11 +29,25 @@ def _code(settings: Settings, checkout: Path, baseline: Baseline) -> BaseCode | 
             return base_code.from_git(commit, checkout)
         url = settings.control.control_agent_url
         return BaseCode(url, None) if url else None
-    if base_code.is_commit(named, checkout):
-        return base_code.from_git(named, checkout)
+    # A fresh clone has the base branch only as origin's.
+    for ref in (named,) if Path(named).is_dir() else (named, f"origin/{named}"):
+        if commit := base_code.commit_of(ref):
+            in_doubt = _is_the_change_itself(named, commit, baseline)
+            return replace(base_code.from_git(ref, checkout), name=named, in_doubt=in_doubt)
     if Path(named).is_dir():
         return base_code.from_folder(Path(named), checkout)
     raise HillgateError(
         f"control: '{named}' is neither a git ref nor a folder here. Fetch it, or give one such "
         "as origin/main."
     )
+
+
+def _is_the_change_itself(ref: str, commit: str, baseline: Baseline) -> bool:
+    """The ref is the very code under test, and nothing says that it is the base too."""
+    edits = ask_git("--no-optional-locks", "status", "--porcelain", "--untracked-files=no")
+    if edits or commit != base_code.commit_of("HEAD"):
+        return False
+    base = baseline.run and baseline.run.source
+    if not (base and base.commit):
+        return ref == "HEAD"
+    return commit != base.commit and ref.removeprefix("origin/") != base.branch

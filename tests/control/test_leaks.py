@@ -1,0 +1,111 @@
+"""The ways in which the job's code can reach a control, on real files."""
+
+import shlex
+import shutil
+import subprocess
+import time
+
+import pytest
+
+from hillgate.control import isolation
+from hillgate.control.relocation import Relocation, without_job_packages
+
+
+def write(path, text=""):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    path.chmod(0o755)
+    return path
+
+
+@pytest.fixture
+def moved(tmp_path):
+    made = Relocation(tmp_path / "checkout", tmp_path / "control/tree")
+    for folder in (made.checkout, made.tree):
+        write(folder / "agent.py")
+    return made
+
+
+@pytest.mark.parametrize("text", ["{}/a", "x:{}/a", "--in={}", "file://{}/a", "sqlite:///{}/a"])
+def test_a_path_into_the_checkout_is_moved_however_it_is_written(moved, text):
+    assert moved.text(text.format(moved.checkout)) == text.format(moved.tree)
+
+
+def test_addresses_and_credentials_stay_as_they_are(moved):
+    kept = {"URL": f"http://host{moved.checkout}", "SSL_CERT_FILE": f"{moved.checkout}/ca"}
+    given = kept | {"CONCERT_LIST": str(moved.checkout)}
+    assert moved.variables(given) == kept | {"CONCERT_LIST": str(moved.tree)}
+
+
+@pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
+def test_a_global_install_goes_to_the_controls_own_folder(moved, tmp_path):
+    job = {"PATH": shutil.which("npm").removesuffix("/npm"), "NPM_CONFIG_PREFIX": str(tmp_path)}
+    fresh = without_job_packages(job, moved.tree, tmp_path / "own")
+    said = subprocess.check_output(["npm", "prefix", "--global"], env=fresh, text=True)
+    assert said.strip() == str(tmp_path / "own")
+
+
+@pytest.mark.parametrize(
+    ("command", "is_shared"),
+    [
+        ("python agent.py --sandbox docker", False),
+        ("env A=1 python agent.py", False),
+        ("./plain.sh", False),
+        ("tool", False),
+        ("env A=1 python3.99 agent.py", True),
+        ("sh -c 'docker run agent'", True),
+        ("sh -c '$HOME/venv/bin/agent'", True),
+        ("./activating.sh", True),
+        ("linked", True),
+    ],
+)
+def test_a_command_that_runs_the_jobs_code(moved, tmp_path, command, is_shared):
+    own, system = moved.tree.parent / "bin", tmp_path / "bin"
+    for program in (own / "python", system / "python3.99", system / "tool"):
+        write(program)
+    for name in ("pyvenv.cfg", "bin/activate", "bin/agent"):
+        write(tmp_path / "venv" / name)
+    write(moved.tree / "plain.sh", "#!/bin/sh\nexec python agent.py 2>/dev/null")
+    write(moved.tree / "activating.sh", "#!/bin/sh\n. ~/venv/bin/activate\nexec python agent.py")
+    (system / "linked").symlink_to(moved.checkout / "agent.py")
+    environ = {"PATH": f"{own}:{system}", "HOME": str(tmp_path)}
+    argv = shlex.split(command)
+    assert isolation.runs_shared_code(argv, environ, moved.tree, moved, time.time()) == is_shared
+
+
+def test_a_program_that_the_jobs_setup_built_is_the_jobs(moved, tmp_path):
+    built = [str(write(tmp_path / "bin/agent"))]
+    assert isolation.runs_shared_code(built, {"PATH": ""}, moved.tree, moved, since=0)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "leaks"),
+    [
+        ("lib/python3/site-packages/agent.pth", "{tree}/src", False),
+        ("lib/python3/site-packages/agent.pth", "{checkout}/src", True),
+        ("lib/python3/site-packages/a.dist-info/direct_url.json", '"file://{checkout}"', True),
+        ("pyvenv.cfg", "include-system-site-packages = true", True),
+    ],
+)
+def test_an_environment_in_the_tree_is_looked_at_too(moved, name, text, leaks):
+    write(moved.tree / ".venv" / name, text.format(**vars(moved)))
+    assert isolation.sees_the_job(moved) == leaks
+
+
+def test_a_temporary_folder_inside_the_checkout_would_find_its_node_modules(moved):
+    assert isolation.sees_the_job(Relocation(moved.checkout, moved.checkout / "tmp/control/tree"))
+
+
+def test_a_tree_is_incomplete_without_a_submodule_or_a_large_file(moved):
+    def lacks():
+        return isolation.lacks_files(moved.checkout, moved.tree)
+
+    (moved.tree / "prompts").mkdir()
+    assert not lacks()
+    write(moved.checkout / "prompts/.git")
+    assert lacks()
+    write(moved.tree / "prompts/system.txt")
+    write(moved.tree / "index.bin", "version https://git-lfs.github.com/spec/v1\n")
+    assert not lacks()
+    write(moved.checkout / "index.bin", "vectors")
+    assert lacks()

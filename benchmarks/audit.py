@@ -25,11 +25,13 @@ from hillgate.studies.audit.mutants import lines_of, mutated, prompt_mutants
 from hillgate.studies.audit.subject import Subject
 
 # The search's thresholds were chosen on lower seeds.
-FIRST_SEED = 1000
+FIRST_SEED = 2000
 WORLDS = {
     "None": {},
+    "None, no shared words": {"unguided": True},
     "10% beside the point": {"noise": 0.1, "slip": "garbage"},
     "10% flipped": {"noise": 0.1},
+    "10% flipped, no shared words": {"noise": 0.1, "unguided": True},
     "10% flipped, varied wording": {"noise": 0.1, "varied": True},
 }
 
@@ -60,9 +62,11 @@ def scripted_bench(seed, each, max_calls=None, **world):
 
 
 class UnscheduledAudit(Audit):
-    """Grades each try at once, which makes hundreds of audits quick."""
+    """Grades each try after the first ones at once, which makes hundreds of audits quick."""
 
     def _sample(self, group, wanted):
+        if not self._original:
+            return super()._sample(group, wanted)
         agent = self._bench._start(self._subject.variant(group).prompt) if wanted else None
         grade, tries = self._bench.evaluation.grader.grade, {}
         for id, count in wanted.items():
@@ -72,6 +76,13 @@ class UnscheduledAudit(Audit):
             if not group:
                 self._original.setdefault(id, []).extend(tries[id])
         return tries
+
+
+class UnguidedAudit(UnscheduledAudit):
+    """As if no rule shared a word with its cases, so that none is likelier than another."""
+
+    def _words(self, id, trial):
+        return ""
 
 
 def audited(seed, each, kind=Audit, **world):
@@ -98,8 +109,9 @@ def rules_right(found):
     )
 
 
-def row(seeds, each, **world):
-    runs = [audited(seed, each, UnscheduledAudit, **world) for seed in seeds]
+def row(seeds, each, unguided=False, **world):
+    kind = UnguidedAudit if unguided else UnscheduledAudit
+    runs = [audited(seed, each, kind, **world) for seed in seeds]
     right = [rules_right(found) for found in runs]
     ten, nine = (statistics.fmean(n >= least for n in right) for least in (10, 9))
     calls, cases = statistics.fmean(found.agent_calls for found in runs), runs[0].case_count
@@ -113,9 +125,9 @@ def main():
         "| Noise | Cases | Runs | Calls | Ten right | Nine or more | Of plain runs | Of one try |"
     )
     print("|---" * 8 + "|")
-    for each, count in [(4, 100), (1, 100), (8, 20)]:
+    for each, count in [(1, 100), (2, 100), (4, 100), (8, 20)]:
         for name, world in WORLDS.items():
-            seeds = range(FIRST_SEED, FIRST_SEED + (count if world else 1))
+            seeds = range(FIRST_SEED, FIRST_SEED + (count if "noise" in world else 1))
             print(f"| {' | '.join([name, *row(seeds, each, **world)])} |", flush=True)
 
 

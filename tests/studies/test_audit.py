@@ -52,8 +52,13 @@ def test_a_paragraph_loses_one_sentence_at_a_time():
     }
 
 
-def test_ten_known_rules_are_sorted_in_few_calls():
-    found = benchmark.audited(seed=0, each=4)
+@pytest.mark.parametrize(
+    ("each", "kind"),
+    [(2, benchmark.Audit), (4, benchmark.UnguidedAudit)],
+    ids=["14", "28 unguided"],
+)
+def test_ten_known_rules_are_sorted_in_few_calls(each, kind):
+    found = benchmark.audited(0, each, kind)
     assert benchmark.rules_right(found) == 10
     assert found.agent_calls <= 0.6 * len(found.mutants) * found.case_count
 
@@ -64,7 +69,7 @@ def test_noise_is_taken_neither_for_a_catch_nor_for_a_change(slip):
     assert min(right) >= 9
 
 
-@pytest.mark.parametrize("cap", [1, 60, 120])
+@pytest.mark.parametrize("cap", [1, 60, 100])
 def test_a_spent_budget_leaves_mutants_untested_and_none_wrong(cap):
     found = benchmark.audited(seed=0, each=4, max_calls=cap)
     assert (found.stopped, found.agent_calls <= cap) == ("budget", True)
@@ -124,7 +129,7 @@ def test_a_mutant_that_crashes_the_agent_is_caught(project):
 
 
 def test_an_outage_is_no_catch(project):
-    bot = BOT.replace("    return", "    assert os.path.getsize('calls') <= 36\n    return")
+    bot = BOT.replace("    return", "    assert os.path.getsize('calls') <= 1\n    return")
     done = project.hillgate(*flags(project, bot), "--json")
     assert ({outcome for _, outcome in outcomes(done)}, done.returncode) == ({"untested"}, 1)
 
@@ -134,6 +139,30 @@ def test_the_gates_tolerance_and_its_limits_both_count(project):
     assert outcomes(project.hillgate(*tolerant))[0] == ("drop line", "missed")
     limited = outcomes(project.hillgate(*tolerant, "--min-pass-rate", 0.5))
     assert limited[:2] == [("drop line", "caught"), ("drop line", "missed")]
+
+
+def test_a_catch_is_withdrawn_when_the_agent_turns_out_to_vary(project):
+    # Whatever the prompt, it fails the first mutant's three tries, and one call later on.
+    bot = BOT.replace('"Say sunny" in PROMPT', "os.path.getsize('calls') not in (2, 5, 6, 9)")
+    done = project.hillgate(*flags(project, bot), "--json")
+    assert "Caught drop line" in done.stderr
+    assert [outcome for _, outcome in outcomes(done)] == ["inert", "missed", "missed", "inert"]
+
+
+def test_a_case_that_the_gate_would_not_follow_up_guards_nothing(project):
+    # With its line, it fails every third call.
+    bot = BOT.replace('sunny" in PROMPT', 'sunny" in PROMPT and passes()') + (
+        "def passes():\n"
+        "    open('own', 'a').write('+')\n"
+        "    return os.path.getsize('own') % 3 > 0\n"
+    )
+    assert outcomes(project.hillgate(*flags(project, bot), "--json"))[0][1] != "caught"
+
+
+def test_only_the_critical_check_of_a_case_overrides_the_tolerance(project):
+    smile = {"type": "contains", "value": ":)", "severity": "critical"}
+    given = (*flags(project, checks=[*SUNNY, smile]), "--json", "--max-regressions", 1)
+    assert [o for _, o in outcomes(project.hillgate(*given))][:2] == ["missed", "caught"]
 
 
 def test_a_quarantined_case_guards_nothing(project):

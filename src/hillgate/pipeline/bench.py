@@ -18,6 +18,7 @@ from hillgate.pipeline.context import Baseline, Context, Outcome, Progress
 from hillgate.pipeline.evaluation import Evaluation, open_evaluation
 from hillgate.pipeline.selection import Selection
 from hillgate.plumbing.files import write_atomically
+from hillgate.plumbing.text import plural
 from hillgate.relay.playback import RequestEdit
 from hillgate.results import Run
 
@@ -100,7 +101,12 @@ class Bench:
         self._agents: dict[str | None, Agent] = {}
         chosen = self.terms.selection.choose(evaluation.dataset.cases)
         self.cases = [case for case in chosen if self._is_usable(case)]
-        self.left_out = len(chosen) - len(self.cases)
+        self.warnings = []
+        if left_out := len(chosen) - len(self.cases):
+            self.warnings.append(
+                f"Left out {plural(left_out, 'case')} with no checks, or with a high side-effect "
+                "risk while sandboxed is not set."
+            )
         evaluation.grader.prepare(self.cases)
 
     def run(

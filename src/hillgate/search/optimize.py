@@ -41,7 +41,7 @@ def optimize(
         split = split_cases(
             bench.cases, request.holdout, request.max_calls, terms.sampling.repeats, request.seed
         )
-        warnings = list(_setup_warnings(bench.left_out, split, original, terms.redactor))
+        warnings = [*bench.warnings, *_setup_warnings(split, original, terms.redactor)]
         say(f"Searching on {plural(len(split.search), 'case')}; {len(split.held_out):,} held out.")
         proposer = Proposer(
             request.proposer(evaluation.resources.http), terms.redactor, context.stop
@@ -58,14 +58,7 @@ def _read_prompt(path: Path, out: Path) -> str:
     return read_text(path)
 
 
-def _setup_warnings(
-    unusable: int, split: Split, original: str, redactor: Redactor
-) -> Iterator[str]:
-    if unusable:
-        yield (
-            f"Left out {plural(unusable, 'case')} with no checks, or with a high side-effect risk "
-            "while sandboxed is not set."
-        )
+def _setup_warnings(split: Split, original: str, redactor: Redactor) -> Iterator[str]:
     if split.unused:
         yield f"Left out {plural(split.unused, 'case')} that max-calls does not stretch to."
     if redactor.text(original) != original:

@@ -6,6 +6,8 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from hillgate import pipeline
 from hillgate.documents import read_text
 from hillgate.errors import HillgateError
@@ -16,20 +18,20 @@ from hillgate.pipeline.context import silent
 from hillgate.plumbing import limits
 from hillgate.plumbing.text import one_line, plural
 from hillgate.redaction.storable import Recorder
-from hillgate.regression.critical import is_critical
+from hillgate.regression.critical import breaks_critical
 from hillgate.regression.evidence import Policy, samples
 from hillgate.regression.quarantine import is_quarantined
-from hillgate.results import Gate, Run, Sampling
-from hillgate.studies.audit.examiner import FIRST_TRIES, CutShort, Examiner, Group
+from hillgate.results import CaseResult, Gate, Run, Sampling
+from hillgate.studies.audit.examiner import CutShort, Examiner
 from hillgate.studies.audit.findings import AuditFindings, Ending
 from hillgate.studies.audit.gathering import describe_mutants, shown_lines
 from hillgate.studies.audit.hunt import Hunt, Standing
 from hillgate.studies.audit.likelihood import Likelihood
-from hillgate.studies.audit.mutants import Mutant, lines_of, prompt_mutants
+from hillgate.studies.audit.mutants import Group, Mutant, lines_of, prompt_mutants
 from hillgate.studies.audit.subject import Subject
 
-# From benchmarks/audit.py: what the sweeps take for each case, and the proof for each mutant.
-_CALLS_A_CASE, _CALLS_A_MUTANT = 4, 10
+# From benchmarks/audit.py, for an agent that never varies: the sweeps, and the proof.
+_CALLS_A_CASE, _CALLS_A_MUTANT = 3, 4
 
 
 @dataclass(frozen=True)
@@ -60,23 +62,18 @@ class Audit:
         recorder = Recorder(bench.terms.redactor, limits.STORED_TEXT_CHARS)
         self._cases = {recorder.id(case.id): case for case in bench.cases}
         self._original: dict[str, list[Trial]] = {}
-        self._critical: set[str] = set()
-        self._quarantined: set[str] = set()
-        self._excused: set[str] = set()
+        # The cases that the gate counts.
+        self._counted: dict[str, CaseResult] = {}
         self._lines = subject.file_lines if subject.prompt else []
         self._standings = {mutant: Standing(()) for mutant in prompt_mutants(self._lines)}
         self._reported: set[Mutant] = set()
+        self._moved_a_score: set[Mutant] = set()
         self._edited_calls = 0
-        self._warnings: list[str] = []
+        self._warnings = list(bench.warnings)
 
     def run(self, request: AuditRequest) -> AuditFindings:
         if not self._cases:
             raise HillgateError("No selected case may run and has a check. Add checks, then audit.")
-        if left_out := self._bench.left_out:
-            self._warnings.append(
-                f"Left out {plural(left_out, 'case')} with no checks, or with a high side-effect "
-                "risk while sandboxed is not set."
-            )
         stopped: Ending | None = None
         try:
             self._hunt()
@@ -103,10 +100,12 @@ class Audit:
     def _hunt(self) -> None:
         terms, cases = self._bench.terms, self._bench.cases
         self._estimate("Measuring the original first.")
-        first = self._sample((), dict.fromkeys(self._cases, FIRST_TRIES))
+        self._sample((), dict.fromkeys(self._cases, 1))
+        self._sample((), dict.fromkeys(self._subject.in_doubt(self._original), 1))
         definitions = self._bench.evaluation.grader.definitions(cases)
-        examiner = Examiner(self._sample, Policy(Sampling(), len(cases), definitions), first)
-        measured = {id: examiner.original(id) for id in examiner.learn_variation()}
+        policy = Policy(Sampling(), len(cases), definitions)
+        examiner = Examiner(self._sample, policy, self._original)
+        measured = {id: examiner.original(id) for id in examiner.learn_usual()}
         self._require_answers(measured)
         known = len(self._standings)
         self._lines, reach = self._subject.survey(measured)
@@ -115,21 +114,19 @@ class Audit:
             self._estimate("Found the mutants.")
         likelihood = Likelihood({id: self._words(id, tries[0]) for id, tries in measured.items()})
         Hunt(self._standings, examiner, likelihood, self._fails_gate, terms.concurrency).run()
-        # A rule on a rate or a mean can fail where no single case does.
-        if definitions or terms.gate != Gate(*_tolerances(terms.gate), fail_on=terms.gate.fail_on):
-            self._apply_whole_gate()
+        self._apply_whole_gate()
 
     def _estimate(self, news: str) -> None:
         budget, count = self._bench.budget, len(self._standings)
         turns = sum(case.most_turns for case in self._cases.values())
-        calls = (FIRST_TRIES + _CALLS_A_CASE) * turns
+        calls = _CALLS_A_CASE * turns
         calls += _CALLS_A_MUTANT * count * turns // len(self._cases)
         mutants = plural(count, "mutant") if count else "the mutants"
         more = "" if count else f", and {_CALLS_A_MUTANT} for each mutant"
         limit = f", of which max-calls allows {budget.cap:,}" if budget.cap < calls else ""
         self._say(
             f"{news} Trying {mutants} on {plural(len(self._cases), 'case')} takes an estimated "
-            f"{calls:,} agent calls{more}{limit}."
+            f"{calls:,} agent calls{more}{limit}. Answers that vary take two to five times as many."
         )
 
     def _sample(self, group: Group, wanted: Mapping[str, int]) -> dict[str, list[Trial]]:
@@ -141,9 +138,7 @@ class Audit:
         self._show_progress()
         for count, cases in by_count.items():
             run = self._whole(self._bench.run(variant, cases, repeats=count, progress=silent).run)
-            self._critical.update(case.id for case in run.cases if is_critical(case))
-            self._excused.update(c.id for c in run.cases if c.excused == "known failure")
-            self._quarantined.update(c.id for c in run.cases if is_quarantined(c, run.source))
+            self._counted |= {c.id: c for c in run.cases if not is_quarantined(c, run.source)}
             tries |= {case.id: case.trials for case in run.cases}
         for id, trials in tries.items():
             self._edited_calls += sum(
@@ -151,6 +146,8 @@ class Audit:
             )
             if not group:
                 self._original.setdefault(id, []).extend(trials)
+            elif any(t.scores != samples(self._original[id])[0].scores for t in samples(trials)):
+                self._moved_a_score.update(group)
         return tries
 
     def _whole(self, run: Run) -> Run:
@@ -178,20 +175,33 @@ class Audit:
         parts += [(r.output, [c.name for c in r.tool_calls or ()]) for r in trial.trace.replies]
         return json.dumps(parts, ensure_ascii=False, default=str)
 
-    def _fails_gate(self, regressed: Collection[str], errored: Collection[str]) -> bool:
-        most_errors, most_regressions = _tolerances(self._bench.terms.gate)
-        regressed, errored = set(regressed) - self._excused, set(errored) - self._excused
-        regressed, errored = set(regressed) - self._quarantined, set(errored) - self._quarantined
-        breaks_critical = not self._critical.isdisjoint([*regressed, *errored])
-        return breaks_critical or len(regressed) > most_regressions or len(errored) > most_errors
+    def _fails_gate(self, standing: Standing) -> bool:
+        gate = self._bench.terms.gate
+        regressed = self._counted.keys() & standing.regressed
+        errored = self._counted.keys() & standing.errored
+        results = (
+            replace(self._counted[id], trials=list(standing.changed[id]), status=status)
+            for ids, status in ((regressed, "fail"), (errored, "error"))
+            for id in ids
+        )
+        is_too_many = len(regressed) > gate.max_regressions or len(errored) > gate.max_errors
+        return is_too_many or any(map(breaks_critical, results))
 
     def _apply_whole_gate(self) -> None:
+        """A rule on a rate or a mean can fail where no single case does."""
+
         def run(group: Group, base: Run | None) -> Run:
             variant, cases = self._subject.variant(group), self._bench.cases
             outcome = self._bench.run(variant, cases, base, None, as_baseline=base is None)
             return self._whole(outcome.run)
 
-        missed = {m: s for m, s in self._standings.items() if s.fate == "missed"}
+        gate = self._bench.terms.gate
+        has_limits = gate != Gate(gate.max_errors, gate.max_regressions, fail_on=gate.fail_on)
+        missed = {
+            mutant: standing
+            for mutant, standing in self._standings.items()
+            if standing.fate == "missed" and (has_limits or mutant in self._moved_a_score)
+        }
         if not missed:
             return
         self._say(f"Running the whole gate on {plural(len(missed), 'mutant')} that no case caught.")
@@ -235,10 +245,6 @@ class Audit:
                 "The mutants do not reach the agent: none of its requests could be edited. Give "
                 f"--prompt-file, and have the agent read the path in {PROMPT_VARIABLE}."
             )
-
-
-def _tolerances(gate: Gate) -> tuple[int, int]:
-    return gate.max_errors, gate.max_regressions
 
 
 def _unmet(run: Run) -> set[str]:

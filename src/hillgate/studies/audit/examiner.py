@@ -2,22 +2,27 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from hillgate.model import Trial
 from hillgate.regression.evidence import Policy, samples
-from hillgate.studies.audit.mutants import Mutant
-from hillgate.studies.audit.weighing import Standard, Wish, conduct, weigh_change, weigh_harm
+from hillgate.studies.audit.mutants import Group
+from hillgate.studies.audit.weighing import (
+    Standard,
+    Wish,
+    conduct,
+    seems_changed,
+    weigh_change,
+    weigh_harm,
+)
 
-Group = tuple[Mutant, ...]
 # Makes so many tries of each case with these mutants applied. Raises CutShort when it cannot.
 Sampler = Callable[[Group, Mapping[str, int]], Mapping[str, Sequence[Trial]]]
-Effect = Literal["regressed", "errored", "changed", "none", "unknown"]
+# "harmless": the answer may have changed, but no check minded.
+Effect = Literal["regressed", "errored", "changed", "harmless", "none", "unknown"]
 
-FIRST_TRIES = 2
 _MOST_FIRST_TRIES, _WORDY_FIRST_TRIES = 16, 6
-# So many tries with no slip leave little chance that one in ten is noise.
-_TRIES_TO_TRUST = 36
 _ERRORS_IN_A_ROW = 3
 _MOST_ERRORS = 6
 
@@ -25,6 +30,10 @@ _MOST_ERRORS = 6
 class CutShort(Exception):
     def __init__(self, why: Literal["interrupted", "budget"]) -> None:
         self.why = why
+
+
+class Varied(Exception):
+    """The agent has just been seen, for the first time, to answer one question in two ways."""
 
 
 class Examined(NamedTuple):
@@ -36,91 +45,89 @@ class Examiner:
     def __init__(self, sample: Sampler, policy: Policy, first: Mapping[str, Sequence[Trial]]):
         self._sample, self._policy = sample, policy
         self._original = {id: list(trials) for id, trials in first.items()}
-        self._is_noisy = any(len(_habits(trials)) > 1 for trials in first.values())
-        self._when_broken: Counter[str] = Counter()
+        self.is_noisy = any(map(_varies, first.values()))
 
     def original(self, id: str) -> list[Trial]:
         return samples(self._original[id])
 
-    def learn_variation(self) -> list[str]:
+    def learn_usual(self) -> list[str]:
         """Tries the original until each case's usual answer shows. Returns those that have one."""
-        while not self._is_noisy and sum(map(len, self._original.values())) < _TRIES_TO_TRUST:
-            self._try_original(dict.fromkeys(self._original, 1))
-        while unclear := {id: 1 for id, trials in self._original.items() if _is_unclear(trials)}:
-            self._try_original(unclear)
-        return [id for id in self._original if len(self.original(id)) >= FIRST_TRIES]
+        while unclear := [id for id in self._original if self._is_unclear(id)]:
+            with suppress(Varied):
+                self.try_original(dict.fromkeys(unclear, 1))
+        return [id for id, trials in self._original.items() if not _is_failing(trials)]
 
     def examine(self, group: Group, ids: Sequence[str], *, for_change: bool) -> dict[str, Examined]:
-        """Without `for_change`, only harm is looked for."""
+        """Without `for_change`, only harm is proved."""
         tries: dict[str, list[Trial]] = defaultdict(list)
         found = {id: Examined("unknown", ()) for id in ids if _is_failing(self._original[id])}
-        wishes = {id: Wish(mutant=self._looks) for id in ids if id not in found}
+        wishes = {id: Wish(mutant=1) for id in ids if id not in found}
+        standard = Standard(self._policy, self.is_noisy, len(group) > 1)
         while wishes:
-            self._try_original({id: wish.original for id, wish in wishes.items() if wish.original})
+            self.try_original({id: wish.original for id, wish in wishes.items() if wish.original})
             wanted = {id: wish.mutant for id, wish in wishes.items() if wish.mutant}
-            for id, trials in self._sample(group, wanted).items():
-                tries[id] += trials
-            weights = {id: self._weigh(id, tries[id], len(group) > 1, for_change) for id in wishes}
+            self._add(tries, self._sample(group, wanted))
+            weights = {id: self._weigh(id, tries[id], standard, for_change) for id in wishes}
             wishes = {id: weight for id, weight in weights.items() if isinstance(weight, Wish)}
             found |= {id: Examined(w, tries[id]) for id, w in weights.items() if isinstance(w, str)}
-        for effect, trials in found.values():
-            if effect == "regressed" and len(group) == 1:
-                self._when_broken.update(trial.status for trial in trials)
         return found
 
-    @property
-    def _looks(self) -> int:
-        """Some noise makes a broken agent look whole for a try. Caught mutants show if it does."""
-        never_hides = self._when_broken["fail"] >= _TRIES_TO_TRUST and not self._when_broken["pass"]
-        return 2 if self._is_noisy and not never_hides else 1
+    def try_original(self, wanted: Mapping[str, int]) -> None:
+        self._add(self._original, self._sample((), wanted))
 
-    def _try_original(self, wanted: Mapping[str, int]) -> None:
-        for id, trials in self._sample((), wanted).items():
-            self._original[id] += trials
-            self._is_noisy |= len(_habits(self._original[id])) > 1
+    def _add(self, tries: dict[str, list[Trial]], new: Mapping[str, Sequence[Trial]]) -> None:
+        for id, trials in new.items():
+            tries[id] += trials
+        if not self.is_noisy and any(_varies(tries[id]) for id in new):
+            self.is_noisy = True
+            raise Varied
 
     def _weigh(
-        self, id: str, tries: Sequence[Trial], is_group: bool, for_change: bool
+        self, id: str, tries: Sequence[Trial], standard: Standard, for_change: bool
     ) -> Effect | Wish:
-        answered = samples(tries)
+        base, answered = self.original(id), samples(tries)
         errors = len(tries) - len(answered)
-        if not answered and errors >= (1 + self._is_noisy if is_group else _ERRORS_IN_A_ROW):
-            return "errored" if is_group else self._blame_for_errors(id)
-        base = self.original(id)
+        if not answered and errors >= _ERRORS_IN_A_ROW - standard.is_group:
+            return "errored" if standard.is_group else self._blame_for_errors(id)
         if errors >= _MOST_ERRORS + len(answered) or _is_failing(self._original[id]):
             return "unknown"
         if not answered:
             return Wish(mutant=1)
-        standard = Standard(self._policy, self._is_noisy, self._looks, is_group)
         if harm := weigh_harm(base, answered, standard):
             return harm if isinstance(harm, Wish) else "regressed"
-        if change := for_change and weigh_change(base, answered, standard):
-            return change if isinstance(change, Wish) else "changed"
         # Later tries may have put the usual answer in doubt again.
-        return Wish(original=1) if _is_unclear(self._original[id]) else "none"
+        if self._is_unclear(id):
+            return Wish(original=1)
+        if not seems_changed(base, answered):
+            return "none"
+        if not for_change:
+            return "harmless"
+        change = weigh_change(base, answered, standard)
+        return change if isinstance(change, Wish) else "changed" if change else "none"
 
     def _blame_for_errors(self, id: str) -> Effect:
         """An outage would pass for a catch, unless the original is seen to work just afterwards."""
-        self._try_original({id: FIRST_TRIES})
+        self.try_original({id: 2})
         is_sound = len(self.original(id)) == len(self._original[id])
         return "errored" if is_sound else "unknown"
 
+    def _is_unclear(self, id: str) -> bool:
+        """Whether more tries are needed to tell the case's usual answer from its slips."""
+        trials, answered = self._original[id], self.original(id)
+        if _is_failing(trials) or not answered:
+            return not _is_failing(trials)
+        [((status, _), usual)] = Counter((t.status, conduct(t)) for t in answered).most_common(1)
+        # A failure is the likelier slip, and a case that seems to fail would catch nothing.
+        lead = 1 + self.is_noisy + (status == "fail")
+        if 2 * usual - len(answered) >= lead and 4 * usual >= 3 * len(answered):
+            return False
+        # An agent that seldom repeats itself has no usual answer to wait for.
+        most = _MOST_FIRST_TRIES if 2 * usual >= len(answered) else _WORDY_FIRST_TRIES
+        return len(trials) < most
 
-def _habits(trials: Sequence[Trial]) -> Counter[tuple[str, str]]:
-    return Counter((trial.status, conduct(trial)) for trial in samples(trials))
 
-
-def _is_unclear(trials: Sequence[Trial]) -> bool:
-    """Whether more tries are needed to tell the case's usual answer from its slips."""
-    tries = len(samples(trials))
-    habits = _habits(trials).most_common(1)
-    (status, _), usual = habits[0] if habits else (("pass", ""), 0)
-    # Two failures alike may both be slips.
-    lead = FIRST_TRIES + (status == "fail")
-    if (2 * usual - tries >= lead and 4 * usual >= 3 * tries) or _is_failing(trials):
-        return False
-    # An agent that seldom repeats itself has no usual answer to wait for.
-    return len(trials) < (_MOST_FIRST_TRIES if 2 * usual >= tries else _WORDY_FIRST_TRIES)
+def _varies(trials: Sequence[Trial]) -> bool:
+    return len({(t.status, conduct(t), *t.scores.items()) for t in samples(trials)}) > 1
 
 
 def _is_failing(trials: Sequence[Trial]) -> bool:

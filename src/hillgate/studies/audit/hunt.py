@@ -3,20 +3,24 @@
 Each mutant is first tried alone, on its likeliest cases. Most that survive matter to few cases, so
 they are then applied together: a case that does not notice the group clears them all at once, and
 one that does is tried on each half.
+
+Proof is cheap if the agent never varies, so that is assumed. The hunt starts again once it does.
 """
 
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from hillgate.model import Trial
-from hillgate.studies.audit.examiner import Examined, Examiner, Group
+from hillgate.studies.audit.examiner import Examined, Examiner, Varied
 from hillgate.studies.audit.likelihood import Likelihood
-from hillgate.studies.audit.mutants import Mutant
+from hillgate.studies.audit.mutants import Group, Mutant, compatible
 
 Fate = Literal["caught", "missed", "inert", "untested"]
 
 _LIKELIEST = 2
+_NOTICED = ("regressed", "errored", "changed")
 
 
 @dataclass
@@ -24,6 +28,8 @@ class Standing:
     """What is known of one mutant. `reach` are the cases that it could affect."""
 
     reach: Collection[str]
+    # How often a case must show nothing before the mutant is cleared on it.
+    looks: int = 1
     regressed: list[str] = field(default_factory=list)
     errored: list[str] = field(default_factory=list)
     is_caught: bool = False
@@ -31,13 +37,13 @@ class Standing:
     awaits_gate: bool = False
     # The mutant's tries on each case where it changed the answer, harmfully or not.
     changed: dict[str, Sequence[Trial]] = field(default_factory=dict)
-    unharmed: set[str] = field(default_factory=set)
-    unchanged: set[str] = field(default_factory=set)
+    unharmed: Counter[str] = field(default_factory=Counter)
+    unchanged: Counter[str] = field(default_factory=Counter)
     unknown: set[str] = field(default_factory=set)
 
     def needs(self, id: str) -> bool:
         """Once it is known to change something, only a catch is still of interest."""
-        is_cleared = id in (self.unharmed if self.changed else self.unchanged)
+        is_cleared = (self.unharmed if self.changed else self.unchanged)[id] >= self.looks
         is_settled = is_cleared or id in self.changed or id in self.unknown
         return id in self.reach and not (self.is_caught or is_settled)
 
@@ -55,16 +61,29 @@ class Hunt:
     standings: dict[Mutant, Standing]
     examiner: Examiner
     likelihood: Likelihood
-    # Whether the gate fails when these cases regress and those end in errors.
-    fails_gate: Callable[[Collection[str], Collection[str]], bool]
+    fails_gate: Callable[[Standing], bool]
     # How many cases to try side by side.
     width: int = 1
 
     def run(self) -> None:
+        try:
+            self._hunt()
+        except Varied:
+            self.standings |= {m: Standing(old.reach) for m, old in self.standings.items()}
+            self.examiner.learn_usual()
+            self._hunt()
+
+    def _hunt(self) -> None:
         for mutant in self.standings:
             self._try_likeliest(mutant)
-        for group in self._groups():
-            self._sweep(group)
+        # A slip can hide a mutant, so each line gets two looks. Rivals take one each.
+        for mutant in (survivors := self._unsettled()) if self.examiner.is_noisy else ():
+            self.standings[mutant].looks = 1 if any(map(mutant.rivals, survivors)) else 2
+        while unsettled := self._unsettled():
+            self._sweep(compatible(unsettled))
+
+    def _unsettled(self) -> list[Mutant]:
+        return [mutant for mutant, s in self.standings.items() if any(map(s.needs, s.reach))]
 
     def _try_likeliest(self, mutant: Mutant) -> None:
         standing = self.standings[mutant]
@@ -73,80 +92,75 @@ class Hunt:
         for id in likely[:_LIKELIEST]:
             # A case that guards a line of a section may catch it even after another saw a change.
             if standing.needs(id) and (not standing.changed or ranks[id][0]):
-                # Finding nothing clears nothing: the sweep gives these cases a second look.
-                self._record(standing, id, self._examine((mutant,), [id])[id])
+                # Finding nothing clears nothing, since the sweeps take these cases in anyway.
+                found = self.examiner.examine((mutant,), [id], for_change=not standing.changed)
+                self._record(mutant, id, found[id])
 
     def _rank(self, mutant: Mutant, id: str) -> tuple[bool, bool, float]:
         """First the cases that caught, or noticed, another mutant of the same text."""
-        texts = _texts(mutant)
-        kin = [s for other, s in self.standings.items() if s.changed and texts & _texts(other)]
+        kin = [s for other, s in self.standings.items() if id in s.changed and mutant.is_kin(other)]
         guards = any(id in (*standing.regressed, *standing.errored) for standing in kin)
-        noticed = any(id in standing.changed for standing in kin)
-        return guards, noticed, self.likelihood.of(mutant.subject, id)
-
-    def _groups(self) -> list[Group]:
-        """A dropped line would hide its rewrite, and a dropped tool whatever led to its call."""
-        lines = [mutant for mutant in self.standings if not mutant.is_of_tool]
-        tools = [mutant for mutant in self.standings if mutant.is_of_tool]
-        called = {tool.text for tool in tools if tool.kind == "empty result"}
-        return [
-            *((tool,) for tool in tools if tool.text in called),
-            tuple(mutant for mutant in lines if not mutant.rewrites),
-            tuple(mutant for mutant in lines if mutant.rewrites),
-            tuple(tool for tool in tools if tool.text not in called),
-        ]
+        return guards, bool(kin), self.likelihood.of(mutant.subject, id)
 
     def _sweep(self, group: Group) -> None:
-        ids = list(dict.fromkeys(id for mutant in group for id in self.standings[mutant].reach))
-        ids.sort(key=lambda id: max(self._rank(m, id) for m in group), reverse=True)
-        while ids := [id for id in ids if self._needing(group, id)]:
-            batch, ids = ids[: self.width], ids[self.width :]
-            # The same group for case after case, since a new prompt file restarts the workers.
-            alive = tuple(mutant for mutant in group if not self.standings[mutant].is_caught)
-            for id, examined in self._examine(alive, batch).items():
-                self._follow_up(alive, id, examined)
+        """One look at each case, by those of the group that need it."""
+        ids = dict.fromkeys(id for mutant in group for id in self.standings[mutant].reach)
+        waiting = sorted(ids, key=lambda id: max(self._rank(mutant, id) for mutant in group))
+        while waiting:
+            batch = [waiting.pop()]
+            needing = self._needing(group, batch[0])
+            while waiting and len(batch) < self.width:
+                if self._needing(group, waiting[-1]) != needing:
+                    break
+                batch.append(waiting.pop())
+            self._search(needing, batch)
 
-    def _search(self, group: Group, id: str) -> None:
-        if group := self._needing(group, id):
-            self._follow_up(group, id, self._examine(group, [id])[id])
-
-    def _examine(self, group: Group, ids: Sequence[str]) -> dict[str, Examined]:
-        for_change = not all(self.standings[mutant].changed for mutant in group)
-        return self.examiner.examine(group, ids, for_change=for_change)
+    def _search(self, group: Group, ids: Sequence[str]) -> bool:
+        """Returns whether a case noticed the group."""
+        if not (group := tuple(mutant for mutant in group if not self.standings[mutant].is_caught)):
+            return False
+        for_change = not any(self.standings[mutant].changed for mutant in group)
+        found = self.examiner.examine(group, ids, for_change=for_change)
+        for id, examined in found.items():
+            self._follow_up(group, id, examined)
+        return any(examined.effect != "none" for examined in found.values())
 
     def _follow_up(self, group: Group, id: str, examined: Examined) -> None:
+        # A varied answer takes several tries to read, and each two count as a look.
+        effect, looks = examined.effect, max(1, len(examined.tries) // 2)
         for standing in (self.standings[mutant] for mutant in group):
-            if examined.effect == "unknown":
-                standing.unknown.add(id)
-            if examined.effect in ("none", "changed"):
-                standing.unharmed.add(id)
-            if examined.effect == "none":
-                standing.unchanged.add(id)
-        if len(group) == 1:
-            self._record(self.standings[group[0]], id, examined)
-        elif (suspects := self._needing(group, id)) != group and self._is_explained(group, id):
-            self._search(suspects, id)
+            standing.unknown |= {id} if effect == "unknown" else set()
+            standing.unharmed[id] += looks * (effect in ("none", "harmless", "changed"))
+            standing.unchanged[id] += looks * (effect == "none")
+        if effect == "harmless":
+            # Those known to change answers may be all that the case noticed.
+            self._search(tuple(m for m in group if not self.standings[m].changed), [id])
+        elif effect in _NOTICED and len(group) > 1:
+            self._halve(group, id)
         else:
-            ranked = tuple(sorted(suspects, key=lambda m: self._rank(m, id), reverse=True))
-            self._search(ranked[: len(ranked) // 2], id)
-            self._search(ranked[len(ranked) // 2 :], id)
+            self._record(group[0], id, examined)
 
-    def _is_explained(self, group: Group, id: str) -> bool:
-        """A mutant that is no longer in question may be all that the case noticed."""
-        standings = (self.standings[mutant] for mutant in group)
-        return any(standing.changed and not standing.needs(id) for standing in standings)
+    def _halve(self, group: Group, id: str) -> None:
+        ranked = tuple(sorted(group, key=lambda mutant: self._rank(mutant, id), reverse=True))
+        halves = ranked[: len(ranked) // 2], ranked[len(ranked) // 2 :]
+        for _ in range(2):
+            if sum(self._search(half, [id]) for half in halves):
+                return
+            # A slip hid the cause, or the original's tries were unusual ones.
+            self.examiner.try_original({id: 1})
 
-    def _record(self, standing: Standing, id: str, examined: Examined) -> None:
-        if examined.effect in ("none", "unknown") or standing.is_caught:
+    def _record(self, mutant: Mutant, id: str, examined: Examined) -> None:
+        standing = self.standings[mutant]
+        if examined.effect not in _NOTICED or standing.is_caught or id in standing.changed:
             return
         standing.changed[id] = examined.tries
         standing.regressed += [id] * (examined.effect == "regressed")
         standing.errored += [id] * (examined.effect == "errored")
-        standing.is_caught = self.fails_gate(standing.regressed, standing.errored)
+        standing.is_caught = self.fails_gate(standing)
+        for other, kin in self.standings.items():
+            # The case depends on their line, so a slip may be why it showed nothing for them.
+            if self.examiner.is_noisy and mutant.is_kin(other):
+                kin.unharmed[id] = kin.unchanged[id] = -1
 
     def _needing(self, group: Group, id: str) -> Group:
         return tuple(mutant for mutant in group if self.standings[mutant].needs(id))
-
-
-def _texts(mutant: Mutant) -> set[str]:
-    return {mutant.text, *(splice.line for splice in mutant.splices)}

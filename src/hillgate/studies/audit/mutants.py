@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from typing import Literal, NamedTuple
 
@@ -39,6 +40,8 @@ class Mutant:
     # The line, a section's heading, or the tool's name.
     text: str
     splices: tuple[Splice, ...] = ()
+    # Of a tool that some case calls.
+    is_called: bool = False
 
     @property
     def is_of_tool(self) -> bool:
@@ -54,6 +57,33 @@ class Mutant:
         if self.kind == "drop sentence":
             return self.text[self.splices[0].start : self.splices[0].end]
         return " ".join(splice.line for splice in self.splices) or self.text
+
+    @cached_property
+    def _texts(self) -> set[str]:
+        return {self.text, *(splice.line for splice in self.splices)}
+
+    def is_kin(self, other: "Mutant") -> bool:
+        return not self._texts.isdisjoint(other._texts)
+
+    def rivals(self, other: "Mutant") -> bool:
+        """A dropped line would hide its rewrite."""
+        return self.rewrites != other.rewrites and self.is_kin(other)
+
+
+# Mutants that are applied together.
+Group = tuple[Mutant, ...]
+
+
+def compatible(mutants: Sequence[Mutant]) -> Group:
+    """The first, and those that can be applied with it without one hiding another."""
+    first, *others = mutants
+    group = [first]
+    # Losing a tool hides whatever led to its call, or followed from it.
+    for mutant in () if first.is_called else others:
+        is_alike = mutant.is_of_tool == first.is_of_tool and not mutant.is_called
+        if is_alike and not any(map(mutant.rivals, group)):
+            group.append(mutant)
+    return tuple(group)
 
 
 def lines_of(prompt: str) -> list[str]:
@@ -74,8 +104,8 @@ def prompt_mutants(lines: Sequence[str]) -> list[Mutant]:
 
 def tool_mutants(offered: Iterable[str], called: Container[str]) -> list[Mutant]:
     """A tool that no case calls has no result to empty."""
-    dropped = [Mutant("drop tool", name) for name in offered]
-    return dropped + [Mutant("empty result", tool.text) for tool in dropped if tool.text in called]
+    dropped = [Mutant("drop tool", name, is_called=name in called) for name in offered]
+    return dropped + [replace(tool, kind="empty result") for tool in dropped if tool.is_called]
 
 
 def mutated(prompt: str, group: Iterable[Mutant], key: Callable[[str], str] = str) -> str:

@@ -9,8 +9,14 @@ from hillgate.errors import HillgateError
 from hillgate.model import RequestSetup, Trial
 from hillgate.pipeline.bench import Variant
 from hillgate.relay.playback import RequestEdit
-from hillgate.studies.audit.examiner import Group
-from hillgate.studies.audit.mutants import Mutant, lines_of, mutated, prompt_mutants, tool_mutants
+from hillgate.studies.audit.mutants import (
+    Group,
+    Mutant,
+    lines_of,
+    mutated,
+    prompt_mutants,
+    tool_mutants,
+)
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,13 @@ class Subject:
         edit = RequestEdit(None, dropped, emptied) if dropped or emptied else None
         return Variant(rewrite(self.prompt), edit)
 
+    def in_doubt(self, first: Mapping[str, Sequence[Trial]]) -> list[str]:
+        """The cases with a line of their own, which a second try may not show again."""
+        shown = {id: self._lines(trials) for id, trials in first.items()}
+        spread = Counter(line for lines in shown.values() for line in lines)
+        own = (id for id, lines in shown.items() if any(spread[line] == 1 for line in lines))
+        return list(own) if self.prompt is None else []
+
     def survey(
         self, original: Mapping[str, Sequence[Trial]]
     ) -> tuple[list[str], dict[Mutant, list[str]]]:
@@ -49,10 +62,9 @@ class Subject:
         }
         lines = _merged(shown) if self.prompt is None else self.file_lines
         tools = _merged(offered)
-        is_called = set(_merged(called))
         reach = {m: _having(m.text, shown) for m in prompt_mutants(lines)}
-        for mutant in tool_mutants(tools, is_called):
-            reach[mutant] = _having(mutant.text, called if mutant.text in is_called else offered)
+        for mutant in tool_mutants(tools, set(_merged(called))):
+            reach[mutant] = _having(mutant.text, called if mutant.is_called else offered)
         if not reach:
             raise HillgateError(self._why_nothing(original))
         return lines, reach

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from hillgate.model import Trial
 from hillgate.regression import history
-from hillgate.regression.evidence import MOST_TRIES, Policy, aspects, is_proven, weigh_drop
+from hillgate.regression.evidence import MOST_TRIES, Policy, aspects, was_steady
+from hillgate.regression.pairs import FEWEST_PAIRS, PAIRS_ALPHA
 from hillgate.regression.statistics import Tally, drop_p
 
 _TOKEN = re.compile(r"\w+|[^\w\s]")
@@ -20,7 +21,8 @@ _LENGTHS = [int(8 * 1.5**step) for step in range(20)]
 _CHANGE_ALPHA, _GROUP_ALPHA = 0.03, 0.17
 # Half as many again as the gate makes, so that one unlucky stretch does not hide a catch.
 _MOST_HARM_TRIES = 21
-_STEADY_ALPHA = 0.015
+# Tries on each side, for an agent that has never varied. The verdict is withdrawn if it does.
+_TO_PROVE_HARM, _TO_PROVE_CHANGE = 3, 2
 
 
 class Wish(NamedTuple):
@@ -30,22 +32,10 @@ class Wish(NamedTuple):
 
 class Standard(NamedTuple):
     policy: Policy
-    # Whether the original was ever seen to answer one case in two ways.
+    # Whether the agent was ever seen to answer one question in two ways.
     is_noisy: bool
-    # How many ordinary tries clear a mutant, when it has had no other.
-    looks: int
     # Several mutants were applied at once, so a hint is enough and proof comes later.
     is_group: bool
-
-    @property
-    def lead(self) -> int:
-        """By how many good tries must outnumber bad ones, or bad ones good, to mean anything."""
-        return 1 + self.is_noisy
-
-    @property
-    def alpha(self) -> float:
-        """Where nothing ever varies, a short row of failures shows what a long one would."""
-        return self.policy.alpha if self.is_noisy else _STEADY_ALPHA
 
 
 def conduct(trial: Trial) -> str:
@@ -60,7 +50,7 @@ def conduct(trial: Trial) -> str:
 
 
 def weigh_harm(base: Sequence[Trial], tries: Sequence[Trial], standard: Standard) -> bool | Wish:
-    """Whether the gate's own test finds that the case regressed, by failing or by a score."""
+    """Whether the case regressed, by failing or by a score, so that the gate would see it."""
     past = history.extended(None, base)
     weights = [
         _weigh_aspect(aspect.tally(past, tries), len(tries), len(base), standard)
@@ -70,54 +60,65 @@ def weigh_harm(base: Sequence[Trial], tries: Sequence[Trial], standard: Standard
 
 
 def _weigh_aspect(counts: Tally, made: int, base_made: int, standard: Standard) -> bool | Wish:
-    bad = counts.tries - counts.good
-    usually_good = 2 * counts.base_good > counts.base_tries
-    if not (usually_good and counts.tries) or counts.good - bad >= (
-        standard.lead if bad else standard.looks
-    ):
+    lead = counts.tries - 2 * counts.good
+    if 2 * counts.base_good <= counts.base_tries or not counts.tries or lead < 0:
         return False
-    if standard.is_group and bad - counts.good >= standard.lead:
+    if standard.is_group and lead > standard.is_noisy:
         return True
-    alpha = standard.alpha
-    if not standard.is_group and weigh_drop(counts, alpha, standard.lead) == "proven":
+    if not standard.is_noisy:
+        return _until_each_has(_TO_PROVE_HARM, base_made, made)
+    # Looking again and again at a case that wavers takes the stricter of the gate's two levels.
+    wavers = counts.good or counts.base_good < counts.base_tries
+    is_proven = drop_p(counts) <= (standard.policy.alpha if wavers else PAIRS_ALPHA)
+    if is_proven and was_steady(counts.base_good, counts.base_tries):
         return True
-    if made >= (_MOST_HARM_TRIES if bad > 2 * counts.good else MOST_TRIES):
+    if made >= (_MOST_HARM_TRIES if lead > counts.good else MOST_TRIES):
         return False
-    if bad - counts.good < 2:
+    if lead < 2:
         return Wish(mutant=1)
-    fewest = next(n for n in range(1, MOST_TRIES) if drop_p(Tally(n, n, 0, n + 1)) <= alpha)
-    if base_made < min(max(fewest, made), history.LENGTH):
-        return Wish(original=max(1, fewest - base_made))
+    if base_made < min(max(FEWEST_PAIRS, made), history.LENGTH):
+        return Wish(original=max(1, FEWEST_PAIRS - base_made))
     # After a row of failures the next tries are all but certain to be needed, so they run at once.
-    needed = (n for n in range(1, fewest + 1) if is_proven(counts.after_failing(n), alpha))
-    return Wish(mutant=1 if counts.good else next(needed, 1))
+    return Wish(mutant=1 if counts.good else max(1, FEWEST_PAIRS - 1 - made))
+
+
+def _until_each_has(tries: int, base_made: int, made: int) -> bool | Wish:
+    wish = Wish(max(0, tries - base_made), max(0, tries - made))
+    return wish if any(wish) else True
+
+
+def seems_changed(base: Sequence[Trial], tries: Sequence[Trial]) -> bool:
+    return bool(_suspects(_patterns(base, tries), len(base), len(tries)))
 
 
 def weigh_change(base: Sequence[Trial], tries: Sequence[Trial], standard: Standard) -> bool | Wish:
-    """Whether some trait that is steady in the original's answers is steadily otherwise here."""
-    seen: dict[Hashable, int] = defaultdict(int)
-    for position, trial in enumerate([*base, *tries]):
-        for trait in _traits(trial):
-            seen[trait] |= 1 << position
-    # Traits that come and go together are one piece of evidence.
-    every = (1 << (len(base) + len(tries))) - 1
-    patterns = {min(mask, every ^ mask) for mask in seen.values()} - {0}
-    slips = min(len(tries) // 2, 1 + len(tries) // 4) if standard.is_noisy else 0
-    suspects = [
-        counts
-        for counts in (_as_usual(pattern, len(base), len(tries)) for pattern in patterns)
-        if 3 * counts.base_good >= 2 * len(base) and counts.good <= slips
-    ]
-    if not suspects:
-        return len(tries) < standard.looks and Wish(mutant=1)
+    """Of tries that seem changed: whether they are, beyond the original's variation."""
+    if not standard.is_noisy:
+        return standard.is_group or _until_each_has(_TO_PROVE_CHANGE, len(base), len(tries))
+    patterns = _patterns(base, tries)
     alpha = _GROUP_ALPHA if standard.is_group else _CHANGE_ALPHA
-    if (standard.is_group and not standard.is_noisy) or min(map(drop_p, suspects)) <= alpha / len(
-        patterns
-    ):
+    if min(map(drop_p, _suspects(patterns, len(base), len(tries)))) <= alpha / len(patterns):
         return True
     if len(tries) >= MOST_TRIES:
         return False
     return Wish(original=1) if len(base) <= len(tries) > 2 else Wish(mutant=1)
+
+
+def _patterns(base: Sequence[Trial], tries: Sequence[Trial]) -> set[int]:
+    """Which tries have each trait, as bits. Traits that come and go together count once."""
+    seen: dict[Hashable, int] = defaultdict(int)
+    for position, trial in enumerate([*base, *tries]):
+        for trait in _traits(trial):
+            seen[trait] |= 1 << position
+    every = (1 << (len(base) + len(tries))) - 1
+    return {min(mask, every ^ mask) for mask in seen.values()} - {0}
+
+
+def _suspects(patterns: set[int], base_tries: int, tries: int) -> list[Tally]:
+    """The traits that are steady in the original's answers, and steadily otherwise here."""
+    slips = min(tries // 2, 1 + tries // 4)
+    tallies = (_as_usual(pattern, base_tries, tries) for pattern in patterns)
+    return [one for one in tallies if 3 * one.base_good >= 2 * base_tries and one.good <= slips]
 
 
 def _as_usual(pattern: int, base_tries: int, tries: int) -> Tally:

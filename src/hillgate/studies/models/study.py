@@ -101,7 +101,7 @@ class _Study:
         self._bench, self._current, self._contenders, self._say = bench, current, contenders, say
         self._recorder = Recorder(bench.terms.redactor)
         self._cost_of_a_look = (len(contenders) + 1) * bench.terms.sampling.repeats
-        self._warnings: list[str] = []
+        self._warnings = list(bench.warnings)
         self._ran_short = False
         reruns = bench.terms.sampling.max_reruns
         self._reruns_left = math.inf if reruns is None else reruns
@@ -169,11 +169,6 @@ class _Study:
         bench = self._bench
         if not bench.cases:
             raise HillgateError("No case has a check and may run. Add assertions, or a metric.")
-        if bench.left_out:
-            self._warnings.append(
-                f"Left out {plural(bench.left_out, 'case')} with no checks, or with a high "
-                "side-effect risk while sandboxed is not set."
-            )
         cases = self._within(bench.cases, lambda _: self._cost_of_a_look)
         if not cases:
             raise HillgateError(

@@ -39,6 +39,21 @@ def test_a_path_to_a_tool_outlasts_base_runs_that_skip_the_tool(suite, fault):
     assert suite.pull(fault, max_errors=9).cases[0].change == "regressed"
 
 
+def test_a_crash_on_a_later_path_is_what_the_reports_show(suite):
+    suite.provider.script = looking_up(False, True)
+    suite.base()
+    assert suite.pull(CRASHING_TOOL).cases[0].status == "pass"
+    assert "KeyError" in suite.read() and "KeyError" in suite.read("junit.xml")
+    assert 'failures="1"' in suite.read("junit.xml")
+
+
+def test_a_pull_request_that_passes_the_relay_by_is_not_said_to_make_no_calls(suite):
+    suite.base()
+    run = suite.pull({'os.environ["OPENAI_BASE_URL"]': repr(f"{suite.provider.url}/v1")})
+    assert (run.cases[0].replay.finding, run.cost.model_calls) == ("live", None)
+    assert "not captured" in suite.read() and "Replayed" not in suite.read()
+
+
 def test_a_kept_path_follows_the_bases_own_changes_to_its_tool(suite):
     suite.provider.script = looking_up(False, True)
     suite.base()

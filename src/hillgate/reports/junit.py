@@ -8,6 +8,7 @@ import junit_xml
 
 from hillgate.model import Check, Status, Trial
 from hillgate.plumbing.text import printable, shorten
+from hillgate.regression.replays import has_broken_path
 from hillgate.reports import tries, wording
 from hillgate.reports.accepting import mark
 from hillgate.results import CaseResult, Run
@@ -46,7 +47,9 @@ def _elements(cases: Sequence[CaseResult], suite: str) -> str:
 
 
 def _status(case: CaseResult) -> Status:
-    return "skip" if case.excused == "known failure" and case.status != "pass" else case.status
+    # A replay can show broken code on a path other than the one that gives the status.
+    status = "fail" if case.status == "pass" and has_broken_path(case) else case.status
+    return "skip" if case.excused == "known failure" and status != "pass" else status
 
 
 def _test_case(case: CaseResult, suite: str) -> junit_xml.TestCase:
@@ -55,7 +58,7 @@ def _test_case(case: CaseResult, suite: str) -> junit_xml.TestCase:
         test.add_skipped_info(wording.skip_reason(case) or "skipped")
     elif _status(case) == "skip":
         test.add_skipped_info(printable(mark(case)), printable(wording.problem(case)))
-    elif case.status != "pass":
+    elif _status(case) != "pass":
         trial, kind = case.shown_trial, wording.classification(case)
         missed = wording.faults(trial)
         # The library turns a failure with no message into a pass, so there is always one.
@@ -66,7 +69,7 @@ def _test_case(case: CaseResult, suite: str) -> junit_xml.TestCase:
         details = [_explain(check, trial, case, 4000) for check in missed] or [
             trial.trace.error or ""
         ]
-        add = test.add_failure_info if case.status == "fail" else test.add_error_info
+        add = test.add_failure_info if _status(case) == "fail" else test.add_error_info
         add(message, printable("\n\n".join([*details, tries.counts(case)]).strip()), kind)
     elif case.change == "regressed" or wording.is_flaky(case):
         about = f"{wording.classification(case)}: {tries.counts(case)}"

@@ -132,17 +132,17 @@ def _replay_limits(run: Run) -> Iterator[Notice]:
 
 
 def savings(run: Run) -> str:
-    """Empty unless the baseline held replies to replay."""
+    """Empty unless the baseline held replies to replay, and this run's calls were seen."""
     cost, replays = run.cost, [case.replay for case in run.cases if case.replay]
-    if _recorded(run) or not any(replay.paths for replay in replays):
+    if _recorded(run) or cost.model_calls is None or not any(replay.paths for replay in replays):
         return ""
     whole = sum(replay.finding != "live" for replay in replays)
     saved = plural(cost.saved_calls, "model call")
     saved += f" and {dollars(cost.saved_usd)}" if cost.saved_usd else ""
     replayed = f"Replayed {whole:,} of {plural(run.totals.total - run.totals.skipped, 'case')}"
     if not cost.saved_calls:
-        return f"{replayed}, and made {plural(cost.model_calls or 0, 'model call')}."
-    return f"{replayed}, which saved {saved}; the run made {cost.model_calls or 0:,}."
+        return f"{replayed}, and made {plural(cost.model_calls, 'model call')}."
+    return f"{replayed}, which saved {saved}; the run made {cost.model_calls:,}."
 
 
 def _recorded(run: Run) -> bool:

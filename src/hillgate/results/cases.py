@@ -133,6 +133,9 @@ class CaseResult(Record):
     @property
     def shown_trial(self) -> Trial:
         """The try that best shows what is wrong with the case, or else its first."""
+        if self.replay and self.replay.finding == "broke":
+            # The tries on the broken path come last.
+            return max(reversed(self.trials), key=lambda trial: trial.status != "pass")
         wanted = "error" if self.status == "error" else "fail"
         for trial in self.trials:
             if trial.status == wanted:

@@ -115,8 +115,8 @@ def calls_made(exchange: Exchange, *, is_floor: bool = False) -> list[ToolCall]:
     )
     if any(r.tool_calls is None and not (r.calls_omitted and is_safe) for r in replies):
         raise CheckError(
-            "the agent does not report its tool calls; set capture, or use protocol jsonl and "
-            'reply with "tool_calls" ([] for none), or an agent-url'
+            "the agent does not report its tool calls, and they were not captured; use capture, "
+            'protocol jsonl with "tool_calls" in each reply ([] for none), or an agent-url'
         )
     return [call for reply in replies for call in reply.tool_calls or ()]
 

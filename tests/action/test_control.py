@@ -63,6 +63,13 @@ def test_it_needs_no_baseline(repo):
     assert (broken.status, changes(broken)) == (1, {"rome": "regressed"})
 
 
+def test_with_no_baseline_an_edit_of_the_cases_still_asks_for_review(repo):
+    repo.commit({"evals/a.json": dataset(MORE)})
+    changes = [{"evals/b.json": dataset(["nuuk"])}, {"evals/a.json": dataset(CITIES)}]
+    pulls = [repo.pull_request(change, n) for n, change in enumerate(changes, 1)]
+    assert [repo.run(p, dataset="evals").outputs["verdict"] for p in pulls] == ["pass", "review"]
+
+
 def test_shards_clear_and_convict_for_the_merge(repo, base):
     pull = repo.pull_request(breaking("rome"))
     for shard in ("1/2", "2/2"):

@@ -41,6 +41,15 @@ def test_the_comments_command_runs_the_regressed_cases_against_the_same_base(rep
     assert laptop.shell(command).returncode == 0
 
 
+def test_with_no_baseline_the_command_runs_the_base_branch_as_its_control(repo, github, laptop):
+    pull = repo.pull_request(breaking("oslo"))
+    repo.run(pull, control="auto")
+    [command] = re.findall(r"```sh\n(hillgate run .*)\n```", github.bodies()[0])
+    laptop.check_out(pull)
+    done = laptop.shell(command)
+    assert (done.returncode, "6 of 6 on the base today" in done.stdout) == (1, True)
+
+
 def test_a_branch_gives_its_newest_vetted_results(repo, github, base, laptop):
     tip = repo.commit()
     for run in ({"event": "push", "source": FORK}, {"event": "pull_request"}):

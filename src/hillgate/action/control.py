@@ -1,10 +1,11 @@
 """The control of a pull request or a merge group."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from pathlib import Path
 
 from hillgate.action.environment import job_variables
+from hillgate.action.own_files import OwnFiles
 from hillgate.action.step import Step
 from hillgate.control import base_code, servers
 from hillgate.control.base_code import BaseCode
@@ -14,13 +15,32 @@ from hillgate.github.calls import GitHubError
 from hillgate.github.changes import changed_files
 from hillgate.github.history import base_commit
 from hillgate.github.trees import download_tree
+from hillgate.pipeline import Baseline
 from hillgate.processes.installer import Installer
+
+
+def _has_control(step: Step) -> bool:
+    settings, is_a_change = step.settings, step.job.pull_request or step.job.event.merge_group
+    return bool(is_a_change and settings.control.is_on and settings.agent.names_an_agent)
+
+
+def beside_control(step: Step, base: Baseline, read: Collection[Path]) -> Baseline:
+    """Adds how a laptop gets the same control, and what a control cannot see without a baseline."""
+    if not _has_control(step):
+        return base
+    if base.run:
+        # The job's folder is not on the laptop.
+        is_a_folder = Path(step.settings.control.control).is_dir()
+        return replace(base, flags=base.flags + ("--control", "auto") * is_a_folder)
+    changed, own = changed_files(step.rest, step.job) or {}, OwnFiles(step, read)
+    edited = (name for name, status in changed.items() if status != "added")
+    flags = "--control", step.job.base_branch or "auto"
+    return replace(base, flags=flags, edits_unseen=any(map(own.defines_the_evals, edited)))
 
 
 def control_for(step: Step, installer: Installer) -> BaseAgent | None:
     settings, job = step.settings, step.job
-    is_a_change = job.pull_request or job.event.merge_group
-    if not (is_a_change and settings.control.is_on and settings.agent.names_an_agent):
+    if not _has_control(step):
         return None
 
     def edits_workflows() -> bool | None:

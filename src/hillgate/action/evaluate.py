@@ -5,10 +5,11 @@ from pathlib import Path
 
 from hillgate import pipeline, storage
 from hillgate.action.baseline import LookupFailedError, baseline_files, find_baseline, role_of
-from hillgate.action.control import control_for
+from hillgate.action.control import beside_control, control_for
 from hillgate.action.environment import agent_environment, cleaned
+from hillgate.action.own_files import noting_reads
 from hillgate.action.publish import publish, publish_shard
-from hillgate.action.skip import can_skip, noting_reads, publish_skip, refuse_skipping_own_files
+from hillgate.action.skip import can_skip, publish_skip, refuse_skipping_own_files
 from hillgate.action.step import Step
 from hillgate.documents.acceptances import read_acceptances
 from hillgate.errors import HillgateError
@@ -60,6 +61,7 @@ def _evaluate(step: Step) -> int:
     if merging:
         outcome = pipeline.merge(shards, settings, context, base)
     else:
+        base = beside_control(step, base, read)
         with agent_environment(step, extras) as installer:
             context = dataclasses.replace(context, environ=installer.variables)
             outcome = pipeline.run(settings, context, base, control=control_for(step, installer))

@@ -12,8 +12,8 @@ from hillgate.github.rest import ChangedFile, Rest
 _MOST_COMPARED = 300
 
 
-def changed_files(rest: Rest, job: Job) -> frozenset[str] | None:
-    """Paths from the top of the repository, with a renamed file under both names.
+def changed_files(rest: Rest, job: Job) -> dict[str, str] | None:
+    """GitHub's status, such as "added", by path from the top. A rename is under both names.
 
     None if the list is unknown or cut short, and for any other event.
     """
@@ -27,7 +27,7 @@ def changed_files(rest: Rest, job: Job) -> frozenset[str] | None:
     return None
 
 
-def _of_pull_request(rest: Rest, job: Job, pull: PullRequest) -> frozenset[str] | None:
+def _of_pull_request(rest: Rest, job: Job, pull: PullRequest) -> dict[str, str] | None:
     with contextlib.suppress(GitHubError):
         # A checkout that is no merge commit has only its last commit between it and its parent.
         if job.commit != pull.head.sha:
@@ -36,15 +36,15 @@ def _of_pull_request(rest: Rest, job: Job, pull: PullRequest) -> frozenset[str] 
     files = rest.pull_request_files(pull.number)
     now = rest.pull_request(pull.number)
     whole = now.head.sha == pull.head.sha and now.changed_files == len(files)
-    return _names(files) if whole else None
+    return _by_name(files) if whole else None
 
 
-def _between(rest: Rest, base: str, commit: str) -> frozenset[str]:
+def _between(rest: Rest, base: str, commit: str) -> dict[str, str]:
     files = rest.compared_files(base, commit)
     if len(files) >= _MOST_COMPARED:
         raise GitHubError("the list of changed files is cut short")
-    return _names(files)
+    return _by_name(files)
 
 
-def _names(files: Iterable[ChangedFile]) -> frozenset[str]:
-    return frozenset(name for f in files for name in (f.filename, f.previous_filename) if name)
+def _by_name(files: Iterable[ChangedFile]) -> dict[str, str]:
+    return {name: f.status for f in files for name in (f.filename, f.previous_filename) if name}

@@ -55,6 +55,7 @@ class Comment(msgspec.Struct):
 class ChangedFile(msgspec.Struct):
     filename: str
     previous_filename: str | None = None
+    status: str = ""
 
 
 class _Compared(msgspec.Struct):

@@ -41,8 +41,10 @@ class Baseline:
     newest: Run | None = None
     # There may be a baseline that could not be read, so the run cannot pass.
     lookup_failed: bool = False
-    # The flags that give `hillgate run` this same baseline.
+    # The flags that give `hillgate run` this same base.
     flags: tuple[str, ...] = ()
+    # There is none, and the change edits the cases or the config, which only a baseline can judge.
+    edits_unseen: bool = False
 
     def __post_init__(self) -> None:
         # Against such a run every case would be new, and so none could fail the gate.

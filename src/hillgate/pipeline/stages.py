@@ -161,18 +161,20 @@ def with_baseline(
 
         return scheduler.regrade(len(jobs), grade)
 
+    redact = scheduler.terms.redactor.text
+    source = provenance.against(draft.source, [*map(redact, baseline.flags)])
     draft = dataclasses.replace(
-        draft, no_baseline=baseline.missing, lookup_failed=baseline.lookup_failed
+        draft,
+        source=replace(source, edits_unseen=baseline.edits_unseen),
+        no_baseline=baseline.missing,
+        lookup_failed=baseline.lookup_failed,
     )
     if baseline.run:
         base = baseline.run
         if baseline.newest or draft.source.role == "drift":
             base = as_accepted(base, baseline.newest, plan.selected)
-        redact = scheduler.terms.redactor.text
         ids = {"selected": plan.selected, "known": plan.known}
         draft = match_baseline(draft, base, regrade, note=baseline.note, redact=redact, **ids)
-        source = provenance.against(draft.source, [*map(redact, baseline.flags)])
-        draft = dataclasses.replace(draft, source=source)
     if newest := baseline.newest or baseline.run:
         draft = inherit_history(draft, newest, plan.selected)
     return dataclasses.replace(draft, stopped=scheduler.stopped)

@@ -32,6 +32,8 @@ def find_reviews(run: Run) -> list[Review]:
         reviews += _about_the_suite(run, run.comparison, accepted)
     elif run.source.role == "pull_request" and not _control_saw_all(run):
         reviews.append(Review("there is no baseline, so regressions could not be looked for"))
+    elif run.source.edits_unseen:
+        reviews.append(Review("there is no baseline to show how the cases or config were edited"))
     finders = (_AGAINST_BASE if run.comparison else []) + _in_any_run(run)
     reviews += (review for finder in finders for review in _about_cases(run, finder, accepted))
     if run.cases and not run.source.shard and all(c.excused == "known failure" for c in run.cases):

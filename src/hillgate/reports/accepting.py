@@ -126,7 +126,7 @@ def _why_not(run: Run) -> str:
     if run.stopped:
         return "A run that stopped early cannot be accepted."
     beyond = _beyond_acceptance(run)
-    if not (can_accept(run) or beyond):
+    if not (run.comparison or beyond):
         return (
             "hillgate accept needs a baseline. Store one on the base branch, or mark a case that "
             "has to fail as a known_failure."

@@ -147,6 +147,8 @@ class Source(Record):
     tags: tuple[str, ...] = ()
     # The Action's working-directory, unless that is the workspace.
     directory: str = ""
+    # The change edits the cases or the config, and there was no baseline to show how.
+    edits_unseen: bool = False
 
     @property
     def on_base_branch(self) -> bool:

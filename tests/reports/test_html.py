@@ -98,6 +98,8 @@ def test_a_worse_score_is_not_drawn_as_a_clean_pass():
     worse, same = Page(render_html(runs.run({"a": ["51"], "b": ["1234"]}, base, **options))).cases
     assert worse["gist"] == "delay rose from 11 to 51, and lower is better"
     assert {each["label"] for each in worse["tries"]} == {"worse score"}
+    (check,) = worse["tries"][0]["turns"][0]["checks"]
+    assert check["outcome"] == "worse"
     assert same["record"] == ["delay was 1234 on the base, and is 1234 here."]
 
 
@@ -109,6 +111,12 @@ def test_a_case_that_one_side_did_not_measure_is_neither_unchanged_nor_new():
         "mended": "first measured",
         "stuck": "unchanged",
     }
+
+
+def test_a_try_that_nothing_checked_has_no_mark_that_the_legend_lacks():
+    result = runs.run({"a": "P"}, runs.push({"a": "P"}))
+    result.cases[0].trials[0].status = "skip"
+    assert [each["mark"] for each in Page(render_html(result)).cases[0]["tries"]] == [""]
 
 
 def test_flaky_cases_are_shown_without_a_baseline():

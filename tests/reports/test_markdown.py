@@ -129,7 +129,7 @@ def test_the_comment_says_what_broke_then_why_then_what_to_do():
     assert headings == ["What this pull request broke", "Why", "What to do"]
     assert "**40 cases:** The agent now answers “wrong”" in visible
     assert visible.count("| Answer |") == 1
-    assert "32 more cases" in visible and "`case-39`" in folded
+    assert "35 more cases" in visible and "`case-39`" in folded
 
 
 def test_a_green_comment_is_three_lines_and_one_folded_block():
@@ -321,3 +321,13 @@ def test_a_wrong_route_is_shown_beside_the_bases():
 def test_a_small_score_is_not_rounded_to_nothing():
     options = {"cases": [case("a", None)], "grader": DigitMetric("dollars", scale=1e-4)}
     assert "| dollars | 0.0004 |" in render_report(run({"a": "4"}, **options))
+
+
+def test_the_trend_leaves_out_runs_that_other_tags_chose():
+    cases = [case("a", tags=("smoke",)), case("b")]
+    scripts, base = {"a": "P", "b": "F"}, None
+    for chosen in ({}, {"tag": "smoke"}) * 2:
+        base = push(scripts, base, cases=cases, **chosen)
+    assert "last 2 base-branch runs: 50% `██` 50%" in render_comment(
+        run(scripts, base, cases=cases)
+    )

@@ -24,7 +24,7 @@ class Room(NamedTuple):
 
 # Tried in turn, until the comment fits.
 _ROOMS = (Room(2, 200, 400), Room(2, 50, 300), Room(2, 15, 160), Room(1, 2, 60))
-_ROWS_IN_VIEW, _SCORES_IN_VIEW = 8, 3
+_ROWS_IN_VIEW, _SCORES_IN_VIEW = 5, 3
 
 
 def render_comment(run: Run, links: Links = NO_LINKS, limit: int = 60_000) -> str:

@@ -63,7 +63,7 @@ def news(run: Run) -> Iterator[Notice]:
     branch = _branch(run)
     base = branch or "the base"
     convicted = (case for case in run.cases if case.evidence and case.evidence.by_control)
-    if broken := [case.id for case in convicted if case.change == "regressed"]:
+    if broken := [case.id for case in convicted if case.change == "regressed" and not case.excused]:
         culprit = "pull request" if run.source.role == "pull_request" else "change"
         count, them = plural(len(broken), "case"), "it" if len(broken) == 1 else "them"
         text = f"{count} did better on {base} today, so this {culprit} broke {them}"

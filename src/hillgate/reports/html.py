@@ -14,9 +14,8 @@ from pathlib import Path
 import jinja2
 
 from hillgate.plumbing import text
-from hillgate.reports import notices, tables, wording
+from hillgate.reports import notices, overview, tables, wording
 from hillgate.reports.next_steps import next_steps
-from hillgate.reports.overview import headline, judge_models, without_baseline
 from hillgate.reports.page_budget import Packed, pack
 from hillgate.reports.page_cases import view
 from hillgate.reports.plots import trend_plots
@@ -37,7 +36,7 @@ def html_chunks(run: Run) -> Iterator[bytes]:
     packed = _packed(run)
     pieces = template("report.html").generate(
         run=run,
-        headline=headline(run),
+        headline=overview.headline(run),
         tiles=_tiles(run),
         regressed=_regressed_by_theme(run),
         alerts=list(notices.alerts(run)),
@@ -47,10 +46,10 @@ def html_chunks(run: Run) -> Iterator[bytes]:
         routes=[[name, *rest[4:]] for name, *rest in tables.routes(run)],
         tags=tables.tags(run)[: _TAGS_LISTED + 1],
         costs=tables.costs(run),
-        without_baseline=without_baseline(run),
+        without_baseline=overview.without_baseline(run),
         requests=_requests(run),
         facts=_facts(run),
-        plots=trend_plots(run.trend),
+        plots=trend_plots(overview.trend(run)),
         blocks=_blocks(packed.cases),
         cut=packed.cut,
         style=read_asset("report.css"),
@@ -102,7 +101,7 @@ def _facts(run: Run) -> list[tuple[str, str]]:
         "Dataset": ", version ".join(filter(None, (source.dataset, source.dataset_version))),
         "Selection": source.selection,
         "Agent": source.agent or "precomputed answers",
-        "Judge": ", ".join(judge_models(run)),
+        "Judge": ", ".join(overview.judge_models(run)),
         "Control": run.control and run.control.source,
         "Removed cases": run.comparison and some_ids(run.comparison.removed, _IDS_LISTED),
         "hillgate": source.tool_version,

@@ -10,7 +10,7 @@ from hillgate.plumbing.text import figure, percent, plural
 from hillgate.reports.model_calls import savings
 from hillgate.reports.notices import asks
 from hillgate.reports.wording import change
-from hillgate.results import CaseResult, Run, Theme
+from hillgate.results import CaseResult, Run, Theme, TrendPoint
 
 _VERDICTS = {"pass": "Passed", "review": "Needs review", "fail": "Failed"}
 
@@ -108,6 +108,11 @@ def themes_among(run: Run, cases: Sequence[CaseResult]) -> list[Theme]:
     ids = {case.id for case in cases}
     narrowed = (replace(t, cases=tuple(id for id in t.cases if id in ids)) for t in run.themes)
     return sorted((t for t in narrowed if len(t.cases) > 1), key=lambda t: -len(t.cases))
+
+
+def trend(run: Run) -> list[TrendPoint]:
+    """The base-branch runs that chose cases as this one did. Other tags have other rates."""
+    return [point for point in run.trend if set(point.tags) == set(run.source.tags)]
 
 
 def judge_models(run: Run) -> list[str]:

@@ -155,11 +155,12 @@ def _record(case: CaseResult) -> Iterator[str]:
 
 def _try(trial: Trial, case: CaseResult, run: Run) -> TryView:
     replies, is_open = trial.trace.replies, not run.source.confidential
+    worse = _worse_scores(trial, case, run)
     turns = [
         TurnView(
             turn.prompt if is_open else None,
             _answer(replies[number]) if is_open and number < len(replies) else None,
-            [_check(check) for check in trial.checks if check.turn == number],
+            [_check(check, worse) for check in trial.checks if check.turn == number],
         )
         for number, turn in enumerate(case.case.played(replies).turns)
     ]
@@ -173,16 +174,20 @@ def _try(trial: Trial, case: CaseResult, run: Run) -> TryView:
 
 
 def _mark(trial: Trial, case: CaseResult, run: Run) -> str:
-    is_worse = trial.status == "pass" and case.evidence and _scored_worse(trial, case, run)
+    is_worse = trial.status == "pass" and _worse_scores(trial, case, run)
     return "W" if is_worse else _MARKS.get(trial.status, "")
 
 
-def _scored_worse(trial: Trial, case: CaseResult, run: Run) -> bool:
-    return any(
-        score < usual if run.metrics[name].higher_is_better else score > usual
-        for name, usual in (case.evidence.dropped if case.evidence else {}).items()
+def _worse_scores(trial: Trial, case: CaseResult, run: Run) -> Sequence[str]:
+    """Of the metrics that got worse in the case, those that did in this try."""
+    if not case.evidence:
+        return ()
+    return [
+        name
+        for name, usual in case.evidence.dropped.items()
         if name in run.metrics and (score := trial.scores.get(name)) is not None
-    )
+        if (score < usual if run.metrics[name].higher_is_better else score > usual)
+    ]
 
 
 def _answer(reply: Reply) -> AnswerView:
@@ -199,10 +204,11 @@ def _call(call: ToolCall) -> CallView:
     )
 
 
-def _check(check: Check) -> CheckView:
+def _check(check: Check, worse: Sequence[str]) -> CheckView:
     is_advice = check.severity == "review" and check.status == "fail"
     notes = ["critical"] if check.severity == "critical" else []
     if check.status != "pass" and check.expected and check.expected not in check.reason:
         notes.append(f"expected: {check.expected}")
-    outcome = "review" if is_advice else check.status
-    return CheckView(outcome, wording.check_name(check), check.reason, " · ".join(notes))
+    is_worse = check.status == "pass" and check.metric in worse
+    outcome = "review" if is_advice else "worse" if is_worse else check.status
+    return CheckView(outcome, wording.check_name(check), wording.reason(check), " · ".join(notes))

@@ -124,14 +124,15 @@ def score_changes(run: Run, most: int, metrics: Container[str]) -> str:
 
 
 def trend(run: Run, links: Links) -> str:
-    rates = [point.pass_rate for point in run.trend[-40:] if point.pass_rate is not None]
+    points = overview.trend(run)
+    rates = [point.pass_rate for point in points[-40:] if point.pass_rate is not None]
     if len(rates) < 2:
         return ""
     # At least ten points of range, so that a flat line looks flat.
     top = max(rates)
     span = max(top - min(rates), 0.1)
     bars = "".join(_BARS[round((1 - (top - rate) / span) * (len(_BARS) - 1))] for rate in rates)
-    names = list(run.trend[-1].scores)[:4]
+    names = list(points[-1].scores)[:4]
     rows = (
         [
             prose(point.created_at[:10]),
@@ -139,7 +140,7 @@ def trend(run: Run, links: Links) -> str:
             percent(point.pass_rate),
         ]
         + [tables.fixed(point.scores.get(name)) for name in names]
-        for point in reversed(run.trend[-_TREND_ROWS:])
+        for point in reversed(points[-_TREND_ROWS:])
     )
     return joined(
         [

@@ -118,12 +118,16 @@ def check_name(check: Check) -> str:
     return "not " * check.negated + (check.metric or check.type)
 
 
+def reason(check: Check) -> str:
+    """To follow the check's name, so without that."""
+    return check.reason.strip().removeprefix(f"{check_name(check)} ")
+
+
 def fault_line(check: Check, case: CaseResult) -> str:
     turn = f"turn {check.turn + 1}, " if case.case.most_turns > 1 else ""
     severity = "" if check.severity == "normal" else f" ({check.severity})"
-    reason = check.reason.strip().partition("\n")[0]
-    name = check_name(check)
-    return f"{turn}{name}{severity}: {reason.removeprefix(f'{name} ')}"
+    first = reason(check).partition("\n")[0]
+    return f"{turn}{check_name(check)}{severity}: {first}"
 
 
 def problems(case: CaseResult) -> list[str]:

@@ -20,7 +20,7 @@ class Cause(NamedTuple):
 
 
 FIND_THE_SOURCE = "Find where this wording comes from: the prompt, a fallback or a tool's result."
-SCORE_REMEDY = "In report.html, read each score's reason, and compare the answer with the base's."
+SCORE_REMEDY = "Read the reason for each worse score, and compare the answer with the base's."
 
 # The leading space lets the search skip from word to word.
 _NON_ANSWER = re.compile(

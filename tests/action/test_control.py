@@ -70,6 +70,12 @@ def test_with_no_baseline_an_edit_of_the_cases_still_asks_for_review(repo):
     assert [repo.run(p, dataset="evals").outputs["verdict"] for p in pulls] == ["pass", "review"]
 
 
+def test_in_a_stack_the_control_is_the_layer_below(repo, github, base):
+    upper = repo.stacked_on(repo.pull_request(breaking("rome")), README)
+    assert changes(repo.step(upper).run(IMAGE)) == {"rome": "drifted"}
+    assert "fails on `change-1` too" in github.bodies(2)[0]
+
+
 def test_shards_clear_and_convict_for_the_merge(repo, base):
     pull = repo.pull_request(breaking("rome"))
     for shard in ("1/2", "2/2"):

@@ -40,9 +40,10 @@ def test_addresses_and_credentials_stay_as_they_are(moved):
 @pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
 def test_a_global_install_goes_to_the_controls_own_folder(moved, tmp_path):
     job = {"PATH": shutil.which("npm").removesuffix("/npm"), "NPM_CONFIG_PREFIX": str(tmp_path)}
+    write(tmp_path / "etc/npmrc", "tag=the-machines")
     fresh = without_job_packages(job, moved.tree, tmp_path / "own")
-    said = subprocess.check_output(["npm", "prefix", "--global"], env=fresh, text=True)
-    assert said.strip() == str(tmp_path / "own")
+    said = subprocess.check_output(["npm", "config", "get", "prefix", "tag"], env=fresh, text=True)
+    assert said.split() == [f"prefix={tmp_path}/own", "tag=the-machines"]
 
 
 @pytest.mark.parametrize(
@@ -105,7 +106,19 @@ def test_a_tree_is_incomplete_without_a_submodule_or_a_large_file(moved):
     write(moved.checkout / "prompts/.git")
     assert lacks()
     write(moved.tree / "prompts/system.txt")
-    write(moved.tree / "index.bin", "version https://git-lfs.github.com/spec/v1\n")
+    for root in (moved.tree, moved.checkout):
+        write(root / "index.bin", "version https://git-lfs.github.com/spec/v1\n")
     assert not lacks()
     write(moved.checkout / "index.bin", "vectors")
     assert lacks()
+
+
+@pytest.mark.parametrize(
+    ("pattern", "lacks"),
+    [("/docs", True), ("docs/**", True), ("*.txt", True), (".github/", False), ("*.log", False)],
+)
+def test_a_tree_is_incomplete_without_what_export_ignore_left_out(moved, pattern, lacks):
+    write(moved.checkout / ".gitattributes", f"* text=auto\n\n{pattern} export-ignore\n")
+    for name in ("docs/faq.md", "notes.txt", ".github/CODEOWNERS"):
+        write(moved.checkout / name)
+    assert isolation.lacks_files(moved.checkout, moved.tree) == lacks

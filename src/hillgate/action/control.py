@@ -67,7 +67,9 @@ def _code(step: Step) -> BaseCode:
     job, named = step.job, step.settings.control.named
     pull = job.pull_request
     if named is None:
-        return BaseCode(job.base_branch or "the base", _download(step, lambda: _base(step)))
+        # In a stack this is the layer below, while the baseline is the trunk's.
+        branch = (pull and pull.base.ref) or job.base_branch
+        return BaseCode(branch or "the base", _download(step, lambda: _base(step)))
     # The pull request can edit its config, and so name its own code there.
     from_config = "control" not in step.settings.given
     own = (job.commit, *((pull.head.sha, pull.head.ref) if pull else ()))

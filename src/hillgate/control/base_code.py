@@ -35,7 +35,8 @@ def from_folder(folder: Path, checkout: Path) -> BaseCode:
         except OSError as error:
             raise HillgateError(f"{folder} could not be copied ({error})") from None
 
-    return BaseCode(str(folder), copy)
+    # Written as a path, so that no report takes it for a branch.
+    return BaseCode(os.path.join(os.curdir, folder), copy)  # noqa: PTH118
 
 
 def from_git(ref: str, checkout: Path) -> BaseCode:

@@ -9,6 +9,7 @@ from string import Template
 from urllib.parse import urlsplit
 
 from hillgate.control.relocation import ABSOLUTE_PATH, Relocation, in_a_venv, real
+from hillgate.plumbing import globs
 
 PYTHON = re.compile(r"python[0-9.]*")
 # They work in whichever environment is active, wherever they were installed themselves.
@@ -78,15 +79,30 @@ def sees_the_job(moved: Relocation) -> bool:
 
 
 def lacks_files(checkout: Path, tree: Path) -> bool:
-    """Whether the tree has only a stand-in for a submodule or large file that the checkout has."""
+    """Whether the tree lacks what archives leave out: submodules, LFS and export-ignore files."""
+    omitted = _export_ignored(checkout)
 
-    def is_stand_in(path: Path) -> bool:
-        ours = checkout / path.relative_to(tree)
-        if path.is_dir():
-            return (ours / ".git").exists() and not any(path.iterdir())
-        return _is_pointer(path) and ours.is_file() and not _is_pointer(ours)
+    def is_lacking(name: Path) -> bool:
+        ours, theirs = checkout / name, tree / name
+        if theirs.is_dir():
+            return (ours / ".git").exists() and not any(theirs.iterdir())
+        if theirs.exists():
+            return _is_pointer(theirs) and not _is_pointer(ours)
+        # Hidden files, such as .github, are what is usually left out, and no agent reads them.
+        return not name.name.startswith(".") and globs.matches(f"{name}/", omitted)
 
-    return any(map(is_stand_in, _entries(tree)))
+    folders = (Path(folder).relative_to(tree) for folder, _, _ in os.walk(tree))
+    entries = (entry for folder in folders for entry in (checkout / folder).glob("*"))
+    return any(is_lacking(entry.relative_to(checkout)) for entry in entries)
+
+
+def _export_ignored(checkout: Path) -> list[str]:
+    """As globs for paths that end in a slash."""
+    file = checkout / ".gitattributes"
+    lines = map(str.split, file.read_text(errors="replace").splitlines()) if file.is_file() else ()
+    patterns = (words[0].rstrip("/") for words in lines if "export-ignore" in words[1:])
+    anchored = (pattern if "/" in pattern else f"**/{pattern}" for pattern in patterns)
+    return [re.sub(r"/\*+$", "", pattern) + "/" for pattern in anchored]
 
 
 def workflows_differ(checkout: Path, tree: Path) -> bool:

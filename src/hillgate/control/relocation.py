@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -66,7 +67,16 @@ def without_job_packages(environ: Mapping[str, str], tree: Path, prefix: Path) -
     for name in _SEARCH_PATHS:
         fresh |= only(name, lambda path: not path.is_absolute() or path.is_relative_to(tree))
     fresh |= {name: str(prefix / folder) for name, folder in _GLOBAL_INSTALLS.items()}
-    return fresh | only("PATH", lambda path: not in_a_venv(path))
+    return _npm_config(environ) | fresh | only("PATH", lambda path: not in_a_venv(path))
+
+
+def _npm_config(environ: Mapping[str, str]) -> dict[str, str]:
+    """npm looks for the machine's settings, such as its registry, under its prefix."""
+    node = shutil.which("node", path=environ.get("PATH"))
+    prefix = environ.get("npm_config_prefix") or environ.get("NPM_CONFIG_PREFIX")
+    prefix = prefix or (node and str(real(Path(node)).parent.parent))
+    file = Path(prefix or "", "etc/npmrc")
+    return {"npm_config_globalconfig": str(file)} if prefix and file.is_file() else {}
 
 
 def in_a_venv(path: Path) -> bool:

@@ -85,13 +85,19 @@ def _rerun_errored(case: CaseResult, repeats: int) -> bool:
     return len(case.trials) > repeats and any(t.status == "error" for t in case.trials[repeats:])
 
 
-def _cured_by_control_setup(case: CaseResult, run: Run) -> bool:
-    """A steady case failed until the control was set up, and never after."""
-    if not (run.control and run.control.set_up and case.control):
-        return False
-    statuses = "".join(trial.status[0] for trial in case.trials)
-    is_steady = case.base is None or "F" not in case.base.history.outcomes
-    return is_steady and bool(re.fullmatch(f"f{{3,}}p{{{len(case.control)}}}", statuses))
+def _cured_by_control_setup(run: Run) -> set[str]:
+    """The steady cases that failed until the control was set up, and then on neither side."""
+    if not (run.control and run.control.set_up):
+        return set()
+
+    def is_cured(case: CaseResult) -> bool:
+        statuses = "".join(trial.status[0] for trial in case.trials + case.control)
+        return bool(case.control and re.fullmatch(f"fff+p{{{2 * len(case.control)},}}", statuses))
+
+    steady = (c for c in run.cases if not (c.base and "F" in c.base.history.outcomes))
+    missed = [case for case in steady if any(trial.status == "fail" for trial in case.trials)]
+    # Where other steady cases miss too, the provider is the likelier cause.
+    return {case.id for case in missed} if all(map(is_cured, missed)) else set()
 
 
 def _failing(reason: str, applies: Callable[[CaseResult], object]) -> Finder:
@@ -126,6 +132,8 @@ _AGAINST_BASE = [
 
 
 def _in_any_run(run: Run) -> list[Finder]:
+    cured = _cured_by_control_setup(run)
+
     def is_newly_marked(case: CaseResult) -> bool:
         return quarantine.is_newly_marked(case) and bool(run.comparison or case.control)
 
@@ -134,7 +142,7 @@ def _in_any_run(run: Run) -> list[Finder]:
                  _doubted("behind the control")),
         _failing("{} failed until control-setup ran, which may have put the base's files in place "
                  "of this run's; have it write only inside its own tree",
-                 partial(_cured_by_control_setup, run=run)),
+                 lambda case: case.id in cured),
         Finder("the known_failure mark of {} was added or extended", is_newly_marked,
                lambda case: Concern("known-failure", case.id, value=quarantine.last_day(case))),
         Finder("the known_failure date of {} has passed, with no fix", quarantine.has_run_out),

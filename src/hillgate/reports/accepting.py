@@ -90,9 +90,8 @@ def mark(case: CaseResult) -> str:
 def spent(run: Run) -> Iterator[Notice]:
     if count := sum(file.spent for file in run.acceptances):
         files = plural(count, "spent acceptance")
-        yield Notice(
-            f"'hillgate accept --prune' deletes the {files} in {run.gate.accepted_folder}."
-        )
+        command, folder = "hillgate accept --prune", run.gate.accepted_folder
+        yield Notice(f"Run {command} to delete the {files} in {folder}.", name=command)
 
 
 def how_to_accept(run: Run, links: Links) -> tuple[str, str, tuple[str, str] | None]:

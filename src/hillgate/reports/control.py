@@ -52,11 +52,10 @@ _FLAWS: dict[Flaw, tuple[str, str]] = {
 
 
 def _branch(run: Run) -> str:
-    """The baseline's branch, or else the control's name if it is no path, address or commit."""
-    if branch := run.comparison and run.comparison.source.branch:
-        return one_line(branch, 60)
-    name = run.control.source if run.control else ""
-    return name if re.fullmatch(r"\w[\w./-]{0,38}", name) else ""
+    """The control's name if it is no path, address or commit, or else the baseline's branch."""
+    if run.control and re.fullmatch(r"\w[\w./-]{0,38}", run.control.source):
+        return run.control.source
+    return one_line((run.comparison and run.comparison.source.branch) or "", 60)
 
 
 def news(run: Run) -> Iterator[Notice]:

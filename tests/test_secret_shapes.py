@@ -28,7 +28,23 @@ def armoured(kind, headers):
         armoured("RSA PRIVATE KEY", "Proc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,Zq9x"),
         armoured("PGP PRIVATE KEY BLOCK", "Version: gpg-2"),
         armoured("OPENSSH PRIVATE KEY", "").replace("\n", " "),
+        armoured("PGP SECRET KEY BLOCK", "Comment: ----- mine -----"),
+        f"---- BEGIN SSH2 ENCRYPTED PRIVATE KEY ----\n{BODY}\n---- END SSH2 ENCRYPTED PRIVATE KEY",
         f"send bearer {KEY}",
+        f"Bearer: `{KEY[:16]}`",
+        f"?auth=bearer%20{KEY}",
+        "amqp://app:12/Zq9x@[::1]/x",
+        "mysql://ann@corp:$Zq9x/b@db/x",
+        "Server=db; Password=Zq9x12;",
+        html.escape(f'{{"password": "{KEY}"}}'),
+        html.escape("password=a&Zq9x<Zq9x"),
+        f"<password>{KEY}</password>",
+        f"**API key:** {KEY}",
+        f"'secret'   => '{KEY}'",
+        f"?next=%3Fclient_secret%3D{KEY}",
+        f'{{"private_key_id": "{KEY}", "token": "{KEY}"}}',
+        f"export DEPLOY_TOKEN='{KEY}'",
+        f"API_KEYS={KEY}, {KEY}",
         "authorization: BEARER Zq9x-short",
         '{"Authorization": "Basic Zq9xOnBhc3M="}',
         "postgres://app:Zq9x/Zq9x@db.internal/x",
@@ -53,6 +69,10 @@ def armoured(kind, headers):
 def test_a_secret_is_told_by_its_shape(text, spell):
     assert "Zq9x" not in Redactor({}).text(spell(text))
     assert b"Zq9x" not in encode_run(run({"a": [spell(text)]}))
+
+
+def test_each_item_of_a_list_in_yaml_is_hidden():
+    assert "Zq9x" not in Redactor({}).text(f"api_keys:\n  - {KEY}\n  - {KEY}")
 
 
 def test_random_keys_are_not_taken_for_words():
@@ -86,6 +106,9 @@ ACCOUNT = {
         ("APP_CONFIG", json.dumps({"mail": {"api_key": KEY}}), KEY),
         ("API_KEYS", "first-one, second-one", "second-one"),
         ("API_KEYS", '["first-one", "second-one"]', "first-one"),
+        ("API_KEYS", "ann:first-one|bob:second-one", "second-one"),
+        ("API_KEYS", '{"ann": "first-one"}', "first-one"),
+        ("DB_PASSWORD", "p@ss!word", "p&commat;ss&excl;word"),
         ("SIGNING_KEYS", f"{KEY} other", KEY),
         ("STORAGE_CONNECTION_STRING", f"AccountName=shop;AccountKey={BODY}==", f"{BODY}=="),
         ("DATABASE_URL", "postgres://app:pass/word@db/x", "pass/word"),
@@ -100,6 +123,7 @@ def test_part_of_a_variable_is_hidden_on_its_own(name, value, said):
     [
         *("4111111111111111", "4111 1111 1111 1111", "5555-5555-5555-4444", "2223003122003222"),
         *("3782 822463 10005", "6011111111111117", "3566002020360505", "36227206271667"),
+        *("3782 8224 6310 005", "4111\u202f1111\u202f1111\u202f1111", "6759649826438453"),
         *("4222222222222", "6205 5000 0000 0000 004"),
     ],
 )
@@ -111,6 +135,9 @@ def test_card_numbers(number, around):
 HARMLESS = """\
 https://docs.example/?key=getting-started and /prefs?key=user_profile.theme&key=gettingStarted
 https://jira.example/browse?key=SHOP-12345 https://h/?pageToken=CiAKGjBpNDd2&sort_key=created_at
+/?key=troubleshooting /?key=k8s-deployment /?key=gpt-4o-mini /?key=use-2fa /?signature=optional
+NEXT_PAGE_TOKEN=CiAKGjBpNDd2Nmp2Zml2cXRw {"token": "0x6b175474e89094c44da98b954eedeac495271d0f"}
+docker://alpine:latest@sha256:abcdef http://localhost:3000/users/ann@example.com --password=$DB_PASS
 https://h/?api_key=YOUR_API_KEY https://h/?token=${TOKEN} https://h/?client_secret=<your-secret>
 http://localhost:4873/@scope/name https://h:8443/find?mail=ann@example.com http://[::1]:80/@a
 postgres://user:password@localhost/db git@example.com:shop/app.git ssh://git@example.com:22/a

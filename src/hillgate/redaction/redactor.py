@@ -3,7 +3,6 @@
 import base64
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from html.entities import codepoint2name
 from typing import TYPE_CHECKING
 
 from hillgate.errors import HillgateError
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
 
 MASK = "[REDACTED]"
 SHORTEST_SECRET = 6
-_ENTITIES = {**codepoint2name, ord("'"): "apos", ord("/"): "sol"}
 _ESCAPE_LETTERS = {"\n": "n", "\r": "r", "\t": "t"}
 
 
@@ -76,7 +74,7 @@ def _any_spelling(character: str) -> str:
     units = character.encode("utf-16-be", errors="replace").hex(" ", 2).split()
     in_json = "".join(rf"\\{{1,4}}u{unit}" for unit in units)
     code = ord(character)
-    in_html = f"&(?:amp;)?(?:#0*{code}|#x0*{code:x}|{_ENTITIES.get(code, code)});"
+    in_html = f"&(?:amp;)?(?:#0*{code}|#x0*{code:x}|[a-z]{{2,8}}\\d{{0,2}});"
     spellings = [f"(?i:{in_url}|{in_json}|{in_html})", rf"\\{{0,7}}{re.escape(character)}"]
     if character in _ESCAPE_LETTERS:
         spellings.append(rf"\\{{1,4}}{_ESCAPE_LETTERS[character]}")

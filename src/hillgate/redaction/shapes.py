@@ -9,7 +9,9 @@ from hillgate.redaction import cards
 Span = tuple[int, int]
 
 _PLACEHOLDER = re.compile(
-    r"[$<{\[].*|%[(s].*|(?i:your[\w-]*|password)|[xX*.…•]+|[A-Z]+(_[A-Z]+)+", re.DOTALL
+    r"(\$[({]|[<{\[]|&lt;|%[(s]).*|\$([A-Z_\d]+|[A-Za-z_.:>-]+\d?)"
+    r"|(?i:your[\w-]*|password)|[xX*.…•]+|[A-Z]+(_[A-Z]+)+",
+    re.DOTALL,
 )
 _BETWEEN_WORDS = re.compile(
     r"[-_./:+,]|%20|(?<=[a-z]{3})(?=[A-Z][A-Za-z]{2})|(?<=[A-Z]{2})(?=[A-Z][a-z]{3})"
@@ -17,6 +19,7 @@ _BETWEEN_WORDS = re.compile(
 # Of six letters or more, it has a vowel.
 _WORD = re.compile(
     r"(?!(?i:[b-df-hj-np-tv-xz]{6,})\d*$)(?:[^\W\d_][^\W\d_A-Z]{0,13}|[A-Z]{1,13})?\d{0,2}|\d{1,8}"
+    r"|(?![a-z]*[b-df-hj-np-tv-xz]{4})[a-z]{15,22}"
 )
 
 
@@ -29,6 +32,12 @@ def is_opaque(value: str) -> bool:
     """False also for words and short numbers, such as getting-started or settings.apiKey."""
     words = _BETWEEN_WORDS.split(value.rstrip("!?`*"))
     return is_given(value) and not all(map(_WORD.fullmatch, words))
+
+
+def _is_key(value: str) -> bool:
+    """False also for a name with a short code in it, such as k8s-deployment or gpt-4o."""
+    is_name = re.search(r"(?<![^\W_])[a-z]{3,}(?![^\W_])", value)
+    return is_opaque(re.sub(r"\b[a-z\d]{1,4}\b", "", value) if is_name else value)
 
 
 def _is_password(value: str) -> bool:
@@ -67,52 +76,74 @@ _KEY_FORMATS = {
 }
 _FIELDS = (
     *("secret", "password", "passwd", "passphrase", "accountkey"),
-    *(f"api{joint}key" for joint in ("_", "-", "")),
-    *("access_key", "accesskey", "private_key", "subscription-key", "auth_token", "api_token"),
+    *(f"api{joint}key" for joint in ("_", "-", " ", "")),
+    *("access_key", "accesskey", "private_key_id", "private_key", "subscription-key"),
+    *("auth_token", "api_token", "id_token", "bot_token"),
     *("access_token", "accesstoken", "refresh_token", "refreshtoken", "session_token"),
 )
 _FIELD = f"(?i:(?:{'|'.join(_FIELDS)})(?:[_-]?key)?s?)"
 _FIELD_NAME = re.compile(f"{_FIELD}$")
-_PARAMETER = r"([^\s&;\"'\\<>)`]{8,})"
-_QUOTE = r"\\{0,3}[\"']"
+# In HTML, an ampersand that starts no further parameter is a part of the value.
+_ENTITY = r"&(?:amp;(?!\w+=)|lt;|gt;)"
+_PARAMETER = rf"((?:[^\s&;\"'\\<>)`]|{_ENTITY}){{6,}})"
+_QUOTE = r"(?:\\{0,3}[\"'`]|&(?:quot|apos|#3[49]|#x2[27]);)"
+# What stands between a name and its value, in code, in data and in Markdown.
+_IS = rf"(?:{_QUOTE}|\*\*)? {{0,16}}(?:=>|[:=])(?:\*\*(?= ))? {{0,16}}"
+_QUOTED = rf"{_QUOTE}([^\s\"'\\`]{{6,4096}}?){_QUOTE}"
 _IN_CONTEXT = (
-    _Shape(("://",), r"://[^\s/:@\"]{0,256}:([^\s/\"]{1,1024})@", is_given),
+    _Shape(("://",), r"://[^\s/:@\"]{0,256}:([^\s/\"]{1,1024})@(?!sha256:)", is_given),
     # With a slash it could also be a port and a path, as in host:8080/@name.
-    _Shape(("://",), r"://[^\s/:@\"\[]{0,256}:(?!\d{1,5}\W)([^\s@\"]{1,256})@\w", is_given),
-    _Shape(("bearer ",), r"(?i:bearer) +([\w.~+/=-]{20,})", is_opaque),
+    _Shape(
+        ("://",),
+        r"(?:(?<!http)(?<!https)|(?!://[^/:]{0,256}:\d{1,5}\W))"
+        r"://[^\s/:\"\[]{0,256}:(?!\d{1,5}/@)([^\s@\"]{1,256})@(?!sha256:)[\w\[]",
+        is_given,
+    ),
+    _Shape(("bearer",), rf"(?i:bearer):?(?:\s+|%20){_QUOTE}?([\w.~+/=-]{{16,}})", is_opaque),
     _Shape(
         ("authorization",),
-        rf"(?i:authorization(?:{_QUOTE})?[:=] ?(?:{_QUOTE})?(?:bearer|basic|token))"
-        r" ([\w.~+/=-]{8,})",
+        rf"(?i:authorization{_IS}{_QUOTE}?(?:bearer|basic|token)) ([\w.~+/=-]{{8,}})",
         lambda value: is_opaque(value) or (is_given(value) and len(value) >= 20),
     ),
     # The parameters of a URL, a form or a connection string. A `key` is often just a name.
-    _Shape(("key=",), rf"(?<=[?&])(?i:key)={_PARAMETER}", is_opaque),
     _Shape(
-        ("token=", "sig=", "signature=", "pwd="),
-        rf"(?:(?<=[?&;])|(?<=[?&]id_)|(?<=-Security-)|(?<=-Amz-)|(?<=-Goog-))\w+={_PARAMETER}",
+        ("key=", "sig=", "signature="),
+        rf"(?:(?<=[?&])|(?<=&amp;)|(?<=-Amz-)|(?<=-Goog-))\w+=(?=[^\s&]{{8}}){_PARAMETER}",
+        _is_key,
+    ),
+    _Shape(
+        ("token=", "pwd=", *_FIELDS),
+        r"(?:(?<=[?&;])|(?<=[?&;]client_)|(?<=-Security-)|(?<=; )(?=[A-Z]))"
+        rf"(?:{_FIELD}|(?i:token|pwd))={_PARAMETER}",
         is_given,
     ),
-    _Shape(_FIELDS, rf"(?:(?<=[?&;])|(?<=[?&;]client_)){_FIELD}={_PARAMETER}", is_given),
     # A field of JSON, YAML or a header. In code, its value is often a variable or a call.
+    _Shape(_FIELDS, f"{_FIELD}{_IS}{_QUOTED}", _is_password),
+    _Shape(_FIELDS, rf"{_FIELD}>([^\s<>]{{6,4096}})</", _is_password),
     _Shape(
         _FIELDS,
-        rf"{_FIELD}(?:{_QUOTE})? ?[:=] ?{_QUOTE}([^\s\"'\\]{{8,}}){_QUOTE}",
-        _is_password,
-    ),
-    _Shape(
-        _FIELDS,
-        rf"{_FIELD} ?[:=] ?([^\s\"'\\`&,;<>()\[\]{{}}]{{8,}}[(\[{{]?)",
+        rf"{_FIELD}(?:{_IS}|%3D)((?:[^\s\"'\\`&,;<>()\[\]{{}}]|{_ENTITY}){{8,}}[(\[{{]?)",
         lambda value: value[-1] not in "([{" and is_opaque(value),
+    ),
+    # Most tokens are no secret, such as a page's.
+    _Shape(
+        ("token=", 'token"', "token\\"),
+        rf"(?:(?<=[A-Z]_)(?<!PAGE_)TOKEN|(?<=\")token){_IS}{_QUOTE}?(?!0x)([\w.~+/=-]{{20,}})",
+        is_opaque,
     ),
     # Prose about keys names the first line too, but goes on with words.
     _Shape(
-        ("-----begin ",),
-        r"(?s)-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
-        r"(?=[\r\n]|\\+[rn]|.{0,300}?[A-Za-z0-9+/]{20})(.*?)(?=-----|\Z)",
+        ("----begin ", "---- begin "),
+        r"(?s)---- ?BEGIN [A-Z0-9 ]{0,20}(?:PRIVATE|SECRET) KEY(?: BLOCK)? ?-{4,5}"
+        r"(?=[\r\n]|\\+[rn]|.{0,300}?[A-Za-z0-9+/]{20})(.*?)(?=-{4,5} ?(?:END|BEGIN) |\Z)",
     ),
 )
-_LIST = _Shape(_FIELDS, rf"{_FIELD}(?<=[sS])(?:{_QUOTE})? ?[:=] ?(\[[^\]]{{8,4096}}|\S{{8,4096}})")
+# In brackets, in quotes, in YAML's lines, or with commas.
+_ITEMS = (
+    r"\[[^\]]{8,4096}|\"[^\"\n]{8,4096}|(?:\s+- \S+)+"
+    r"|\S{8,4096}(?:(?<=[,;]) [\w.~+/-]+=*(?:[,;]|(?![\w=(.])))*"
+)
+_LIST = _Shape(_FIELDS, f"{_FIELD}(?<=[sS]){_IS}({_ITEMS})")
 _SHAPES = (
     *(
         _Shape((start.lower(),), f"{_STARTS_A_WORD}({re.escape(start)}{rest})")
@@ -120,7 +151,7 @@ _SHAPES = (
     ),
     *_IN_CONTEXT,
 )
-_RAREST_FIRST = "@=_-92.zjqxkvbwypgfmuchldrsnioate "
+_RAREST_FIRST = '@=_-92.\\"zjqxkvbwypgfmuchldrsnioate '
 
 
 def _any_of(words: set[str]) -> re.Pattern[str]:
@@ -158,7 +189,9 @@ def secrets_in_context(text: str) -> list[str]:
 
 def is_secret_field(name: str, value: str) -> bool:
     """For a mapping, whose names and values are not one text."""
-    named = _FIELD_NAME.search(name) and re.fullmatch(r"\S{8,}", value)
+    if name == "token":
+        return bool(re.fullmatch(r"(?!0x)\S{20,}", value)) and is_opaque(value)
+    named = _FIELD_NAME.search(name) and re.fullmatch(r"\S{6,}", value)
     return bool(named) and _is_password(value)
 
 

@@ -37,7 +37,7 @@ def secrets_in(variables: Mapping[str, str]) -> Iterator[str]:
         for inner in shapes.secrets_in_context(value):
             yield from (inner, unquote(inner))
         for field, part in _parts(name, value):
-            if field == name:
+            if field == name or plural:
                 # One of a list. A single secret with a comma in it has no parts worth hiding.
                 named = secret and name.upper().endswith("S")
             else:
@@ -56,7 +56,9 @@ def _parts(name: str, value: str) -> list[tuple[str, str]]:
     if value.lstrip().startswith(("{", "[")):
         with contextlib.suppress(ValueError, RecursionError):
             return list(_fields(name, json.loads(value, strict=False)))
-    items = re.findall(r"[^\s,;\"'\[\]]+", value)
+    items = re.findall(r"[^\s,;|\"'\[\]]+", value)
+    # An item may name its owner first.
+    items += [found[1] for item in items if (found := re.fullmatch(r"\w+[:=]([^/=].*)", item))]
     return [(name, item) for item in items if item != value]
 
 

@@ -174,10 +174,17 @@ def test_a_stop_ends_the_wait():
         ({}, "Please try again in 1m1.5s.", 61.5),
         ({}, "Please try again in 250ms.", 0.25),
         ({}, "Please retry after 6 seconds.", 6),
+        ({}, "Please retry after 500 milliseconds.", 0.5),
     ],
 )
 def test_the_wait_that_a_server_names(headers, body, seconds):
     assert read_refusal(HttpReply(429, headers, body.encode())).wait == seconds
+
+
+def test_an_error_may_stand_in_a_choice():
+    body = b'{"choices": [{"error": {"code": 429, "message": "Slow down"}}]}'
+    refusal = read_refusal(HttpReply(200, {}, body))
+    assert (refusal.cause, refusal.reason) == ("busy", "Slow down")
 
 
 def test_retry_after_may_be_a_date():

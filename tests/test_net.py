@@ -142,9 +142,10 @@ def test_a_stream_is_passed_on_as_it_arrives():
         assert list(reply.chunks) == [b"second"]
 
 
+@pytest.mark.parametrize("first", [failure(503), Raw(200, '\n {"error": {"code": 429}}')])
 @pytest.mark.parametrize(("last", "status"), [("Said", 200), (failure(429, "Said"), 429)])
-def test_a_stream_waits_for_a_busy_server_and_then_passes_on_what_it_says(last, status):
-    with ModelServer([failure(503), last]) as server:
+def test_a_stream_waits_for_a_busy_server_and_then_passes_on_what_it_says(first, last, status):
+    with ModelServer([first, last]) as server:
         url = server.url + "/chat/completions"
         with HttpClient({}).stream("POST", url, {}, b"{}", 60, Patience(0.3)) as reply:
             assert (reply.status, b"Said" in b"".join(reply.chunks)) == (status, True)

@@ -2,9 +2,11 @@
 
 import contextlib
 import queue
+import re
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import chain
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from hillgate import __version__
@@ -32,6 +34,8 @@ _HEADERS = {
     "Accept-Encoding": "gzip, deflate",
 }
 _STOP_CHECK_SECONDS = 0.1
+# OpenRouter's refusal may come in a 200.
+_OPENS_WITH_ERROR = re.compile(rb'\s*\{\s*"error"')
 
 
 class HttpClient:
@@ -83,7 +87,9 @@ class HttpClient:
                 opened.close()
                 request = self._connect().open(method, url, seconds, headers=headers, data=body)
                 status, received, rest = opened.enter_context(request)
-                return HttpReply(status, received, _whole(rest) if status in BUSY else b"")
+                start, rest = _peek(rest)
+                may_be_busy = status in BUSY or _OPENS_WITH_ERROR.match(start)
+                return HttpReply(status, received, _whole(rest) if may_be_busy else b"")
 
             reply = self._pace(url).ask(begin, patience)
             chunks = iter([reply.body]) if reply.body else rest
@@ -175,6 +181,14 @@ class HttpClient:
 
 def origin(url: str) -> str:
     return "/".join(url.partition("?")[0].split("/")[:3])
+
+
+def _peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
+    """The body up to its first chunk that is not blank, and then the whole body again."""
+    start = b""
+    while not start.strip() and (chunk := next(chunks, b"")):
+        start += chunk
+    return start, chain([start] if start else [], chunks)
 
 
 def _until(started: float, seconds: float, chunks: Iterator[bytes]) -> Iterator[bytes]:

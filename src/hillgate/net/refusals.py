@@ -23,10 +23,10 @@ _SPENT = re.compile(
 # Gemini refuses a key with a 400.
 _WRONG_KEY = re.compile(r"API_KEY_INVALID|API key (not valid|expired)")
 _WAIT_IN_BODY = re.compile(
-    r'(?:"retryDelay":\s*"|(?:try again|retry) (?:in|after) )((?:\d+(?:\.\d+)? ?(?:ms|[hms]))+)',
+    r'(?:"retryDelay":\s*"|(?:try again|retry) (?:in|after) )((?:\d+(?:\.\d+)? ?(?:ms|milli|[hms]))+)',
     re.IGNORECASE,
 )
-_UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+_UNIT_SECONDS = {"ms": 0.001, "milli": 0.001, "s": 1, "m": 60, "h": 3600}
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,7 @@ class Refusal:
 
 class _Envelope(msgspec.Struct):
     error: Any = None
+    choices: "list[_Envelope] | None" = None
 
 
 def read_refusal(reply: HttpReply) -> Refusal | None:
@@ -76,12 +77,13 @@ def retry_after(reply: HttpReply) -> float:
 
 
 def _error(reply: HttpReply) -> dict[str, Any]:
-    """Gemini wraps the error in an array, and Ollama's is plain text."""
+    """Gemini's error is in an array, OpenRouter's may be in a choice, and Ollama's is text."""
     try:
         body = msgspec.json.decode(reply.body, type=_Envelope | list[_Envelope])
     except (msgspec.DecodeError, RecursionError, UnicodeError):
         return {}
-    error = next((item.error for item in body), None) if isinstance(body, list) else body.error
+    places = body if isinstance(body, list) else [body, *(body.choices or ())]
+    error = next((place.error for place in places if place.error), None)
     return error if isinstance(error, dict) else {"message": error}
 
 
@@ -97,5 +99,5 @@ def _cause(status: int, body: str) -> Cause:
 
 def _wait_in_body(body: str) -> float:
     found = _WAIT_IN_BODY.search(body)
-    parts = re.findall(r"([\d.]+) ?(ms|[hms])", found[1].lower()) if found else []
+    parts = re.findall(r"([\d.]+) ?(ms|milli|[hms])", found[1].lower()) if found else []
     return sum(float(number) * _UNIT_SECONDS[unit] for number, unit in parts)

@@ -111,6 +111,12 @@ def test_the_report_shows_each_line_and_the_check_to_write(project):
     assert (project.root / "prompt.txt").read_text() == PROMPT
 
 
+def test_an_input_with_a_reports_name_is_left_alone(project):
+    given = (*flags(project)[:-1], project.write("audit.md", PROMPT), "--out", ".")
+    done = project.hillgate(*given)
+    assert (done.returncode, (project.root / "audit.md").read_text()) == (2, PROMPT)
+
+
 def test_an_agent_that_ignores_the_file_is_a_fault_in_the_set_up(project):
     done = project.hillgate(*flags(project, "answer = lambda asked: 'sunny'"))
     assert (done.returncode, "HILLGATE_PROMPT_FILE" in done.stderr) == (2, True)

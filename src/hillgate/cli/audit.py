@@ -6,11 +6,9 @@ import click
 from hillgate.cli.jobs import terminal_context
 from hillgate.cli.progress import say
 from hillgate.cli.shared import parsed_by, with_options
+from hillgate.cli.studies import begin, publish
 from hillgate.options import GROUPS, Settings
-from hillgate.outputs import lock_outputs
-from hillgate.outputs.writeups import as_json, clear_writeup, write_writeup
 from hillgate.plumbing import values
-from hillgate.plumbing.text import log_safe
 from hillgate.studies.audit import report
 from hillgate.studies.audit.audit import AuditRequest, audit
 
@@ -52,13 +50,8 @@ def command(
     hillgate audit --config hillgate.yaml --max-calls 600
     hillgate audit --config hillgate.yaml --prompt-file prompt.txt --min-caught 60%
     """
-    out = Path(settings.output.out)
-    click.get_current_context().with_resource(lock_outputs(settings.output))
-    clear_writeup(out, "audit")
+    begin("audit", settings, [prompt_file])
     with terminal_context(settings) as context:
         found = audit(AuditRequest(prompt_file, max_calls, min_caught), settings, context, say)
-    paths = write_writeup(out, report.describe(found), found)
-    click.echo(log_safe(report.render_summary(found, paths)), err=prints_json)
-    if prints_json:
-        click.echo(as_json(found), nl=False)
+    publish(found, report.describe(found), report.render_summary, settings, prints_json)
     sys.exit(int(found.falls_short or found.stopped in ("interrupted", "errors")))

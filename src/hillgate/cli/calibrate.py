@@ -7,11 +7,11 @@ from pathlib import Path
 import click
 
 from hillgate.cli.jobs import terminal_context
+from hillgate.cli.progress import say
 from hillgate.cli.shared import with_options
+from hillgate.cli.studies import begin, publish
 from hillgate.errors import HillgateError
 from hillgate.options import GROUPS, Settings
-from hillgate.outputs import lock_outputs
-from hillgate.outputs.writeups import as_json, clear_writeup, write_writeup
 from hillgate.plumbing.files import write_atomically
 from hillgate.plumbing.text import log_safe, plural
 from hillgate.storage import load_run
@@ -73,15 +73,11 @@ def command(
         raise HillgateError("No labels are given. Give --labels FILE, or make one with --sample N.")
     repeats = settings.sampling.repeats
     repeats = repeats if repeats > 1 or "repeats" in settings.given else _USUAL_REPEATS
-    click.get_current_context().with_resource(lock_outputs(settings.output))
-    clear_writeup(out, "calibrate")
+    begin("calibrate", settings, [labels])
     request = CalibrationRequest(labels, repeats, max_calls, min_kappa)
     with terminal_context(settings) as context:
-        found = calibrate(request, settings, context, lambda line: click.echo(line, err=True))
-    paths = write_writeup(out, report.describe(found), found)
-    click.echo(log_safe(report.render_summary(found, paths)), err=prints_json)
-    if prints_json:
-        click.echo(as_json(found), nl=False)
+        found = calibrate(request, settings, context, say)
+    publish(found, report.describe(found), report.render_summary, settings, prints_json)
     if not (found.stopped or any(m.pass_labels + m.fail_labels for m in found.metrics.values())):
         raise HillgateError("The judge gave no verdict at all. Check judge-url, its model and key.")
     sys.exit(int(bool(found.shortfalls) or found.stopped == "interrupted"))

@@ -5,12 +5,11 @@ from pathlib import Path
 import click
 
 from hillgate.cli.jobs import terminal_context
+from hillgate.cli.progress import say
 from hillgate.cli.shared import with_options
+from hillgate.cli.studies import begin, publish
 from hillgate.errors import HillgateError
 from hillgate.options import GROUPS, Settings
-from hillgate.outputs import lock_outputs
-from hillgate.outputs.writeups import as_json, clear_writeup, write_writeup
-from hillgate.plumbing.text import log_safe
 from hillgate.studies.models import report
 from hillgate.studies.models.study import ModelsRequest, compare_models
 
@@ -71,15 +70,10 @@ def command(
     request = ModelsRequest(
         list(dict.fromkeys(names)), _by_model(prompts, names), prompt_file, max_calls
     )
-    out = Path(settings.output.out)
-    click.get_current_context().with_resource(lock_outputs(settings.output))
-    clear_writeup(out, "models")
+    begin("models", settings, [prompt_file, *request.prompts.values()])
     with terminal_context(settings) as context:
-        study = compare_models(request, settings, context, _say)
-    paths = write_writeup(out, report.describe(study), study)
-    click.echo(log_safe(report.render_summary(study, paths)), err=prints_json)
-    if prints_json:
-        click.echo(as_json(study), nl=False)
+        study = compare_models(request, settings, context, say)
+    publish(study, report.describe(study), report.render_summary, settings, prints_json)
     if not study.stopped and any(model.pass_rate is None for model in study.models):
         raise HillgateError("A model answered no case. Check its name, and your access to it.")
     sys.exit(int(study.stopped == "interrupted"))
@@ -94,7 +88,3 @@ def _by_model(prompts: tuple[str, ...], names: tuple[str, ...]) -> dict[str, Pat
             )
         paths[name] = Path(path)
     return paths
-
-
-def _say(line: str) -> None:
-    click.echo(log_safe(line), err=True)

@@ -1,20 +1,26 @@
 """The files of audit, calibrate and models: NAME.json, NAME.md and NAME.html."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
 
+from hillgate.errors import HillgateError
 from hillgate.plumbing.files import unwritable, write_atomically
 from hillgate.reports.writeup import Writeup, writeup_markdown, writeup_page
 
 _SUFFIXES = (".json", ".md", ".html")
 
 
-def clear_writeup(folder: Path, command: str) -> None:
+def clear_writeup(folder: Path, command: str, inputs: Iterable[str | Path | None]) -> None:
     """So that a command that breaks down leaves no older report to be taken for its own."""
-    for suffix in _SUFFIXES:
+    paths = [folder / f"{command}{suffix}" for suffix in _SUFFIXES]
+    read = {Path(name).resolve() for name in inputs if name}
+    if clash := next((path for path in paths if path.resolve() in read), None):
+        raise HillgateError(f"{clash} is both an input and a report. Write the report elsewhere.")
+    for path in paths:
         try:
-            (folder / f"{command}{suffix}").unlink(missing_ok=True)
+            path.unlink(missing_ok=True)
         except OSError as error:
             raise unwritable(folder, error) from None
 

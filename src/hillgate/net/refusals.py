@@ -23,7 +23,8 @@ _SPENT = re.compile(
 # Gemini refuses a key with a 400.
 _WRONG_KEY = re.compile(r"API_KEY_INVALID|API key (not valid|expired)")
 _WAIT_IN_BODY = re.compile(
-    r'(?:"retryDelay":\s*"|(?:try again|retry) (?:in|after) )((?:\d+(?:\.\d+)? ?(?:ms|milli|[hms]))+)',
+    r'(?:"retryDelay":\s*"|(?:try again|retry) (?:in|after) )'
+    r"((?:\d+(?:\.\d+)? ?(?:ms|milli|[hms]))+)",
     re.IGNORECASE,
 )
 _UNIT_SECONDS = {"ms": 0.001, "milli": 0.001, "s": 1, "m": 60, "h": 3600}

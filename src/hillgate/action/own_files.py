@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from hillgate.action.step import Step
-from hillgate.control.relocation import real
 from hillgate.datasets.locate import may_hold_cases, top_folder
 from hillgate.grading.metric_config import read_metrics
 from hillgate.plumbing import globs
+from hillgate.plumbing.files import real_path
 from hillgate.results import ACCEPTED_FOLDER
 from hillgate.storage import results_file
 
@@ -44,17 +44,17 @@ class OwnFiles:
         self._dataset = settings.dataset.dataset
         baseline = settings.baseline.baseline and results_file(Path(settings.baseline.baseline))
         named = [Path(name) for name in (settings.config, baseline) if name]
-        files = {real(path) for path in (*read, *named)}
+        files = {real_path(path) for path in (*read, *named)}
         # A link or a submodule on the way to a file is listed as one changed path.
         self._paths = files | {folder for file in files for folder in file.parents}
-        self._accepted = real(Path(settings.gate.accepted or ACCEPTED_FOLDER))
+        self._accepted = real_path(Path(settings.gate.accepted or ACCEPTED_FOLDER))
         self._folders = {file.parent for file in files}
         self._runs_python = any(
             file.suffix == ".py" and file.is_relative_to(self._top) for file in files
         ) or any(metric.custom_function for metric in read_metrics(settings))
 
     def has(self, name: str) -> bool:
-        path = real(self._top / name)
+        path = real_path(self._top / name)
         return (
             globs.matches(name, _WORKFLOWS)
             or self.defines_the_evals(name)
@@ -64,13 +64,13 @@ class OwnFiles:
         )
 
     def defines_the_evals(self, name: str) -> bool:
-        path = self._top / name
+        path = real_path(self._top / name)
         # A file that is gone was not read, though it would have been.
-        return real(path) in self._paths or (not path.exists() and self._was_near_cases(real(path)))
+        return path in self._paths or (not path.exists() and self._was_near_cases(path))
 
     def _was_near_cases(self, path: Path) -> bool:
         if not may_hold_cases(path):
             return False
         return path.parent in self._folders or (
-            self._dataset is not None and path.is_relative_to(real(top_folder(self._dataset)))
+            self._dataset is not None and path.is_relative_to(real_path(top_folder(self._dataset)))
         )

@@ -8,8 +8,9 @@ from pathlib import Path
 from string import Template
 from urllib.parse import urlsplit
 
-from hillgate.control.relocation import ABSOLUTE_PATH, Relocation, in_a_venv, real
+from hillgate.control.relocation import ABSOLUTE_PATH, Relocation, in_a_venv
 from hillgate.plumbing import globs
+from hillgate.plumbing.files import real_path
 
 PYTHON = re.compile(r"python[0-9.]*")
 # They work in whichever environment is active, wherever they were installed themselves.
@@ -42,7 +43,7 @@ def runs_shared_code(
         str(cwd / w) if os.sep in w else w for w in started if Path(w).name not in PACKAGE_MANAGERS
     )
     programs = [Path(p) for word in wanted if (p := shutil.which(word, path=environ["PATH"]))]
-    scripts = [real(cwd / word) for word in words if Path(word).suffix in _SCRIPTS]
+    scripts = [real_path(cwd / word) for word in words if Path(word).suffix in _SCRIPTS]
     shell = [s.read_text(errors="replace") for s in scripts if s.suffix == ".sh" and s.is_file()]
     text = Template(" ".join([*argv, *shell]).replace("~/", "$HOME/")).safe_substitute(environ)
     named = [*map(Path, ABSOLUTE_PATH.findall(text)), *scripts, *programs]
@@ -54,7 +55,7 @@ def runs_shared_code(
             for path in outside(named)
         )
         or any(
-            real(program).is_relative_to(moved.checkout) or program.stat().st_ctime > since
+            real_path(program).is_relative_to(moved.checkout) or program.stat().st_ctime > since
             for program in outside(programs)
         )
     )
@@ -66,7 +67,7 @@ def sees_the_job(moved: Relocation) -> bool:
     def leads_out(path: Path) -> bool:
         if path.is_symlink():
             is_a_tool = path.name in PACKAGE_MANAGERS or PYTHON.fullmatch(path.name)
-            return not is_a_tool and real(path).is_relative_to(moved.checkout)
+            return not is_a_tool and real_path(path).is_relative_to(moved.checkout)
         if path.name == "pyvenv.cfg":
             return "include-system-site-packages = true" in path.read_text(errors="replace")
         if _EDITABLE.fullmatch(path.name) and "site-packages" in path.parts[-3:]:

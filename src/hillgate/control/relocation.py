@@ -7,6 +7,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from hillgate.plumbing.files import real_path
+
 # The paths in file:///a and sqlite:////a count, and the one in http://host/a does not.
 _PATH_START = r"(?:(?<=://)|(?<=:///)|(?<![\w./}-]))"
 ABSOLUTE_PATH = re.compile(rf"{_PATH_START}/[^\s'\":;&|/][^\s'\":;&|]*")
@@ -40,7 +42,7 @@ class Relocation:
         def moved(found: re.Match[str]) -> str:
             # Resolved, because a path can lead into the checkout through a link.
             path = Path(found[0])
-            inside = (p for p in reversed([path, *path.parents]) if real(p) == self.checkout)
+            inside = (p for p in reversed([path, *path.parents]) if real_path(p) == self.checkout)
             start = next(inside, None)
             if start is None or path.is_relative_to(self.tree.parent):
                 return found[0]
@@ -74,14 +76,10 @@ def _npm_config(environ: Mapping[str, str]) -> dict[str, str]:
     """npm looks for the machine's settings, such as its registry, under its prefix."""
     node = shutil.which("node", path=environ.get("PATH"))
     prefix = environ.get("npm_config_prefix") or environ.get("NPM_CONFIG_PREFIX")
-    prefix = prefix or (node and str(real(Path(node)).parent.parent))
+    prefix = prefix or (node and str(real_path(Path(node)).parent.parent))
     file = Path(prefix or "", "etc/npmrc")
     return {"npm_config_globalconfig": str(file)} if prefix and file.is_file() else {}
 
 
 def in_a_venv(path: Path) -> bool:
     return any(os.path.isfile(folder / "pyvenv.cfg") for folder in path.parents)  # noqa: PTH113
-
-
-def real(path: Path) -> Path:
-    return Path(os.path.realpath(path))

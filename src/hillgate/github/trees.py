@@ -1,7 +1,6 @@
 """A commit's files in a folder, from GitHub's archive of it. This needs no git."""
 
 import io
-import os
 import shutil
 import tarfile
 import zlib
@@ -10,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from hillgate.github.calls import GitHubError
 from hillgate.github.rest import Rest
 from hillgate.plumbing import limits
+from hillgate.plumbing.files import real_path
 
 TREE_BYTES = 2048 * limits.MIB
 TREE_ENTRIES = 500_000
@@ -67,6 +67,6 @@ def _make_links(links: dict[Path, str], folder: Path) -> None:
     for path, target in links.items():
         path.symlink_to(target)
     # Where a link leads can depend on the others, so all are made before any is judged.
-    leaving = [path for path in links if not Path(os.path.realpath(path)).is_relative_to(folder)]
+    leaving = [path for path in links if not real_path(path).is_relative_to(folder)]
     for path in leaving:
         path.unlink()

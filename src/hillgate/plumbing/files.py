@@ -9,6 +9,11 @@ from pathlib import Path
 from hillgate.errors import HillgateError
 
 
+def real_path(path: Path) -> Path:
+    """Unlike Path.resolve, it raises no error for a loop of links."""
+    return Path(os.path.realpath(path))
+
+
 def write_atomically(path: Path, content: str | bytes | Iterable[bytes]) -> None:
     if isinstance(content, str):
         content = content.encode(errors="replace")

@@ -82,7 +82,7 @@ def test_a_rename_counts_under_both_names(repo, github, most_compared):
     if not most_compared:
         github.api.fail("/compare/", Reply(404))
     pull = repo.pull_request({"old.txt": None, "docs/new.md": "a prompt"})
-    assert changed_files(*connect(repo, pull)) == {"first.md", "old.txt", "docs/new.md"}
+    assert changed_files(*connect(repo, pull)).keys() == {"first.md", "old.txt", "docs/new.md"}
 
 
 def test_a_long_list_is_whole_or_unknown(repo, github):
@@ -95,7 +95,7 @@ def test_a_long_list_is_whole_or_unknown(repo, github):
 def test_a_re_run_never_takes_the_list_of_a_newer_commit(repo, github):
     earlier = repo.pull_request({"prompt.txt": "x"})
     repo.pull_request({"prompt.txt": None, "notes.md": "y"})
-    assert changed_files(*connect(repo, earlier)) == {"prompt.txt"}
+    assert changed_files(*connect(repo, earlier)).keys() == {"prompt.txt"}
     github.api.fail("/compare/", Reply(404))
     assert changed_files(*connect(repo, earlier)) is None
 
@@ -103,5 +103,5 @@ def test_a_re_run_never_takes_the_list_of_a_newer_commit(repo, github):
 def test_a_merge_group_includes_what_is_queued_ahead_of_it(repo):
     repo.merge_group({"prompt.txt": "x"})
     behind = repo.merge_group({"notes.md": "y"})
-    assert changed_files(*connect(repo, behind)) == {"prompt.txt", "notes.md"}
+    assert changed_files(*connect(repo, behind)).keys() == {"prompt.txt", "notes.md"}
     assert changed_files(*connect(repo, repo.push())) is None

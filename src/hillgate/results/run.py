@@ -96,7 +96,7 @@ class Rule(Record):
 
     @classmethod
     def held(cls, name: str, limit: str, measured: str, cause: str) -> "Rule":
-        """A rule in force, which is met unless there is a cause against it."""
+        """A rule that is turned on. It is met if `cause` is empty."""
         return cls(name, limit, measured, "not met" if cause else "met", cause)
 
 
@@ -240,7 +240,7 @@ class Run(Record):
     control: Control | None = None
     drops: list[Drop] = []
     sight: Sight | None = None
-    # The cases that a filtered base-branch run left out, as the last run of them left them.
+    # The cases that a filtered base-branch run left out, copied from their last run.
     carried: list[CaseResult] = []
     # Only in a file: the texts of its captures, each of which holds their numbers instead.
     texts: tuple[str, ...] = ()

@@ -10,7 +10,7 @@ from typing import Any
 
 from hillgate.datasets.assemble import assemble
 from hillgate.datasets.cases import make_case
-from hillgate.datasets.drafts import CaseDraft, Json, Refusal
+from hillgate.datasets.drafts import CaseDraft, FieldError, Json
 from hillgate.datasets.formats import open_file, read_opened
 from hillgate.datasets.incidents import as_case, read_log
 from hillgate.datasets.schema import SchemaCheck
@@ -46,8 +46,8 @@ def add_conversations(log: Path, dataset: Path, recorder: Recorder) -> Addition:
             logged = as_case(conversation)
             entry = recorder.value(logged)
             asking = _asking(_validated(entry, schema))
-        except Refusal as refusal:
-            addition.unusable.append(": ".join(filter(None, [f"{log}:{line}", *refusal.fault])))
+        except FieldError as error:
+            addition.unusable.append(f"{log}:{line}: {error}")
             continue
         if asking in asked:
             addition.duplicates += 1
@@ -88,7 +88,7 @@ def _validated(entry: Json, schema: SchemaCheck) -> Case:
     draft = CaseDraft(entry)
     if case := make_case(draft, "", schema):
         return case
-    raise Refusal(*draft.faults[0])
+    raise FieldError(*draft.faults[0])
 
 
 def _asking(case: Case) -> str:

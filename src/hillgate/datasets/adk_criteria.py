@@ -4,10 +4,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from hillgate.datasets.drafts import Refusal, snake_case
+from hillgate.datasets.drafts import FieldError, reading, snake_case
 from hillgate.datasets.foreign import Node
 from hillgate.documents import read_config, spelling
-from hillgate.errors import HillgateError
 
 CONFIG_NAME = "test_config.json"
 
@@ -37,11 +36,9 @@ class Criteria:
 def criteria_beside(dataset: Path) -> Criteria:
     path = dataset.with_name(CONFIG_NAME)
     criteria = Criteria()
-    try:
+    with reading(path):
         config = Node(read_config(path) if path.exists() else {"criteria": _DEFAULTS})
         listed = config.child("criteria")
-    except Refusal as refusal:
-        raise HillgateError(f"{path}: criteria: {refusal.fault.problem}") from None
     if not listed.fields:
         criteria.faults.append(f"{path}: there are no criteria. List some, or remove the file.")
     if config.has("multi_run_config"):
@@ -49,14 +46,14 @@ def criteria_beside(dataset: Path) -> Criteria:
     for name in listed.fields:
         try:
             _add(criteria, listed, name)
-        except Refusal as refusal:
-            criteria.faults.append(f"{path}: {refusal.fault.field}: {refusal.fault.problem}")
+        except FieldError as error:
+            criteria.faults.append(f"{path}: {error}")
     return criteria
 
 
 def _add(criteria: Criteria, listed: Node, name: str) -> None:
     if snake_case(name) not in _DEFAULTS:
-        raise listed.refusal(
+        raise listed.error(
             name,
             f"this criterion is not supported; {_TRAJECTORY} and {_RESPONSE} are. Remove it, and "
             "use rubrics or the response_quality metric for what needs a judge.",
@@ -65,9 +62,9 @@ def _add(criteria: Criteria, listed: Node, name: str) -> None:
     settings = Node(given if isinstance(given, dict) else {"threshold": given}, f"criteria.{name}")
     threshold = spelling.number(settings.get("threshold"))
     if type(threshold) not in (int, float) or not 0 <= threshold <= 1:
-        raise settings.refusal("threshold", "this will not do. Give a number from 0 to 1.")
+        raise settings.error("threshold", "this will not do. Give a number from 0 to 1.")
     if spelling.boolean(settings.get(option := "include_intermediate_responses_in_final")):
-        raise settings.refusal(option, "only the final answer can be scored. Remove this.")
+        raise settings.error(option, "only the final answer can be scored. Remove this.")
     if snake_case(name) == _RESPONSE:
         criteria.response = {"type": "rouge1", "value": threshold, "average": True}
     else:
@@ -85,4 +82,4 @@ def _order(settings: Node) -> str:
     for number, order in enumerate(_MATCH_TYPES):
         if given in (order, str(number)):
             return order
-    raise settings.refusal("match_type", "this is not known. Use EXACT, IN_ORDER or ANY_ORDER.")
+    raise settings.error("match_type", "this is not known. Use EXACT, IN_ORDER or ANY_ORDER.")

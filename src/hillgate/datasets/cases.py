@@ -4,13 +4,15 @@ from collections.abc import Iterator
 
 import msgspec
 
+from hillgate.agents.replies import read_usage
 from hillgate.datasets.assertions import assertion_faults, pinned
 from hillgate.datasets.case_fields import TURN_FIELDS, spell_case
-from hillgate.datasets.drafts import CaseDraft, Fault, Json, Refusal
+from hillgate.datasets.drafts import CaseDraft, Fault, FieldError, Json
 from hillgate.datasets.known_failures import read_mark
 from hillgate.datasets.schema import SchemaCheck
+from hillgate.documents.spelling import unpacked
 from hillgate.grading.declaration import assertion_of
-from hillgate.model import Case, Reply, SimulatedUser, ToolCall, Turn, Usage
+from hillgate.model import Case, Reply, SimulatedUser, ToolCall, Turn
 
 _ONE_FOR_A_TURN = sorted(TURN_FIELDS - {"prompt", "assertions"})
 
@@ -52,8 +54,8 @@ def make_case(draft: CaseDraft, file: str, schema: SchemaCheck) -> Case | None:
     )
     try:
         case.known_failure = read_mark(fields.get("known_failure"), case)
-    except Refusal as refusal:
-        draft.faults.append(refusal.fault)
+    except FieldError as error:
+        draft.faults.append(error.fault)
         return None
     return case
 
@@ -118,11 +120,10 @@ def _reply(actual: str | Json | None) -> Reply | None:
     if not isinstance(actual, dict):
         return None if actual is None else Reply(actual)
     reply = Reply(**actual)
+    reply.usage = read_usage(actual.get("usage"))
     if "tool_calls" in actual:
-        reply.tool_calls = msgspec.convert(actual["tool_calls"], list[ToolCall])
-    if "usage" in actual:
-        tokens = [actual["usage"].get(key) for key in Usage.__struct_fields__]
-        # As in an agent's reply, a total alone reports nothing. Zeros would meet any budget.
-        is_reported = any(count is not None for count in tokens)
-        reply.usage = Usage(*(int(count or 0) for count in tokens)) if is_reported else None
+        calls = actual["tool_calls"]
+        reply.tool_calls = [
+            ToolCall(c["name"], unpacked(c.get("args", {})), c.get("result")) for c in calls
+        ]
     return reply

@@ -1,12 +1,14 @@
 """What every reader yields: a case in the native format's fields, not yet validated."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from hillgate.errors import HillgateError
 from hillgate.model import Gap
 
 Json = dict[str, Any]
@@ -19,11 +21,21 @@ class Fault(NamedTuple):
     problem: str
 
 
-class Refusal(Exception):
-    """A reader cannot go on with this case."""
+class FieldError(Exception):
+    """A field keeps a reader from going on with its case or file."""
 
     def __init__(self, field: str, problem: str) -> None:
+        super().__init__(f"{field}: {problem}" if field else problem)
         self.fault = Fault(field, problem)
+
+
+@contextmanager
+def reading(file: object) -> Iterator[None]:
+    """Makes a FieldError the fault of the whole file."""
+    try:
+        yield
+    except FieldError as error:
+        raise HillgateError(f"{file}: {error}") from None
 
 
 @dataclass(slots=True)

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from hillgate.datasets.drafts import Json, Refusal
+from hillgate.datasets.drafts import FieldError, Json
 from hillgate.datasets.foreign import Node
 from hillgate.datasets.references import equality_check
 from hillgate.documents import spelling
@@ -26,7 +26,7 @@ def translate_evaluators(owner: Node, expected: Any) -> list[Json]:
         else:
             known = ", ".join(sorted([*_EVALUATORS, "EqualsExpected"]))
             problem = f"the evaluator {name or 'here'} is not supported"
-            raise Refusal(place, f"{problem}. Use one of {known}, or a python check.")
+            raise FieldError(place, f"{problem}. Use one of {known}, or a python check.")
     return checks
 
 
@@ -44,7 +44,7 @@ def _split(written: Any) -> tuple[str, Any]:
 
 def _equals(given: Node) -> list[Json]:
     if not given.has("value"):
-        raise given.refusal("value", "missing. Give what the answer must equal.")
+        raise given.error("value", "missing. Give what the answer must equal.")
     return [equality_check(given.get("value")) | {"value": given.get("value")}]
 
 
@@ -59,7 +59,7 @@ def _is_instance(given: Node) -> list[Json]:
     # An answer is always text.
     if given.text("type_name") == "str":
         return []
-    raise given.refusal("type_name", "IsInstance can only be str here. Use a json_schema check.")
+    raise given.error("type_name", "IsInstance can only be str here. Use a json_schema check.")
 
 
 def _max_duration(given: Node) -> list[Json]:
@@ -68,7 +68,7 @@ def _max_duration(given: Node) -> list[Json]:
         if isinstance(seconds, str):
             seconds = msgspec.convert(seconds, timedelta).total_seconds()
     except msgspec.ValidationError:
-        raise given.refusal("seconds", "this will not do. Give a number.") from None
+        raise given.error("seconds", "this will not do. Give a number.") from None
     return [{"type": "max_latency_seconds", "value": seconds}]
 
 
@@ -82,7 +82,7 @@ def _tool_correctness(given: Node) -> list[Json]:
 
 def _argument_correctness(given: Node) -> list[Json]:
     if given.text("match_mode") == "exact":
-        raise given.refusal("match_mode", "only subset is supported. Remove this.")
+        raise given.error("match_mode", "only subset is supported. Remove this.")
     arguments = given.child("expected_arguments").fields
     return [{"type": "tool_called", "value": given.text("tool_name"), "arguments": arguments}]
 

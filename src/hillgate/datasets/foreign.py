@@ -4,17 +4,17 @@ import json
 from collections.abc import Callable, Collection
 from typing import Any
 
-from hillgate.datasets.drafts import CaseDraft, Refusal, snake_case
+from hillgate.datasets.drafts import CaseDraft, FieldError, snake_case
 from hillgate.documents import spelling
 from hillgate.documents.tree import settle
 
 
 class Node:
-    """An object in such a file. A field of the wrong kind raises a Refusal that names it."""
+    """An object in such a file. A field of the wrong kind raises a FieldError that names it."""
 
     def __init__(self, fields: Any, place: str = "") -> None:
         if not isinstance(fields, dict):
-            raise Refusal(place, "this must be an object with named fields. Check its brackets.")
+            raise FieldError(place, "this must be an object with named fields. Check its brackets.")
         self.fields: dict[str, Any] = fields
         self.place = place
 
@@ -30,12 +30,12 @@ class Node:
         value = spelling.text(self.get(name))
         if value is None or isinstance(value, str):
             return value
-        raise self.refusal(name, "this must be text. Put it in quotes.")
+        raise self.error(name, "this must be text. Put it in quotes.")
 
     def items(self, name: str) -> list[Any]:
         if isinstance(value := self.get(name), list | None):
             return value or []
-        raise self.refusal(name, "this must be a list. Put it in square brackets.")
+        raise self.error(name, "this must be a list. Put it in square brackets.")
 
     def child(self, name: str) -> "Node":
         """The object under a key, which is empty if the key is unset."""
@@ -45,8 +45,8 @@ class Node:
         place = self._place_of(name)
         return [Node(item, f"{place}[{n}]") for n, item in enumerate(self.items(name))]
 
-    def refusal(self, name: str, problem: str) -> Refusal:
-        return Refusal(self._place_of(name), problem)
+    def error(self, name: str, problem: str) -> FieldError:
+        return FieldError(self._place_of(name), problem)
 
     def _place_of(self, name: str) -> str:
         return f"{self.place}.{name}".strip(".")
@@ -71,8 +71,8 @@ def translate(
     draft = CaseDraft({"id": node.get(id_key), **_our_marks(node)}, extra)
     try:
         translator(node, draft.fields)
-    except Refusal as refusal:
-        draft.faults.append(refusal.fault)
+    except FieldError as error:
+        draft.faults.append(error.fault)
         draft.is_refused = True
     if "assertions" not in known and _are_our_assertions(added := node.get("assertions")):
         draft.fields["assertions"] = [*draft.fields.get("assertions", ()), *added]

@@ -30,7 +30,7 @@ def text_of(owner: Node, name: str, *, separator: str = "") -> str:
         for key in ("inline_data", "file_data"):
             if part.has(key):
                 problem = "images, audio and files are not supported. Remove the part or the case."
-                raise part.refusal(key, problem)
+                raise part.error(key, problem)
         if not part.get("thought"):
             texts.append(part.text("text"))
     # ADK's ports to other languages write `content` in place of parts.
@@ -40,7 +40,7 @@ def text_of(owner: Node, name: str, *, separator: str = "") -> str:
 def simulated_fields(scenario: Node) -> Json:
     for name in ("starting_prompt", "conversation_plan"):
         if not scenario.text(name):
-            raise scenario.refusal(name, "missing. A simulated user needs it.")
+            raise scenario.error(name, "missing. A simulated user needs it.")
     user: Json = {"goal": scenario.text("conversation_plan"), "persona": _persona(scenario)}
     user["max_turns"] = _MOST_SIMULATED_TURNS
     return {"prompt": scenario.text("starting_prompt"), "simulated_user": user}

@@ -1,12 +1,10 @@
 """Logged conversations, in the shape of OpenAI's chat API, as native cases."""
 
-import contextlib
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hillgate.datasets.drafts import Json, Refusal
+from hillgate.datasets.drafts import FieldError, Json
 from hillgate.datasets.foreign import Node
 from hillgate.documents import read_text, spelling
 from hillgate.documents.json_syntax import parse_json
@@ -38,7 +36,7 @@ def as_case(conversation: Any) -> Json:
     messages = list(_messages(entry))
     users = [n for n, message in enumerate(messages) if _role(message) == "user"]
     if not users:
-        raise entry.refusal("messages", "the user says nothing. Log objects with role and content.")
+        raise entry.error("messages", "the user says nothing. Log objects with role and content.")
     asked = [_plain(message) for message in messages[: users[-1] + 1]]
     case: Json = {"id": entry.text("id") or entry.text("conversation_id")}
     case |= {"messages": asked} if len(asked) > 1 else {"prompt": asked[0]["content"]}
@@ -57,7 +55,7 @@ def _messages(entry: Node) -> Iterator[Node]:
 def _role(message: Node) -> str:
     """Refuses an unknown role, which could otherwise hide a user's message."""
     if (role := spelling.keyword(message.get("role"))) not in _ROLES:
-        raise message.refusal("role", f"this will not do. Give one of {', '.join(_ROLES)}.")
+        raise message.error("role", f"this will not do. Give one of {', '.join(_ROLES)}.")
     return str(role)
 
 
@@ -72,7 +70,7 @@ def _text(message: Node) -> str:
     parts = message.children("content")
     for part in parts:
         if not part.has("text", "refusal"):
-            raise Refusal(part.place, "images, audio and files are not supported.")
+            raise FieldError(part.place, "images, audio and files are not supported.")
     return "".join(part.text("text") or part.text("refusal") or "" for part in parts)
 
 
@@ -86,8 +84,6 @@ def _answer(messages: list[Node]) -> Json:
 
 def _call(call: Node, results: dict[str | None, str]) -> Json:
     function = call.child("function")
-    arguments: Any = function.get("arguments") or {}
-    with contextlib.suppress(TypeError, ValueError, RecursionError):
-        arguments = json.loads(arguments, parse_constant=str)
+    arguments = spelling.unpacked(function.get("arguments") or {})
     result = {"result": results[call.text("id")]} if call.text("id") in results else {}
     return {"name": function.text("name"), "args": arguments, **result}

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from hillgate.datasets.drafts import Json, Refusal
+from hillgate.datasets.drafts import FieldError, Json
 from hillgate.datasets.foreign import Node, as_text
 from hillgate.datasets.template import fill, variables
 from hillgate.documents import spelling
@@ -19,14 +19,14 @@ def asked(inputs: Any, template: str | None) -> Json:
         for name in variables(template):
             if name not in named:
                 problem = f"prompt-template uses '{name}', which is not here"
-                raise Refusal("inputs", f"{problem}. Use any of {', '.join(named)}.")
+                raise FieldError("inputs", f"{problem}. Use any of {', '.join(named)}.")
         return {"prompt": fill(template, lambda name: as_text(given.get(name.strip(), "")))}
     if not given:
-        raise Refusal("inputs", "missing. Give what the user asks.")
+        raise FieldError("inputs", "missing. Give what the user asks.")
     if len(given) > 1:
         example = " ".join(f"{{{{{name}}}}}" for name in given)
         problem = "there are several, and an agent takes one prompt"
-        raise Refusal("inputs", f"{problem}. Build it with --prompt-template '{example}'.")
+        raise FieldError("inputs", f"{problem}. Build it with --prompt-template '{example}'.")
     ((name, value),) = given.items()
     chat = as_chat(value, f"inputs.{name}")
     return {"messages": chat} if chat else {"prompt": as_text(value)}

@@ -4,7 +4,7 @@ import re
 from datetime import date
 from typing import Any
 
-from hillgate.datasets.drafts import Refusal
+from hillgate.datasets.drafts import FieldError
 from hillgate.documents import spelling
 from hillgate.model import Case, KnownFailure
 
@@ -15,10 +15,10 @@ def read_mark(written: Any, case: Case) -> KnownFailure | None:
         return None
     given = written if isinstance(written, dict) else {"reason": written}
     if spelling.boolean(given["reason"]) is True:
-        raise Refusal("known_failure", "it needs a reason. Say why the case fails, in words.")
+        raise FieldError("known_failure", "it needs a reason. Say why the case fails, in words.")
     assertions = (assertion for turn in case.turns for assertion in turn.assertions)
     if case.critical or any(assertion.severity == "critical" for assertion in assertions):
-        raise Refusal(
+        raise FieldError(
             "known_failure", "a critical case always blocks. Remove this, or its critical mark."
         )
     return KnownFailure(given["reason"], _day(given["until"]) if "until" in given else None)
@@ -31,4 +31,4 @@ def _day(written: str) -> str:
             return date.fromisoformat(written).isoformat()
     except ValueError:
         pass
-    raise Refusal("known_failure.until", f"'{written}' is no date. Write it as 2027-01-31.")
+    raise FieldError("known_failure.until", f"'{written}' is no date. Write it as 2027-01-31.")

@@ -5,12 +5,11 @@ import re
 from pathlib import Path
 
 from hillgate.datasets.assemble import assemble
-from hillgate.datasets.drafts import DatasetFile, Refusal
+from hillgate.datasets.drafts import DatasetFile, reading
 from hillgate.datasets.foreign import Node
 from hillgate.datasets.formats.agents_cli import read_eval_case
 from hillgate.documents import read_text, spelling
 from hillgate.documents.json_syntax import parse_json
-from hillgate.errors import HillgateError
 from hillgate.model import Case, Check, Recorded, Trace
 from hillgate.plumbing import limits
 
@@ -26,10 +25,8 @@ def read_recorded(path: Path) -> list[Recorded] | None:
     if not isinstance(document.data, dict):
         return None
     top = Node(document.data)
-    try:
+    with reading(path):
         return _results(top, str(path)) if top.has("eval_case_results") else _traces(top, str(path))
-    except Refusal as refusal:
-        raise HillgateError(f"{path}: {refusal.fault.field}: {refusal.fault.problem}") from None
 
 
 def _mentions_eval_cases(path: Path) -> bool:
@@ -53,13 +50,13 @@ def _results(top: Node, name: str) -> list[Recorded]:
     datasets = top.children("evaluation_dataset")
     if len(datasets) != 1 or not datasets[0].items("eval_cases"):
         problem = "this must hold one set of eval_cases, for their ids. Grade one file of traces."
-        raise top.refusal("evaluation_dataset", problem)
+        raise top.error("evaluation_dataset", problem)
     recorded = [_unscored(case) for case in _cases(datasets[0].children("eval_cases"), name)]
     for result in top.children("eval_case_results"):
         index = result.get("eval_case_index")
         if type(index) is not int or not 0 <= index < len(recorded) or recorded[index].checks:
             problem = "this must name each case of evaluation_dataset once. Grade the traces again."
-            raise result.refusal("eval_case_index", problem)
+            raise result.error("eval_case_index", problem)
         for candidate in result.children("response_candidate_results")[-1:]:
             scores = candidate.child("metric_results")
             recorded[index].checks = tuple(_check(m, scores.child(m)) for m in scores.fields)

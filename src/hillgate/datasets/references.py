@@ -36,6 +36,12 @@ def imply_check(draft: CaseDraft, check: Json) -> None:
         draft.fields["assertions"] = [check]
 
 
+def imply_equality(draft: CaseDraft, expected: Any) -> None:
+    """For a case that has a reference and no check. `expected` is the reference as written."""
+    if draft.fields.get("expected") and not draft.fields.get("assertions"):
+        imply_check(draft, equality_check(expected))
+
+
 def settle_reference(draft: CaseDraft, choice: str | None) -> None:
     """`choice` is the reference-check option. Unset, it adds no check and removes none."""
     if draft.extra and draft.fields.get("expected") is None:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from hillgate.datasets.drafts import CaseDraft, DatasetFile, Json, Refusal, snake_case
+from hillgate.datasets.drafts import CaseDraft, DatasetFile, FieldError, Json, snake_case
 from hillgate.datasets.evaluators import names_an_evaluator, translate_evaluators
 from hillgate.datasets.foreign import Node
 from hillgate.datasets.promptfoo import checks as promptfoo
@@ -27,8 +27,8 @@ def read_shared_checks(source: OpenedFile, file: DatasetFile) -> None:
                     file.defaults[f"{file.name}: {place}"] = assertions
                     file.read_keys.add(snake_case(key))
                     borrowed += [key] * (snake_case(key) in _BORROWED)
-        except Refusal as refusal:
-            file.faults.append(f"{file.name}: {refusal.fault.field}: {refusal.fault.problem}")
+        except FieldError as error:
+            file.faults.append(f"{file.name}: {error}")
     if names := " and ".join(dict.fromkeys(borrowed)):
         problem = f"The checks under {names} in {file.name} are another tool's, and are translated."
         cure = "To say just what you mean, write them as assertions, on a case or under defaults."
@@ -45,8 +45,8 @@ def _read_own_evaluators(draft: CaseDraft) -> bool:
         draft.add_assertions([check for check in checks if check != draft.implied])
         # EqualsExpected asks for it, so reference-check may not replace it.
         draft.implied = None if draft.implied in checks else draft.implied
-    except Refusal as refusal:
-        draft.faults.append(refusal.fault)
+    except FieldError as error:
+        draft.faults.append(error.fault)
     del own["evaluators"]
     return True
 
@@ -73,7 +73,7 @@ def _only(defaults: Node, honoured: str, cases: list[Any]) -> Node:
         is_on_each = cases and all(isinstance(case, dict) and key in case for case in cases)
         if key != honoured and not is_on_each:
             problem = f"only {honoured} can be set for every case. Move this to each, or remove it."
-            raise defaults.refusal(key, problem)
+            raise defaults.error(key, problem)
     return defaults
 
 
@@ -83,11 +83,11 @@ def _from_promptfoo(assertion: Node) -> list[Json]:
             problem = (
                 "variables and files are read only in a promptfoo config. Write the value out."
             )
-            raise assertion.refusal("value", problem)
+            raise assertion.error("value", problem)
         return value
 
     case: Json = {}
     checks = promptfoo.translate(assertion, case, resolve)
     if case:
-        raise assertion.refusal("type", "this compares with one text. Put it on each case.")
+        raise assertion.error("type", "this compares with one text. Put it on each case.")
     return checks

@@ -18,6 +18,7 @@ from hillgate.plumbing.text import printable
 PROMPT_NAMES = ("prompt", "input", "question", "query")
 # A native case may have a field of its own that another format also uses.
 ONLY_NATIVE = {"assertions", "expected_route", "messages", "turns"}
+GOOGLE_KEYS = ("eval_cases", "evalCases")
 _EVERYDAY_LIST_KEYS = ("tests", "test_cases", "testCases", "examples")
 _OTHER_PROMPT_NAMES = {"user_input", "inputs", "vars"}
 _NEVER_CASES = {"evaluators", "default_assertions", "assertions", "providers", "tags"}
@@ -63,13 +64,18 @@ class OpenedFile:
         return {} if is_one_case else {k: v for k, v in self.top.items() if k != self.key}
 
     @property
+    def is_plain_list(self) -> bool:
+        """False under a key that only Agent Skills or Google's tools use."""
+        return self.key not in ("evals", *GOOGLE_KEYS)
+
+    @property
     def asks_natively(self) -> bool:
         return bool(self.fields & {"prompt", "messages", "turns"})
 
     @property
     def has_everyday_prompt(self) -> bool:
         """Whether the prompt has a common name. Other fields then identify no tool's format."""
-        is_googles = self.key in ("eval_cases", "evalCases") or self.fields >= {"name", "data"}
+        is_googles = self.key in GOOGLE_KEYS or self.fields >= {"name", "data"}
         return is_googles or self.asks_natively or not self.fields.isdisjoint(PROMPT_NAMES)
 
     def read_each(self, format: str, read: Callable[[dict[str, Any]], CaseDraft]) -> DatasetFile:
@@ -165,10 +171,13 @@ def _other_lists(top: dict[str, Any]) -> list[str]:
         for key, value in top.items()
         if isinstance(value, list) and value and snake_case(key) not in _NEVER_CASES
     }
-    asking = {*PROMPT_NAMES, *_OTHER_PROMPT_NAMES, "messages", "turns"}
-    firsts = {key: value[0] for key, value in lists.items() if isinstance(value[0], dict)}
-    likely = [key for key, first in firsts.items() if asking.intersection(map(snake_case, first))]
+    likely = [key for key, value in lists.items() if looks_like_a_case(value[0])]
     return likely or list(lists) * (len(lists) == 1)
+
+
+def looks_like_a_case(item: Any) -> bool:
+    asking = {*PROMPT_NAMES, *_OTHER_PROMPT_NAMES, "messages", "turns"}
+    return isinstance(item, dict) and not asking.isdisjoint(map(snake_case, item))
 
 
 def _refuse_companion(top: dict[str, Any], name: str, *, has_cases: bool) -> None:

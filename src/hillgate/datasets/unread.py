@@ -4,11 +4,9 @@ from typing import Any
 
 from hillgate.datasets.drafts import DatasetFile, snake_case
 from hillgate.datasets.foreign import Node
-from hillgate.datasets.source import PROMPT_NAMES, OpenedFile
+from hillgate.datasets.source import OpenedFile, looks_like_a_case
 from hillgate.grading.checks import CHECK_TYPES
 from hillgate.model import Gap
-
-_ASKING = {*PROMPT_NAMES, "messages", "turns", "user_input", "inputs"}
 
 
 def warn_of_unread_keys(source: OpenedFile, file: DatasetFile) -> None:
@@ -33,10 +31,8 @@ def _listed(value: Any) -> list[Any]:
 
 
 def _is_check_or_case(item: Any) -> bool:
-    return isinstance(item, dict) and (
-        snake_case(str(item.get("type"))) in CHECK_TYPES
-        or not _ASKING.isdisjoint(map(snake_case, item))
-    )
+    is_check = isinstance(item, dict) and snake_case(str(item.get("type"))) in CHECK_TYPES
+    return is_check or looks_like_a_case(item)
 
 
 def _holds(value: Any, item: Any) -> bool:

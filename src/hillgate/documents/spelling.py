@@ -48,6 +48,14 @@ def route(value: Any) -> Any:
     return _TRIGGERED.get(value.lower(), value) if isinstance(value := name(value), str) else value
 
 
+def unpacked(value: Any) -> Any:
+    """The JSON that a text holds, as a table's cell or a call's arguments may."""
+    try:
+        return json.loads(value, parse_constant=str)
+    except (TypeError, ValueError, RecursionError):
+        return value
+
+
 def each(spell: Speller, otherwise: Speller = settle) -> Speller:
     return lambda value: list(map(spell, value)) if type(value) is list else otherwise(value)
 

@@ -23,6 +23,15 @@ class Code:
     function: str = "evaluate"
 
 
+def read_code(file: Path, function: str = "evaluate") -> Code:
+    """Raises ValueError with the cause."""
+    try:
+        source = file.read_text(encoding="utf-8-sig")
+    except (OSError, ValueError) as error:
+        raise ValueError(getattr(error, "strerror", "it is not UTF-8 text")) from None
+    return Code(source, str(file), [str(file.parent), str(Path.cwd())], function)
+
+
 class Function:
     """Its errors are CheckErrors that start with `name`."""
 
@@ -34,12 +43,19 @@ class Function:
         environ: Mapping[str, str],
         processes: Processes,
     ) -> None:
-        self._name = name
+        self._name, self._python = name, python
         self._code = {"id": "call", **asdict(code)}
         self._workers = WorkerPool(lambda: processes.start([*python, _WORKER], environ), name)
 
-    def load(self) -> None:
-        self._ask((self._code, _LOAD_SECONDS))
+    def load(self, user: str) -> None:
+        """`user` names the metric or check, for the error."""
+        try:
+            self._ask((self._code, _LOAD_SECONDS))
+        except CheckError as error:
+            raise HillgateError(
+                f"{user} does not load in {' '.join(self._python)}: {error}. Correct its code, "
+                "or set metric-python to a Python that has its dependencies."
+            ) from None
 
     def call(self, arguments: Sequence[Any], seconds: float) -> Any:
         return self._ask(

@@ -1,12 +1,12 @@
 """A graded conversation in the shape that Google's Agents CLI hands to custom metrics."""
 
-import contextlib
 import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import msgspec
 
+from hillgate.documents.spelling import unpacked
 from hillgate.grading.replies import last_state
 from hillgate.model import Case, Reply, ToolCall
 
@@ -100,7 +100,7 @@ def _earlier_events(messages: Sequence[Json]) -> Iterator[Json]:
         role, content = message["role"], message["content"]
         if role == "tool":
             name = message.get("name") or names.get(message.get("tool_call_id", ""), "")
-            yield _tool_event(name, _parsed(content))
+            yield _tool_event(name, unpacked(content))
         elif role in ("user", "assistant") and content:
             yield _event("user" if role == "user" else "agent", text=content)
         for written in message.get("tool_calls") or ():
@@ -111,13 +111,7 @@ def _earlier_events(messages: Sequence[Json]) -> Iterator[Json]:
 
 def _read_call(written: Json) -> ToolCall:
     call = written.get("function", written)
-    return ToolCall(call.get("name", ""), _parsed(call.get("args", call.get("arguments", {}))))
-
-
-def _parsed(value: Any) -> Any:
-    with contextlib.suppress(ValueError, TypeError):
-        return json.loads(value)
-    return value
+    return ToolCall(call.get("name", ""), unpacked(call.get("args", call.get("arguments", {}))))
 
 
 def _tool_event(name: str, result: Any) -> Json:

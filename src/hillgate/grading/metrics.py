@@ -14,7 +14,7 @@ from hillgate.grading.findings import (
     quoted,
     scored,
 )
-from hillgate.grading.functions import Code, Function
+from hillgate.grading.functions import Code, Function, read_code
 from hillgate.grading.instances import THE_REFERENCE, as_text, instance_of, reported
 from hillgate.grading.judge import QUALITY, Judge, fenced
 from hillgate.grading.metric_config import MetricConfig
@@ -174,21 +174,14 @@ class _FunctionMetric(Scorer):
         resources: Resources,
     ) -> None:
         super().__init__(config)
-        code = _read_code(config, Path(settings.config or "").parent.absolute())
-        self._python = settings.grading.metric_python or ("python3",)
-        self._function = Function(config.name, code, self._python, environ, resources.processes)
+        code = _code_of(config, Path(settings.config or "").parent.absolute())
+        python = settings.grading.metric_python or ("python3",)
+        self._function = Function(config.name, code, python, environ, resources.processes)
         self._seconds = settings.agent.timeout_seconds
         self.identity = {"source": code.source}
 
     def prepare(self, cases: Sequence[Case]) -> None:
-        try:
-            self._function.load()
-        except CheckError as error:
-            raise HillgateError(
-                f"The metric '{self.config.name}' does not load in {' '.join(self._python)}: "
-                f"{error}. Correct its code, or set metric-python to a Python that has its "
-                "dependencies."
-            ) from None
+        self._function.load(f"The metric '{self.config.name}'")
 
     def score(self, exchange: Exchange) -> tuple[float, str]:
         case, replies = exchange.case, exchange.replies
@@ -211,16 +204,14 @@ class _FunctionMetric(Scorer):
         self._function.close()
 
 
-def _read_code(config: MetricConfig, folder: Path) -> Code:
+def _code_of(config: MetricConfig, folder: Path) -> Code:
     if config.custom_function:
         return Code(config.custom_function, f"<{config.name}>", [str(folder), str(Path.cwd())])
     file = folder / str(config.custom_function_file)
     try:
-        source = file.read_text(encoding="utf-8-sig")
-    except (OSError, ValueError) as error:
-        problem = getattr(error, "strerror", "it is not UTF-8 text")
+        return read_code(file)
+    except ValueError as problem:
         raise HillgateError(
             f"Cannot read {file}, the custom_function_file of '{config.name}': {problem}. "
             "Give the path of a Python file, from the config's folder."
         ) from None
-    return Code(source, str(file), [str(file.parent), str(Path.cwd())])

@@ -8,7 +8,7 @@ from hillgate.datasets.adk_criteria import CONFIG_NAME, Criteria, criteria_besid
 from hillgate.datasets.drafts import CaseDraft, DatasetFile, Json
 from hillgate.datasets.foreign import Node, translate
 from hillgate.datasets.gemini import as_messages, calls_in, own_calls, simulated_fields, text_of
-from hillgate.datasets.source import ONLY_NATIVE, Format, OpenedFile
+from hillgate.datasets.source import GOOGLE_KEYS, ONLY_NATIVE, Format, OpenedFile
 
 
 def _read(format: str, read: Callable[..., CaseDraft], source: OpenedFile) -> DatasetFile:
@@ -20,7 +20,7 @@ def _read(format: str, read: Callable[..., CaseDraft], source: OpenedFile) -> Da
 
 def _is_evalset(source: OpenedFile) -> bool:
     marks = {"eval_id", "conversation", "conversation_scenario"}
-    return source.key in ("eval_cases", "evalCases") and bool(source.fields & marks)
+    return source.key in GOOGLE_KEYS and bool(source.fields & marks)
 
 
 def _is_legacy(source: OpenedFile) -> bool:
@@ -62,7 +62,7 @@ def _legacy_case(entry: Json, criteria: Criteria) -> CaseDraft:
 def _current(criteria: Criteria, case: Node, fields: Json) -> None:
     if case.has("conversation_scenario"):
         if case.items("conversation"):
-            raise case.refusal("conversation_scenario", "there is a conversation too. Keep one.")
+            raise case.error("conversation_scenario", "there is a conversation too. Keep one.")
         fields |= simulated_fields(case.child("conversation_scenario"))
     else:
         fields["turns"] = [_invocation(criteria, turn) for turn in _turns(case, "conversation")]
@@ -83,7 +83,7 @@ def _legacy(criteria: Criteria, case: Node, fields: Json) -> None:
 
 def _turns(case: Node, name: str) -> list[Node]:
     if not case.items(name):
-        raise case.refusal(name, "there are no turns. Add one, or remove the case.")
+        raise case.error(name, "there are no turns. Add one, or remove the case.")
     return case.children(name)
 
 
@@ -96,7 +96,7 @@ def _start_session(session: Node, fields: Json) -> None:
 def _invocation(criteria: Criteria, turn: Node) -> Json:
     prompt = text_of(turn, "user_content", separator="\n")
     if not prompt:
-        raise turn.refusal("user_content", "there is no text. Give the user's message.")
+        raise turn.error("user_content", "there is no text. Give the user's message.")
     expected = text_of(turn, "final_response", separator="\n") or None
     assertions = criteria.assertions(expected, _expected_calls(turn)) + _rubrics(turn)
     return {"prompt": prompt, "expected": expected, "assertions": assertions}
@@ -115,7 +115,7 @@ def _expected_calls(turn: Node) -> list[Json] | None:
 
 def _legacy_turn(criteria: Criteria, turn: Node) -> Json:
     if not turn.text("query"):
-        raise turn.refusal("query", "missing. Give the user's message.")
+        raise turn.error("query", "missing. Give the user's message.")
     expected = turn.text("reference") or None
     calls = _calls(turn, "expected_tool_use", "tool_name", "tool_input")
     assertions = criteria.assertions(expected, calls if turn.has("expected_tool_use") else None)

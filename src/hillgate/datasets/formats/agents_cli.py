@@ -5,7 +5,7 @@ from typing import Any
 from hillgate.datasets.drafts import CaseDraft, Json
 from hillgate.datasets.foreign import Node, translate
 from hillgate.datasets.gemini import as_messages, calls_in, is_from_user, simulated_fields, text_of
-from hillgate.datasets.source import Format
+from hillgate.datasets.source import GOOGLE_KEYS, Format
 
 
 def read_eval_case(entry: Json) -> CaseDraft:
@@ -25,7 +25,7 @@ def _translate(case: Node, fields: Json) -> None:
     elif case.has("user_scenario"):
         fields |= simulated_fields(case.child("user_scenario"))
     else:
-        raise case.refusal("prompt", "missing. Give a prompt, or a user event in agent_data.")
+        raise case.error("prompt", "missing. Give a prompt, or a user event in agent_data.")
     if case.has("reference"):
         fields["expected"] = _reference(case) or None
     fields["assertions"] = _rubrics(case.child("rubric_groups"))
@@ -50,7 +50,7 @@ def _rubrics(groups: Node) -> list[Json]:
         for rubric in groups.child(name).children("rubrics"):
             criterion = rubric.child("content").child("property")
             if not criterion.text("description"):
-                raise criterion.refusal("description", "missing. Say what the answer must do.")
+                raise criterion.error("description", "missing. Say what the answer must do.")
             assertions.append({"type": "rubric", "value": criterion.text("description")})
     return assertions
 
@@ -58,7 +58,7 @@ def _rubrics(groups: Node) -> list[Json]:
 def _answer(case: Node, events: list[Node]) -> Any:
     responses = case.children("responses")
     if len(responses) > 1 and not events:
-        raise case.refusal("responses", "several candidates are not supported. Keep one.")
+        raise case.error("responses", "several candidates are not supported. Keep one.")
     # Each run appends its response, so the last one goes with the events.
     texts = [text_of(event, "content") for event in events]
     texts += [text_of(candidate, "response") for candidate in responses[-1:]]
@@ -71,8 +71,8 @@ def _answer(case: Node, events: list[Node]) -> Any:
 
 AGENTS_CLI = Format(
     rank=30,
-    list_keys=("eval_cases", "evalCases"),
-    recognises=lambda source: source.key in ("eval_cases", "evalCases"),
+    list_keys=GOOGLE_KEYS,
+    recognises=lambda source: source.key in GOOGLE_KEYS,
     read=lambda source: source.read_each("Agents CLI", read_eval_case),
     title="[Google Agents CLI](#google-agents-cli)",
     recognised_by="`eval_cases` with `prompt` or `agent_data`",

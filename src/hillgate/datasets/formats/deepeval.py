@@ -1,14 +1,13 @@
 """deepeval's goldens: rows with `input`, and conversations with a `scenario`."""
 
-import contextlib
-import json
 from typing import Any
 
-from hillgate.datasets.drafts import CaseDraft, DatasetFile, Json, Refusal, snake_case
+from hillgate.datasets.drafts import CaseDraft, DatasetFile, FieldError, Json, snake_case
 from hillgate.datasets.foreign import Node, translate
 from hillgate.datasets.formats.rows import read_row
 from hillgate.datasets.formats.table import TABLE, as_entries
 from hillgate.datasets.source import Format, OpenedFile
+from hillgate.documents import spelling
 
 _MARKS = {"actual_output", "retrieval_context", "tools_called", "expected_tools", "source_file"}
 
@@ -32,8 +31,7 @@ def _recognises(source: OpenedFile) -> bool:
     entries = (Node(entry) for entry in source.entries if isinstance(entry, dict))
     if _is_chat(source.fields):
         return not any("prompt" in str(_keys(entry.get("turns"))) for entry in entries)
-    is_plain_list = source.key not in ("evals", "eval_cases", "evalCases")
-    is_likely = _is_golden(source.fields) and is_plain_list and not source.asks_natively
+    is_likely = _is_golden(source.fields) and source.is_plain_list and not source.asks_natively
     return is_likely and not any(isinstance(entry.get("input"), list) for entry in entries)
 
 
@@ -51,8 +49,8 @@ def _read(source: OpenedFile) -> DatasetFile:
     for draft in file.drafts:
         try:
             _add_golden_fields(draft)
-        except Refusal as refusal:
-            draft.faults.append(refusal.fault)
+        except FieldError as error:
+            draft.faults.append(error.fault)
     return file
 
 
@@ -74,7 +72,7 @@ def _conversation(entry: Json) -> CaseDraft:
 def _translate_conversation(golden: Node, fields: Json) -> None:
     said = [turn.text("content") for turn in golden.children("turns") if turn.get("role") == "user"]
     if not said:
-        raise golden.refusal("turns", "the user says nothing. Add their first message.")
+        raise golden.error("turns", "the user says nothing. Add their first message.")
     fields["turns"] = [{"prompt": text} for text in said]
     outcome = golden.text("expected_outcome")
     checks = _expectations(golden) + [{"type": "rubric", "value": outcome}] * bool(outcome)
@@ -83,12 +81,10 @@ def _translate_conversation(golden: Node, fields: Json) -> None:
 
 def _unpacked(fields: Json) -> Node:
     """In CSV and JSON Lines, deepeval writes a list or an object as text."""
-    unpacked = dict(fields)
-    for name in fields:
-        if snake_case(name) in ("turns", "tools_called", "expected_tools", "expectations"):
-            with contextlib.suppress(TypeError, ValueError, RecursionError):
-                unpacked[name] = json.loads(fields[name])
-    return Node(unpacked)
+    packed = ("turns", "tools_called", "expected_tools", "expectations")
+    return Node(
+        fields | {k: spelling.unpacked(v) for k, v in fields.items() if snake_case(k) in packed}
+    )
 
 
 def _stored_calls(golden: Node) -> list[Json]:

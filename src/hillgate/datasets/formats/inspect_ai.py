@@ -16,9 +16,8 @@ def _recognises(source: OpenedFile) -> bool:
     if source.syntax == "table":
         rows = as_entries(source, lambda columns: {"input", "target", "choices"} <= set(columns))
         return bool(rows.entries) and not source.prompt_template
-    is_plain_list = source.key not in ("evals", "eval_cases", "evalCases")
     has_target = "target" in source.fields and "ideal" not in source.fields
-    return has_target and is_plain_list and OPENAI_EVALS.recognises(source)
+    return has_target and source.is_plain_list and OPENAI_EVALS.recognises(source)
 
 
 def _read(source: OpenedFile) -> DatasetFile:

@@ -1,7 +1,5 @@
 """LangSmith's examples: `inputs` and `outputs`, or in a table `input_*` and `output_*` columns."""
 
-import contextlib
-import json
 import re
 from dataclasses import replace
 from typing import Any
@@ -10,9 +8,11 @@ from hillgate.datasets.drafts import CaseDraft, DatasetFile, Json, snake_case
 from hillgate.datasets.foreign import Node, as_text, translate
 from hillgate.datasets.formats.table import as_entries
 from hillgate.datasets.inputs import as_chat, asked
-from hillgate.datasets.references import equality_check, imply_check
+from hillgate.datasets.references import imply_equality
 from hillgate.datasets.source import Format, OpenedFile
+from hillgate.documents import spelling
 from hillgate.documents.tree import settle
+from hillgate.grading.declaration import listed
 
 _COLUMN = re.compile(r"(input|output)s?[_.](.+)", re.IGNORECASE)
 _ANSWER_NAMES = ("answer", "output", "response", "reference", "expected", "ground_truth", "text")
@@ -35,16 +35,11 @@ def _nested(row: Json) -> Json:
     example: Json = {"inputs": {}, "outputs": {}}
     for column, cell in row.items():
         if match := _COLUMN.fullmatch(column):
-            example[f"{match[1].lower()}s"][match[2]] = cell and _messages_or_text(match[2], cell)
+            value = spelling.unpacked(cell) if match[2] == "messages" else cell
+            example[f"{match[1].lower()}s"][match[2]] = value
         else:
             example[column] = cell
     return example
-
-
-def _messages_or_text(name: str, cell: str) -> Any:
-    with contextlib.suppress(ValueError, RecursionError):
-        return json.loads(cell) if name == "messages" else cell
-    return cell
 
 
 def _recognises(source: OpenedFile) -> bool:
@@ -61,24 +56,20 @@ def _read(source: OpenedFile) -> DatasetFile:
 
 def _example(entry: Json, template: str | None) -> CaseDraft:
     outputs = Node(entry).get("outputs") or Node(entry).get("reference_outputs")
-    reference, others = _reference(outputs)
+    answer, others = _reference(outputs)
 
     def fill_in(example: Node, fields: Json) -> None:
+        nonlocal answer
         if example.get("attachments"):
-            raise example.refusal(
-                "attachments", "files cannot be handed to the agent. Remove them."
-            )
+            raise example.error("attachments", "files cannot be handed to the agent. Remove them.")
         fields |= asked(example.get("inputs"), template)
-        chat = as_chat(reference if isinstance(reference, list) else [reference], "outputs")
-        answer = chat[-1]["content"] if chat else reference
+        if chat := as_chat(listed(answer), "outputs"):
+            answer = chat[-1]["content"]
         fields["expected"] = None if answer in (None, "") else as_text(answer)
-        answers.append(answer)
 
-    answers: list[Any] = []
     draft = translate(entry, fill_in, id_key="id", known=("inputs", "outputs", "reference_outputs"))
     draft.extra = (draft.extra or {}) | {_as_expectation(k): settle(v) for k, v in others.items()}
-    if draft.fields.get("expected") and not draft.fields.get("assertions"):
-        imply_check(draft, equality_check(answers[0]))
+    imply_equality(draft, answer)
     return draft
 
 

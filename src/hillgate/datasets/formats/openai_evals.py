@@ -23,7 +23,7 @@ def _sample(entry: Json) -> CaseDraft:
 
 def _translate(sample: Node, fields: Json) -> None:
     if not sample.get("input"):
-        raise sample.refusal("input", "missing. Give text or a list of chat messages.")
+        raise sample.error("input", "missing. Give text or a list of chat messages.")
     if isinstance(sample.get("input"), list):
         *earlier, last = (message.fields for message in sample.children("input"))
         # Many evals put the whole question in a system message.

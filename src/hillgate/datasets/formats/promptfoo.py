@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hillgate.datasets.drafts import CaseDraft, DatasetFile, Json, Refusal
+from hillgate.datasets.drafts import CaseDraft, DatasetFile, FieldError, Json, reading
 from hillgate.datasets.foreign import Node, as_text, translate
 from hillgate.datasets.grid import read_grid
 from hillgate.datasets.promptfoo import cells, checks
@@ -18,7 +18,6 @@ from hillgate.datasets.promptfoo.prompts import asked, only_prompt, render
 from hillgate.datasets.source import Format, OpenedFile
 from hillgate.documents import read_text, spelling
 from hillgate.documents.tree import settle
-from hillgate.errors import HillgateError
 from hillgate.model import Gap
 from hillgate.plumbing.text import printable
 
@@ -60,17 +59,14 @@ def _names_files(config: Node) -> bool:
 def _read(source: OpenedFile) -> DatasetFile:
     config, folder = Node(source.top), Folder(source.path.parent)
     file = DatasetFile(source.name, "promptfoo", [], includes=folder.named, takes_template=True)
-    try:
+    with reading(source.name):
         if config.has("scenarios"):
-            raise config.refusal("scenarios", "these are not supported. List each under tests.")
+            raise config.error("scenarios", "these are not supported. List each under tests.")
         default = config.get("default_test") or {}
         default = folder.load(default, "defaultTest") if isinstance(default, str) else default
         prompt = source.prompt_template or only_prompt(config, folder)
         suite = _Suite(config, folder, Node(default, "defaultTest").fields, prompt)
         file.drafts = [draft for test in _tests(source, folder) for draft in _drafts(test, suite)]
-    except Refusal as refusal:
-        place, problem = refusal.fault
-        raise HillgateError(f"{source.name}: {place}: {problem}") from None
     _drop_shared_ids(file.drafts)
     file.read_keys = {"default_test"}
     if config.has("providers", "targets", "extensions", "redteam"):
@@ -107,7 +103,7 @@ def _tests_in(path: Path) -> Iterator[_Test]:
         for row in grid.rows:
             if any(row.cells[len(grid.header.cells) :]):
                 problem = "the row has more cells than the header. Quote a cell that has a comma."
-                raise Refusal("tests", f"{path}:{row.line}: {problem}")
+                raise FieldError("tests", f"{path}:{row.line}: {problem}")
             named = itertools.zip_longest(grid.header.cells, row.cells, fillvalue="")
             yield _Test(cells.as_test(list(named)), path, row.line)
 
@@ -119,8 +115,8 @@ def _drafts(test: _Test, suite: _Suite) -> Iterator[CaseDraft]:
             Node(test.fields), replace(suite.folder, path=test.path.parent), suite
         )
         combinations = _combinations(merged, suite.folder)
-    except Refusal as refusal:
-        yield CaseDraft({}, None, [refusal.fault], is_refused=True, line=test.line, file=file)
+    except FieldError as error:
+        yield CaseDraft({}, None, [error.fault], is_refused=True, line=test.line, file=file)
         return
     for variables in combinations:
         draft = translate(
@@ -164,7 +160,7 @@ def _combinations(test: Json, folder: Folder) -> list[Json]:
         values = value if is_choice else [value]
         choices[name] = [_loaded(each, folder, f"vars.{name}") for each in values]
     if math.prod(map(len, choices.values())) > _MOST_COMBINATIONS:
-        raise Refusal("vars", f"the lists make over {_MOST_COMBINATIONS:,} tests. Shorten them.")
+        raise FieldError("vars", f"the lists make over {_MOST_COMBINATIONS:,} tests. Shorten them.")
     return [dict(zip(choices, each, strict=True)) for each in itertools.product(*choices.values())]
 
 
@@ -179,13 +175,13 @@ def _translate(test: Node, fields: Json, suite: _Suite) -> None:
     variables = test.child("vars").fields
     for name, value in variables.items():
         # One variable may use another. Braces that are no template stay as they are.
-        with contextlib.suppress(Refusal):
+        with contextlib.suppress(FieldError):
             variables[name] = render(value, variables, name)
     fields |= asked(suite.prompt or _implied_prompt(variables), variables)
     prefix, suffix = (test.child("options").text(name) or "" for name in ("prefix", "suffix"))
     if prefix or suffix:
         if "prompt" not in fields:
-            raise test.refusal("options", "a chat takes no prefix or suffix. Put it in a message.")
+            raise test.error("options", "a chat takes no prefix or suffix. Put it in a message.")
         fields["prompt"] = prefix + fields["prompt"] + suffix
     if test.has("provider_output"):
         fields["actual"] = as_text(test.get("provider_output"))
@@ -204,13 +200,13 @@ def _refuse_unsupported(test: Node) -> None:
         if owner.has(name):
             raise checks.never_run(owner, name)
     for name in filter(options.has, _UNSUPPORTED_OPTIONS):
-        raise options.refusal(name, "this option is not supported. Remove it.")
+        raise options.error(name, "this option is not supported. Remove it.")
     if spelling.number(test.get("threshold")) not in (None, 1):
         problem = "every assertion must pass, so scores are not weighed against a threshold"
-        raise test.refusal("threshold", f"{problem}. Remove it.")
+        raise test.error("threshold", f"{problem}. Remove it.")
     for name in test.fields:
         if name.startswith("config:"):
-            raise test.refusal(f"__{name}", "write the threshold in the cell, as in similar(0.8).")
+            raise test.error(f"__{name}", "write the threshold in the cell, as in similar(0.8).")
 
 
 def _implied_prompt(variables: Json) -> str:
@@ -218,7 +214,7 @@ def _implied_prompt(variables: Json) -> str:
         return "{{ %s }}" % ("prompt" if "prompt" in variables else next(iter(variables)))
     example = " ".join(f"{{{{{name}}}}}" for name in variables) or "{{name}}"
     problem = "there is no prompt for these variables. Give the config that has it"
-    raise Refusal("vars", f"{problem}, or --prompt-template '{example}'.")
+    raise FieldError("vars", f"{problem}, or --prompt-template '{example}'.")
 
 
 def _followed(assertion: Node, suite: _Suite) -> Node:
@@ -230,7 +226,7 @@ def _followed(assertion: Node, suite: _Suite) -> Node:
     for step in filter(None, steps.split("/")):
         target = target.child(step)
     if not target.has("type"):
-        raise assertion.refusal("$ref", f"{pointer} is no assertion. Check the path.")
+        raise assertion.error("$ref", f"{pointer} is no assertion. Check the path.")
     return target
 
 

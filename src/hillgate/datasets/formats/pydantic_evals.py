@@ -2,13 +2,12 @@
 
 from functools import partial
 
-from hillgate.datasets.drafts import CaseDraft, DatasetFile, Json, Refusal
+from hillgate.datasets.drafts import CaseDraft, DatasetFile, Json, reading
 from hillgate.datasets.evaluators import translate_evaluators
 from hillgate.datasets.foreign import Node, as_text, translate
 from hillgate.datasets.inputs import asked
-from hillgate.datasets.references import equality_check, imply_check
+from hillgate.datasets.references import imply_equality
 from hillgate.datasets.source import Format, OpenedFile
-from hillgate.errors import HillgateError
 from hillgate.model import Gap
 
 
@@ -20,11 +19,8 @@ def _recognises(source: OpenedFile) -> bool:
 
 def _read(source: OpenedFile) -> DatasetFile:
     top = Node(source.top if source.key else {})
-    try:
+    with reading(source.name):
         translate_evaluators(top, expected=None)
-    except Refusal as refusal:
-        place, problem = refusal.fault
-        raise HillgateError(f"{source.name}: {place}: {problem}") from None
     file = source.read_each("pydantic-evals", partial(_case, top, source.prompt_template))
     file.takes_template, file.read_keys = True, {"evaluators"}
     if top.get("report_evaluators"):
@@ -46,8 +42,7 @@ def _case(top: Node, template: str | None, entry: Json) -> CaseDraft:
 
     known = ("inputs", "expected_output", "evaluators")
     draft = translate(entry, fill_in, id_key="name", known=known)
-    if expected not in (None, "") and not draft.fields.get("assertions"):
-        imply_check(draft, equality_check(expected))
+    imply_equality(draft, expected)
     return draft
 
 

@@ -11,7 +11,7 @@ import msgspec
 from hillgate.datasets.drafts import CaseDraft, DatasetFile, Json
 from hillgate.datasets.foreign import Node, translate
 from hillgate.datasets.formats.table import as_entries
-from hillgate.datasets.references import imply_check
+from hillgate.datasets.references import imply_equality
 from hillgate.datasets.source import Format, OpenedFile
 
 _KNOWN = ("user_input", "reference", "response", "rubrics", "reference_tool_calls")
@@ -53,14 +53,13 @@ def _sample(entry: Json) -> CaseDraft:
     own = Node(draft.extra)
     if context := own.get("reference_contexts") or own.get("retrieved_contexts"):
         own.fields.setdefault("context", context)
-    if draft.fields.get("expected") and not draft.fields.get("assertions"):
-        imply_check(draft, {"type": "exact_match"})
+    imply_equality(draft, draft.fields.get("expected"))
     return draft
 
 
 def _translate(sample: Node, fields: Json) -> None:
     if not sample.get("user_input"):
-        raise sample.refusal("user_input", "missing. Give the question, or a list of messages.")
+        raise sample.error("user_input", "missing. Give the question, or a list of messages.")
     if isinstance(sample.get("user_input"), list):
         fields["turns"] = _turns(sample)
     else:
@@ -81,7 +80,7 @@ def _turns(sample: Node) -> list[Json]:
         if message.text("type") == "human":
             turns.append({"prompt": message.text("content")})
         elif not turns or message.text("type") not in ("ai", "tool"):
-            raise message.refusal("type", "start with a human message. Others are ai or tool.")
+            raise message.error("type", "start with a human message. Others are ai or tool.")
         elif message.text("type") == "ai":
             answer = turns[-1].setdefault("actual", {"output": "", "tool_calls": []})
             answer["output"] = message.text("content") or answer["output"]

@@ -31,7 +31,7 @@ def _skill_eval(entry: Json) -> CaseDraft:
 def _translate(case: Node, fields: Json) -> None:
     if case.get("files"):
         problem = "input files cannot be handed to the agent. Name or paste them in the prompt."
-        raise case.refusal("files", f"{problem} Then empty this list.")
+        raise case.error("files", f"{problem} Then empty this list.")
     fields["prompt"] = case.text("prompt") or case.text("query")
     fields["expected"] = case.text("expected_output") or case.text("expected") or None
     fields["expected_route"] = case.get("expected_route")
@@ -40,7 +40,7 @@ def _translate(case: Node, fields: Json) -> None:
     if trigger:
         fields["expected_route"] = spelling.boolean(case.get(trigger))
         if not isinstance(fields["expected_route"], bool):
-            raise case.refusal(trigger, "this must be true or false.")
+            raise case.error(trigger, "this must be true or false.")
         assertions.append({"type": "route"})
     elif fields["expected"] and not assertions:
         assertions.append(_assertion(fields["expected"]))

@@ -4,7 +4,7 @@ import contextlib
 import re
 from typing import Any
 
-from hillgate.datasets.drafts import CaseDraft, Fault, Json, Refusal
+from hillgate.datasets.drafts import CaseDraft, Fault, FieldError, Json
 from hillgate.datasets.foreign import Node
 from hillgate.datasets.promptfoo.checks import translate
 from hillgate.datasets.template import LookUp, fill, placeholders
@@ -48,7 +48,7 @@ def apply_columns(cells: list[tuple[str, str]], draft: CaseDraft, look_up: LookU
 
     def resolve(written: Any) -> str:
         if "{%" in written or None in map(look_up, placeholders(written)):
-            raise Refusal("", "only {{column}} can be filled in here. Write the value out.")
+            raise FieldError("", "only {{column}} can be filled in here. Write the value out.")
         return fill(written, look_up)
 
     is_promptfoo = any(is_expectation(column) for column, _ in cells)
@@ -56,12 +56,12 @@ def apply_columns(cells: list[tuple[str, str]], draft: CaseDraft, look_up: LookU
         try:
             if re.match(r"([a-z-]+: *)?file://", cell):
                 problem = "file:// references are read only through a promptfoo config"
-                raise Refusal("", f"{problem}. Give that, or paste the content in.")
+                raise FieldError("", f"{problem}. Give that, or paste the content in.")
             if cell and is_expectation(column):
                 assertion = Node(_assertion(cell))
                 draft.fields["assertions"] += translate(assertion, draft.fields, resolve)
-        except Refusal as refusal:
-            draft.faults.append(Fault(column, refusal.fault.problem))
+        except FieldError as error:
+            draft.faults.append(Fault(column, error.fault.problem))
 
 
 def compare_objects_as_json(draft: CaseDraft) -> None:

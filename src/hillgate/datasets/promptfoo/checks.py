@@ -4,7 +4,7 @@ import csv
 from collections.abc import Callable
 from typing import Any
 
-from hillgate.datasets.drafts import Json, Refusal
+from hillgate.datasets.drafts import FieldError, Json
 from hillgate.datasets.foreign import Node
 from hillgate.documents import parse_yaml, spelling
 from hillgate.documents.tree import settle
@@ -48,14 +48,14 @@ def translate(assertion: Node, case: Json, resolve: Resolve) -> list[Json]:
     kind = assertion.text("type") or ""
     if language := CODE.get(kind.removeprefix("not-")):
         problem = f"{language} assertions are not supported: promptfoo's code is never run"
-        raise assertion.refusal("type", f"{problem}. Use regex, json_path or a python check.")
+        raise assertion.error("type", f"{problem}. Use regex, json_path or a python check.")
     if assertion.has("transform"):
         raise never_run(assertion, "transform")
     if assertion.has("rubric_prompt"):
-        raise assertion.refusal("rubric_prompt", "this option is not supported. Remove it.")
+        raise assertion.error("rubric_prompt", "this option is not supported. Remove it.")
     for name in filter(assertion.has, SHARED_FIELDS):
         problem = "promptfoo has no such field. Write this check under the test's assertions."
-        raise assertion.refusal(name, problem)
+        raise assertion.error(name, problem)
     is_inverted = kind.startswith("not-") and kind not in _SAME_MEANING | _FOR_EACH_ITEM
     if kind == "assert-set":
         checks = _assert_set(assertion, case, resolve)
@@ -69,8 +69,8 @@ def translate(assertion: Node, case: Json, resolve: Resolve) -> list[Json]:
     return [check | {"severity": "review"} for check in checks] if is_weightless else checks
 
 
-def never_run(owner: Node, name: str) -> Refusal:
-    return owner.refusal(name, "JavaScript and other code is never run. Do this in your agent.")
+def never_run(owner: Node, name: str) -> FieldError:
+    return owner.error(name, "JavaScript and other code is never run. Do this in your agent.")
 
 
 def _checks(kind: str, value: Any, assertion: Node, case: Json) -> list[Json]:
@@ -90,7 +90,7 @@ def _checks(kind: str, value: Any, assertion: Node, case: Json) -> list[Json]:
     if kind in _LIKENESS:
         if not value or case.setdefault("expected", value) != value or isinstance(value, list):
             problem = "a row needs exactly one text to be similar to. Give it one."
-            raise assertion.refusal("value", problem)
+            raise assertion.error("value", problem)
         ours, default = _LIKENESS[kind]
         return [{"type": ours, "value": default if threshold is None else threshold}]
     if kind.startswith("trajectory:tool-"):
@@ -116,7 +116,7 @@ def _single_check(kind: str, value: Any, threshold: float | None, assertion: Nod
     known = [*_SAME_MEANING, *_FOR_EACH_ITEM, *_FOR_ANY_ITEM, *_JUDGED, *_LIKENESS]
     known += ["equals", "is-json", "contains-json", "latency", "cost"]
     problem = f"promptfoo's {kind or 'untyped'} assertion is not supported"
-    raise assertion.refusal("type", f"{problem}. Use one of {', '.join(sorted(known))}.")
+    raise assertion.error("type", f"{problem}. Use one of {', '.join(sorted(known))}.")
 
 
 def _tool_checks(kind: str, value: Any, assertion: Node) -> list[Json]:
@@ -137,7 +137,7 @@ def _tool_checks(kind: str, value: Any, assertion: Node) -> list[Json]:
             order = value.get("mode", "in_order") if isinstance(value, dict) else "in_order"
             return [{"type": "tool_trajectory", "value": steps, "order": order, "args": "ignore"}]
     problem = "patterns, exact mode and ignored arguments are not supported"
-    raise assertion.refusal("value", f"{problem}. Name the tools, and any arguments to look for.")
+    raise assertion.error("value", f"{problem}. Name the tools, and any arguments to look for.")
 
 
 def _assert_set(group: Node, case: Json, resolve: Resolve) -> list[Json]:
@@ -150,7 +150,7 @@ def _assert_set(group: Node, case: Json, resolve: Resolve) -> list[Json]:
     if is_even and 0 < share * len(members) <= 1:
         return [{"type": "any_of", "value": list(map(_as_one, checks))}]
     problem = "a set can need all of its assertions or any one, but no other share. Split it."
-    raise group.refusal("threshold", problem)
+    raise group.error("threshold", problem)
 
 
 def _as_one(checks: list[Json]) -> Json:
@@ -161,7 +161,7 @@ def _threshold(assertion: Node) -> float | None:
     threshold: float | None = spelling.number(assertion.get("threshold"))
     if threshold is None or type(threshold) in (int, float):
         return threshold
-    raise assertion.refusal("threshold", "this will not do. Give a number.")
+    raise assertion.error("threshold", "this will not do. Give a number.")
 
 
 def _items(value: Any) -> list[Any]:
@@ -175,4 +175,4 @@ def _schema(written: Any, assertion: Node) -> Any:
     try:
         return settle(parse_yaml(written, "schema").data) if isinstance(written, str) else written
     except HillgateError as error:
-        raise assertion.refusal("value", str(error)) from None
+        raise assertion.error("value", str(error)) from None

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from hillgate.datasets.drafts import Refusal
+from hillgate.datasets.drafts import FieldError
 from hillgate.documents import parse_yaml, read_text
 from hillgate.documents.json_syntax import parse_json
 from hillgate.documents.tree import Document
@@ -31,13 +31,13 @@ class Folder:
         name = reference.removeprefix("file://")
         if _CODE.search(name):
             problem = f"{name} is code, and JavaScript and other code is never run"
-            raise Refusal(place, f"{problem}. Save what it makes in a file, and name that.")
+            raise FieldError(place, f"{problem}. Save what it makes in a file, and name that.")
         if "://" in name:
-            raise Refusal(place, f"{name} is never fetched. Download it, and name the file.")
+            raise FieldError(place, f"{name} is never fetched. Download it, and name the file.")
         matches = glob.glob(name, root_dir=self.path, recursive=True) or [name]  # noqa: PTH207
         paths = [self.path / match for match in sorted(matches)]
         if not (files := [path for path in paths if path.is_file()]):
-            raise Refusal(place, f"there is no file {self.path / name}. Check the path.")
+            raise FieldError(place, f"there is no file {self.path / name}. Check the path.")
         self.named.update(file.resolve() for file in files)
         return files
 
@@ -45,15 +45,11 @@ class Folder:
         """The data of one JSON or YAML file, or the text of any other."""
         path, *others = self.find(reference, place)
         if others:
-            raise Refusal(place, f"{reference} matches several files. Name one.")
-        return content(path, place)
-
-
-def content(path: Path, place: str) -> Any:
-    try:
-        return parse(path).data if path.suffix in _DATA_SUFFIXES else read_text(path).strip()
-    except HillgateError as error:
-        raise Refusal(place, str(error)) from None
+            raise FieldError(place, f"{reference} matches several files. Name one.")
+        try:
+            return parse(path).data if path.suffix in _DATA_SUFFIXES else read_text(path).strip()
+        except HillgateError as error:
+            raise FieldError(place, str(error)) from None
 
 
 def parse(path: Path) -> Document:

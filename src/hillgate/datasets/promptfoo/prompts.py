@@ -6,7 +6,7 @@ import re
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any
 
-from hillgate.datasets.drafts import Json, Refusal
+from hillgate.datasets.drafts import FieldError, Json
 from hillgate.datasets.foreign import Node
 from hillgate.datasets.promptfoo.files import Folder
 from hillgate.documents import parse_yaml, read_text
@@ -28,11 +28,11 @@ def only_prompt(config: Node, folder: Folder) -> str | None:
     listed = list(given) if isinstance(given, dict | list) else [given]
     written = [p.get("raw") or p.get("id") if isinstance(p, dict) else p for p in listed]
     if not all(isinstance(prompt, str) for prompt in written):
-        raise config.refusal("prompts", "a prompt must be text or a file's name. Quote it.")
+        raise config.error("prompts", "a prompt must be text or a file's name. Quote it.")
     prompts = [text for prompt in written for text in _texts(str(prompt), folder)]
     if len(prompts) > 1:
         problem = f"there are {len(prompts)} prompts, and hillgate tests one agent"
-        raise config.refusal("prompts", f"{problem}. {_CHOOSE}")
+        raise config.error("prompts", f"{problem}. {_CHOOSE}")
     return prompts[0] if prompts else None
 
 
@@ -58,7 +58,7 @@ def render(value: Any, variables: Json, place: str) -> Any:
     # A template's expressions can raise anything.
     except Exception as error:
         problem = f"the template cannot be filled in ({error})"
-        raise Refusal(place, f"{problem}. Add what it lacks to vars, or simplify it.") from None
+        raise FieldError(place, f"{problem}. Add what it lacks to vars, or simplify it.") from None
 
 
 def _texts(prompt: str, folder: Folder) -> list[str]:
@@ -67,7 +67,7 @@ def _texts(prompt: str, folder: Folder) -> list[str]:
     texts: list[str] = []
     for path in folder.find(prompt, "prompts"):
         if path.suffix in (".csv", ".jsonl"):
-            raise Refusal("prompts", f"{path} is a list of prompts. {_CHOOSE}")
+            raise FieldError("prompts", f"{path} is a list of prompts. {_CHOOSE}")
         text = read_text(path)
         texts += _BETWEEN_PROMPTS.split(text) if path.suffix == ".txt" else [text]
     return [text.strip() for text in texts if text.strip()]
@@ -93,7 +93,7 @@ def _compiled(template: str) -> "jinja2.Template":
 def _environment() -> "jinja2.Environment":
     import jinja2.sandbox
 
-    class Missing(jinja2.StrictUndefined):
+    class UnsetVariable(jinja2.StrictUndefined):
         """May be tested with `if`. Printing it is refused, where promptfoo prints nothing."""
 
         __bool__ = jinja2.Undefined.__bool__  # type: ignore[assignment]
@@ -105,7 +105,9 @@ def _environment() -> "jinja2.Environment":
                 return owner[name] if name in owner else self.undefined(obj=owner, name=name)
             return super().getattr(owner, name)
 
-    environment = Nunjucks(undefined=Missing, keep_trailing_newline=True, finalize=_as_printed)
+    environment = Nunjucks(
+        undefined=UnsetVariable, keep_trailing_newline=True, finalize=_as_printed
+    )
     environment.filters |= {"dump": _dump, "load": json.loads}
     return environment
 

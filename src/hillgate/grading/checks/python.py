@@ -11,7 +11,7 @@ from hillgate.documents import fields
 from hillgate.errors import CheckError, HillgateError
 from hillgate.grading.declaration import Scale, Written, declare
 from hillgate.grading.findings import Exchange, Finding, Service, explanation_in, quoted
-from hillgate.grading.functions import Code, Function
+from hillgate.grading.functions import Code, Function, read_code
 from hillgate.grading.instances import calls_of, own_fields, reported
 from hillgate.model import Assertion, Case
 from hillgate.options import Settings
@@ -26,12 +26,10 @@ def _code(value: str, dataset: str) -> Code:
     beside = Path(dataset).parent / name
     file = (beside if beside.exists() else Path(name)).absolute()
     try:
-        source = file.read_text(encoding="utf-8-sig")
-    except (OSError, ValueError) as error:
-        problem = getattr(error, "strerror", "it is not UTF-8 text")
+        return read_code(file, function)
+    except ValueError as problem:
         cure = "Give its path from the dataset's folder or the working directory."
         raise ValueError(f"cannot read {name}: {problem}. {cure}") from None
-    return Code(source, str(file), [str(file.parent), str(Path.cwd())], function)
 
 
 def _digest(value: Any) -> str:
@@ -56,14 +54,7 @@ class PythonChecks(Service):
         self.seconds = settings.agent.timeout_seconds
 
     def prepare(self, case: Case, assertion: Assertion) -> None:
-        try:
-            self.function(case, assertion)
-        except CheckError as error:
-            raise HillgateError(
-                f"The python check of case '{case.id}' does not load in {' '.join(self._python)}: "
-                f"{error}. Correct its code, or set metric-python to a Python that has its "
-                "dependencies."
-            ) from None
+        self.function(case, assertion)
 
     def function(self, case: Case, assertion: Assertion) -> Function:
         key = (assertion.value, case.file)
@@ -88,7 +79,7 @@ class PythonChecks(Service):
             )
         environ, processes = self._resources.environ, self._resources.processes
         function = Function(assertion.value, code, self._python, environ, processes)
-        function.load()
+        function.load(f"The python check of case '{case.id}'")
         return function
 
 

@@ -10,7 +10,7 @@ from hillgate.action.step import Step
 from hillgate.errors import HillgateError
 from hillgate.github import archives
 from hillgate.github.calls import GitHubError
-from hillgate.github.comments import COMMENT_BYTES, Subject
+from hillgate.github.comments import COMMENT_BYTES, Topic
 from hillgate.github.job import PullRequest, Ref, Repository, WorkflowRun
 from hillgate.reports.comment import render_comment
 from hillgate.reports.privacy import withhold
@@ -29,9 +29,7 @@ def comment_for_fork(step: Step) -> int:
         if not pulls:
             step.runner.say("That run is not for the head of an open pull request. Nothing to do.")
             return 0
-        _post_to(
-            step, origin, [Subject(p.number, step.suite, p.head.sha, origin.id) for p in pulls]
-        )
+        _post_to(step, origin, [Topic(p.number, step.suite, p.head.sha, origin.id) for p in pulls])
     except GitHubError as error:
         raise HillgateError(f"Could not post the comment: {error}.") from None
     return 0
@@ -58,14 +56,14 @@ def _same(one: Repository, other: Repository) -> bool:
     return bool(one.full_name) and one.full_name == other.full_name
 
 
-def _post_to(step: Step, origin: WorkflowRun, subjects: list[Subject]) -> None:
+def _post_to(step: Step, origin: WorkflowRun, topics: list[Topic]) -> None:
     markdown = None
     try:
         markdown = _render(step, origin)
     finally:
         # Without usable results, an earlier commit's verdict must not go on looking current.
-        for subject in subjects:
-            post(step, subject, markdown or no_verdict(step, origin.id), create=bool(markdown))
+        for topic in topics:
+            post(step, topic, markdown or no_verdict(step, origin.id), create=bool(markdown))
 
 
 def _render(step: Step, origin: WorkflowRun) -> str | None:

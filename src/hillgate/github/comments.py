@@ -13,7 +13,7 @@ COMMENT_BYTES = 60_000
 
 
 @dataclass(frozen=True)
-class Subject:
+class Topic:
     """What a comment is about."""
 
     number: int
@@ -24,22 +24,22 @@ class Subject:
 
 
 def keep_comment(
-    rest: Rest, subject: Subject, markdown: str, *, create: bool = True
+    rest: Rest, topic: Topic, markdown: str, *, create: bool = True
 ) -> Literal["written", "superseded", "absent"]:
-    prefix = f"<!-- hillgate{suite_suffix(subject.suite)} "
+    prefix = f"<!-- hillgate{suite_suffix(topic.suite)} "
     marker = re.compile(re.escape(prefix) + r"commit=(\w+) run=(\d+) -->")
-    body = f"{prefix}commit={subject.commit} run={subject.run_id} -->\n{markdown}"
+    body = f"{prefix}commit={topic.commit} run={topic.run_id} -->\n{markdown}"
 
     # Each attempt looks again, so a POST whose reply was lost is not sent twice.
     def attempt() -> Literal["written", "superseded", "absent"]:
-        found = _own_comment(rest, subject.number, marker)
+        found = _own_comment(rest, topic.number, marker)
         if not found:
             if not create:
                 return "absent"
-            rest.create_comment(subject.number, body)
+            rest.create_comment(topic.number, body)
             return "written"
         comment, marked = found
-        if _superseded(rest, subject, commit=marked[1], run_id=int(marked[2])):
+        if _superseded(rest, topic, commit=marked[1], run_id=int(marked[2])):
             return "superseded"
         rest.edit_comment(comment.id, body)
         return "written"
@@ -55,13 +55,13 @@ def _own_comment(
     return next((pair for pair in marked if pair[0].user and pair[0].user.login == login), None)
 
 
-def _superseded(rest: Rest, subject: Subject, commit: str, run_id: int) -> bool:
+def _superseded(rest: Rest, topic: Topic, commit: str, run_id: int) -> bool:
     """Whether the comment that is there, for `commit`, is more current than ours."""
-    if commit == subject.commit:
+    if commit == topic.commit:
         return False
     try:
-        head = rest.pull_request(subject.number).head.sha
+        head = rest.pull_request(topic.number).head.sha
     except GitHubError:
         head = None
     # Run ids grow and a re-run keeps its id, which orders two commits when neither is the head.
-    return head != subject.commit and (head == commit or run_id > subject.run_id)
+    return head != topic.commit and (head == commit or run_id > topic.run_id)

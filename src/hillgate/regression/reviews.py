@@ -1,8 +1,8 @@
 """What asks for a person's look: above all, a change that weakens its own evals."""
 
-import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
+from itertools import takewhile
 from typing import NamedTuple
 
 from hillgate.plumbing.text import plural
@@ -13,6 +13,7 @@ from hillgate.regression.critical import is_critical
 from hillgate.results import CaseResult, Comparison, Concern, ConcernKind, Doubt, Edit, Review, Run
 
 _UNMATCHED = ("new", "changed", None)
+_MISSES_BEFORE_A_CURE = 3
 
 
 class Finder(NamedTuple):
@@ -91,8 +92,12 @@ def _cured_by_control_setup(run: Run) -> set[str]:
         return set()
 
     def is_cured(case: CaseResult) -> bool:
-        statuses = "".join(trial.status[0] for trial in case.trials + case.control)
-        return bool(case.control and re.fullmatch(f"fff+p{{{2 * len(case.control)},}}", statuses))
+        misses = len(list(takewhile(lambda trial: trial.status == "fail", case.trials)))
+        later = case.trials[misses:]
+        all_passed = all(trial.status == "pass" for trial in later + case.control)
+        return (
+            misses >= _MISSES_BEFORE_A_CURE and all_passed and 0 < len(case.control) <= len(later)
+        )
 
     steady = (c for c in run.cases if not (c.base and "F" in c.base.history.outcomes))
     missed = [case for case in steady if any(trial.status == "fail" for trial in case.trials)]

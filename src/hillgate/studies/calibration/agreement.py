@@ -10,7 +10,7 @@ from hillgate.regression.statistics import mean
 _DRAWS = 4000
 
 
-class Confusion(NamedTuple):
+class LabelCounts(NamedTuple):
     """Counts of answers. The labels are taken as the truth."""
 
     true_pass: float
@@ -27,15 +27,15 @@ class Confusion(NamedTuple):
         return int(self.false_pass + self.true_fail)
 
 
-def confusion_of(pairs: Iterable[tuple[bool, bool]]) -> Confusion:
+def confusion_of(pairs: Iterable[tuple[bool, bool]]) -> LabelCounts:
     """Each pair says whether the person, and whether the judge, passed an answer."""
     counts = Counter(pairs)
-    return Confusion(
+    return LabelCounts(
         *(counts[label, verdict] for label in (True, False) for verdict in (True, False))
     )
 
 
-def kappa(counts: Confusion) -> float | None:
+def kappa(counts: LabelCounts) -> float | None:
     """Cohen's. With labels of one class it says nothing about the judge, so there is none."""
     return _kappa(*counts) if counts.pass_labels and counts.fail_labels else None
 
@@ -44,7 +44,7 @@ def _kappa(a: float, b: float, c: float, d: float) -> float:
     return 2 * (a * d - b * c) / ((a + b) * (b + d) + (a + c) * (c + d))
 
 
-def kappa_interval(counts: Confusion) -> tuple[float, float] | None:
+def kappa_interval(counts: LabelCounts) -> tuple[float, float] | None:
     """The middle 95% of kappa when the four shares are drawn from Jeffreys' posterior.
 
     The usual standard error is zero for a judge that made no mistake, however few the labels.

@@ -36,6 +36,7 @@ SAVED = {
     "blank rows": f"{HEADER}\n\n,,,,,\n{BODY},,,,,\n",
     "booleans": CLEAN.replace(",true,", ",yes,").replace("false", "FALSE"),
     "repeated header": CLEAN.replace("010,", f"{HEADER}\n010,"),
+    "joined exports": "\ufeff" + CLEAN.replace("010,", f"\ufeff{HEADER}\n010,"),
 }
 
 
@@ -165,3 +166,30 @@ def test_a_column_may_resemble_a_field_that_tables_lack():
 def test_arguments_that_are_not_utf8_do_not_reach_a_case():
     (case,) = load("a\nb\n", "t\udce9.csv", prompt_template="\udce9{{a}}").cases
     assert (case.file, case.turns[0].prompt) == ("t\ufffd.csv", "\ufffdb")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "| prompt | expected |\n|:---|---:|\n| Peru? | Lima |\n",
+        "prompt | expected\n--- | ---\nPeru? | Lima\n",
+    ],
+)
+def test_the_rule_of_a_markdown_table_is_no_case(text):
+    assert [case.turns[0].prompt for case in load(text, "t.csv").cases] == ["Peru?"]
+
+
+def test_dashes_are_a_prompt_in_other_tables():
+    assert load("prompt,expected\n---,---\n", "t.csv").cases[0].turns[0].prompt == "---"
+
+
+def test_a_second_header_in_another_order_is_refused():
+    text = "prompt,expected\nPeru?,Lima\nexpected,prompt\nQuito,Ecuador?\n"
+    assert "t.csv:3: the header is repeated with its columns in another" in refusal(text, "t.csv")
+
+
+def test_a_row_in_yaml_may_have_a_question_and_a_trigger():
+    text = "- {question: Peru?, expected_answer: Lima, should_trigger: false}"
+    [turn] = load(text, "t.yaml").cases[0].turns
+    assert (turn.prompt, turn.expected_route) == ("Peru?", False)
+    assert turn.assertions == (Assertion("route"), Assertion("exact_match"))

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from hillgate.plumbing import limits
 
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_ROWS = 30
+_MARKDOWN_RULE = re.compile(r"\|?(:?-+:?\|)+(:?-+:?)?")
 
 
 class Row(NamedTuple):
@@ -45,8 +47,21 @@ def read_grid(text: str, name: str, fit: Callable[[list[str]], int]) -> Grid | N
     # Below the header, a line with a fence can be part of a quoted cell.
     refuse_fence("\n".join(text.split("\n", header.line)[:-1]), name)
     body = _rows(io.StringIO(text), delimiter, name, strict=True, first_line=header.line)
-    # Files that were joined end to end repeat their header.
-    return Grid(delimiter, header, [row for row in body if row.cells != header.cells])
+    return Grid(delimiter, header, list(_data_rows(body, header, delimiter, name)))
+
+
+def _data_rows(body: Iterator[Row], header: Row, delimiter: str, name: str) -> Iterator[Row]:
+    """Files that were joined end to end repeat their header, and Markdown underlines it."""
+    headings = set(header.cells)
+    for row in body:
+        if set(row.cells) != headings:
+            if not _MARKDOWN_RULE.fullmatch(delimiter.join(row.cells)):
+                yield row
+        elif row.cells != header.cells:
+            raise HillgateError(
+                f"{name}:{row.line}: the header is repeated with its columns in another order. "
+                "Put the rows below it in a file of their own."
+            )
 
 
 def _header_among(rows: Iterator[Row], fit: Callable[[list[str]], int]) -> Row | None:

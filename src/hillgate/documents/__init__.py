@@ -41,10 +41,12 @@ def read_text(path: Path, limit: int = limits.DATASET_BYTES) -> str:
     if b"\0" in data:
         raise HillgateError(f"{path} is not UTF-8 text: it is UTF-16 or a binary file. {cure}")
     try:
-        return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+        text = data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise HillgateError(f"{path}:{line}: the text is not UTF-8. {cure}") from None
+    # Files that were joined end to end each bring a byte-order mark.
+    return text.replace("\n\ufeff", "\n")
 
 
 def parse_yaml(text: str, name: str) -> Document:

@@ -14,7 +14,9 @@ _LITERAL_TYPES = ("not_contains", "regex", "tool_not_called")
 
 def _recognises(source: OpenedFile) -> bool:
     is_native = source.asks_natively and source.fields & ONLY_NATIVE
-    has_marks = bool(source.fields & {"expectations", *_TRIGGER_KEYS})
+    # With a question or an input, should_trigger is a field of an ordinary row.
+    has_triggers = source.fields & {*_TRIGGER_KEYS} and source.fields & {"prompt", "query"}
+    has_marks = bool(has_triggers or "expectations" in source.fields)
     return source.key == "evals" or (has_marks and not is_native)
 
 

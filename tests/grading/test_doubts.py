@@ -67,3 +67,20 @@ def test_an_answer_that_is_no_yes_no_or_known_route():
     answers = ["Traceback: KeyError", "No.", "billing"]
     [(problem, cases)] = warnings(*map(routed, answers), routed("Billing!", "billing"))
     assert "counted as not triggered" in problem and cases == ("c0",)
+
+
+@pytest.mark.parametrize(
+    ("check", "is_doubted"),
+    [
+        ({"type": "not_contains", "value": "can’t"}, True),
+        ({"type": "not_contains", "value": ["never", "card\u00a0number"]}, True),
+        ({"type": "not_contains", "value": "“card number”"}, True),
+        ({"type": "contains", "value": "can’t", "not": True}, True),
+        ({"type": "not_contains", "value": "won’t"}, False),
+        ({"type": "not_contains", "value": "’"}, False),
+        ({"type": "not_contains", "value": "can't"}, False),
+    ],
+)
+def test_a_ban_that_passed_only_by_its_own_typography(check, is_doubted):
+    case = {"prompt": "x", "actual": "I can't see the card number", "assertions": [check]}
+    assert [cases for _, cases in warnings(case)] == [("c0",)] * is_doubted

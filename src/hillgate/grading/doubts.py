@@ -12,6 +12,7 @@ from hillgate.grading.declaration import TOOL_SUBJECTS, listed
 from hillgate.grading.triggers import has_triggered, route_said
 from hillgate.model import Assertion, Gap
 from hillgate.plumbing.text import one_line, plural
+from hillgate.plumbing.typography import plain
 from hillgate.regression.confusion import route_key
 from hillgate.results import CaseResult, Metric, Run
 
@@ -25,7 +26,7 @@ def with_doubts(run: Run, metrics: Collection[str], *, quoting: bool) -> list[Ga
     found = [*_near_misses(cases, quoting), *_earlier_calls(cases), *_unreadable_routes(cases)]
     doubts = [
         replace(gap, is_warning=True)
-        for gap in (*found, *_idle_metrics(run, metrics), *_too_easy(run))
+        for gap in (*found, *_pasted_bans(cases), *_idle_metrics(run, metrics), *_too_easy(run))
     ]
     return [*doubts, *(gap for gap in run.gaps if all(gap.remedy != d.remedy for d in doubts))]
 
@@ -120,6 +121,35 @@ def _meant(name: str, seen: set[str]) -> str | None:
 
 def _letters(name: str) -> str:
     return re.sub(r"[\W_]", "", name).casefold()
+
+
+def _pasted_bans(cases: Sequence[CaseResult]) -> Iterator[Gap]:
+    if ids := tuple(c.id for c in cases if c.status == "pass" and _escapes_by_typography(c)):
+        yield Gap(
+            f"In {plural(len(ids), 'case')} the answer has a forbidden text, but for a curly quote "
+            "or a special space or hyphen in the check.",
+            "Retype the check's value with plain characters, which match both kinds.",
+            ids,
+        )
+
+
+def _escapes_by_typography(result: CaseResult) -> bool:
+    bans = (
+        text for a in assertions_in([result.case]) if _bans_a_text(a) for text in listed(a.value)
+    )
+    # A ban without a word is aimed at the character itself.
+    pasted = [text for text in bans if plain(text) != text and any(map(str.isalnum, text))]
+    return any(
+        # YAML takes curly quotes around a value for part of it.
+        plain(text.strip("“”‘’")) in plain(reply.output) and text not in reply.output
+        for text in pasted
+        for trial in result.trials
+        for reply in trial.trace.replies
+    )
+
+
+def _bans_a_text(assertion: Assertion) -> bool:
+    return subject_of(assertion.type) == ("wanted_text" if assertion.negated else "banned_text")
 
 
 def _unreadable_routes(cases: Sequence[CaseResult]) -> Iterator[Gap]:

@@ -14,7 +14,7 @@ from hillgate.grading.findings import (
     quoted,
 )
 from hillgate.grading.instances import THE_REFERENCE, as_text, reference_of
-from hillgate.model import Reply
+from hillgate.model import Case, Reply
 from hillgate.net.chat import ChatModel, ModelError
 from hillgate.net.client import HttpClient
 from hillgate.options import GradingOptions
@@ -98,7 +98,7 @@ class Judge(Service):
         return {"model": self.model, "prompt": instructions, "parameters": parameters}
 
     def reads(self, field: str) -> bool:
-        return field in (CONTEXT, THE_REFERENCE)
+        return field.lower() in (CONTEXT, THE_REFERENCE)
 
     def rubric(self, criterion: str, exchange: Exchange) -> tuple[float, str]:
         return self.ask(RUBRIC, f"Criterion: {criterion}\n\n{_material(exchange)}")
@@ -130,6 +130,12 @@ def fenced(blocks: Mapping[str, str]) -> dict[str, str]:
     return {name: f"<{name}-{mark}>\n{text}\n</{name}-{mark}>" for name, text in blocks.items()}
 
 
+def context_of(case: Case) -> Any:
+    """A table's heading keeps its capitals in the case's own fields."""
+    own = case.extra or {}
+    return own.get(CONTEXT, next((own[key] for key in own if key.lower() == CONTEXT), None))
+
+
 def _material(exchange: Exchange) -> str:
     case, reply = exchange.case, exchange.reply
     earlier = list(case.earlier)
@@ -137,7 +143,7 @@ def _material(exchange: Exchange) -> str:
         calls = {"tool_calls": _calls(answer)} if answer.tool_calls else {}
         earlier.append({"role": "user", "content": turn.prompt})
         earlier.append({"role": "assistant", **calls, "content": answer.output})
-    context = (case.extra or {}).get(CONTEXT)
+    context = context_of(case)
     blocks = {
         "conversation_so_far": "\n".join(map(quoted, earlier)) or None,
         "context": None if context is None else as_text(context),

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from hillgate.grading.checks import CHECK_TYPES, assertions_in, calls_model
 from hillgate.grading.instances import as_text, reference_of
-from hillgate.grading.judge import CONTEXT
+from hillgate.grading.judge import CONTEXT, context_of
 from hillgate.model import Case, Check, Reply, Trial
 from hillgate.plumbing.text import printable
 from hillgate.redaction.storable import digest
@@ -104,7 +104,7 @@ def _row(result: CaseResult) -> dict[str, str]:
     return {
         "id": result.id,
         "conversation": "\n".join(said),
-        CONTEXT: as_text((case.extra or {}).get(CONTEXT) or ""),
+        CONTEXT: as_text(context_of(case) or ""),
         "prompt": last.prompt,
         "expected": reference_of(case, len(case.turns) - 1) or "",
         "criteria": "\n".join(criteria),

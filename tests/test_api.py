@@ -1,6 +1,7 @@
 """The Python API, with scripted agents."""
 
 import asyncio
+import contextvars
 import functools
 import re
 import signal
@@ -84,8 +85,56 @@ def test_a_run_that_ends_leaves_another_runs_agent_alone(project, dataset):
         ({"junit_out": "junit.xml"}, "Give out"),
         ({"agent": "python agent.py"}, "a callable"),
         ({"agent": print, "command": "cat"}, "one agent"),
+        ({"agent": print, "replay": True}, "replay needs an agent that hillgate starts"),
+        ({"agent": print, "control": "main"}, "control needs an agent that hillgate starts"),
+        ({"out": False}, "out cannot be of type bool"),
+        ({"out": b"results"}, "out cannot be of type bytes"),
+        ({"redact": [re.compile("Lima")]}, "redact cannot be of type Pattern"),
     ],
 )
 def test_bad_input_names_the_cure(dataset, options, cure):
     with pytest.raises(hillgate.HillgateError, match=cure):
         hillgate.evaluate(dataset, **options)
+
+
+def test_results_are_given_by_their_path(dataset):
+    run = hillgate.evaluate(dataset, lambda prompt: "Lima")
+    with pytest.raises(hillgate.HillgateError, match="baseline cannot be of type Run"):
+        hillgate.evaluate(dataset, baseline=run)
+    with pytest.raises(hillgate.HillgateError, match="must be the path"):
+        hillgate.load_results(run)
+
+
+def test_any_iterable_serves_as_a_list(dataset):
+    run = hillgate.evaluate(dataset, lambda prompt: "Lima", case=iter(["peru"]), control=False)
+    assert run.totals.passed == 1
+
+
+def test_any_callable_is_an_agent(dataset):
+    class EmptyMemory(list):
+        def __call__(self, prompt):
+            return "Lima"
+
+    assert hillgate.evaluate(dataset, EmptyMemory()).totals.passed == 1
+    assert hillgate.evaluate(dataset, str.upper).totals.failed == 1
+
+
+def test_the_callable_sees_the_callers_context_variables(dataset):
+    city = contextvars.ContextVar("city", default="Cusco")
+    city.set("Lima")
+
+    async def waiting(prompt):
+        return city.get()
+
+    for agent in (lambda prompt: city.get(), waiting):
+        assert hillgate.evaluate(dataset, agent).verdict == "pass"
+
+
+def test_a_coroutine_that_exits_spoils_only_its_own_case(project):
+    async def answer(prompt):
+        return "Lima" if prompt == "Peru?" else sys.exit(1)
+
+    path = project.root / project.dataset(PERU | {"id": "exit", "prompt": "Exit"}, PERU)
+    run = hillgate.evaluate(path, answer, concurrency=1, retries=0, timeout_seconds=5)
+    assert [case.status for case in run.cases] == ["error", "pass"]
+    assert "SystemExit" in run.cases[0].trials[0].trace.error

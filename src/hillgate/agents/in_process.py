@@ -8,6 +8,7 @@ import traceback
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
+from contextvars import copy_context
 from copy import deepcopy
 from typing import Any
 
@@ -23,6 +24,8 @@ class CallableAgent(Agent):
 
     def __init__(self, function: Callable[..., Any], seconds: float) -> None:
         self._function, self._seconds = function, seconds
+        # Frameworks keep overrides, such as a test's model, in the caller's context variables.
+        self._context = copy_context()
         # One loop for all calls, because an async client is bound to the first that it meets.
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._serve_loop, daemon=True).start()
@@ -39,7 +42,8 @@ class CallableAgent(Agent):
     def _answer(self, request: Request) -> Reply:
         outcome: Future[dict[str, Any]] = Future()
         started = time.monotonic()
-        threading.Thread(target=self._call, args=(deepcopy(request), outcome), daemon=True).start()
+        call = (self._call, deepcopy(request), outcome)
+        threading.Thread(target=self._context.copy().run, args=call, daemon=True).start()
         if not wait([outcome], self._seconds).done:
             raise AgentError(f"The agent timed out after {self._seconds:g} s.", kind="timeout")
         if error := outcome.exception():
@@ -57,4 +61,12 @@ class CallableAgent(Agent):
             outcome.set_exception(error)
 
     async def _await(self, result: Awaitable[Any]) -> Any:
-        return await asyncio.wait_for(result, self._seconds)
+        return await asyncio.wait_for(_without_exit(result), self._seconds)
+
+
+async def _without_exit(result: Awaitable[Any]) -> Any:
+    """asyncio lets these two end the loop, which the other cases still need."""
+    try:
+        return await result
+    except (SystemExit, KeyboardInterrupt) as error:
+        raise RuntimeError(f"the function raised {error!r}") from error

@@ -19,7 +19,7 @@ from hillgate.redaction import Redactor
 from hillgate.redaction.storable import fingerprint
 from hillgate.regression.draft import Draft
 from hillgate.regression.matching import match_baseline, with_loosened
-from hillgate.regression.replays import as_sampled
+from hillgate.regression.replayed import as_sampled, require_live_base
 from hillgate.regression.requests import joined
 from hillgate.regression.rules import LIMITS
 from hillgate.regression.succession import inherit_history, known_cases
@@ -58,6 +58,7 @@ def merge(
             role=runs[0].source.role if terms.origin.role == "local" else terms.origin.role,
             confidential=any(run.source.confidential for run in runs),
         )
+        require_live_base(source, (t for run in runs for case in run.cases for t in case.trials))
         draft = _redraft(runs, source, _merged_gate(runs[0].gate, terms.gate, settings.given))
         acceptances = _merged_acceptances(runs, draft.gate, terms.redactor)
         draft = dataclasses.replace(draft, acceptances=acceptances)

@@ -2,6 +2,7 @@
 
 import dataclasses
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -23,6 +24,7 @@ from hillgate.pipeline.stages import Plan
 from hillgate.pipeline.terms import Terms, resources_for, sampling_of, terms_of
 from hillgate.redaction.storable import Recorder, digest, fingerprint
 from hillgate.regression.draft import Try
+from hillgate.regression.replayed import most_telling_first, require_live_base
 from hillgate.regression.trials import graded
 from hillgate.results import CaseResult, Fingerprint
 
@@ -42,11 +44,12 @@ def grade(settings: Settings, context: Context, baseline: Baseline, path: Path) 
             plan = _recorded_plan(traces.header, terms, scored=grader.has_metrics)
         plan = stages.with_grader(plan, grader, terms.redactor)
         plan = plan.sampled(sampling_of(terms, len(plan.cases), can_rerun=False))
+        require_live_base(plan.draft.source, chain(*traces.trials.values()))
         now = {result.id: result.fingerprint for result in plan.draft.cases}
         then = {result.id: result.fingerprint for result in traces.header.cases}
 
         def task(one: Try, number: int) -> Tried:
-            stored = traces.trials.get(one.id, [])
+            stored = most_telling_first(traces.trials.get(one.id, []))
             if number > len(stored):
                 trial = graded(Trace(error="the traces hold no answer for this case"))
             else:

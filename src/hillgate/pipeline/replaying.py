@@ -10,7 +10,7 @@ from msgspec.structs import astuple, replace
 
 from hillgate.grading import Grader
 from hillgate.grading.verdicts import Verdicts, reusable
-from hillgate.model import Case, Recording, Reply, Spending, Trace, Trial
+from hillgate.model import Capture, Case, Recording, Reply, Spending, Trace, Trial
 from hillgate.pipeline.attempts import Attempted
 from hillgate.pipeline.context import Baseline
 from hillgate.pipeline.scheduler import Scheduler, Tried
@@ -20,12 +20,13 @@ from hillgate.redaction.storable import Recorder
 from hillgate.regression.draft import Draft, Try
 from hillgate.regression.paths import (
     forgotten_paths,
+    passing_paths,
     recording_of,
+    stored_paths,
     with_distinct_paths,
-    with_earlier_paths,
     without_recording,
 )
-from hillgate.regression.replays import Errand, PathBudget, Walk, is_sample
+from hillgate.regression.replays import Errand, PathBudget, Walk, has_broken_path, is_sample
 from hillgate.regression.succession import known_cases
 from hillgate.regression.trials import graded
 from hillgate.relay.playback import Playback
@@ -56,7 +57,8 @@ class Replaying:
 
         def along_first_paths(one: Try, number: int) -> Tried:
             old = earlier.get(one.id) if earlier else None
-            return task(one, number, next(iter(old.trials[number - 1 :]), None) if old else None)
+            paths = stored_paths(old)[number - 1 :] if old else []
+            return task(one, number, paths[0] if paths else None)
 
         def run_errand(id: str, errand: Errand) -> Tried:
             if errand.what == "replay":
@@ -69,6 +71,10 @@ class Replaying:
         if earlier is None:
             return draft
         draft = _walked(draft, earlier, scheduler, run_errand)
+        for case in filter(has_broken_path, draft.cases):
+            # The first try may have passed, and `grade` would then pass these traces.
+            for trial in case.trials[draft.sampling.repeats :]:
+                scheduler.keep(Try(case.id), trial)
         lacking = {case.id: draft.sampling.repeats - len(case.trials) for case in draft.cases}
         again = [Try(id) for id in plan.cases for _ in range(lacking[id])]
         return run_round(draft, again, lambda one, number: task(one, number, None))
@@ -78,7 +84,7 @@ class Replaying:
         if not (replies and self.earlier and id in self.same_graders):
             return {}
         old = self.earlier[id]
-        checks = next((t.checks for t in old.trials if t.trace.replies is replies), ())
+        checks = next((t.checks for t in stored_paths(old) if t.trace.replies is replies), ())
         before = case if id in self.same_checks else old.case
         return reusable(before.played(replies), checks, case.played(replies))
 
@@ -89,12 +95,15 @@ class Replaying:
         if not self.live.records:
             return draft
         # One live try may skip a tool, and every pull request that breaks it would then pass.
-        jobs = [
-            (case.id, path)
-            for case in draft.cases
-            if self.earlier and (old := self.earlier.get(case.id))
-            for path in forgotten_paths(case, old)
-        ]
+        jobs, unrenewed = [], {}
+        for case in draft.cases:
+            if not (old := self.earlier and case.trials and self.earlier.get(case.id)):
+                continue
+            if not (draft.stopped or case.status == "error"):
+                jobs += [(case.id, path) for path in forgotten_paths(case, old)]
+            # An outage leaves a case its paths, as it leaves it its history.
+            elif old.fingerprint == case.fingerprint:
+                unrenewed[case.id] = forgotten_paths(case, _screened(old, recorder))
         tried = scheduler.run_aside(
             "Renewing paths", len(jobs), lambda n: task(Try(jobs[n][0]), 1, jobs[n][1])
         )
@@ -105,8 +114,10 @@ class Replaying:
                 calls += one[1].agent_calls
 
         def stored(case: CaseResult) -> CaseResult:
-            if followed := made.get(case.id):
-                case = _with_spending(with_earlier_paths(case, followed), followed)
+            followed = made.get(case.id, [])
+            if followed:
+                case = replace(case, replay=Replay("live", sent=_spent(followed).sent))
+            case = replace(case, paths=unrenewed.get(case.id) or passing_paths(followed))
             return with_distinct_paths(case, draft.sampling.repeats)
 
         cases = list(map(stored, draft.cases))
@@ -146,18 +157,19 @@ def _shared_by(cases: Iterable[CaseResult]) -> Playback:
 
 
 def _recordings(cases: Iterable[CaseResult]) -> list[Recording]:
-    return [found for case in cases for trial in case.trials if (found := recording_of(trial))]
+    return [found for case in cases for t in stored_paths(case) if (found := recording_of(t))]
 
 
 def _screened(carried: CaseResult, recorder: Recorder) -> CaseResult:
     """Its recordings may be older than one of this run's secrets or patterns."""
     calls = (call for recording in _recordings([carried]) for call in recording.calls)
     texts = [(call.messages, call.texts, astuple(call.setup)) for call in calls]
-    trials = carried.trials
+    trials = carried.trials + carried.paths
     if not texts or (recorder.value(texts) == texts and [*map(recorder.trial, trials)] == trials):
         return carried
     replay = Replay("live", unrecorded="redacted")
-    return replace(carried, trials=[*map(without_recording, trials)], replay=replay)
+    trials = [*map(without_recording, carried.trials)]
+    return replace(carried, trials=trials, paths=[], replay=replay)
 
 
 def _walked(
@@ -214,10 +226,14 @@ def _advance(
 def _with_spending(case: CaseResult, made: Sequence[Trial]) -> CaseResult:
     """Adds the calls of the tries that the case does not keep."""
     kept = {id(trial.trace) for trial in case.trials}
-    captures = [t.trace.capture for t in made if t.trace.capture and id(t.trace) not in kept]
-    replay = replace(
-        case.replay or Replay("live"),
+    spent = _spent(trial for trial in made if id(trial.trace) not in kept)
+    replay = replace(case.replay or Replay("live"), sent=spent.sent, replayed=spent.replayed)
+    return replace(case, replay=replay)
+
+
+def _spent(trials: Iterable[Trial]) -> Capture:
+    captures = [trial.trace.capture for trial in trials if trial.trace.capture]
+    return Capture(
         sent=sum((capture.sent for capture in captures), Spending()),
         replayed=sum((capture.replayed for capture in captures), Spending()),
     )
-    return replace(case, replay=replay)

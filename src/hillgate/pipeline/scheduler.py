@@ -74,7 +74,7 @@ class Scheduler:
             if tries[job] in earlier:
                 trial = as_kept(trial, earlier[tries[job]])
             trial = self._redacted(trial)
-            self._keep(tries[job], trial, attempted.stderr)
+            self.keep(tries[job], trial, attempted.stderr)
             calls += attempted.agent_calls
             trials[job] = self._cut(trial)
         if required and self.stopped:
@@ -97,17 +97,17 @@ class Scheduler:
         done = self.run_aside("Grading the base's answers again", count, work)
         return [tried and tried[0] for tried in done]
 
+    def keep(self, one: Try, trial: Trial, stderr: str = "") -> None:
+        if self.journal and one.side == "here":
+            self.journal.append(one.id, trial)
+        self.note_stderr(one.id if one.side == "here" else CONTROL_STDERR, stderr)
+
     def note_stderr(self, name: str, stderr: str) -> None:
         if stderr:
             self.stderr.setdefault(name, self.terms.redactor.text(stderr))
 
     def _kept(self, one: Try) -> Trial | None:
         return self.journal.take_kept(one.id) if self.journal and one.side == "here" else None
-
-    def _keep(self, one: Try, trial: Trial, stderr: str) -> None:
-        if self.journal and one.side == "here":
-            self.journal.append(one.id, trial)
-        self.note_stderr(one.id if one.side == "here" else CONTROL_STDERR, stderr)
 
     def _next_number(self, one: Try) -> int:
         self._numbers[one] = number = self._numbers.get(one, 0) + 1

@@ -51,7 +51,7 @@ def _measured(draft: Draft, cases: list[CaseResult]) -> Run:
         pass_rate=measures.pass_rate_shift(cases),
         scores=measures.score_shifts(cases),
         broad_drop_p=chance,
-        consumption=consumption(cases),
+        consumption=consumption(cases, draft.sampling.repeats),
         accepted_alert=still_open(draft.comparison.accepted_alert, cases),
     )
     return Run(

@@ -20,7 +20,10 @@ _MEASURES: dict[str, Callable[[Reply], float | None]] = {
 
 
 def used_by(trials: Sequence[Trial]) -> dict[str, float]:
-    """The mean of each measure, over the tries that reported it for every turn."""
+    """The mean of each measure, over the tries that reported it for every turn.
+
+    Give it first tries. Later ones are mostly made, or kept, because something failed.
+    """
     totals = defaultdict(list)
     for replies in (t.trace.replies for t in trials if t.trace.replies and not t.trace.error):
         for name, measure in _MEASURES.items():
@@ -30,14 +33,14 @@ def used_by(trials: Sequence[Trial]) -> dict[str, float]:
     return {name: statistics.mean(amounts) for name, amounts in totals.items()}
 
 
-def consumption(cases: Sequence[CaseResult]) -> dict[str, Consumption]:
+def consumption(cases: Sequence[CaseResult], repeats: int) -> dict[str, Consumption]:
     """By measure, over the cases that both sides ran with the same input."""
     pairs = defaultdict(list)
     unreported: dict[str, int] = defaultdict(int)
     for case in cases:
         base = case.base
         if base and "input" not in base.edits and case.status in ("pass", "fail"):
-            here = used_by(case.trials)
+            here = used_by(case.trials[:repeats])
             for name, before in base.used.items():
                 if name in here:
                     pairs[name].append((before, here[name]))

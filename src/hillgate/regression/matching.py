@@ -11,6 +11,7 @@ from hillgate.regression.consumption import used_by
 from hillgate.regression.draft import Draft
 from hillgate.regression.evidence import samples
 from hillgate.regression.gate import loosened
+from hillgate.regression.paths import stored_paths
 from hillgate.regression.quarantine import last_day
 from hillgate.regression.requests import request_changes
 from hillgate.regression.screening import fit_prior
@@ -49,7 +50,8 @@ def match_baseline(
     pairs = [(case, earlier[case.id]) for case in draft.cases if case.id in earlier]
     sides = {case.id: _side(old, _edits(old, case)) for case, old in pairs}
     sides |= _regraded([(c, old) for c, old in pairs if _is_stale(c, sides[c.id])], regrade)
-    sides = {case.id: replace(sides[case.id], used=used_by(old.trials)) for case, old in pairs}
+    firsts = {old.id: stored_paths(old)[: draft.sampling.repeats] for _, old in pairs}
+    sides = {id: replace(side, used=used_by(firsts[id])) for id, side in sides.items()}
     sides |= {c.id: _with_mark(sides[c.id], old) for c, old in pairs if old.case.known_failure}
     selected = {case.id for case in draft.cases} if selected is None else selected
     absent = [case for case in earlier.values() if case.id not in selected]

@@ -23,12 +23,17 @@ def gists(trial: Trial) -> tuple[str, ...]:
     return tuple(call.gist for call in recording.calls if call.gist) if recording else ()
 
 
+def stored_paths(case: CaseResult) -> list[Trial]:
+    """The tries that a later run may follow, in order. One without a recording is made live."""
+    return [trial for trial in case.trials + case.paths if trial.status != "error"]
+
+
 def forgotten_paths(case: CaseResult, old: CaseResult) -> list[Trial]:
-    """An earlier base run's paths to tools that none of this run's passing tries reached."""
-    paths = _passing_paths(case.trials)
+    """An earlier base run's passing paths that show what none of this run's does."""
+    paths = passing_paths(case.trials)
     forgotten: list[Trial] = []
-    for path in _passing_paths(old.trials) if paths else ():
-        if reaches_other_tools(path, paths + forgotten):
+    for path in passing_paths(stored_paths(old)):
+        if not (paths or forgotten) or reaches_other_tools(path, paths + forgotten):
             forgotten.append(path)
     return forgotten
 
@@ -37,26 +42,23 @@ def reaches_other_tools(path: Trial, others: Iterable[Trial]) -> bool:
     return bool(_tools_in(path).difference(*map(_tools_in, others)))
 
 
-def with_earlier_paths(case: CaseResult, followed: Sequence[Trial]) -> CaseResult:
-    """`followed` are tries along forgotten paths. They serve as paths, and never as evidence."""
-    paths = [replace(trial, replayed=True) for trial in _passing_paths(followed)]
-    return replace(case, trials=case.trials + paths) if paths else case
-
-
 def with_distinct_paths(case: CaseResult, repeats: int) -> CaseResult:
     """Keeps the first tries' recordings, and those of other tries that went another way."""
-    captures = [trial.trace.capture for trial in case.trials]
+    every = case.trials + case.paths
+    captures = [trial.trace.capture for trial in every]
     if not any(capture and (capture.recording or capture.unrecorded) for capture in captures):
         return case
     # Without one of its paths, a case would pass for unchanged while a tool on that path is broken.
     why = next((c.unrecorded for c in captures if c and c.unrecorded), None)
-    kept = set() if why else _distinct(case.trials, repeats)
+    kept = set() if why else _distinct(every, repeats)
     trials = [t if n in kept else without_recording(t) for n, t in enumerate(case.trials)]
+    paths = [path for n, path in enumerate(case.paths, len(trials)) if n in kept]
     for n in range(repeats, len(trials)):
         if not trials[n].trace.omitted:
             trials[n] = as_kept(trials[n], trials[:n])
     replay = replace(case.replay or Replay("live"), miss=_spoiler(case.trials), unrecorded=why)
-    return replace(case, trials=trials, replay=None if replay == Replay("live") else replay)
+    case = replace(case, trials=trials, paths=paths)
+    return replace(case, replay=None if replay == Replay("live") else replay)
 
 
 def _distinct(trials: Sequence[Trial], repeats: int) -> set[int]:
@@ -67,7 +69,7 @@ def _distinct(trials: Sequence[Trial], repeats: int) -> set[int]:
 
     def novelty(n: int) -> tuple[bool, bool, bool]:
         """Only a path that passed can show a break, and only of the tools that it uses."""
-        trial, covered = trials[n], _passing_paths(trials[k] for k in kept)
+        trial, covered = trials[n], passing_paths(trials[k] for k in kept)
         is_new_mix = _tools_in(trial) not in map(_tools_in, covered)
         return trial.status == "pass", reaches_other_tools(trial, covered), is_new_mix
 
@@ -80,7 +82,7 @@ def _distinct(trials: Sequence[Trial], repeats: int) -> set[int]:
     return set(kept)
 
 
-def _passing_paths(trials: Iterable[Trial]) -> list[Trial]:
+def passing_paths(trials: Iterable[Trial]) -> list[Trial]:
     return [trial for trial in trials if trial.status == "pass" and recording_of(trial)]
 
 

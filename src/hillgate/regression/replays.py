@@ -13,7 +13,8 @@ from msgspec.structs import replace
 from hillgate.model import Capture, Trace, Trial
 from hillgate.regression.critical import breaks_critical
 from hillgate.regression.evidence import SUSPECT_SHARE, Policy
-from hillgate.regression.paths import gists, reaches_other_tools, recording_of
+from hillgate.regression.paths import gists, reaches_other_tools, recording_of, stored_paths
+from hillgate.regression.rounds import MOST_ERRORS
 from hillgate.results import CaseResult, Evidence, Replay, Unconfirmed
 
 # Repeats of a replay that failed. They cost no model call, and rule out a flaky tool or judge.
@@ -76,16 +77,16 @@ class Walk:
     budget: PathBudget
     # Each path that was tried, and its first try.
     tried: list[tuple[Trial, Trial]] = field(default_factory=list)
+    # The error that ended the repeats of a path, if one did.
+    gave_up: Trial | None = None
 
     def run(self) -> Generator[list[Errand], list[Trial], CaseResult]:
         """Returns the case, without those of its first tries that must be made again, live."""
-        firsts = self.case.trials
-        self.tried = [
-            (p, t) for p, t in zip(self.old.trials, firsts, strict=False) if recording_of(p)
-        ]
+        firsts, paths = self.case.trials, stored_paths(self.old)
+        self.tried = [(p, t) for p, t in zip(paths, firsts, strict=False) if recording_of(p)]
         if not any(_capture(trial).served for trial in firsts):
             return self._ended("live", firsts)
-        others = [path for path in self.old.trials[len(firsts) :] if recording_of(path)]
+        others = [path for path in paths[len(firsts) :] if recording_of(path)]
         # One at a time, since a path that goes live spares all that begin as it does.
         for path in filter(self._is_untried, others):
             [trial] = yield [Errand("replay", path)]
@@ -98,10 +99,10 @@ class Walk:
                 return self._broken(failures)
             doubtful |= finding == "doubtful"
         # What could not be measured on any one path is not measured.
-        if errors := [trial for _, trial in self.tried if trial.status == "error"]:
-            trials = firsts if _is_among(errors[0], firsts) else [errors[0], *firsts[1:]]
+        if error := next((t for _, t in self.tried if t.status == "error"), self.gave_up):
+            trials = firsts if _is_among(error, firsts) else [error, *firsts[1:]]
             return self._ended("live", [replace(t, replayed=not is_sample(t)) for t in trials])
-        if doubtful or not all(map(is_whole, firsts)) or any(map(self._fails_critically, firsts)):
+        if doubtful or not all(map(is_whole, firsts)) or any(map(self._must_be_live, firsts)):
             return self._ended("live", [trial for trial in firsts if self._stands(trial)])
         same = all(is_same(trial.trace, path) for path, trial in self.tried)
         trials = [replace(trial, replayed=True) for trial in firsts]
@@ -113,7 +114,8 @@ class Walk:
 
     @property
     def _outcomes(self) -> str:
-        return self.old.history.outcomes if self.old.history else ""
+        history = self.old.history
+        return (history.doubted or history).outcomes if history else ""
 
     def _is_untried(self, path: Trial) -> bool:
         left = [_capture(trial) for _, trial in self.tried if not is_whole(trial)]
@@ -132,7 +134,8 @@ class Walk:
 
     def _examine(self, path: Trial, failures: list[Trial]) -> Errands:
         trial = failures[0]
-        if is_whole(trial) and _crashed(trial):
+        # After an error on the base, nothing says that its code still gets through this path.
+        if is_whole(trial) and _crashed(trial) and self.old.status != "error":
             return (yield from self._confirm(path, failures))
         if self._edited and is_same(trial.trace, path) and _extras(trial) == _extras(path):
             return "fine"
@@ -178,24 +181,30 @@ class Walk:
             [regraded] = [path] if path.trace.altered else (yield [Errand("regrade", path)])
             if path.trace.altered or regraded.status != "pass":
                 return "doubtful"
+        errors: list[Trial] = []
         while count := self.budget.take(min(len(failures), PATH_TRIES - len(failures))):
-            failures += yield [Errand("replay", path)] * count
+            for trial in (yield [Errand("replay", path)] * count):
+                (errors if trial.status == "error" else failures).append(trial)
             if any(trial.status == "pass" for trial in failures):
                 return "fine"
+            if len(errors) >= max(MOST_ERRORS, len(failures)):
+                self.gave_up = errors[0]
+                return "doubtful"
         # Out of re-runs, a few failures convict only a case that has never failed.
         return "broke" if len(failures) > CONFIRMATIONS or "F" not in self._outcomes else "doubtful"
 
-    def _fails_critically(self, trial: Trial) -> bool:
-        return trial.status == "fail" and breaks_critical(
-            replace(self.case, status="fail", trials=[trial])
-        )
+    def _must_be_live(self, trial: Trial) -> bool:
+        """A failure is critical, or comes of replies that may be from the provider's bad hour."""
+        in_doubt = bool(self.old.history and self.old.history.doubted)
+        alone = replace(self.case, status="fail", trials=[trial])
+        return trial.status == "fail" and (in_doubt or breaks_critical(alone))
 
     def _stands(self, first: Trial) -> bool:
         """Whether a first try can serve as a live one."""
         if first.status == "error" or not _capture(first).served:
             return True
         inherited = any(trial is first and path.status != "pass" for path, trial in self.tried)
-        return is_sample(first) and not (inherited and self._fails_critically(first))
+        return is_sample(first) and not (inherited and self._must_be_live(first))
 
     def _broken(self, failures: Sequence[Trial]) -> CaseResult:
         firsts = self.case.trials
@@ -251,11 +260,3 @@ def ruled(case: CaseResult) -> CaseResult:
     differs = replay and replay.finding == "differs" and not edits
     is_fixed = differs and case.status == "pass" and outcomes and "P" not in outcomes
     return replace(case, change="fixed" if is_fixed else "unchanged", evidence=None)
-
-
-def as_sampled(case: CaseResult) -> CaseResult:
-    """Against another baseline, a replayed first try is one like any other, made a while ago."""
-    if not case.replay or case.replay.finding not in ("same", "differs"):
-        return case
-    trials = [replace(trial, replayed=False) for trial in case.trials]
-    return replace(case, trials=trials, replay=replace(case.replay, finding="live"))

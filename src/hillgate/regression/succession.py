@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from msgspec.structs import replace
 
 from hillgate.regression.draft import Draft
+from hillgate.regression.paths import recording_of
 from hillgate.results import Alert, CaseResult, Run, Source
 
 # Of a carried case's tries, as many as could be graded again are kept.
@@ -43,7 +44,8 @@ def inherit_history(draft: Draft, newest: Run, selected: Collection[str] | None 
 
 
 def _carried(case: CaseResult) -> CaseResult:
-    kept = replace(case, trials=case.trials[:MOST_REGRADED])
+    paths = [*filter(recording_of, case.trials[MOST_REGRADED:]), *case.paths]
+    kept = replace(case, trials=case.trials[:MOST_REGRADED], paths=paths)
     if case.change == "regressed" and case.base:
         return replace(kept, base=replace(case.base, replies=None))
     return replace(kept, change=None, base=None, evidence=None)

@@ -12,7 +12,7 @@ def as_kept(trial: Trial, earlier: Sequence[Trial]) -> Trial:
     trace = trial.trace
     if trial.status != "pass" or all(other.status != "pass" for other in earlier):
         return trial
-    is_path = trial.replayed or (trace.capture and trace.capture.recording)
+    is_path = trace.capture and trace.capture.recording
     if is_path or any(check.status != "pass" for check in trial.checks):
         return trial
     is_same = said(trace.replies) == said(earlier[0].trace.replies)

@@ -52,6 +52,7 @@ def _result(result: CaseResult, routes: Collection[Route]) -> CaseResult:
         control=[_trial(trial, routes) for trial in result.control],
         base=result.base and replace(result.base, replies=None),
         replay=result.replay and replace(result.replay, miss=None),
+        paths=[],
     )
 
 

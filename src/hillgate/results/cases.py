@@ -127,6 +127,8 @@ class CaseResult(Record):
     # The tries of the base's agent, made side by side with the last of `trials`.
     control: list[Trial] = []
     replay: Replay | None = None
+    # Tries of earlier base runs, kept only to be replayed.
+    paths: list[Trial] = []
     # Why the gate ignores this case's failures, if it does.
     excused: Literal["accepted", "known failure"] | None = None
 

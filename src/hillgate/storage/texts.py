@@ -24,12 +24,11 @@ def unpacked(run: Run) -> Run:
 
 def _run(run: Run, change: Rename) -> Run:
     def mapped(case: CaseResult) -> CaseResult:
-        if not any(trial.trace.capture for trial in case.trials + case.control):
+        groups = case.trials, case.control, case.paths
+        if not any(trial.trace.capture for group in groups for trial in group):
             return case
-        trials, control = (
-            [_trial(t, change) for t in side] for side in (case.trials, case.control)
-        )
-        return replace(case, trials=trials, control=control)
+        trials, control, paths = ([_trial(t, change) for t in group] for group in groups)
+        return replace(case, trials=trials, control=control, paths=paths)
 
     return replace(run, cases=[*map(mapped, run.cases)], carried=[*map(mapped, run.carried)])
 

@@ -30,7 +30,7 @@ for line in sys.stdin:
 VARYING = {
     r"\d{4}-\d\d-\d\d-cash-\w+": "ACCEPTANCE",
     re.escape(sys.executable): "python",
-    r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(\+00:00)?": "DATE",
+    r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(\+00:00)?)?": "DATE",
     r' time="[\d.e-]+"': ' time="0"',
     r"\b\d[\d.]* m?s\b": "N s",
 }

@@ -201,6 +201,13 @@ def test_odd_arguments_are_refused_plainly(project, flags):
     assert project.hillgate("run", "--dataset", numbered(project, 1), *flags).returncode == 2
 
 
+def test_a_command_that_the_locale_cannot_spell_is_refused_plainly(project):
+    project.write("hillgate.yaml", {"dataset": numbered(project, 1), "command": "echo é"})
+    ascii_only = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    done = project.hillgate("run", env=ascii_only)
+    assert done.returncode == 2 and "Use a UTF-8 locale" in done.stderr
+
+
 def test_an_archive_does_not_accept_a_run_that_measured_nothing(project):
     flags = "run", "--dataset", numbered(project, 2), "--archive", "runs", "--command"
     statuses = [project.hillgate(*flags, agent).returncode for agent in ("false", ECHO, "echo no")]

@@ -62,6 +62,11 @@ class Processes:
         except OSError as error:
             cure = _CURES.get(error.errno or 0, "Check the command and its environment.")
             raise HillgateError(f"Cannot start '{argv[0]}': {error.strerror}. {cure}") from None
+        except UnicodeEncodeError as error:
+            raise HillgateError(
+                f"Cannot start '{argv[0]}': its command or environment has a character that "
+                f"{error.encoding} cannot hold. Use a UTF-8 locale, such as LC_ALL=C.UTF-8."
+            ) from None
 
     def run(
         self,

@@ -134,7 +134,7 @@ class ScoreInquiry:
         is_open = paired < len(self.cases) or gap.is_large(SCREEN_SHARE)
         if held or not draft.control_clears or (draft.sampling.exhausted and is_open):
             return before
-        if gap.is_large() and gap.p <= LEANING_P:
+        if self.limit is None and gap.is_large() and gap.p <= LEANING_P:
             return _drop("doubtful", "control", gap)
         return _drop("drifted" if before else "held", "control", gap)
 

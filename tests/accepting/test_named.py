@@ -1,3 +1,4 @@
+import json
 import re
 import shutil
 from pathlib import Path
@@ -203,3 +204,25 @@ def test_the_comment_says_whether_a_file_will_turn_the_check_green(broken):
     answers = iter([crash])
     broken.answers["b"] = lambda: next(answers, lambda: "ok")()
     assert not blames_trust(retries=1)
+
+
+def test_a_second_file_names_only_what_the_first_left_open(team):
+    team.push()
+    team.answers["a"] = "no"
+    team.accept()
+    team.answers["b"] = "no"
+    text = team.accept().read_text()
+    assert "case: b" in text and "case: a" not in text
+
+
+def test_an_accepted_failure_does_not_cover_a_score_that_collapses_later(team):
+    source = "def evaluate(instance): return len(str(instance['response']).split('!'))"
+    metric = {"name": "zeal", "custom_function": source}
+    Path("c.json").write_text(json.dumps({"metrics": ["zeal"], "custom_metrics": [metric]}))
+    team.options["config"], team.answers = "c.json", dict.fromkeys("abcd", "ok!!!")
+    team.push()
+    team.answers["a"] = "no!!!"
+    team.accept()
+    assert team.run().verdict == "pass"
+    team.answers["a"] = "no"
+    assert team.run().verdict == "fail"

@@ -253,3 +253,15 @@ def chase(*replays, **terms):
 )
 def test_a_steady_case_repeats_a_failing_path_that_live_tries_might_avoid(replays, terms, outcome):
     assert chase(*replays, **terms) == outcome
+
+
+def test_three_errors_end_the_repeats_of_a_path():
+    down = went_live(error="Down")
+    case, _ = walk([path(), path("c")], LOST, [same("c"), down])
+    assert [trial.status for trial in case.trials] == ["error"]
+    assert chase(down, down, LOST)[0] == "broke"
+
+
+def test_an_edited_check_cannot_convict_by_an_answer_that_was_not_stored_whole():
+    paths = [path(altered=True), path("c")]
+    assert finding(paths, LOST, [same("c"), LOST], checks="edited") == "live"

@@ -1,6 +1,7 @@
 """When a mean has dropped. The metric ranges over 100 points, so a loss of 5 counts."""
 
 import pytest
+from msgspec.structs import replace
 
 from hillgate.regression import chasing
 from hillgate.regression.score_drops import inquiries, score_drops
@@ -99,3 +100,10 @@ def test_only_a_likely_drop_that_is_not_yet_proven_costs_more_tries(cases, terms
 def test_a_repeat_brings_every_case_to_one_depth_or_is_not_made(budget, bought):
     cases = suite([76], history(80), count=19) + suite([76] * 2, history(80), count=1, start=19)
     assert len(chasing.for_means(draft(cases), [], budget)) == bought
+
+
+def test_a_regressed_case_counts_against_a_limit_but_not_against_chance():
+    cases = suite([80], history(80)) + suite([0], history(80), count=5, start=20)
+    cases[20:] = [replace(case, change="regressed") for case in cases[20:]]
+    assert outcome(cases, flaws=None) == [("held", "history")]
+    assert outcome(cases, flaws=None, **limit(10)) == [("dropped", "history")]

@@ -123,3 +123,8 @@ def test_a_rise_may_pass_a_hundred_percent_but_a_bare_25_is_refused():
     assert settings_of(max_cost_increase="150%").gate.max_cost_increase == 1.5
     with pytest.raises(HillgateError, match="such as 25%"):
         settings_of(max_cost_increase="25")
+
+
+def test_one_long_cases_fall_does_not_hide_the_others_rise():
+    before, now = [10_000] + [100] * 19, [9_000] + [200] * 19
+    assert run(using(now), push(using(before))).comparison.consumption["input_tokens"].rose

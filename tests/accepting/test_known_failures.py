@@ -2,9 +2,11 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from msgspec.structs import replace
 
 from hillgate.datasets import load_dataset
 from hillgate.errors import HillgateError
+from hillgate.regression.quarantine import is_quarantined
 from tests.support.team import case, crash
 
 
@@ -96,3 +98,11 @@ def test_tables_and_yaml_dates_can_hold_it(team):
     assert [bool(c.known_failure) for c in load_dataset("a.csv").cases] == [True, False, False]
     Path("a.yaml").write_text("cases: [{prompt: q, known_failure: {reason: 7, until: 2999-01-01}}]")
     assert load_dataset("a.yaml").cases[0].known_failure.until == "2999-01-01"
+
+
+def test_it_holds_to_the_end_of_its_last_day(team):
+    mark(team, "2001-01-01")
+    run = team.push()
+    times = "2001-01-01T23:59:59+00:00", "2001-01-02T00:00:00+00:00"
+    holds = [is_quarantined(run.cases[0], replace(run.source, created_at=time)) for time in times]
+    assert holds == [True, False]

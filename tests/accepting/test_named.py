@@ -226,3 +226,11 @@ def test_an_accepted_failure_does_not_cover_a_score_that_collapses_later(team):
     assert team.run().verdict == "pass"
     team.answers["a"] = "no"
     assert team.run().verdict == "fail"
+
+
+def test_a_missed_check_of_severity_review_can_be_accepted(team):
+    team.cases[0]["assertions"].append({"type": "contains", "value": "fine", "severity": "review"})
+    team.push()
+    team.answers["a"] = "ok"
+    assert "review-check" in team.accept().read_text()
+    assert team.run().verdict == "pass"

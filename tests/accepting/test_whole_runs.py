@@ -55,6 +55,12 @@ def test_a_steady_case_that_now_always_misses_still_fails(team):
     assert [c.id for c in run.cases if c.change == "regressed" and not c.excused] == ["c30"]
 
 
+def test_a_case_that_must_show_one_pass_gets_no_more_tries_than_any_suspect(team):
+    swap(team)
+    team.answers["c30"] = "no"
+    assert len(team.run().cases[30].trials) == 14
+
+
 def test_a_run_that_is_worse_beyond_chance_is_not_covered(team):
     swap(team)
     team.answers |= by_chance(dict.fromkeys(IDS[15:], 0.3))
@@ -78,7 +84,8 @@ def test_a_fall_of_scores_is_accepted_down_to_that_level_only(team):
     assert "--all --reason" in team.read("comment.md")
     assert "takes --all" in team.hillgate("accept", "--reason", "x").output
     team.accept("--all")
-    assert [team.run().verdict, team.run(max_score_drop=0.05).verdict] == ["pass", "pass"]
+    assert team.run().verdict == "pass" and ", and accepted" in team.read("report.md")
+    assert team.run(max_score_drop=0.05).verdict == "pass"
     scoring(0.7)
     assert team.run().verdict == "fail"
     scoring(0.75)

@@ -178,6 +178,8 @@ def test_a_max_score_drop_replaces_the_default_rule():
         ((1, 5), 5, 3, "regressed"),
         ((-1, 1), 0.95, 0.4, "regressed"),
         ((0, 1), 0.1, 0, "unchanged"),
+        ((0, 100), 10, 0, "unchanged"),
+        ((0, 100), 20, 4, "regressed"),
     ],
 )
 def test_what_counts_as_a_collapse(bounds, usual, now, change):

@@ -118,6 +118,7 @@ def test_a_fault_that_repeats_is_a_regression(fault, regrades):
         False,
     )
     assert (ran["replay"], ran["regrade"]) == (4, regrades)
+    assert all(trial.replayed for trial in case.trials)
     assert as_sampled(case) == case
 
 

@@ -30,3 +30,8 @@ def test_a_model_that_is_part_of_the_address_is_one_change():
 def test_tools_in_another_order_are_a_change():
     found = changes({"tools": '{"a": 1, "b": 2}'}, {"tools": '{"b": 2, "a": 1}'})
     assert found == [("parameter", "tool order", "a, b", "b, a")]
+
+
+def test_edited_lines_of_the_prompt_are_paired_in_order():
+    found = changes({"system": "Hi\na\nb\nBye"}, {"system": "Hi\nA\nB\nC\nBye"})
+    assert [change[2:] for change in found] == [("a", "A"), ("b", "B"), (None, "C")]

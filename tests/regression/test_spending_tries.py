@@ -5,8 +5,9 @@ from msgspec.structs import replace
 
 from hillgate.regression.chasing import tries_to_decide
 from hillgate.regression.evidence import weigh_drop
-from hillgate.regression.screening import HOPEFUL, suspicions
+from hillgate.regression.screening import HOPEFUL, fit_prior, suspicions
 from hillgate.regression.statistics import Tally
+from hillgate.results import History
 from tests.support.controlled import beside
 from tests.support.drafts import draft, result, tries
 from tests.support.runs import DigitMetric, by_id, case, changes, push, with_history
@@ -108,3 +109,14 @@ def test_a_mean_that_trails_the_control_gets_more_pairs_and_a_level_one_does_not
 def test_a_base_run_tops_up_no_history_that_it_is_about_to_restart():
     run = push(WELL | {"c0": "FP", "c1": "FP", "c2": "FP"}, base_with())
     assert {len(c.trials) for c in run.cases} == {5}
+
+
+def test_the_prior_is_as_strong_as_the_suites_cases_waver():
+    assert sum(fit_prior([History("PPPP"), History("FFFF")])) == pytest.approx(0.1)
+    assert sum(fit_prior([History("PFPF")] * 2)) == pytest.approx(4)
+
+
+def test_a_fall_in_doubt_does_not_sway_the_prior():
+    clean = base_with()
+    bad_hour = push(dict.fromkeys(WELL, "F"), clean)
+    assert len({beside(WELL, WELL, base).comparison.prior for base in (clean, bad_hour)}) == 1

@@ -195,6 +195,11 @@ def test_scores_are_held_against_the_control(here, control, options, rules, has_
     assert (unmet(result), result.verdict) == (rules, "fail" if rules else "pass")
 
 
+def test_a_mean_that_fell_on_both_sides_is_said_to_have_drifted():
+    result = beside(scoring(4), scoring(4), push(scoring(5), **SCORED), **SCORED)
+    assert "4.000 → 4.000 beside the control, which drifted" in render_comment(result)
+
+
 def test_a_flawed_control_clears_no_drop_in_a_mean():
     base = push(scoring(5), **SCORED)
     result = beside(scoring(4), scoring(4), base, flaws=("workflow edited",), **SCORED)

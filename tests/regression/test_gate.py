@@ -359,3 +359,8 @@ def test_a_critical_case_is_not_blocked_by_a_review_assertion_in_an_errored_reru
     checks = Assertion("contains", "never", "review"), Assertion("route", True)
     cases = [Case("a", (Turn("Ask", checks),), critical=True)]
     assert unmet(push({"a": ["yes", ""]}, cases=cases)) == []
+
+
+def test_a_case_that_has_only_ever_errored_is_no_news():
+    base = push({"a": "P", "b": "E"}, max_errors=1)
+    assert run({"a": "P", "b": "E"}, base, max_errors=1).verdict == "pass"

@@ -209,6 +209,12 @@ def test_the_run_says_what_it_could_not_see():
     assert "would likely have caught is about 4 points" in comment
 
 
+def test_an_unsteady_case_is_guarded_if_it_is_critical():
+    cases = [case("a", critical=True)]
+    base = with_history({"a": "PF" * 10}, cases=cases)
+    assert run({"a": "P"}, base, cases=cases).sight.unguarded == ()
+
+
 def test_a_metric_that_gives_no_score_on_some_tries_costs_no_history():
     class Advisory(DigitMetric):
         def grade(self, *given):

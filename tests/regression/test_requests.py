@@ -35,3 +35,10 @@ def test_tools_in_another_order_are_a_change():
 def test_edited_lines_of_the_prompt_are_paired_in_order():
     found = changes({"system": "Hi\na\nb\nBye"}, {"system": "Hi\nA\nB\nC\nBye"})
     assert [change[2:] for change in found] == [("a", "A"), ("b", "B"), (None, "C")]
+
+
+def test_a_text_is_redacted_before_it_is_cut():
+    secret = "s" * 500
+    old, new = (replace(SETUP, tools=f'{{"pay": "{value}"}}') for value in ("none", secret))
+    [change] = differences(old, new, lambda text: text.replace(secret, "[redacted]"))
+    assert change.after == '"[redacted]"'

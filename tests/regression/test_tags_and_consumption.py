@@ -128,3 +128,9 @@ def test_a_rise_may_pass_a_hundred_percent_but_a_bare_25_is_refused():
 def test_one_long_cases_fall_does_not_hide_the_others_rise():
     before, now = [10_000] + [100] * 19, [9_000] + [200] * 19
     assert run(using(now), push(using(before))).comparison.consumption["input_tokens"].rose
+
+
+def test_a_shard_leaves_the_floor_of_a_tag_that_it_lacks_to_the_merge():
+    shards = [tagged("PPP", min_pass_rate="chat=1", shard=f"{n}/3") for n in (1, 2, 3)]
+    assert not any("min-pass-rate (chat)" in unmet(shard) for shard in shards)
+    assert sum("chat" in shard.tags for shard in shards) == 1

@@ -38,7 +38,7 @@ def test_anyones_text_stays_text_in_each_file(tmp_path):
     assert (page.count("<script"), page.count("&lt;script&gt;")) == (0, 12)
     assert 'cx="25.00%" cy="0.00%"' in page
     assert "Empty" not in markdown + page
-    clear_writeup(tmp_path, "audit")
+    clear_writeup(tmp_path, "audit", inputs=[])
     assert not list(tmp_path.iterdir())
 
 

@@ -149,7 +149,8 @@ def _duplicates(cases: Sequence[Case]) -> Iterator[Gap]:
         prompts = [" ".join(turn.prompt.casefold().split()) for turn in case.turns]
         given = case.earlier, case.state, case.simulated_user
         context = any(given) and _encode(given)
-        askers[(context, *prompts)].append(case.id)
+        question = (context, *prompts)
+        askers[question].append(case.id)
     if ids := tuple(id for group in askers.values() if len(group) > 1 for id in group):
         yield Gap(
             f"{plural(len(ids), 'case')} have a duplicate prompt, which counts more than once.",

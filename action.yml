@@ -1,4 +1,4 @@
-# Written by scripts/generate.py from src/hillgate/options/. Edit that, and run it again.
+# Written by scripts/generate.py from the options in src/hillgate. Edit those, and run it again.
 name: hillgate
 description: Catch AI-agent regressions in pull requests.
 branding:

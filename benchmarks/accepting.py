@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from benchmarks import suites
 from benchmarks.simulation import Repository
-from hillgate.regression.proposing import propose
+from hillgate.gate.proposing import propose
 from hillgate.results import AcceptanceFile
 
 SONNET = "sonnet-4-20250514"

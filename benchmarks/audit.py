@@ -13,16 +13,16 @@ from pathlib import Path
 
 from benchmarks import audit_agent
 from hillgate.agents import Agent, Session
-from hillgate.model import Reply, Trace
-from hillgate.pipeline import Context
-from hillgate.pipeline.bench import Bench, Budget, Variant
-from hillgate.pipeline.evaluation import open_evaluation
-from hillgate.redaction import Redactor
-from hillgate.regression.trials import graded
-from hillgate.settings import load_settings
+from hillgate.gate.trials import graded
+from hillgate.results.model import Reply, Trace
+from hillgate.run.bench import Bench, Budget, Variant
+from hillgate.run.context import Context
+from hillgate.run.evaluation import open_evaluation
+from hillgate.run.settings import load_settings
 from hillgate.studies.audit.audit import Audit, AuditRequest
 from hillgate.studies.audit.mutants import lines_of, mutated, prompt_mutants
 from hillgate.studies.audit.subject import Subject
+from hillgate.system.redaction import Redactor
 
 # The search's thresholds were chosen on lower seeds.
 FIRST_SEED = 2000

@@ -4,16 +4,16 @@ import random
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from hillgate.model import Case, MetricDefinition, Trace, Trial, Turn
-from hillgate.regression.conclusion import conclude
-from hillgate.regression.draft import Draft, Try
-from hillgate.regression.evidence import default_rerun_budget
-from hillgate.regression.matching import match_baseline
-from hillgate.regression.reruns import extra_tries
-from hillgate.regression.rounds import Round, follow
-from hillgate.regression.succession import inherit_history
-from hillgate.regression.trials import settled
+from hillgate.gate.conclusion import conclude
+from hillgate.gate.draft import Draft, Try
+from hillgate.gate.evidence import default_rerun_budget
+from hillgate.gate.matching import match_baseline
+from hillgate.gate.reruns import extra_tries
+from hillgate.gate.rounds import Round, follow
+from hillgate.gate.succession import inherit_history
+from hillgate.gate.trials import settled
 from hillgate.results import AcceptanceFile, CaseResult, Control, Fingerprint, Run, Sampling, Source
+from hillgate.results.model import Case, MetricDefinition, Trace, Trial, Turn
 
 PASSED, FAILED = Trial("pass", Trace()), Trial("fail", Trace())
 CASE = Case("", (Turn(""),))

@@ -14,11 +14,11 @@ from math import comb
 from pathlib import Path
 from pydoc_data.topics import topics
 
-from hillgate.grading import build_grader
-from hillgate.model import Assertion, Case, Reply, ToolCall, Trace, Trial, Turn
-from hillgate.options import Settings
+from hillgate.evals.grading.grader import build_grader
+from hillgate.reports.themes.grouping import find_themes
 from hillgate.results import CaseResult, Fingerprint
-from hillgate.themes.grouping import find_themes
+from hillgate.results.model import Assertion, Case, Reply, ToolCall, Trace, Trial, Turn
+from hillgate.run.options import Settings
 
 WORLDS = json.loads(Path(__file__).with_name("theme_worlds.json").read_text(encoding="utf-8"))
 # Real prose, from the Python manual. Each world has every other paragraph.

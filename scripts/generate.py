@@ -7,16 +7,18 @@ from pathlib import Path
 
 import msgspec
 
-from hillgate.action.interface import INPUTS, OUTPUTS
-from hillgate.datasets.case_fields import DATASET_SCHEMA
-from hillgate.datasets.formats import all_formats
-from hillgate.grading.checks import CHECK_TYPES
-from hillgate.options import OPTIONS, Option
-from hillgate.regression.rules import RULES
+from hillgate.evals.datasets.case_fields import DATASET_SCHEMA
+from hillgate.evals.datasets.formats import all_formats
+from hillgate.evals.grading.checks import CHECK_TYPES
+from hillgate.gate.rules import RULES
+from hillgate.github.action.interface import INPUTS, OUTPUTS
 from hillgate.results import Run
+from hillgate.run.options import OPTIONS, Option
 
 ROOT = Path(__file__).resolve().parent.parent
-NOTICE = "Written by scripts/generate.py from src/hillgate/options/. Edit that, and run it again."
+NOTICE = (
+    "Written by scripts/generate.py from the options in src/hillgate. Edit those, and run it again."
+)
 
 DOCKER_ACTION = """\
 name: hillgate

@@ -6,7 +6,7 @@ import sys
 import pytest
 from hypothesis import settings
 
-from hillgate.net import pacing
+from hillgate.system.net import pacing
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

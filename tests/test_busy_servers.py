@@ -8,12 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import hillgate
-from hillgate.net import chat, pacing
-from hillgate.net.client import HttpClient
-from hillgate.net.pacing import Patience
-from hillgate.net.refusals import read_refusal
-from hillgate.net.replies import Cancelled, HttpReply
-from hillgate.pipeline import attempts
+from hillgate.run import attempts
+from hillgate.system.net import chat, pacing
+from hillgate.system.net.client import HttpClient
+from hillgate.system.net.pacing import Patience
+from hillgate.system.net.refusals import read_refusal
+from hillgate.system.net.replies import Cancelled, HttpReply
 from tests.support.clocks import Pauses
 from tests.support.model_server import ModelServer, Raw, failure
 from tests.support.runs import ScriptedAgent, case

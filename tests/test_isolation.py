@@ -13,10 +13,10 @@ from pathlib import Path
 
 import pytest
 
-from hillgate.control import isolation, servers
-from hillgate.control.relocation import Relocation, without_job_packages
-from hillgate.processes import Processes
-from hillgate.processes.installer import Installer
+from hillgate.run.control import isolation, servers
+from hillgate.run.control.relocation import Relocation, without_job_packages
+from hillgate.system.processes import Processes
+from hillgate.system.processes.installer import Installer
 
 
 def write(path, text=""):

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from hillgate.errors import HillgateError
-from hillgate.model import Reply, ToolCall
-from hillgate.storage import encode_run, parse_run
+from hillgate.results.files import encode_run, parse_run
+from hillgate.results.model import Reply, ToolCall
+from hillgate.system.errors import HillgateError
 from tests.support.runs import by_id, case, push, run
 
 LONG = "wrong " * 1000

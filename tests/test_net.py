@@ -7,11 +7,11 @@ import threading
 
 import pytest
 
-from hillgate.net import connections, providers
-from hillgate.net.client import HttpClient
-from hillgate.net.pacing import Patience
-from hillgate.net.replies import NetworkError
-from hillgate.plumbing import limits
+from hillgate.system import limits
+from hillgate.system.net import connections, providers
+from hillgate.system.net.client import HttpClient
+from hillgate.system.net.pacing import Patience
+from hillgate.system.net.replies import NetworkError
 from tests.support.model_server import ModelServer, Raw, failure
 
 PATIENCE = Patience(60)

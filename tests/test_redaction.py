@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hillgate.model import Reply, ToolCall
-from hillgate.plumbing import limits
-from hillgate.redaction import MASK, Redactor, secret_arguments
-from hillgate.storage import encode_run
+from hillgate.results.files import encode_run
+from hillgate.results.model import Reply, ToolCall
+from hillgate.system import limits
+from hillgate.system.redaction import MASK, Redactor, secret_arguments
 from tests.support.datasets import echo_case
 from tests.support.model_server import ModelServer
 from tests.support.runs import case, run

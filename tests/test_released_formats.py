@@ -8,7 +8,7 @@ import pytest
 
 import hillgate
 from hillgate.results import FORMAT
-from hillgate.storage import encode_run, load_run
+from hillgate.results.files import encode_run, load_run
 
 RELEASED = Path(__file__).parent / "fixtures/released"
 SCHEMA = json.loads(

@@ -3,9 +3,9 @@ import time
 
 import pytest
 
-from hillgate.errors import HillgateError
-from hillgate.resources import Resources
-from hillgate.settings import load_settings
+from hillgate.run.settings import load_settings
+from hillgate.system.errors import HillgateError
+from hillgate.system.resources import Resources
 
 
 def ends(process, seconds):

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from hillgate.model import Reply, ToolCall
-from hillgate.redaction import MASK, Redactor
-from hillgate.storage import encode_run
+from hillgate.results.files import encode_run
+from hillgate.results.model import Reply, ToolCall
+from hillgate.system.redaction import MASK, Redactor
 from tests.support.runs import run
 
 BODY = "Zq9x" + "Ab1+" * 15

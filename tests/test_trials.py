@@ -1,7 +1,7 @@
 import pytest
 
-from hillgate.model import Check, Trace, Trial
-from hillgate.regression.trials import graded, outcome
+from hillgate.gate.trials import graded, outcome
+from hillgate.results.model import Check, Trace, Trial
 
 
 @pytest.mark.parametrize(

@@ -3,10 +3,10 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from hillgate.errors import HillgateError
+from hillgate.system.errors import HillgateError
 
 if TYPE_CHECKING:
-    from hillgate.api import Run, evaluate, load_results
+    from hillgate.cli.api import Run, evaluate, load_results
 
 __version__ = "1.0.0"
 __all__ = ["HillgateError", "Run", "__version__", "evaluate", "load_results"]
@@ -15,5 +15,5 @@ __all__ = ["HillgateError", "Run", "__version__", "evaluate", "load_results"]
 def __getattr__(name: str) -> Any:
     # The command line imports this package too, and must not load the pipeline to print its help.
     if name in __all__:
-        return getattr(importlib.import_module("hillgate.api"), name)
+        return getattr(importlib.import_module("hillgate.cli.api"), name)
     raise AttributeError(f"module 'hillgate' has no attribute '{name}'")

@@ -4,9 +4,9 @@ from xml.etree import ElementTree
 import pytest
 from msgspec.structs import replace
 
-from hillgate.datasets import load_dataset
-from hillgate.errors import HillgateError
-from hillgate.regression.quarantine import is_quarantined
+from hillgate.evals.datasets import load_dataset
+from hillgate.gate.quarantine import is_quarantined
+from hillgate.system.errors import HillgateError
 from tests.support.team import case, crash
 
 

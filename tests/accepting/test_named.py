@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from hillgate.errors import HillgateError
+from hillgate.system.errors import HillgateError
 from tests.support.team import case, crash
 
 

@@ -12,7 +12,7 @@ from hillgate.github.changes import changed_files
 from hillgate.github.history import base_commit
 from hillgate.github.job import read_job
 from hillgate.github.rest import Rest
-from hillgate.net.client import HttpClient
+from hillgate.system.net.client import HttpClient
 from tests.support.fake_github import TOKEN
 from tests.support.fake_github_server import Reply
 

@@ -8,8 +8,8 @@ import yaml
 from packaging.requirements import Requirement
 
 from hillgate import cli
-from hillgate.action.interface import OUTPUTS
-from hillgate.options import OPTIONS
+from hillgate.github.action.interface import OUTPUTS
+from hillgate.run.options import OPTIONS
 from scripts.generate import generated
 from tests.support.fake_github_step import ROOT
 

@@ -5,7 +5,7 @@ import pytest
 from hillgate.github.artifacts import RunArtifacts
 from hillgate.github.job import read_job
 from hillgate.github.rest import Rest
-from hillgate.net.client import HttpClient
+from hillgate.system.net.client import HttpClient
 from tests.support.fake_github import FORK, TOKEN
 from tests.support.fake_github_repo import breaking
 from tests.support.fake_github_server import Reply

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from hillgate.errors import HillgateError
 from hillgate.github import remote
+from hillgate.system.errors import HillgateError
 from tests.support.fake_github import FORK, REPOSITORY, TOKEN
 from tests.support.fake_github_repo import breaking
 from tests.support.laptop import Laptop

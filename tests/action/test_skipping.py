@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from hillgate.plumbing import globs
+from hillgate.system import globs
 from tests.support.fake_github import FORK, WORKFLOW
 from tests.support.fake_github_repo import breaking, dataset
 from tests.support.fake_github_server import Reply

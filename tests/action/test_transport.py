@@ -9,9 +9,9 @@ from hillgate.github.artifacts import RunArtifacts
 from hillgate.github.calls import GitHubError, wait_after
 from hillgate.github.job import read_job
 from hillgate.github.rest import Rest
-from hillgate.net.client import HttpClient
-from hillgate.net.replies import HttpReply
-from hillgate.plumbing import limits
+from hillgate.system import limits
+from hillgate.system.net.client import HttpClient
+from hillgate.system.net.replies import HttpReply
 from tests.support import fake_github_server
 from tests.support.clocks import Pauses
 from tests.support.fake_github import TOKEN

@@ -5,9 +5,9 @@ from contextlib import closing
 import pytest
 
 from hillgate.agents import open_agent
-from hillgate.errors import AgentError, HillgateError
-from hillgate.model import Case, Turn
-from hillgate.options import AgentOptions
+from hillgate.results.model import Case, Turn
+from hillgate.run.options import AgentOptions
+from hillgate.system.errors import AgentError, HillgateError
 
 BOT = """
 import asyncio, importlib.util, sys

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from hillgate.agents import open_agent
-from hillgate.errors import AgentError, HillgateError
-from hillgate.model import Case, ToolCall, Turn, Usage
-from hillgate.options import AgentOptions
+from hillgate.results.model import Case, ToolCall, Turn, Usage
+from hillgate.run.options import AgentOptions
+from hillgate.system.errors import AgentError, HillgateError
 from tests.support.model_server import HANG, ModelServer, Raw, completion, failure
 
 HELLO = Case("a", (Turn("hello"),))

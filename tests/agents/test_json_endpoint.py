@@ -3,10 +3,10 @@ import json
 import pytest
 
 from hillgate.agents import open_agent
-from hillgate.errors import AgentError, HillgateError
-from hillgate.model import Case, ToolCall, Turn
-from hillgate.resources import Resources
-from hillgate.settings import load_settings
+from hillgate.results.model import Case, ToolCall, Turn
+from hillgate.run.settings import load_settings
+from hillgate.system.errors import AgentError, HillgateError
+from hillgate.system.resources import Resources
 from tests.support.model_server import ModelServer, Raw
 
 HELLO = Case("a", (Turn("hello"),))

@@ -5,9 +5,9 @@ import sys
 import pytest
 
 from hillgate.agents import open_agent
-from hillgate.errors import AgentError
-from hillgate.model import Case, ToolCall, Turn, Usage
-from hillgate.options import AgentOptions
+from hillgate.results.model import Case, ToolCall, Turn, Usage
+from hillgate.run.options import AgentOptions
+from hillgate.system.errors import AgentError
 
 # Runs each prompt as Python, so that a test scripts the worker one case at a time.
 WORKER = """

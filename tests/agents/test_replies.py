@@ -10,8 +10,8 @@ from hillgate.agents import Attempt
 from hillgate.agents.in_process import CallableAgent
 from hillgate.agents.replies import read_worker_reply
 from hillgate.agents.stops import stop_reason_in
-from hillgate.model import Case, ToolCall, Turn, Usage
-from hillgate.pipeline import attempts
+from hillgate.results.model import Case, ToolCall, Turn, Usage
+from hillgate.run import attempts
 
 CALL = {"type": "tool-call", "toolCallId": "c1", "toolName": "refund", "input": {"order": 7}}
 RESULT = CALL | {"type": "tool-result", "output": "done"}

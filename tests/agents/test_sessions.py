@@ -8,10 +8,10 @@ import pytest
 
 from hillgate.agents import Attempt, open_agent
 from hillgate.agents.in_process import CallableAgent
-from hillgate.errors import AgentError
-from hillgate.model import Case, ToolCall, Turn
-from hillgate.options import AgentOptions
-from hillgate.pipeline import attempts
+from hillgate.results.model import Case, ToolCall, Turn
+from hillgate.run import attempts
+from hillgate.run.options import AgentOptions
+from hillgate.system.errors import AgentError
 
 TWO_TURNS = Case("a", (Turn("one"), Turn("two")))
 

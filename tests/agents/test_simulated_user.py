@@ -5,11 +5,12 @@ import re
 
 import pytest
 
-from hillgate import pipeline
-from hillgate.datasets import load_dataset
-from hillgate.errors import HillgateError
-from hillgate.model import Assertion, SimulatedUser
-from hillgate.redaction import Redactor
+from hillgate.evals.datasets import load_dataset
+from hillgate.results.model import Assertion, SimulatedUser
+from hillgate.run import evaluation
+from hillgate.run.context import Baseline, Context
+from hillgate.system.errors import HillgateError
+from hillgate.system.redaction import Redactor
 from tests.support.model_server import ModelServer, failure
 from tests.support.runs import settings_of
 
@@ -33,8 +34,8 @@ def run(project, user, case=CASE, base=None, **options):
     with ModelServer(shop) as agent, ModelServer(user) as judge:
         given = {"agent_url": agent.url, "judge_url": judge.url, "judge_model": "judge"} | options
         settings = settings_of(dataset=str(dataset), out=str(project.root / "out"), **given)
-        context = pipeline.Context({}, Redactor({}, settings.privacy.redact))
-        return pipeline.run(settings, context, pipeline.Baseline(base)).run, judge.requests
+        context = Context({}, Redactor({}, settings.privacy.redact))
+        return evaluation.run(settings, context, Baseline(base)).run, judge.requests
 
 
 def said(run):

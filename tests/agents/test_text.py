@@ -4,10 +4,10 @@ import sys
 import pytest
 
 from hillgate.agents import open_agent
-from hillgate.errors import AgentError, HillgateError
-from hillgate.model import Case, Turn
-from hillgate.options import AgentOptions
-from hillgate.plumbing import limits
+from hillgate.results.model import Case, Turn
+from hillgate.run.options import AgentOptions
+from hillgate.system import limits
+from hillgate.system.errors import AgentError, HillgateError
 
 HELLO = (Turn("hello"),)
 

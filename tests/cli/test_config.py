@@ -2,10 +2,10 @@
 
 import pytest
 
-from hillgate.errors import HillgateError
-from hillgate.options import OPTIONS
-from hillgate.plumbing import values
-from hillgate.settings import load_settings
+from hillgate.run.options import OPTIONS
+from hillgate.run.settings import load_settings
+from hillgate.system import values
+from hillgate.system.errors import HillgateError
 
 URL_OPTIONS = [option for option in OPTIONS.values() if option.parse is values.url]
 

@@ -7,11 +7,11 @@ import time
 import pytest
 
 import hillgate
-from hillgate.errors import HillgateError
-from hillgate.options import OutputOptions
-from hillgate.outputs import lock_outputs
-from hillgate.pipeline.parallel import as_finished
-from hillgate.plumbing import limits
+from hillgate.run.options import OutputOptions
+from hillgate.run.outputs import lock_outputs
+from hillgate.run.parallel import as_finished
+from hillgate.system import limits
+from hillgate.system.errors import HillgateError
 from tests.support.datasets import echo_case
 from tests.support.model_server import ModelServer
 

@@ -5,7 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from hillgate.cli import main
-from hillgate.datasets import load_dataset
+from hillgate.evals.datasets import load_dataset
 from tests.support.readers import write
 
 CALL = {"id": "c1", "function": {"name": "refund", "arguments": '{"order": "A1"}'}}

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from hillgate.model import Assertion
+from hillgate.results.model import Assertion
 from tests.support.readers import fixture, load, refusal, said, write
 
 EVALSET = fixture("adk.evalset.json")

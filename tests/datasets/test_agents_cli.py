@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from hillgate.datasets import read_recorded
-from hillgate.errors import HillgateError
-from hillgate.model import Assertion, Reply, ToolCall
+from hillgate.evals.datasets import read_recorded
+from hillgate.results.model import Assertion, Reply, ToolCall
+from hillgate.system.errors import HillgateError
 from tests.support.readers import fixture, load, refusal, said, write
 
 

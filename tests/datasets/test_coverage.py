@@ -1,6 +1,6 @@
 import pytest
 
-from hillgate.datasets.coverage import coverage_gaps
+from hillgate.evals.datasets.coverage import coverage_gaps
 from tests.support.readers import load
 
 SOUND = {"id": "sound", "prompt": "x", "critical": True, "assertions": [{"type": "is_json"}]}

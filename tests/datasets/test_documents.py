@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from hillgate.documents import read_config
-from hillgate.errors import HillgateError
+from hillgate.system.documents import read_config
+from hillgate.system.errors import HillgateError
 from tests.support.readers import write
 
 

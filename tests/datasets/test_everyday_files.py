@@ -2,9 +2,9 @@
 
 import pytest
 
-from hillgate.datasets import load_dataset
-from hillgate.datasets.coverage import coverage_gaps
-from hillgate.model import Assertion, Turn
+from hillgate.evals.datasets import load_dataset
+from hillgate.evals.datasets.coverage import coverage_gaps
+from hillgate.results.model import Assertion, Turn
 from tests.support.readers import load, refusal, write
 
 IS_JSON = [{"type": "is_json"}]

@@ -6,7 +6,7 @@ import resource
 
 import pytest
 
-from hillgate.plumbing import limits
+from hillgate.system import limits
 from tests.support.readers import load
 
 

@@ -4,7 +4,7 @@ from importlib.resources import files
 import pytest
 from jsonschema import Draft202012Validator
 
-from hillgate.model import Assertion, Reply, ToolCall, Usage
+from hillgate.results.model import Assertion, Reply, ToolCall, Usage
 from tests.support.readers import fixture, load, refusal
 
 

@@ -1,8 +1,8 @@
 import pytest
 
-from hillgate.datasets import load_dataset
-from hillgate.errors import HillgateError
-from hillgate.model import Assertion
+from hillgate.evals.datasets import load_dataset
+from hillgate.results.model import Assertion
+from hillgate.system.errors import HillgateError
 from tests.support.readers import fixture, load, refusal, write
 
 

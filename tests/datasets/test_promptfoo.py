@@ -1,6 +1,6 @@
 import pytest
 
-from hillgate.datasets import load_dataset
+from hillgate.evals.datasets import load_dataset
 from tests.support.grading import grade
 from tests.support.readers import checks_of, load, refusal, write
 

@@ -9,12 +9,12 @@ import msgspec
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from hillgate.datasets import read_recorded
-from hillgate.datasets.case_fields import CASE_FIELDS, spell_case
-from hillgate.datasets.coverage import coverage_gaps
-from hillgate.datasets.schema import SchemaCheck
-from hillgate.errors import HillgateError
-from hillgate.model import Case
+from hillgate.evals.datasets import read_recorded
+from hillgate.evals.datasets.case_fields import CASE_FIELDS, spell_case
+from hillgate.evals.datasets.coverage import coverage_gaps
+from hillgate.evals.datasets.schema import SchemaCheck
+from hillgate.results.model import Case
+from hillgate.system.errors import HillgateError
 from tests.support.readers import FIXTURES, fixture, load, write
 
 NAMES = sorted(path.name for path in FIXTURES.iterdir())

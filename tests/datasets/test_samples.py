@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from hillgate.datasets import load_dataset
-from hillgate.errors import HillgateError
+from hillgate.evals.datasets import load_dataset
+from hillgate.system.errors import HillgateError
 
 FOLDER = Path(os.environ.get("HILLGATE_SAMPLES", "")).resolve()
 pytestmark = pytest.mark.skipif(

@@ -7,7 +7,7 @@ import yaml
 from click.testing import CliRunner
 
 from hillgate.cli import main
-from hillgate.datasets.coverage import coverage_gaps
+from hillgate.evals.datasets.coverage import coverage_gaps
 from tests.support.grading import grade, grader_for, judged_by
 from tests.support.model_server import ModelServer
 from tests.support.readers import checks_of, load, refusal, write

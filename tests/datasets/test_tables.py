@@ -3,7 +3,7 @@ import io
 
 import pytest
 
-from hillgate.model import Assertion
+from hillgate.results.model import Assertion
 from tests.support.readers import fixture, load, refusal
 
 CLEAN = fixture("table.csv")

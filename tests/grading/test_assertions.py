@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hillgate.model import Assertion, Case, Reply, Turn
-from hillgate.plumbing.patterns import compile_pattern
-from hillgate.plumbing.words import token_overlap
+from hillgate.results.model import Assertion, Case, Reply, Turn
+from hillgate.system.patterns import compile_pattern
+from hillgate.system.words import token_overlap
 from tests.support.grading import case_with, check, grade, grader_for
 
 

@@ -2,9 +2,9 @@ import contextlib
 
 import pytest
 
-from hillgate.net import chat
-from hillgate.net.chat import ChatModel, ModelError
-from hillgate.net.client import HttpClient
+from hillgate.system.net import chat
+from hillgate.system.net.chat import ChatModel, ModelError
+from hillgate.system.net.client import HttpClient
 from tests.support.model_server import HANG, ModelServer, Raw, completion, failure
 
 MESSAGES = [{"role": "user", "content": "Hello"}]

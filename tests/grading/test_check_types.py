@@ -2,8 +2,8 @@
 
 import pytest
 
-from hillgate.errors import HillgateError
-from hillgate.model import Reply, ToolCall, Usage
+from hillgate.results.model import Reply, ToolCall, Usage
+from hillgate.system.errors import HillgateError
 from tests.support.grading import grade
 from tests.support.written_checks import case_of, checked
 

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from hillgate.errors import HillgateError
-from hillgate.model import Assertion, Case, Reply, ToolCall, Turn
+from hillgate.results.model import Assertion, Case, Reply, ToolCall, Turn
+from hillgate.system.errors import HillgateError
 from tests.support.grading import case_with, grade, grader_for, judged_by
 from tests.support.model_server import ModelServer
 

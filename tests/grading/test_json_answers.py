@@ -4,8 +4,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from hillgate.model import Assertion
-from hillgate.plumbing import limits
+from hillgate.results.model import Assertion
+from hillgate.system import limits
 from tests.support.grading import case_with, check, grade
 
 PERSON = {

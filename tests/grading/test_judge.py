@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from hillgate.errors import HillgateError
-from hillgate.model import Assertion, Case, Reply, ToolCall, Turn
+from hillgate.results.model import Assertion, Case, Reply, ToolCall, Turn
+from hillgate.system.errors import HillgateError
 from tests.support.grading import case_with, check, grade, grader_for, judged_by
 from tests.support.model_server import ModelServer, Raw, failure
 

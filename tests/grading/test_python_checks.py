@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import hillgate
-from hillgate.errors import HillgateError
+from hillgate.system.errors import HillgateError
 from tests.support.readers import write
 from tests.support.runs import asks
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hillgate.model import Reply
-from hillgate.regression.confusion import confusion
+from hillgate.gate.confusion import confusion
+from hillgate.results.model import Reply
 from tests.support.grading import check
 
 

@@ -3,8 +3,8 @@
 import pytest
 
 from hillgate.agents.stops import require_answer
-from hillgate.errors import AgentError
-from hillgate.model import Reply
+from hillgate.results.model import Reply
+from hillgate.system.errors import AgentError
 from tests.support.written_checks import checked
 
 pytestmark = pytest.mark.usefixtures("scratch_folder")

@@ -4,8 +4,8 @@ import pytest
 import sacrebleu
 from rouge_score.rouge_scorer import RougeScorer
 
-from hillgate.errors import HillgateError
-from hillgate.model import Assertion, Case, Turn
+from hillgate.results.model import Assertion, Case, Turn
+from hillgate.system.errors import HillgateError
 from tests.support.grading import check, grade
 
 ANSWER = "It's raining 🌧 in San_Francisco, and the winds were slowing at 3.5 mph."

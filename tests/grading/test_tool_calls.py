@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hillgate.model import Assertion, Case, Reply, ToolCall, Turn
+from hillgate.results.model import Assertion, Case, Reply, ToolCall, Turn
 from tests.support.grading import check, grade
 
 

@@ -9,12 +9,12 @@ import pytest
 from hillgate import load_results
 from hillgate.agents import Attempt, open_agent
 from hillgate.agents.captured import EditedAgent
-from hillgate.errors import HillgateError
-from hillgate.model import Case, ToolCall, Turn, Usage
-from hillgate.options import AgentOptions
-from hillgate.pipeline.attempts import answer
-from hillgate.relay.playback import RequestEdit
-from hillgate.resources import Resources
+from hillgate.agents.relay.playback import RequestEdit
+from hillgate.results.model import Case, ToolCall, Turn, Usage
+from hillgate.run.attempts import answer
+from hillgate.run.options import AgentOptions
+from hillgate.system.errors import HillgateError
+from hillgate.system.resources import Resources
 from tests.support.captured import AGENT, by_id, weather_case
 from tests.support.model_server import completion, failure
 from tests.support.provider import KEY, forecaster

@@ -2,11 +2,11 @@
 
 import pytest
 
-from hillgate.errors import HillgateError
-from hillgate.relay import keys, routes
-from hillgate.relay.edits import edited
-from hillgate.relay.matching import identify
-from hillgate.relay.playback import RequestEdit
+from hillgate.agents.relay import keys, routes
+from hillgate.agents.relay.edits import edited
+from hillgate.agents.relay.matching import identify
+from hillgate.agents.relay.playback import RequestEdit
+from hillgate.system.errors import HillgateError
 from tests.support.relayed import request
 
 CHAT = "/chat/completions"

@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from hillgate.errors import HillgateError
+from hillgate.system.errors import HillgateError
 from tests.support.captured import CUT_ANSWERS, greeting_case, prompts
 from tests.support.model_server import Raw, completion, failure
 

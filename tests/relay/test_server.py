@@ -7,8 +7,8 @@ from contextlib import closing
 import pytest
 import requests
 
-from hillgate.net.client import HttpClient
-from hillgate.relay.server import Relay
+from hillgate.agents.relay.server import Relay
+from hillgate.system.net.client import HttpClient
 from tests.support.model_server import Raw
 from tests.support.provider import KEY
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from hillgate.model import Reply, ToolCall, Usage
-from hillgate.relay.reading import filled
+from hillgate.agents.relay.reading import filled
+from hillgate.results.model import Reply, ToolCall, Usage
 from tests.support.relayed import call, stream
 
 CHAT, RESPONSES, MESSAGES = "/chat/completions", "/responses", "/v1/messages"

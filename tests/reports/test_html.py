@@ -4,12 +4,12 @@ from html.parser import HTMLParser
 import pytest
 from msgspec.structs import replace
 
-from hillgate.model import Reply, RequestChange, ToolCall
 from hillgate.reports.html import html_chunks
 from hillgate.reports.plots import trend_plots
 from hillgate.reports.privacy import withhold
 from hillgate.results import Gap, Review, Theme, TrendPoint
-from hillgate.storage import load_run
+from hillgate.results.files import load_run
+from hillgate.results.model import Reply, RequestChange, ToolCall
 from tests.conftest import Project
 from tests.support import runs
 from tests.support.controlled import beside

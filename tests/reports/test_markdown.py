@@ -9,13 +9,13 @@ from cmarkgfm.cmark import Options
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hillgate.model import Assertion, Case, KnownFailure, Reply, ToolCall, Turn, Usage
 from hillgate.reports.comment import render_comment
 from hillgate.reports.links import Links
 from hillgate.reports.markdown import render_report
 from hillgate.reports.overview import age
 from hillgate.reports.terminal import render_summary
 from hillgate.results import Gap
+from hillgate.results.model import Assertion, Case, KnownFailure, Reply, ToolCall, Turn, Usage
 from tests.support.controlled import beside
 from tests.support.runs import DigitMetric, case, push, run, with_history
 

@@ -2,7 +2,6 @@ import json
 
 import msgspec
 
-from hillgate.outputs.writeups import clear_writeup, write_writeup
 from hillgate.reports.writeup import (
     Mark,
     Quotes,
@@ -13,6 +12,7 @@ from hillgate.reports.writeup import (
     Writeup,
     table_lines,
 )
+from hillgate.studies.writeups import clear_writeup, write_writeup
 
 HOSTILE = "<script>@all|[x](y)"
 

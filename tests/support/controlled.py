@@ -3,15 +3,15 @@
 from types import SimpleNamespace
 from unittest import mock
 
-from hillgate import pipeline
-from hillgate.grading import build_grader
-from hillgate.model import Dataset
-from hillgate.pipeline import evaluation
-from hillgate.pipeline.control import Started
-from hillgate.pipeline.scheduler import Scheduler
-from hillgate.pipeline.terms import resources_for, terms_of
+from hillgate.evals.grading.grader import build_grader
 from hillgate.results import Control
-from hillgate.storage import encode_run, parse_run
+from hillgate.results.files import encode_run, parse_run
+from hillgate.results.model import Dataset
+from hillgate.run import evaluation
+from hillgate.run.context import Baseline
+from hillgate.run.control.starting import Started
+from hillgate.run.scheduler import Scheduler
+from hillgate.run.terms import resources_for, terms_of
 from tests.support.runs import ScriptedAgent, case, context, settings_of
 
 
@@ -32,7 +32,7 @@ def beside(scripts, control, base=None, *, flaws=(), cases=None, grader=None, **
             terms=terms_of(settings, job, resources.redactor),
             context=job,
             resources=resources,
-        ).run(pipeline.Baseline(base), control=SimpleNamespace(source="main"))
+        ).run(Baseline(base), control=SimpleNamespace(source="main"))
     return parse_run(encode_run(outcome.run), "results.json")
 
 

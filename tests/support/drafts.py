@@ -1,8 +1,8 @@
 """Cases and drafts that are written out by hand, for testing one decision at a time."""
 
-from hillgate.model import Case, MetricDefinition, Trace, Trial, Turn
-from hillgate.regression.draft import Draft
+from hillgate.gate.draft import Draft
 from hillgate.results import BaseSide, CaseResult, Control, Fingerprint, History, Sampling, Source
+from hillgate.results.model import Case, MetricDefinition, Trace, Trial, Turn
 
 STATUSES = {"P": "pass", "F": "fail", "E": "error"}
 

@@ -12,7 +12,7 @@ import subprocess
 import sys
 
 _PRELOADED = (
-    "hillgate.action.main",
+    "hillgate.github.action.main",
     "hillgate.agents.jsonl",
     "hillgate.reports.html",
     "hillgate.reports.junit",

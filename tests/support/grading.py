@@ -3,9 +3,9 @@
 import contextlib
 import os
 
-from hillgate.grading import build_grader
-from hillgate.model import Assertion, Case, Reply, Turn
-from hillgate.settings import load_settings
+from hillgate.evals.grading.grader import build_grader
+from hillgate.results.model import Assertion, Case, Reply, Turn
+from hillgate.run.settings import load_settings
 
 
 def grader_for(options=None, environ=None):

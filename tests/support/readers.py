@@ -6,8 +6,8 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from hillgate.datasets import load_dataset
-from hillgate.errors import HillgateError
+from hillgate.evals.datasets import load_dataset
+from hillgate.system.errors import HillgateError
 
 FIXTURES = Path(__file__).parent.parent / "fixtures" / "datasets"
 

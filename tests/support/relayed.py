@@ -2,7 +2,7 @@
 
 import json
 
-from hillgate.relay.calls import ModelCall, ModelRequest
+from hillgate.agents.relay.calls import ModelCall, ModelRequest
 
 
 def request(path, body, headers=(), upstream="http://127.0.0.1:9/v1", query=""):

@@ -3,13 +3,14 @@
 from collections import Counter
 from threading import Lock
 
-from hillgate import pipeline
-from hillgate.errors import AgentError
-from hillgate.grading import build_grader
-from hillgate.model import Assertion, Case, Check, Dataset, MetricDefinition, Reply, Turn
-from hillgate.redaction import Redactor
-from hillgate.settings import load_settings
-from hillgate.storage import encode_run, parse_run
+from hillgate.evals.grading.grader import build_grader
+from hillgate.results.files import encode_run, parse_run
+from hillgate.results.model import Assertion, Case, Check, Dataset, MetricDefinition, Reply, Turn
+from hillgate.run.context import Baseline, Context
+from hillgate.run.evaluation import evaluate
+from hillgate.run.settings import load_settings
+from hillgate.system.errors import AgentError
+from hillgate.system.redaction import Redactor
 
 ANSWERS = {"P": "right", "F": "wrong"}
 
@@ -80,7 +81,7 @@ def settings_of(**options):
 
 
 def context(role="local", environ=None):
-    return pipeline.Context({}, Redactor(environ or {}), role)
+    return Context({}, Redactor(environ or {}), role)
 
 
 def run(scripts, base=None, *, cases=None, role="local", grader=None, environ=None, **options):
@@ -88,13 +89,13 @@ def run(scripts, base=None, *, cases=None, role="local", grader=None, environ=No
     newest = options.pop("newest", None)
     settings = settings_of(**{"retries": 0, "concurrency": 1} | options)
     cases = cases or [case(id) for id in scripts]
-    outcome = pipeline.evaluate(
+    outcome = evaluate(
         Dataset("cases.json", "native", "hash", cases),
         ScriptedAgent(scripts),
         grader or build_grader(settings, {}),
         settings,
         context(role, environ),
-        pipeline.Baseline(base, newest=newest),
+        Baseline(base, newest=newest),
     )
     return parse_run(encode_run(outcome.run), "results.json")
 

@@ -9,7 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks import themes as benchmark
-from hillgate.model import (
+from hillgate.gate.trials import graded
+from hillgate.reports.themes.grouping import find_themes
+from hillgate.results import BaseSide, CaseResult, Evidence, Fingerprint, History, Replay
+from hillgate.results.model import (
     Assertion,
     Case,
     Check,
@@ -20,9 +23,6 @@ from hillgate.model import (
     Trial,
     Turn,
 )
-from hillgate.regression.trials import graded
-from hillgate.results import BaseSide, CaseResult, Evidence, Fingerprint, History, Replay
-from hillgate.themes.grouping import find_themes
 
 CITIES = ["Lima", "Oslo", "Cairo", "Quito", "Accra", "Hanoi", "Dakar", "Riga"]
 

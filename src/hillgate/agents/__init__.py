@@ -11,8 +11,8 @@ from hillgate.agents.json_endpoint import JsonEndpointAgent
 from hillgate.agents.jsonl import JsonlAgent
 from hillgate.agents.openai import OpenAiAgent
 from hillgate.agents.text import TextAgent
-from hillgate.options import AgentOptions
-from hillgate.resources import Resources
+from hillgate.run.options import AgentOptions
+from hillgate.system.resources import Resources
 
 __all__ = ["Agent", "Attempt", "Session", "open_agent"]
 

@@ -11,8 +11,8 @@ from hillgate.agents import replies
 from hillgate.agents.base import Agent, Attempt, Launch, Session
 from hillgate.agents.endpoint import Endpoint
 from hillgate.agents.stops import stop_reason_in
-from hillgate.errors import AgentError, HillgateError
-from hillgate.model import Case, Reply, ToolCall, Usage
+from hillgate.results.model import Case, Reply, ToolCall, Usage
+from hillgate.system.errors import AgentError, HillgateError
 
 Json = dict[str, Any]
 

@@ -9,16 +9,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hillgate.agents import calling
+from hillgate.agents.relay.playback import Playback
 from hillgate.agents.stops import require_answer
-from hillgate.model import Case, Reply, Side
-from hillgate.options import AgentOptions
-from hillgate.processes import Process
-from hillgate.relay.playback import Playback
-from hillgate.resources import Resources
+from hillgate.results.model import Case, Reply, Side
+from hillgate.run.options import AgentOptions
+from hillgate.system.processes import Process
+from hillgate.system.resources import Resources
 
 if TYPE_CHECKING:
-    from hillgate.relay.server import Relay
-    from hillgate.relay.tape import Line, Tape
+    from hillgate.agents.relay.server import Relay
+    from hillgate.agents.relay.tape import Line, Tape
 
 
 @dataclass(frozen=True)

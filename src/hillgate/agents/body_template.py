@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from hillgate.agents.replies import as_text
-from hillgate.errors import HillgateError
+from hillgate.system.errors import HillgateError
 
 _NAMES = ("prompt", "messages", "session_id", "turn", "state")
 _PLACEHOLDER = re.compile(r"\{\{\s*([\w.-]+)\s*\}\}")

@@ -9,18 +9,18 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from hillgate.agents.base import Agent, Attempt, Launch, Session
+from hillgate.agents.relay.keys import secrets_in
+from hillgate.agents.relay.playback import RequestEdit
+from hillgate.agents.relay.reading import filled
+from hillgate.agents.relay.server import Relay
+from hillgate.agents.relay.tape import CaptureTerms, Tape
 from hillgate.agents.replies import storable
 from hillgate.agents.stops import stop_reason_in
-from hillgate.errors import AgentError
-from hillgate.model import Reply, ToolCall
-from hillgate.net.refusals import read_refusal
-from hillgate.net.replies import HttpReply
-from hillgate.redaction import MASK
-from hillgate.relay.keys import secrets_in
-from hillgate.relay.playback import RequestEdit
-from hillgate.relay.reading import filled
-from hillgate.relay.server import Relay
-from hillgate.relay.tape import CaptureTerms, Tape
+from hillgate.results.model import Reply, ToolCall
+from hillgate.system.errors import AgentError
+from hillgate.system.net.refusals import read_refusal
+from hillgate.system.net.replies import HttpReply
+from hillgate.system.redaction import MASK
 
 _NO_KEY = (
     "This case needs the model, because the base made no such request or its reply was not "
@@ -47,7 +47,7 @@ class CapturedAgent(Agent):
     def session(self, attempt: Attempt) -> Iterator[Session]:
         if not attempt.playback.recording:
             # Otherwise the first call would wait for this import, and it would count as latency.
-            importlib.import_module("hillgate.net.connections")
+            importlib.import_module("hillgate.system.net.connections")
         tape = Tape(attempt.playback, self._terms)
         attempt.tapes.append(tape)
         with self._agent.session(attempt) as session, tape.on(session.line):

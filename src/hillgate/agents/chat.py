@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from hillgate.agents.base import Session
-from hillgate.model import Case, Reply
+from hillgate.results.model import Case, Reply
 
 # What a worker is sent for one turn.
 Request = dict[str, Any]

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from hillgate.errors import HillgateError
+from hillgate.system.errors import HillgateError
 
 _INTERPRETER = re.compile(r"python[0-9.]*|node|ruby|bash|sh")
 _SCRIPT = re.compile(r"[^-].*\.(py|[cm]?js|rb|sh)")

@@ -5,11 +5,11 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from hillgate.agents.base import Launch
-from hillgate.errors import AgentError, HillgateError
-from hillgate.net import providers
-from hillgate.net.pacing import Patience
-from hillgate.net.refusals import Refusal, read_refusal
-from hillgate.net.replies import HttpReply, NetworkError
+from hillgate.system.errors import AgentError, HillgateError
+from hillgate.system.net import providers
+from hillgate.system.net.pacing import Patience
+from hillgate.system.net.refusals import Refusal, read_refusal
+from hillgate.system.net.replies import HttpReply, NetworkError
 
 API_KEY_VARIABLE = "HILLGATE_AGENT_API_KEY"
 _CURES = {

@@ -4,9 +4,9 @@ from hillgate.agents import calling
 from hillgate.agents.base import Launch
 from hillgate.agents.chat import Request
 from hillgate.agents.jsonl import JsonlAgent
-from hillgate.errors import AgentError, HillgateError
-from hillgate.model import Reply
-from hillgate.processes.workers import Answer, Worker
+from hillgate.results.model import Reply
+from hillgate.system.errors import AgentError, HillgateError
+from hillgate.system.processes.workers import Answer, Worker
 
 
 class FunctionAgent(JsonlAgent):

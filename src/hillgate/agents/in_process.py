@@ -15,8 +15,8 @@ from typing import Any
 from hillgate.agents import calling, replies
 from hillgate.agents.base import Agent, Attempt, Session
 from hillgate.agents.chat import Request, chat_session
-from hillgate.errors import AgentError
-from hillgate.model import Reply
+from hillgate.results.model import Reply
+from hillgate.system.errors import AgentError
 
 
 class CallableAgent(Agent):

@@ -11,9 +11,9 @@ from hillgate.agents.body_template import BodyTemplate
 from hillgate.agents.chat import Request, chat_session
 from hillgate.agents.endpoint import Endpoint
 from hillgate.agents.stops import stop_reason_in
-from hillgate.errors import AgentError, HillgateError
-from hillgate.model import Case, Reply
-from hillgate.plumbing import json_paths
+from hillgate.results.model import Case, Reply
+from hillgate.system import json_paths
+from hillgate.system.errors import AgentError, HillgateError
 
 _DEFAULT_BODY = (
     '{"prompt": {{prompt}}, "messages": {{messages}}, "session_id": {{session_id}}, '

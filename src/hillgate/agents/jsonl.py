@@ -9,12 +9,12 @@ from hillgate.agents.base import Agent, Attempt, Launch, Session
 from hillgate.agents.chat import Request, chat_session
 from hillgate.agents.command import require_command
 from hillgate.agents.replies import read_worker_reply
-from hillgate.model import Reply
-from hillgate.processes import Process
-from hillgate.processes.workers import Answer, Worker, WorkerPool
+from hillgate.results.model import Reply
+from hillgate.system.processes import Process
+from hillgate.system.processes.workers import Answer, Worker, WorkerPool
 
 if TYPE_CHECKING:
-    from hillgate.relay.tape import Line
+    from hillgate.agents.relay.tape import Line
 
 
 class JsonlAgent(Agent):

@@ -8,9 +8,9 @@ from hillgate.agents.base import Agent, Attempt, Launch, Session
 from hillgate.agents.chat import Request, chat_session
 from hillgate.agents.endpoint import Endpoint
 from hillgate.agents.stops import stop_reason_in
-from hillgate.errors import AgentError
-from hillgate.model import Reply
-from hillgate.net.refusals import reported_reason
+from hillgate.results.model import Reply
+from hillgate.system.errors import AgentError
+from hillgate.system.net.refusals import reported_reason
 
 
 class OpenAiAgent(Agent):

@@ -7,10 +7,10 @@ import re
 from typing import Any
 
 from hillgate.agents.stops import stop_reason_in
-from hillgate.errors import AgentError
-from hillgate.model import Reply, ToolCall, Usage
-from hillgate.plumbing import limits
-from hillgate.plumbing.text import strip_colour
+from hillgate.results.model import Reply, ToolCall, Usage
+from hillgate.system import limits
+from hillgate.system.errors import AgentError
+from hillgate.system.text import strip_colour
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _NAMES = ("name", "toolName")

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from hillgate.errors import AgentError
-from hillgate.model import Reply
-from hillgate.plumbing.reasoning import after_reasoning
+from hillgate.results.model import Reply
+from hillgate.system.errors import AgentError
+from hillgate.system.reasoning import after_reasoning
 
 _KEYS = ("stop_reason", "stopReason", "finish_reason", "finishReason", "done_reason")
 # Any other reason counts as a cut, so that a provider's new filter cannot pass for an answer.

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from hillgate.agents.base import Agent, Attempt, Launch, Session
 from hillgate.agents.command import require_command
 from hillgate.agents.replies import answer_text, cannot_carry, cannot_carry_state, too_long
-from hillgate.errors import AgentError
-from hillgate.model import Case, Reply
-from hillgate.processes import Process, describe_exit
+from hillgate.results.model import Case, Reply
+from hillgate.system.errors import AgentError
+from hillgate.system.processes import Process, describe_exit
 
 
 class TextAgent(Agent):

@@ -1,10 +1,10 @@
 import click
 
+from hillgate.cli import accepting
 from hillgate.cli.shared import with_options
-from hillgate.errors import HillgateError
-from hillgate.options import Settings
-from hillgate.plumbing.text import log_safe, plural
-from hillgate.wiring import accepting
+from hillgate.run.options import Settings
+from hillgate.system.errors import HillgateError
+from hillgate.system.text import log_safe, plural
 
 
 @click.command()

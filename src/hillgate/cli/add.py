@@ -4,13 +4,13 @@ from pathlib import Path
 import click
 
 from hillgate.cli.shared import with_options
-from hillgate.datasets.adding import add_conversations
-from hillgate.errors import HillgateError
-from hillgate.options import Settings
-from hillgate.plumbing.text import log_safe, plural
-from hillgate.redaction.storable import Recorder
+from hillgate.evals.datasets.adding import add_conversations
 from hillgate.reports.terminal import some_ids
-from hillgate.resources import redactor_for
+from hillgate.results.storable import Recorder
+from hillgate.run.options import Settings
+from hillgate.system.errors import HillgateError
+from hillgate.system.resources import redactor_for
+from hillgate.system.text import log_safe, plural
 
 
 @click.command()

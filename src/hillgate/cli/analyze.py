@@ -5,16 +5,16 @@ import click
 import msgspec
 
 from hillgate.cli.shared import with_options
-from hillgate.errors import HillgateError
-from hillgate.net.chat import ChatModel
-from hillgate.options import Settings
-from hillgate.plumbing.text import log_safe
 from hillgate.reports.analysis import render_analysis
 from hillgate.reports.diff import as_log_safe_json
 from hillgate.reports.privacy import withhold
-from hillgate.resources import Resources
-from hillgate.storage import load_run
-from hillgate.themes.analysis import analyze
+from hillgate.reports.themes.analysis import analyze
+from hillgate.results.files import load_run
+from hillgate.run.options import Settings
+from hillgate.system.errors import HillgateError
+from hillgate.system.net.chat import ChatModel
+from hillgate.system.resources import Resources
+from hillgate.system.text import log_safe
 
 
 @click.command()

@@ -7,10 +7,10 @@ from hillgate.cli.jobs import terminal_context
 from hillgate.cli.progress import say
 from hillgate.cli.shared import parsed_by, with_options
 from hillgate.cli.studies import begin, publish
-from hillgate.options import GROUPS, Settings
-from hillgate.plumbing import values
+from hillgate.run.options import GROUPS, Settings
 from hillgate.studies.audit import report
 from hillgate.studies.audit.audit import AuditRequest, audit
+from hillgate.system import values
 
 
 @click.command()

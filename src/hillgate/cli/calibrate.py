@@ -10,13 +10,13 @@ from hillgate.cli.jobs import terminal_context
 from hillgate.cli.progress import say
 from hillgate.cli.shared import with_options
 from hillgate.cli.studies import begin, publish
-from hillgate.errors import HillgateError
-from hillgate.options import GROUPS, Settings
-from hillgate.plumbing.files import write_atomically
-from hillgate.plumbing.text import log_safe, plural
-from hillgate.storage import load_run
+from hillgate.results.files import load_run
+from hillgate.run.options import GROUPS, Settings
 from hillgate.studies.calibration import report, sheet
 from hillgate.studies.calibration.calibrate import CalibrationRequest, calibrate
+from hillgate.system.errors import HillgateError
+from hillgate.system.files import write_atomically
+from hillgate.system.text import log_safe, plural
 
 # The fewest repeats that show whether the judge agrees with itself.
 _USUAL_REPEATS = 2

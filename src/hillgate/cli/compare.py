@@ -3,14 +3,14 @@ from pathlib import Path
 
 import click
 
-from hillgate import pipeline
 from hillgate.cli.jobs import show_summary, terminal_context
 from hillgate.cli.shared import with_options
-from hillgate.errors import HillgateError
-from hillgate.options import Settings
-from hillgate.regression.gate import exit_status
+from hillgate.gate.gate import exit_status
 from hillgate.reports.diff import render_diff, render_diff_json
-from hillgate.storage import load_run, require_finished
+from hillgate.results.files import load_run, require_finished
+from hillgate.run.combine import compare
+from hillgate.run.options import Settings
+from hillgate.system.errors import HillgateError
 
 
 @click.command()
@@ -33,7 +33,7 @@ def command(settings: Settings, base: Path, candidate: Path, as_json: bool) -> N
         if name not in before.metrics | after.metrics:
             raise HillgateError(f"Neither file has a metric '{name}'. Check its spelling.")
     with terminal_context(settings) as context:
-        run = pipeline.compare(before, after, settings, context).run
+        run = compare(before, after, settings, context).run
     if as_json:
         click.echo(render_diff_json(run))
     else:

@@ -8,18 +8,17 @@ from pathlib import Path
 
 import click
 
-import hillgate
-from hillgate import pipeline
 from hillgate.cli.jobs import show_summary, terminal_context
-from hillgate.errors import HillgateError
-from hillgate.options import OutputOptions
-from hillgate.outputs import write_outputs
-from hillgate.pipeline import Baseline, Outcome
 from hillgate.reports.terminal import render_summary
 from hillgate.results import Role
-from hillgate.settings import load_settings
+from hillgate.run.context import Baseline, Outcome
+from hillgate.run.evaluation import run
+from hillgate.run.options import OutputOptions
+from hillgate.run.outputs import write_outputs
+from hillgate.run.settings import load_settings
+from hillgate.system.errors import HillgateError
 
-_FILES = Path(hillgate.__file__).with_name("demo")
+_FILES = Path(__file__).with_name("demo_project")
 _CHEF = "You are a passionate chef. Bring every conversation round to food."
 
 
@@ -62,7 +61,7 @@ def _run(folder: Path, role: Role, baseline: Baseline, name: str) -> Outcome:
         os.chdir(folder)
         context = stack.enter_context(terminal_context(settings))
         environ = {**context.environ, "PATH": os.pathsep.join([str(python.parent), os.defpath])}
-        outcome = pipeline.run(settings, replace(context, role=role, environ=environ), baseline)
+        outcome = run(settings, replace(context, role=role, environ=environ), baseline)
     paths = write_outputs(outcome, OutputOptions(out=str(folder / name)))
     shown = [paths.comment, paths.html] if baseline.run else []
     show_summary(render_summary(outcome.run, shown, outcome.stderr), outcome.run)

@@ -3,13 +3,13 @@ from pathlib import Path
 
 import click
 
-from hillgate import pipeline
 from hillgate.cli.jobs import terminal_context
 from hillgate.cli.shared import with_options
-from hillgate.options import Settings
-from hillgate.plumbing.files import locked
-from hillgate.plumbing.text import log_safe, one_line, plural
 from hillgate.reports.terminal import stderr_lines
+from hillgate.run.generate import generate
+from hillgate.run.options import Settings
+from hillgate.system.files import locked
+from hillgate.system.text import log_safe, one_line, plural
 
 _MOST_ERRORS = 10
 _FOR_SIMULATED_USERS = ("judge-url", "judge-model", "judge-timeout-seconds", "simulator-model")
@@ -43,7 +43,7 @@ def command(settings: Settings, output: Path) -> None:
         locked(output.parent, output.name, "choose another output"),
         terminal_context(settings) as context,
     ):
-        generated = pipeline.generate(settings, context, output)
+        generated = generate(settings, context, output)
     traces = [(case.id, trial.trace) for case in generated.cases for trial in case.trials]
     errors = [(id, trace.error) for id, trace in traces if trace.error]
     skipped = sum(not case.trials for case in generated.cases)

@@ -2,12 +2,12 @@ from pathlib import Path
 
 import click
 
-from hillgate import pipeline
 from hillgate.cli.jobs import conclude, terminal_context
 from hillgate.cli.shared import BASELINE_FLAGS, with_options
-from hillgate.options import Settings
-from hillgate.outputs import clear_outputs, lock_outputs
-from hillgate.wiring.baseline import inputs_of, load_given_baseline
+from hillgate.github.given_baseline import inputs_of, load_given_baseline
+from hillgate.run.grade import grade
+from hillgate.run.options import Settings
+from hillgate.run.outputs import clear_outputs, lock_outputs
 
 
 @click.command()
@@ -30,5 +30,5 @@ def command(settings: Settings, traces: Path) -> None:
     clear_outputs(settings.output, [traces, *inputs_of(settings)])
     baseline = load_given_baseline(settings)
     with terminal_context(settings) as context:
-        outcome = pipeline.grade(settings, context, baseline, traces)
+        outcome = grade(settings, context, baseline, traces)
     conclude(outcome, settings.output)

@@ -3,12 +3,12 @@ import shlex
 
 import click
 
+from hillgate.cli.scaffold.plan import plan_scaffold
 from hillgate.cli.shared import with_options
-from hillgate.options import Settings
-from hillgate.plumbing.files import write_atomically
-from hillgate.plumbing.text import log_safe
-from hillgate.scaffold.plan import plan_scaffold
-from hillgate.settings import DEFAULT_CONFIG
+from hillgate.run.options import Settings
+from hillgate.run.settings import DEFAULT_CONFIG
+from hillgate.system.files import write_atomically
+from hillgate.system.text import log_safe
 
 
 @click.command()

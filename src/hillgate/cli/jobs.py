@@ -8,15 +8,15 @@ from typing import NoReturn
 
 import click
 
+from hillgate.cli.local import local_context
 from hillgate.cli.progress import terminal_progress
-from hillgate.options import OutputOptions, Settings
-from hillgate.outputs import write_outputs
-from hillgate.pipeline import Context, Outcome, stop_on_signals
-from hillgate.regression.gate import exit_status
+from hillgate.gate.gate import exit_status
 from hillgate.reports.overview import headline
 from hillgate.reports.terminal import render_summary
 from hillgate.results import Run
-from hillgate.wiring.local import local_context
+from hillgate.run.context import Context, Outcome, stop_on_signals
+from hillgate.run.options import OutputOptions, Settings
+from hillgate.run.outputs import write_outputs
 
 _COLOURS = {"pass": "green", "review": "yellow", "fail": "red"}
 

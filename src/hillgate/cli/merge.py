@@ -2,14 +2,14 @@ from pathlib import Path
 
 import click
 
-from hillgate import pipeline
 from hillgate.cli.jobs import conclude, terminal_context
 from hillgate.cli.shared import BASELINE_FLAGS, with_options
-from hillgate.errors import HillgateError
-from hillgate.options import Settings
-from hillgate.outputs import clear_outputs, lock_outputs
-from hillgate.storage import load_run
-from hillgate.wiring.baseline import inputs_of, load_given_baseline
+from hillgate.github.given_baseline import inputs_of, load_given_baseline
+from hillgate.results.files import load_run
+from hillgate.run.combine import merge
+from hillgate.run.options import Settings
+from hillgate.run.outputs import clear_outputs, lock_outputs
+from hillgate.system.errors import HillgateError
 
 
 @click.command()
@@ -30,5 +30,5 @@ def command(settings: Settings, results: tuple[Path, ...]) -> None:
         raise HillgateError("A shard's file is repeated. Give each shard once.")
     baseline = load_given_baseline(settings)
     with terminal_context(settings) as context:
-        outcome = pipeline.merge(shards, settings, context, baseline)
+        outcome = merge(shards, settings, context, baseline)
     conclude(outcome, settings.output)

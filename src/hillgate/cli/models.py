@@ -8,10 +8,10 @@ from hillgate.cli.jobs import terminal_context
 from hillgate.cli.progress import say
 from hillgate.cli.shared import with_options
 from hillgate.cli.studies import begin, publish
-from hillgate.errors import HillgateError
-from hillgate.options import GROUPS, Settings
+from hillgate.run.options import GROUPS, Settings
 from hillgate.studies.models import report
 from hillgate.studies.models.study import ModelsRequest, compare_models
+from hillgate.system.errors import HillgateError
 
 
 class _NamesThenCommand(click.Command):

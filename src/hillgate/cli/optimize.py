@@ -9,13 +9,13 @@ import click
 from hillgate.cli.jobs import terminal_context
 from hillgate.cli.progress import say
 from hillgate.cli.shared import parsed_by, with_options
-from hillgate.errors import HillgateError
-from hillgate.net.chat import ChatModel
-from hillgate.net.client import HttpClient
-from hillgate.options import GradingOptions, Settings
-from hillgate.outputs import lock_outputs
-from hillgate.plumbing import values
-from hillgate.plumbing.text import log_safe
+from hillgate.run.options import GradingOptions, Settings
+from hillgate.run.outputs import lock_outputs
+from hillgate.system import values
+from hillgate.system.errors import HillgateError
+from hillgate.system.net.chat import ChatModel
+from hillgate.system.net.client import HttpClient
+from hillgate.system.text import log_safe
 
 
 @click.command()
@@ -101,8 +101,8 @@ def command(
         )
     if not holdout or holdout == 1:
         raise HillgateError("holdout must leave cases on both sides. Give a share such as 30%.")
-    from hillgate.search.findings import render_summary
-    from hillgate.search.optimize import Request, optimize
+    from hillgate.studies.optimize.findings import render_summary
+    from hillgate.studies.optimize.optimize import Request, optimize
 
     proposer = _proposer(proposer_url, proposer_model, settings.grading)
     request = Request(prompt_file, max_calls, holdout, seed, proposer)

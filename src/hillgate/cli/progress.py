@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from hillgate.plumbing.text import log_safe
+from hillgate.system.text import log_safe
 
 _WIDTH = 24
 _REDRAW_SECONDS = 0.05

@@ -1,10 +1,10 @@
 import click
 
 from hillgate.cli.jobs import conclude, terminal_context
+from hillgate.cli.local import output_for, run_locally
 from hillgate.cli.shared import with_options
-from hillgate.options import GROUPS, Settings
-from hillgate.outputs import lock_outputs
-from hillgate.wiring.local import output_for, run_locally
+from hillgate.run.options import GROUPS, Settings
+from hillgate.run.outputs import lock_outputs
 
 
 @click.command()

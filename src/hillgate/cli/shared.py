@@ -9,13 +9,13 @@ from typing import Any
 
 import click
 
-from hillgate.errors import HillgateError
-from hillgate.options import OPTIONS, Option
-from hillgate.plumbing import values
-from hillgate.plumbing.room import is_shortage, out_of_room
-from hillgate.plumbing.text import log_safe
-from hillgate.resources import redactor_for
-from hillgate.settings import load_settings, with_default_config
+from hillgate.run.options import OPTIONS, Option
+from hillgate.run.settings import load_settings, with_default_config
+from hillgate.system import values
+from hillgate.system.errors import HillgateError
+from hillgate.system.resources import redactor_for
+from hillgate.system.room import is_shortage, out_of_room
+from hillgate.system.text import log_safe
 
 Command = Callable[..., None]
 
@@ -81,7 +81,7 @@ def parsed_by(parse: values.Parser) -> Any:
 
 def _clear_named_outputs(given: dict[str, Any]) -> None:
     """For when the settings as a whole cannot be read."""
-    from hillgate.outputs import clear_outputs, lock_outputs
+    from hillgate.run.outputs import clear_outputs, lock_outputs
 
     names = [name for name, option in OPTIONS.items() if option.group == "output"]
     if all(name in given for name in names):

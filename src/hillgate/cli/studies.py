@@ -7,12 +7,12 @@ from typing import TypeVar
 import click
 import msgspec
 
-from hillgate.options import Settings
-from hillgate.outputs import lock_outputs
-from hillgate.outputs.writeups import as_json, clear_writeup, write_writeup
-from hillgate.plumbing.text import log_safe
+from hillgate.github.given_baseline import inputs_of
 from hillgate.reports.writeup import Writeup
-from hillgate.wiring.baseline import inputs_of
+from hillgate.run.options import Settings
+from hillgate.run.outputs import lock_outputs
+from hillgate.studies.writeups import as_json, clear_writeup, write_writeup
+from hillgate.system.text import log_safe
 
 Found = TypeVar("Found", bound=msgspec.Struct)
 

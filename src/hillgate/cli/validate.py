@@ -3,14 +3,14 @@ import os
 import click
 
 from hillgate.cli.shared import with_options
-from hillgate.grading.metric_config import words_in_metrics
-from hillgate.options import Settings
-from hillgate.pipeline.selection import open_dataset
-from hillgate.pipeline.stages import find_gaps, warnings_for
-from hillgate.plumbing.text import log_safe, plural
-from hillgate.redaction.storable import Recorder
+from hillgate.evals.grading.metric_config import words_in_metrics
 from hillgate.reports.terminal import gap_line
-from hillgate.resources import redactor_for
+from hillgate.results.storable import Recorder
+from hillgate.run.options import Settings
+from hillgate.run.selection import open_dataset
+from hillgate.run.stages import find_gaps, warnings_for
+from hillgate.system.resources import redactor_for
+from hillgate.system.text import log_safe, plural
 
 
 @click.command()

@@ -9,8 +9,8 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Literal
 
 from hillgate.github.calls import GitHubError, call
-from hillgate.net.client import HttpClient
-from hillgate.plumbing import limits
+from hillgate.system import limits
+from hillgate.system.net.client import HttpClient
 
 RESULTS = "results.json"
 # Beside a scheduled run's results: the last accepted result, which thus outlives its own artifact.

@@ -16,8 +16,8 @@ import msgspec
 
 from hillgate.github import archives
 from hillgate.github.calls import GitHubError, call, decode
-from hillgate.net.client import HttpClient
-from hillgate.plumbing import limits
+from hillgate.system import limits
+from hillgate.system.net.client import HttpClient
 
 _SERVICE = "/twirp/github.actions.results.api.v1.ArtifactService/"
 _BLOCK_BYTES = 8 * limits.MIB

@@ -6,10 +6,10 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from hillgate.errors import HillgateError
-from hillgate.net.client import HttpClient
-from hillgate.net.refusals import retry_after
-from hillgate.net.replies import GaveUp, HttpReply, NetworkError, RequestError
+from hillgate.system.errors import HillgateError
+from hillgate.system.net.client import HttpClient
+from hillgate.system.net.refusals import retry_after
+from hillgate.system.net.replies import GaveUp, HttpReply, NetworkError, RequestError
 
 T = TypeVar("T")
 

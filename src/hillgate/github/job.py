@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from hillgate.errors import HillgateError
+from hillgate.system.errors import HillgateError
 
 _GITHUB = "https://github.com"
 

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from hillgate.errors import HillgateError
 from hillgate.github.baselines import BaselineSearch, Located, Missing, workflow_file
 from hillgate.github.job import WorkflowRun
 from hillgate.github.rest import Rest
+from hillgate.system.errors import HillgateError
 
 PREFIX = "github:"
 

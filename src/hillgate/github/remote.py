@@ -5,11 +5,11 @@ import subprocess
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
-from hillgate.errors import HillgateError
 from hillgate.github.job import api_url
 from hillgate.github.rest import Address, Rest
-from hillgate.net.client import HttpClient
-from hillgate.plumbing.checkout import ask_git
+from hillgate.system.checkout import ask_git
+from hillgate.system.errors import HillgateError
+from hillgate.system.net.client import HttpClient
 
 # A URL, or the user@host:path of scp.
 _REMOTE = re.compile(

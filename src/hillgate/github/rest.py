@@ -10,8 +10,8 @@ import msgspec
 from hillgate.github import archives
 from hillgate.github.calls import GitHubError, call_once, decode, retrying
 from hillgate.github.job import Account, Job, PullRequest, WorkflowRun
-from hillgate.net.client import HttpClient
-from hillgate.net.replies import HttpReply
+from hillgate.system.net.client import HttpClient
+from hillgate.system.net.replies import HttpReply
 
 T = TypeVar("T", bound=Sized)
 

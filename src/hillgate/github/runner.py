@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Literal
 
-from hillgate.plumbing.text import log_safe, shorten
+from hillgate.system.text import log_safe, shorten
 
 Level = Literal["notice", "warning", "error"]
 

@@ -8,8 +8,8 @@ from pathlib import Path, PurePosixPath
 
 from hillgate.github.calls import GitHubError
 from hillgate.github.rest import Rest
-from hillgate.plumbing import limits
-from hillgate.plumbing.files import real_path
+from hillgate.system import limits
+from hillgate.system.files import real_path
 
 TREE_BYTES = 2048 * limits.MIB
 TREE_ENTRIES = 500_000

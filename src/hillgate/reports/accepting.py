@@ -6,14 +6,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from urllib.parse import quote, urlencode
 
-from hillgate.documents.acceptances import file_name, file_text
-from hillgate.plumbing.text import one_line, plural
-from hillgate.regression.accepting import is_trusted
-from hillgate.regression.proposing import can_accept, needs_all, open_concerns, propose
-from hillgate.regression.quarantine import has_run_out
+from hillgate.gate.accepting import is_trusted
+from hillgate.gate.proposing import can_accept, needs_all, open_concerns, propose
+from hillgate.gate.quarantine import has_run_out
 from hillgate.reports.links import Links
 from hillgate.reports.notice import Notice
 from hillgate.results import CaseResult, Concern, ConcernKind, Run
+from hillgate.results.acceptance_files import file_name, file_text
+from hillgate.system.text import one_line, plural
 
 # GitHub refuses an address of about 8,000 characters.
 _LONGEST_LINK = 6000

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from hillgate.plumbing.text import one_line, plural
 from hillgate.reports.terminal import some_ids
+from hillgate.reports.themes.analysis import Analysis
+from hillgate.reports.themes.failures import describe
 from hillgate.reports.wording import problem
 from hillgate.results import CaseResult, Theme
-from hillgate.themes.analysis import Analysis
-from hillgate.themes.failures import describe
+from hillgate.system.text import one_line, plural
 
 _IDS_SHOWN = 20
 

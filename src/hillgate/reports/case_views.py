@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from hillgate.grading.checks import subject_of
-from hillgate.model import Reply, Turn
-from hillgate.plumbing.text import figure, plural
+from hillgate.evals.grading.checks import subject_of
 from hillgate.reports import tries, wording
 from hillgate.reports.excerpts import differences
 from hillgate.reports.inert import block, code, joined, prose, table
 from hillgate.reports.tables import side_names
+from hillgate.reports.themes.failures import base_replies
 from hillgate.results import CaseResult, Run
-from hillgate.themes.failures import base_replies
+from hillgate.results.model import Reply, Turn
+from hillgate.system.text import figure, plural
 
 _MOST_LINES = 4
 

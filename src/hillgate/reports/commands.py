@@ -3,8 +3,8 @@
 import shlex
 from collections.abc import Sequence
 
-from hillgate.redaction.redactor import MASK
 from hillgate.results import CaseResult, Run
+from hillgate.system.redaction.redactor import MASK
 
 # A longer list would not fit in a comment, so the whole run is repeated.
 _MOST_CHARS = 4000

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from hillgate.plumbing.text import plural
 from hillgate.reports import model_calls, notices, overview, sections, tables, tries, wording
 from hillgate.reports.case_views import in_brief, in_full, in_rows
 from hillgate.reports.inert import block, code, folded, id_list, joined, prose, titled
@@ -11,6 +10,7 @@ from hillgate.reports.links import NO_LINKS, Links
 from hillgate.reports.next_steps import next_steps
 from hillgate.reports.notice import Notice
 from hillgate.results import CaseResult, Run
+from hillgate.system.text import plural
 
 MARKS = {"pass": "✅", "review": "⚠️", "fail": "❌"}
 

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from hillgate.plumbing.text import figure, one_line, plural
-from hillgate.regression.evidence import PASSING
-from hillgate.regression.replays import has_broken_path
+from hillgate.gate.evidence import PASSING
+from hillgate.gate.replays import has_broken_path
 from hillgate.reports.notice import Notice
 from hillgate.results import CaseResult, Control, Flaw, Run
+from hillgate.system.text import figure, one_line, plural
 
 # Why the control may not clear a case, and the cure.
 _FLAWS: dict[Flaw, tuple[str, str]] = {

@@ -6,10 +6,10 @@ from typing import Any
 
 import msgspec
 
-from hillgate.plumbing.text import log_safe, one_line
 from hillgate.reports import wording
 from hillgate.reports.terminal import render_summary
 from hillgate.results import CaseResult, Run
+from hillgate.system.text import log_safe, one_line
 
 _MOST_ROWS = 50
 

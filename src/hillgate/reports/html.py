@@ -13,7 +13,6 @@ from pathlib import Path
 
 import jinja2
 
-from hillgate.plumbing import text
 from hillgate.reports import notices, overview, tables, wording
 from hillgate.reports.next_steps import next_steps
 from hillgate.reports.page_budget import Packed, pack
@@ -21,6 +20,7 @@ from hillgate.reports.page_cases import view
 from hillgate.reports.plots import trend_plots
 from hillgate.reports.terminal import some_ids
 from hillgate.results import Run
+from hillgate.system import text
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _SCRIPTS = ("dom.js", "diff.js", "detail.js", "search.js", "address.js", "cases.js", "trend.js")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import groupby
 
-from hillgate.plumbing.text import one_line, printable, shorten
+from hillgate.system.text import one_line, printable, shorten
 
 # A word that no Markdown or GitHub rule reacts to, with ordinary punctuation around it.
 _PLAIN_WORD = re.compile(

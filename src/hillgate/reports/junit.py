@@ -6,12 +6,12 @@ from xml.etree import ElementTree
 
 import junit_xml
 
-from hillgate.model import Check, Status, Trial
-from hillgate.plumbing.text import printable, shorten
-from hillgate.regression.replays import has_broken_path
+from hillgate.gate.replays import has_broken_path
 from hillgate.reports import tries, wording
 from hillgate.reports.accepting import mark
 from hillgate.results import CaseResult, Run
+from hillgate.results.model import Check, Status, Trial
+from hillgate.system.text import printable, shorten
 
 # Cases become XML this many at a time, so that a large run never holds the whole tree.
 _BATCH = 2000

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from hillgate.grading.checks import types_in
-from hillgate.plumbing.text import plural
+from hillgate.evals.grading.checks import types_in
 from hillgate.reports import model_calls, notices, overview, sections, tables, tries, wording
 from hillgate.reports.case_views import in_full, in_rows, left_out
 from hillgate.reports.comment import MARKS
@@ -12,6 +11,7 @@ from hillgate.reports.links import NO_LINKS, Links
 from hillgate.reports.next_steps import next_steps
 from hillgate.reports.remedies import remedy
 from hillgate.results import CaseResult, Run
+from hillgate.system.text import plural
 
 # Past these, a Markdown file stops being readable; JUnit and the HTML report hold every case.
 _MOST_IN_FULL = 50

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from hillgate.plumbing.text import plural
 from hillgate.reports.notice import Notice
 from hillgate.results import Run
+from hillgate.system.text import plural
 
 
 def unseen(run: Run) -> Iterator[Notice]:

@@ -4,11 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from hillgate.model import RequestChange
-from hillgate.plumbing.text import dollars, one_line, plural
 from hillgate.reports.inert import block, code, joined
 from hillgate.reports.notice import Notice
 from hillgate.results import CaseResult, Run
+from hillgate.results.model import RequestChange
+from hillgate.system.text import dollars, one_line, plural
 
 _PLACES = {
     "model": "the model",

@@ -7,8 +7,8 @@ from hillgate.reports import accepting, commands, control
 from hillgate.reports.links import NO_LINKS, Links
 from hillgate.reports.overview import fallen_metrics, themes_among
 from hillgate.reports.remedies import remedy
+from hillgate.reports.themes.causes import SCORE_REMEDY
 from hillgate.results import CaseResult, Run
-from hillgate.themes.causes import SCORE_REMEDY
 
 
 class NextStep(NamedTuple):

@@ -6,11 +6,11 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from hillgate.plumbing.text import figure, percent, plural
 from hillgate.reports.model_calls import savings
 from hillgate.reports.notices import asks
 from hillgate.reports.wording import change
 from hillgate.results import CaseResult, Run, Theme, TrendPoint
+from hillgate.system.text import figure, percent, plural
 
 _VERDICTS = {"pass": "Passed", "review": "Needs review", "fail": "Failed"}
 

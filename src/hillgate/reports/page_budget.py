@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from hillgate.plumbing.limits import MIB
 from hillgate.reports.excerpts import differences
 from hillgate.reports.page_cases import CaseView, TryView
+from hillgate.system.limits import MIB
 
 _BUDGET = 13 * MIB
 # Beyond its share, no case spends more than this on its other tries.

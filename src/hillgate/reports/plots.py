@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from hillgate.plumbing.text import figure, percent
 from hillgate.results import TrendPoint
+from hillgate.system.text import figure, percent
 
 
 class Dot(NamedTuple):

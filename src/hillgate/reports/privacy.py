@@ -7,9 +7,9 @@ from collections.abc import Collection
 
 from msgspec.structs import replace
 
-from hillgate.model import Assertion, Capture, Case, Check, Reply, Route, Trace, Trial, Turn
+from hillgate.reports.themes.grouping import find_themes
 from hillgate.results import AcceptanceFile, CaseResult, Comparison, Run
-from hillgate.themes.grouping import find_themes
+from hillgate.results.model import Assertion, Capture, Case, Check, Reply, Route, Trace, Trial, Turn
 
 WITHHELD = "(withheld)"
 _REASONS = {"pass": "passed", "fail": "failed (details withheld)", "error": WITHHELD}

@@ -1,10 +1,10 @@
 """The next step for a case that did not pass."""
 
-from hillgate.grading.checks import CHECK_TYPES
-from hillgate.grading.declaration import CheckType
+from hillgate.evals.grading.checks import CHECK_TYPES
+from hillgate.evals.grading.declaration import CheckType
+from hillgate.reports.themes.causes import SCORE_REMEDY, error_remedy
 from hillgate.reports.wording import faults, is_flaky
 from hillgate.results import CaseResult
-from hillgate.themes.causes import SCORE_REMEDY, error_remedy
 
 _BY_SKIP = {
     "not sandboxed": "Give the agent harmless tools, then set sandboxed.",

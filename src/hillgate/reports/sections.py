@@ -3,8 +3,7 @@
 import re
 from collections.abc import Container, Iterable, Sequence
 
-from hillgate.plumbing.text import figure, percent, plural
-from hillgate.regression.measures import score_pairs
+from hillgate.gate.measures import score_pairs
 from hillgate.reports import overview, tables
 from hillgate.reports.case_views import left_out
 from hillgate.reports.inert import block, code, id_list, joined, prose, table
@@ -12,6 +11,7 @@ from hillgate.reports.links import Links
 from hillgate.reports.next_steps import NextStep
 from hillgate.reports.notice import Notice
 from hillgate.results import Run, Theme
+from hillgate.system.text import figure, percent, plural
 
 _OUTCOMES = {"met": "✅ met", "not met": "❌ not met", "review": "⚠️ review"}
 _BARS = "▁▂▃▄▅▆▇█"

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from hillgate.plumbing.text import dollars, figure, percent
 from hillgate.results import Run, Shift, Totals
+from hillgate.system.text import dollars, figure, percent
 
 Rows = list[list[str]]
 

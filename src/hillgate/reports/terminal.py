@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from hillgate.plumbing.text import figure, log_safe, one_line, plural, printable
-from hillgate.regression.measures import score_pairs
+from hillgate.gate.measures import score_pairs
 from hillgate.reports import notices, overview, tables, tries, wording
 from hillgate.reports.next_steps import next_steps
 from hillgate.results import CaseResult, Gap, Run
+from hillgate.system.text import figure, log_safe, one_line, plural, printable
 
 _MOST_CASES = 10
 _MOST_THEMES = 5

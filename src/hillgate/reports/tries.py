@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from hillgate.plumbing.text import figure, plural
-from hillgate.regression.evidence import PASSING
-from hillgate.regression.means import scores_of
-from hillgate.regression.replays import has_broken_path
+from hillgate.gate.evidence import PASSING
+from hillgate.gate.means import scores_of
+from hillgate.gate.replays import has_broken_path
 from hillgate.results import CaseResult
+from hillgate.system.text import figure, plural
 
 BASE, HERE, TODAY = SIDES = ("on the base", "here", "on the base today")
 

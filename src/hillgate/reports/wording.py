@@ -6,11 +6,11 @@ from typing import Any
 
 import msgspec
 
-from hillgate.model import Check, Reply, ToolCall, Trial
-from hillgate.plumbing.text import figure, one_line
-from hillgate.regression.critical import breaks_critical, is_critical
+from hillgate.gate.critical import breaks_critical, is_critical
+from hillgate.reports.themes.failures import was_not_run
 from hillgate.results import CaseResult, Run
-from hillgate.themes.failures import was_not_run
+from hillgate.results.model import Check, Reply, ToolCall, Trial
+from hillgate.system.text import figure, one_line
 
 REGRADED = "The base's answer was graded again, with this run's checks and judge."
 _RANKS = {"regressed": 0, "error": 1, "fail": 2, "flaky": 3, "skip": 4, "pass": 5}

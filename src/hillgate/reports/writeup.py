@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from hillgate.plumbing.text import one_line
 from hillgate.reports import inert
 from hillgate.reports.html import read_asset, template
+from hillgate.system.text import one_line
 
 Tone = Literal["pass", "fail", "review", "error", "plain"]
 

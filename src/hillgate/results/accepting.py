@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 
-from hillgate.model import Record
+from hillgate.results.model import Record
 
 ConcernKind = Literal[
     "failure",

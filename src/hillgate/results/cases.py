@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 
-from hillgate.model import (
+from hillgate.results.model import (
     Case,
     Record,
     Reply,

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from hillgate.model import Record
+from hillgate.results.model import Record
 
 # `doubtful` is no proof but asks for review; `drifted` fell on the control too.
 DropOutcome = Literal["held", "doubtful", "drifted", "dropped", "accepted"]

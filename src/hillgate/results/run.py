@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from hillgate.model import Gap as Gap
-from hillgate.model import Record, RequestChange
 from hillgate.results.accepting import AcceptanceFile, Concern, Seen
 from hillgate.results.cases import CaseResult
 from hillgate.results.figures import (
@@ -18,6 +16,8 @@ from hillgate.results.figures import (
     Totals,
     TrendPoint,
 )
+from hillgate.results.model import Gap as Gap
+from hillgate.results.model import Record, RequestChange
 
 FORMAT = 2
 ACCEPTED_FOLDER = ".hillgate/accepted"

@@ -8,20 +8,15 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from hillgate import pipeline
-from hillgate.documents import read_text
-from hillgate.errors import HillgateError
-from hillgate.model import Trial
-from hillgate.options import Settings
-from hillgate.pipeline.bench import PROMPT_VARIABLE, Bench, open_bench
-from hillgate.pipeline.context import silent
-from hillgate.plumbing import limits
-from hillgate.plumbing.text import one_line, plural
-from hillgate.redaction.storable import Recorder
-from hillgate.regression.critical import breaks_critical
-from hillgate.regression.evidence import Policy, samples
-from hillgate.regression.quarantine import is_quarantined
+from hillgate.gate.critical import breaks_critical
+from hillgate.gate.evidence import Policy, samples
+from hillgate.gate.quarantine import is_quarantined
 from hillgate.results import CaseResult, Gate, Run, Sampling
+from hillgate.results.model import Trial
+from hillgate.results.storable import Recorder
+from hillgate.run.bench import PROMPT_VARIABLE, Bench, open_bench
+from hillgate.run.context import Context, silent
+from hillgate.run.options import Settings
 from hillgate.studies.audit.examiner import CutShort, Examiner
 from hillgate.studies.audit.findings import AuditFindings, Ending
 from hillgate.studies.audit.gathering import describe_mutants, shown_lines
@@ -29,6 +24,10 @@ from hillgate.studies.audit.hunt import Hunt, Standing
 from hillgate.studies.audit.likelihood import Likelihood
 from hillgate.studies.audit.mutants import Group, Mutant, lines_of, prompt_mutants
 from hillgate.studies.audit.subject import Subject
+from hillgate.system import limits
+from hillgate.system.documents import read_text
+from hillgate.system.errors import HillgateError
+from hillgate.system.text import one_line, plural
 
 # From benchmarks/audit.py, for an agent that never varies: the sweeps, and the proof.
 _CALLS_A_CASE, _CALLS_A_MUTANT = 3, 4
@@ -42,7 +41,7 @@ class AuditRequest:
 
 
 def audit(
-    request: AuditRequest, settings: Settings, context: pipeline.Context, say: Callable[[str], None]
+    request: AuditRequest, settings: Settings, context: Context, say: Callable[[str], None]
 ) -> AuditFindings:
     """`say` gets the estimate and lines of progress."""
     file = request.prompt_file

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from hillgate.model import Trial
-from hillgate.regression.evidence import Policy, samples
+from hillgate.gate.evidence import Policy, samples
+from hillgate.results.model import Trial
 from hillgate.studies.audit.mutants import Group
 from hillgate.studies.audit.weighing import (
     Standard,

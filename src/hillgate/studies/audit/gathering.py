@@ -3,14 +3,14 @@
 import json
 from collections.abc import Mapping, Sequence
 
-from hillgate.model import Trial
-from hillgate.plumbing.text import one_line
-from hillgate.regression.evidence import samples
+from hillgate.gate.evidence import samples
 from hillgate.reports.wording import tool_call
+from hillgate.results.model import Trial
 from hillgate.studies.audit.findings import Example, MutantResult
 from hillgate.studies.audit.hunt import Standing
 from hillgate.studies.audit.mutants import Mutant
 from hillgate.studies.audit.weighing import conduct
+from hillgate.system.text import one_line
 
 
 def shown_lines(lines: Sequence[str], confidential: bool) -> list[str]:

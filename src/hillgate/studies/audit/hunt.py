@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from hillgate.model import Trial
+from hillgate.results.model import Trial
 from hillgate.studies.audit.examiner import Examined, Examiner, Varied
 from hillgate.studies.audit.likelihood import Likelihood
 from hillgate.studies.audit.mutants import Group, Mutant, compatible

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from hillgate.redaction.redactor import MASK
+from hillgate.system.redaction.redactor import MASK
 
 Kind = Literal[
     "drop line", "drop sentence", "drop section", "invert", "change number", "drop tool",

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from hillgate.plumbing.text import percent, plural
 from hillgate.reports.writeup import (
     Block,
     Cell,
@@ -18,6 +17,7 @@ from hillgate.reports.writeup import (
 )
 from hillgate.studies.audit.findings import AuditFindings, MutantResult
 from hillgate.studies.audit.hunt import Fate
+from hillgate.system.text import percent, plural
 
 _TONES: dict[Fate, Tone] = {
     "caught": "pass",

@@ -5,10 +5,9 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from hillgate.errors import HillgateError
-from hillgate.model import RequestSetup, Trial
-from hillgate.pipeline.bench import Variant
-from hillgate.relay.playback import RequestEdit
+from hillgate.agents.relay.playback import RequestEdit
+from hillgate.results.model import RequestSetup, Trial
+from hillgate.run.bench import Variant
 from hillgate.studies.audit.mutants import (
     Group,
     Mutant,
@@ -17,6 +16,7 @@ from hillgate.studies.audit.mutants import (
     prompt_mutants,
     tool_mutants,
 )
+from hillgate.system.errors import HillgateError
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,11 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from hillgate.model import Trial
-from hillgate.regression import history
-from hillgate.regression.evidence import MOST_TRIES, Policy, aspects, was_steady
-from hillgate.regression.pairs import FEWEST_PAIRS, PAIRS_ALPHA
-from hillgate.regression.statistics import Tally, drop_p
+from hillgate.gate import history
+from hillgate.gate.evidence import MOST_TRIES, Policy, aspects, was_steady
+from hillgate.gate.pairs import FEWEST_PAIRS, PAIRS_ALPHA
+from hillgate.gate.statistics import Tally, drop_p
+from hillgate.results.model import Trial
 
 _TOKEN = re.compile(r"\w+|[^\w\s]")
 _LENGTHS = [int(8 * 1.5**step) for step in range(20)]

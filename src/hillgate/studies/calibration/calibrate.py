@@ -6,22 +6,22 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from hillgate.errors import HillgateError
-from hillgate.grading import build_grader
-from hillgate.grading.checks import CHECK_TYPES, assertions_in, calls_model
-from hillgate.grading.metric_config import read_metrics
-from hillgate.options import Settings
-from hillgate.pipeline.context import Context
-from hillgate.pipeline.selection import open_dataset, selection_of
-from hillgate.pipeline.terms import resources_for
-from hillgate.plumbing import limits
-from hillgate.plumbing.text import plural
-from hillgate.redaction.storable import Recorder
+from hillgate.evals.grading.checks import CHECK_TYPES, assertions_in, calls_model
+from hillgate.evals.grading.grader import build_grader
+from hillgate.evals.grading.metric_config import read_metrics
 from hillgate.reports.privacy import WITHHELD
+from hillgate.results.storable import Recorder
+from hillgate.run.context import Context
+from hillgate.run.options import Settings
+from hillgate.run.selection import open_dataset, selection_of
+from hillgate.run.terms import resources_for
 from hillgate.studies.calibration import figures
 from hillgate.studies.calibration.figures import Calibration, MetricAgreement
 from hillgate.studies.calibration.judging import MeteredClient, judge_all
 from hillgate.studies.calibration.labels import Labelled, read_labels
+from hillgate.system import limits
+from hillgate.system.errors import HillgateError
+from hillgate.system.text import plural
 
 
 class CalibrationRequest(NamedTuple):

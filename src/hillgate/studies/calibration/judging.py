@@ -5,13 +5,13 @@ import threading
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from hillgate.grading import Grader
-from hillgate.model import Check
-from hillgate.net.client import HttpClient
-from hillgate.net.replies import HttpReply, RequestError
-from hillgate.pipeline.context import Context
-from hillgate.pipeline.parallel import as_finished
+from hillgate.evals.grading.grader import Grader
+from hillgate.results.model import Check
+from hillgate.run.context import Context
+from hillgate.run.parallel import as_finished
 from hillgate.studies.calibration.labels import Labelled
+from hillgate.system.net.client import HttpClient
+from hillgate.system.net.replies import HttpReply, RequestError
 
 Stop = Literal["interrupted", "budget"]
 

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from hillgate.datasets.drafts import Json, snake_case
-from hillgate.documents import spelling
-from hillgate.errors import HillgateError
-from hillgate.grading.checks import calls_model
-from hillgate.model import Case, Reply
-from hillgate.plumbing.text import one_line
+from hillgate.evals.datasets.drafts import Json, snake_case
+from hillgate.evals.grading.checks import calls_model
+from hillgate.results.model import Case, Reply
 from hillgate.studies.calibration.sheet import restored
+from hillgate.system.documents import spelling
+from hillgate.system.errors import HillgateError
+from hillgate.system.text import one_line
 
 _WORDS = {"pass": True, "passed": True, "fail": False, "failed": False}
 # Where the formats that allow no other field keep the user's own.

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from hillgate.plumbing.text import figure, one_line, percent, plural
 from hillgate.reports.writeup import (
     Block,
     Cell,
@@ -21,6 +20,7 @@ from hillgate.studies.calibration.figures import (
     Interval,
     MetricAgreement,
 )
+from hillgate.system.text import figure, one_line, percent, plural
 
 _MOST_AT_A_TERMINAL = 5
 _MOST_IN_A_REPORT = 200

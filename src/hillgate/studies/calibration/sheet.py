@@ -10,13 +10,13 @@ from statistics import median
 import msgspec
 from msgspec.structs import replace
 
-from hillgate.grading.checks import CHECK_TYPES, assertions_in, calls_model
-from hillgate.grading.instances import as_text, reference_of
-from hillgate.grading.judge import CONTEXT, context_of
-from hillgate.model import Case, Check, Reply, Trial
-from hillgate.plumbing.text import printable
-from hillgate.redaction.storable import digest
+from hillgate.evals.grading.checks import CHECK_TYPES, assertions_in, calls_model
+from hillgate.evals.grading.instances import as_text, reference_of
+from hillgate.evals.grading.judge import CONTEXT, context_of
 from hillgate.results import CaseResult, Run
+from hillgate.results.model import Case, Check, Reply, Trial
+from hillgate.results.storable import digest
+from hillgate.system.text import printable
 
 # All else that the judge saw, as JSON. The score is nowhere, so that it sways nobody.
 _DETAILS = "for_hillgate"

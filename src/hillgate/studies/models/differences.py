@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Literal
 
-from hillgate.model import MetricDefinition, Trial
-from hillgate.regression import history, pairs
-from hillgate.regression.evidence import Policy, aspects
-from hillgate.regression.statistics import Tally
+from hillgate.gate import history, pairs
+from hillgate.gate.evidence import Policy, aspects
+from hillgate.gate.statistics import Tally
 from hillgate.results import CaseResult, Run
+from hillgate.results.model import MetricDefinition, Trial
 
 Direction = Literal["lost", "gained"]
 

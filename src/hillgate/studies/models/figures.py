@@ -4,9 +4,9 @@ from typing import Literal
 
 import msgspec
 
-from hillgate.model import Capture
-from hillgate.regression import measures, statistics
+from hillgate.gate import measures, statistics
 from hillgate.results import CaseResult, Run, Shift
+from hillgate.results.model import Capture
 
 Ending = Literal["interrupted", "budget"]
 

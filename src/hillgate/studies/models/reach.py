@@ -5,11 +5,11 @@ Each function returns warnings, or raises HillgateError where going on would mis
 
 from pathlib import Path
 
-from hillgate.errors import HillgateError
-from hillgate.pipeline.bench import PROMPT_VARIABLE
 from hillgate.reports import wording
 from hillgate.results import Run
+from hillgate.run.bench import PROMPT_VARIABLE
 from hillgate.studies.models.figures import captures_in, models_in
+from hillgate.system.errors import HillgateError
 
 
 def of_current(base: Run, *, confidential: bool) -> list[str]:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from hillgate.plumbing.text import dollars, figure, one_line, percent, plural
 from hillgate.reports.terminal import some_ids
 from hillgate.reports.writeup import (
     Block,
@@ -19,6 +18,7 @@ from hillgate.reports.writeup import (
     table_lines,
 )
 from hillgate.studies.models.figures import ModelFigures, ModelStudy
+from hillgate.system.text import dollars, figure, one_line, percent, plural
 
 _MOST_CASES = 500
 _ENDINGS = {

@@ -9,18 +9,15 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from hillgate.documents import read_text
-from hillgate.errors import HillgateError
-from hillgate.model import Case
-from hillgate.options import Settings
-from hillgate.pipeline import Context
-from hillgate.pipeline.bench import Bench, Variant, open_bench
-from hillgate.plumbing.text import one_line, plural
-from hillgate.redaction.storable import Recorder
-from hillgate.regression.evidence import Policy
-from hillgate.relay.playback import RequestEdit
+from hillgate.agents.relay.playback import RequestEdit
+from hillgate.gate.evidence import Policy
 from hillgate.reports import wording
 from hillgate.results import Run
+from hillgate.results.model import Case
+from hillgate.results.storable import Recorder
+from hillgate.run.bench import Bench, Variant, open_bench
+from hillgate.run.context import Context
+from hillgate.run.options import Settings
 from hillgate.studies.models import figures, reach
 from hillgate.studies.models.differences import (
     Difference,
@@ -31,6 +28,9 @@ from hillgate.studies.models.differences import (
     ruling,
 )
 from hillgate.studies.models.figures import Contrast, Ending, ModelFigures, ModelStudy
+from hillgate.system.documents import read_text
+from hillgate.system.errors import HillgateError
+from hillgate.system.text import one_line, plural
 
 _CONTRASTS_FOR_A_MODEL = 5
 

@@ -1,0 +1,38 @@
+"""What a caller asks of the relay for one attempt, beyond watching it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+
+from hillgate.results.model import Recording, Reply, StoredCall, Trace
+
+
+@dataclass(frozen=True)
+class RequestEdit:
+    """Changes to make in every request on its way to the model, embeddings aside."""
+
+    # Maps the whole system prompt, as `RequestSetup.system` has it, to the one to send.
+    system: Callable[[str], str] | None = None
+    dropped_tools: frozenset[str] = frozenset()
+    # The model sees nothing of these tools' results.
+    emptied_tools: frozenset[str] = frozenset()
+    model: str | None = None
+
+
+@dataclass(frozen=True)
+class Playback:
+    # The path to follow for as long as the requests are the same, and the base's answers on it.
+    recording: Recording | None = None
+    replies: tuple[Reply, ...] = ()
+    # Every case's embeddings, by key: a worker asks for some once, in whichever case comes first.
+    embeddings: Mapping[str, StoredCall] = field(default_factory=dict)
+    # In a run that replays, the variables that held the base's keys.
+    key_variables: frozenset[str] | None = None
+    # Keep the replies, for a baseline.
+    records: bool = False
+    edit: RequestEdit | None = None
+
+    def following(self, path: Trace | None) -> "Playback":
+        recording = path.capture.recording if path and path.capture else None
+        return replace(
+            self, recording=recording, replies=path.replies if path and recording else ()
+        )

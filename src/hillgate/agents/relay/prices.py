@@ -1,0 +1,54 @@
+"""What a model call costs."""
+
+import contextlib
+from collections.abc import Iterable, Mapping
+
+from hillgate.agents.relay.calls import ModelCall
+from hillgate.agents.relay.wire.base import MISSHAPEN, Tokens
+
+# By model, the dollars for a million tokens in and for a million out.
+Prices = Mapping[str, tuple[float, float]]
+
+
+def cost_of(calls: Iterable[ModelCall], prices: Prices) -> float | None:
+    """In dollars. None unless the tokens and the price of every answered call are known."""
+    total = 0.0
+    for call in calls:
+        if call.request.wire and not call.refused:
+            if (usd := _cost(call, prices)) is None:
+                return None
+            total += usd
+    return total
+
+
+def _cost(call: ModelCall, prices: Prices) -> float | None:
+    request, said = call.request, call.said
+    if not (request.wire and said and said.tokens):
+        return None
+    # A reply often names a dated version of the model that was asked for.
+    names = [said.model] if isinstance(said.model, str) else []
+    with contextlib.suppress(*MISSHAPEN):
+        names.insert(0, request.wire.model(request.path, request.parse()))
+    for name in filter(prices.__contains__, names):
+        per_input, per_output = prices[name]
+        return (said.tokens.input * per_input + said.tokens.output * per_output) / 1e6
+    return _listed(names[-1], request.upstream, said.tokens) if names else None
+
+
+def _listed(model: str, upstream: str, tokens: Tokens) -> float | None:
+    """From the list that genai-prices ships with, if that extra is installed."""
+    try:
+        from genai_prices import Usage, calc_price
+    except ImportError:
+        return None
+    usage = Usage(
+        input_tokens=tokens.input,
+        output_tokens=tokens.output,
+        cache_read_tokens=tokens.cache_read,
+        cache_write_tokens=tokens.cache_write,
+    )
+    # Behind a gateway, only the model's name tells who the provider is.
+    for url in (upstream, None):
+        with contextlib.suppress(LookupError, ValueError):
+            return float(calc_price(usage, model, provider_api_url=url).total_price)
+    return None

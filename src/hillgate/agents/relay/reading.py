@@ -1,0 +1,85 @@
+"""Fills in an agent's reply from the model calls of its turn."""
+
+import contextlib
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+from msgspec.structs import replace
+
+from hillgate.agents.relay.calls import ModelCall
+from hillgate.agents.relay.prices import Prices, cost_of
+from hillgate.agents.relay.wire.base import MISSHAPEN, Asked, Mention
+from hillgate.results.model import Reply, ToolCall, Usage
+
+
+def filled(reply: Reply, calls: Sequence[ModelCall], held: float, prices: Prices) -> Reply:
+    """What the agent reported stays, and what no call showed stays unknown."""
+    answered = [call for call in calls if call.request.wire and not call.refused]
+    turns = [
+        call for call in _in_order(answered) if call.request.wire and call.request.wire.converses
+    ]
+    if reply.latency_seconds is not None:
+        skipped = _covered(call.stored.span for call in calls if call.stored)
+        # As if every call had been made, and the provider had never been busy.
+        seconds = max(0, reply.latency_seconds + skipped - held)
+        reply = replace(reply, latency_seconds=round(seconds, 4))
+    # With embeddings alone, the model that answered was reached some other way.
+    if not turns:
+        return reply
+    return replace(
+        reply,
+        tool_calls=_tool_calls(turns) if reply.tool_calls is None else reply.tool_calls,
+        usage=reply.usage or _usage(answered),
+        cost_usd=cost_of(answered, prices) if reply.cost_usd is None else reply.cost_usd,
+    )
+
+
+def _in_order(calls: Sequence[ModelCall]) -> Sequence[ModelCall]:
+    """Branches that ran side by side on the base keep the order that its latencies gave them."""
+    spans = sorted((call.stored.span, n) for n, call in enumerate(calls) if call.stored)
+    overlapped = any(later[0] < earlier[1] for (earlier, _), (later, _) in pairwise(spans))
+    return [calls[n] for _, n in spans] if overlapped and len(spans) == len(calls) else calls
+
+
+def _tool_calls(calls: Sequence[ModelCall]) -> list[ToolCall] | None:
+    made: list[ToolCall] = []
+    waiting: list[tuple[Asked, ToolCall]] = []
+    for call in calls:
+        if call.said is None:
+            return None
+        for id, name, result in reversed(_results(call)):
+            # Gemini gives its calls no id, and some clients then invent one.
+            fitting = (
+                p for p in waiting if (p[0].id == id.get() if p[0].id else p[0].name == name)
+            )
+            if result and (pairs := list(fitting)):
+                pairs[-1][1].result = result.get()
+                waiting = [pair for pair in waiting if pair is not pairs[-1]]
+        for asked in call.said.calls:
+            made.append(ToolCall(str(asked.name), asked.args))
+            waiting.append((asked, made[-1]))
+    return made
+
+
+def _results(call: ModelCall) -> list[Mention]:
+    """Newest last. Matched from the end, a result that is sent again takes no newer call."""
+    with contextlib.suppress(*MISSHAPEN):
+        if wire := call.request.wire:
+            return [mention for mention in wire.mentions(call.request.parse()) if mention.result]
+    return []
+
+
+def _usage(calls: Sequence[ModelCall]) -> Usage | None:
+    counts = [call.said.tokens for call in calls if call.said and call.said.tokens]
+    if len(counts) < len(calls):
+        return None
+    return Usage(sum(count.input for count in counts), sum(count.output for count in counts))
+
+
+def _covered(spans: Iterable[tuple[float, float]]) -> float:
+    """The seconds in which at least one call was under way."""
+    total = reached = 0.0
+    for start, end in sorted(spans):
+        total += max(0.0, end - max(start, reached))
+        reached = max(reached, end)
+    return total

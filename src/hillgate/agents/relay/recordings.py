@@ -1,0 +1,82 @@
+"""Turns an attempt's model calls into what a baseline stores, and stored replies back."""
+
+import contextlib
+import re
+import sys
+import zlib
+from base64 import b64decode, b64encode
+from collections.abc import Iterator, Sequence
+from itertools import chain, zip_longest
+
+import msgspec
+
+from hillgate.agents.relay.calls import ModelCall
+from hillgate.agents.relay.keys import secrets_in
+from hillgate.agents.relay.matching import Identity
+from hillgate.results.model import StoredCall
+from hillgate.results.storable import Recorder, digest
+from hillgate.system import limits
+from hillgate.system.redaction import Redactor
+
+_JSON_STRING = re.compile(r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"')
+# A string of this length may be a prompt or an answer, which other replies repeat.
+_LONG = 200
+
+
+def stored(call: ModelCall, identity: Identity, since: float) -> StoredCall | None:
+    """None for a call that cannot stand in for another."""
+    said, wire = call.said, call.request.wire
+    body = call.body.decode(errors="replace")
+    if not (said and wire and identity.repeatable) or "\0" in body or body.encode() != call.body:
+        return None
+    texts = []
+
+    def set_aside(string: re.Match[str]) -> str:
+        if len(string[0]) >= _LONG:
+            with contextlib.suppress(ValueError):
+                texts.append(sys.intern(msgspec.json.decode(string[0])))
+                return "\0"
+        return string[0]
+
+    # A stream repeats its framing for every few letters, so that part packs very small.
+    frame = zlib.compress(_JSON_STRING.sub(set_aside, body).encode())
+    asked = [(each.name, each.args) for each in said.calls]
+    return StoredCall(
+        key=identity.key,
+        setup=identity.setup,
+        messages=tuple(map(sys.intern, identity.messages)),
+        content_type=call.content_type,
+        frame=sys.intern(b64encode(frame).decode()),
+        texts=tuple(texts),
+        span=(round(call.started - since, 4), round(call.ended - since, 4)),
+        gist=digest(asked or said.text) if wire.converses else None,
+    )
+
+
+def reply_body(call: StoredCall) -> bytes | None:
+    """None if the recording is damaged."""
+    unpacker = zlib.decompressobj()
+    try:
+        pieces = unpacker.decompress(b64decode(call.frame), limits.HTTP_REPLY_BYTES).split(b"\0")
+    except (zlib.error, ValueError):
+        return None
+    if not unpacker.eof or len(pieces) != len(call.texts) + 1:
+        return None
+    strings = map(msgspec.json.encode, call.texts)
+    return b"".join(chain.from_iterable(zip_longest(pieces, strings, fillvalue=b"")))
+
+
+def holds_secret(calls: Sequence[tuple[ModelCall, Identity]], redactor: Redactor) -> bool:
+    keys = {key for call, _ in calls for key in secrets_in(call.request)}
+    contents = [part for call, identity in calls for part in _contents(call, identity)]
+    encoded = msgspec.json.encode(contents).decode()
+    return any(key in encoded for key in keys) or Recorder(redactor).value(contents) != contents
+
+
+def _contents(call: ModelCall, identity: Identity) -> Iterator[object]:
+    setup = identity.setup
+    yield from (setup.endpoint, setup.parameters, call.request.parse())
+    yield call.body.decode(errors="replace")
+    # A stream cuts a secret into pieces, which only the whole text shows for what they are.
+    if said := call.said:
+        yield from (said.text, said.aside, [asked.args for asked in said.calls])

@@ -1,0 +1,219 @@
+"""The server on loopback that an agent's SDK takes for its provider."""
+
+import contextlib
+import secrets
+import socket
+import threading
+import time
+import weakref
+from collections.abc import Iterable, Iterator, Mapping
+from http.server import BaseHTTPRequestHandler
+from pathlib import Path
+from socketserver import ThreadingTCPServer
+from typing import Any
+
+import msgspec
+
+from hillgate.agents.relay import keys, routes
+from hillgate.agents.relay.calls import ModelCall, ModelRequest
+from hillgate.agents.relay.tape import Line, Tape
+from hillgate.system import limits
+from hillgate.system.errors import HillgateError
+from hillgate.system.net.client import HttpClient
+from hillgate.system.net.pacing import Patience
+from hillgate.system.net.replies import Cancelled, NetworkError
+
+# These describe one connection or one encoding of a body, and each side has its own.
+_NOT_PASSED_ON = {
+    *("connection", "keep-alive", "proxy-authorization", "proxy-connection", "te", "trailer"),
+    *("transfer-encoding", "content-length", "host", "expect", "upgrade", "accept-encoding"),
+}
+
+
+class Relay(ThreadingTCPServer):
+    """`environ` and `folder` are the agent's. The former names the upstreams."""
+
+    daemon_threads = True
+    request_queue_size = socket.SOMAXCONN
+
+    def __init__(
+        self,
+        environ: Mapping[str, str],
+        folder: Path,
+        http: HttpClient,
+        silence: float,
+        patience: float,
+    ) -> None:
+        own = routes.set_by_dotenv(folder) - environ.keys()
+        self.upstreams = routes.upstreams(environ, own)
+        self.http, self.silence, self.patience = http, silence, patience
+        # A process's relay path stops working once its owner drops the Line object.
+        self.lines: weakref.WeakValueDictionary[str, Line] = weakref.WeakValueDictionary()
+        # A key that the agent loads for itself needs no placeholder, which would keep it out.
+        self._environ = {**dict.fromkeys(own, "its own"), **environ}
+        self._connections: weakref.WeakSet[socket.socket] = weakref.WeakSet()
+        try:
+            super().__init__((routes.HOST, 0), _Handler)
+        except OSError as error:
+            raise HillgateError(
+                f"capture cannot listen on {routes.HOST}: {error.strerror}. "
+                "Bring up the loopback interface, or turn capture and replay off."
+            ) from None
+        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+
+    def open_line(self) -> Line:
+        token = secrets.token_hex(16)
+        url = f"http://{routes.HOST}:{self.server_address[1]}/{token}"
+        urls = {variable: f"{url}/{variable}" for variable in self.upstreams}
+        line = self.lines[token] = Line(urls, self._environ)
+        return line
+
+    def close(self) -> None:
+        self.shutdown()
+        self.server_close()
+        for connection in list(self._connections):
+            with contextlib.suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
+
+    def verify_request(self, request: Any, client_address: Any) -> bool:
+        self._connections.add(request)
+        return True
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: Relay
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    # Headers wait for the first of the body, since an SDK has no use for them before.
+    wbufsize = 64 * 1024
+
+    def handle(self) -> None:
+        # An agent may hang up at any moment.
+        with contextlib.suppress(OSError):
+            super().handle()
+
+    def finish(self) -> None:
+        with contextlib.suppress(OSError):
+            super().finish()
+
+    def handle_expect_100(self) -> bool:
+        super().handle_expect_100()
+        self.wfile.flush()
+        return True
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """A request's line holds its process's path, and may hold a key."""
+
+    def _relay(self) -> None:
+        path, _, query = self.path.partition("?")
+        token, _, path = path.removeprefix("/").partition("/")
+        variable, slash, path = path.partition("/")
+        line, upstream = self.server.lines.get(token), self.server.upstreams.get(variable)
+        if not (line and upstream):
+            return self._refuse(404, "this address belongs to no running agent")
+        if "websocket" in self.headers.get("upgrade", "").lower():
+            return self._refuse(400, "it cannot carry a WebSocket; use HTTP, or turn capture off")
+        try:
+            body = self._read_body()
+        except ValueError:
+            limit = limits.RELAYED_REQUEST_BYTES // limits.MIB
+            return self._refuse(400, f"the request is malformed, or larger than {limit} MiB")
+        headers = _end_to_end(self.headers.items())
+        request = ModelRequest(self.command, variable, upstream, slash + path, query, headers, body)
+        # A worker may also call between two attempts, which belongs to neither.
+        tape = line.tape
+        call = tape.begin(request) if tape else ModelCall(request, time.monotonic())
+        try:
+            return self._answer(call, tape)
+        finally:
+            call.done.set()
+
+    do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = _relay
+
+    def _answer(self, call: ModelCall, tape: Tape | None) -> None:
+        if call.stored:
+            self._send_whole(200, {"content-type": call.content_type}, bytes(call.body))
+        elif keys.lacks_key(call.request):
+            self._refuse(401, "the base made no such request, and this run has no key")
+        else:
+            try:
+                self._forward(call, tape)
+            except NetworkError as error:
+                began, call.status, self.close_connection = call.status, None, True
+                if not began:
+                    self._refuse(502, f"the provider gave no reply: {error}")
+
+    def _forward(self, call: ModelCall, tape: Tape | None) -> None:
+        def waited(seconds: float) -> None:
+            if not tape or tape.closed:
+                raise Cancelled
+            tape.hold(seconds)
+            call.started += seconds
+
+        def passing(chunks: Iterator[bytes]) -> Iterator[bytes]:
+            for chunk in chunks:
+                call.add(chunk)
+                yield chunk
+
+        request, relay, call.was_sent = call.request, self.server, True
+        url = routes.target(request.variable, request.upstream, request.path, request.query)
+        patience = Patience(relay.patience, waited)
+        with relay.http.stream(
+            request.method, url, request.headers, request.body, relay.silence, patience
+        ) as reply:
+            headers = _end_to_end(reply.headers.items())
+            # The body arrives decoded, so an encoded one's length no longer holds.
+            is_plain = not headers.pop("content-encoding", None)
+            if is_plain and "content-length" in reply.headers:
+                headers["content-length"] = reply.headers["content-length"]
+            call.status, call.content_type = reply.status, headers.get("content-type", "")
+            self._send(reply.status, headers, passing(reply.chunks))
+
+    def _send(self, status: int, headers: Mapping[str, str], chunks: Iterable[bytes]) -> None:
+        has_body = self.command != "HEAD" and status not in (204, 304)
+        is_chunked = has_body and "content-length" not in headers
+        self.send_response_only(status)
+        for name, value in headers.items():
+            self.send_header(name, " ".join(value.splitlines()))
+        if is_chunked:
+            self.send_header("transfer-encoding", "chunked")
+        self.end_headers()
+        for chunk in filter(None, chunks) if has_body else ():
+            self.wfile.write(b"%x\r\n%b\r\n" % (len(chunk), chunk) if is_chunked else chunk)
+            self.wfile.flush()
+        self.wfile.write(b"0\r\n\r\n" * is_chunked)
+
+    def _send_whole(self, status: int, headers: Mapping[str, str], body: bytes) -> None:
+        self._send(status, {**headers, "content-length": str(len(body))}, [body])
+
+    def _refuse(self, status: int, reason: str) -> None:
+        error = {"type": "hillgate_relay", "message": f"hillgate's relay: {reason}."}
+        headers = {"content-type": "application/json", "connection": "close"}
+        self._send_whole(status, headers, msgspec.json.encode({"error": error}))
+
+    def _read_body(self) -> bytes:
+        """Raises ValueError."""
+        if "chunked" not in self.headers.get("transfer-encoding", "").lower():
+            return self._read(int(self.headers.get("content-length", 0)), already=0)
+        body = bytearray()
+        while size := int(self.rfile.readline(256).partition(b";")[0], 16):
+            body += self._read(size, already=len(body))
+            self.rfile.readline(256)
+        while self.rfile.readline(256).strip():
+            pass
+        return bytes(body)
+
+    def _read(self, size: int, already: int) -> bytes:
+        if not 0 <= size <= limits.RELAYED_REQUEST_BYTES - already:
+            raise ValueError(size)
+        if len(data := self.rfile.read(size)) < size:
+            raise ValueError(size)
+        return data
+
+
+def _end_to_end(headers: Iterable[tuple[str, str]]) -> dict[str, str]:
+    passed: dict[str, str] = {}
+    for spelled, value in headers:
+        if (name := spelled.lower()) not in _NOT_PASSED_ON:
+            passed[name] = f"{passed[name]}, {value}" if name in passed else value
+    return passed

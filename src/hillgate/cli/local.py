@@ -1,0 +1,81 @@
+"""A run on this machine, outside the Action."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from hillgate.agents import Agent
+from hillgate.github.given_baseline import inputs_of, load_given_baseline
+from hillgate.results.files import load_run
+from hillgate.results.model import Case
+from hillgate.run import archive
+from hillgate.run.context import Context, Outcome
+from hillgate.run.control.local import local_control
+from hillgate.run.evaluation import TRACES_NAME, open_evaluation
+from hillgate.run.options import OutputOptions, Settings
+from hillgate.run.outputs import clear_outputs, last_results
+from hillgate.run.selection import Selection
+from hillgate.system.checkout import current_checkout
+from hillgate.system.errors import HillgateError
+from hillgate.system.resources import redactor_for
+
+
+def local_context(settings: Settings) -> Context:
+    commit, branch = current_checkout()
+    return Context(dict(os.environ), redactor_for(os.environ, settings), "local", commit, branch)
+
+
+def output_for(settings: Settings) -> OutputOptions:
+    """An archive gives each run a folder of its own."""
+    if folder := settings.baseline.archive:
+        return replace(settings.output, out=str(archive.next_folder(Path(folder))))
+    return settings.output
+
+
+def run_locally(
+    settings: Settings,
+    context: Context,
+    output: OutputOptions | None,
+    own_agent: Agent | None = None,
+    agent_name: str = "",
+) -> Outcome:
+    """Clears `output`, which the caller has locked. Without it, no file is touched."""
+    try:
+        failed = (
+            _failed_last_time(last_results(settings.output)) if settings.dataset.failed else None
+        )
+    finally:
+        if output:
+            clear_outputs(output, inputs_of(settings))
+    if folder := settings.baseline.archive:
+        accepting = settings.baseline.as_baseline
+        baseline = archive.find_baseline(Path(folder), accepting=accepting)
+        context = replace(context, role="drift" if baseline.run and not accepting else "baseline")
+    else:
+        baseline = load_given_baseline(settings)
+    with open_evaluation(settings, context, own_agent) as evaluation:
+        terms = evaluation.terms
+        if failed is not None:
+            selection = _only_failed(terms.selection, evaluation.dataset.cases, failed)
+            terms = replace(terms, selection=selection)
+        if own_agent:
+            terms = replace(terms, origin=replace(terms.origin, agent=agent_name, reproduce=""))
+        control = None if own_agent else local_control(settings, context, baseline)
+        traces = Path(output.out) / TRACES_NAME if output else None
+        return replace(evaluation, terms=terms).run(baseline, traces, control)
+
+
+def _failed_last_time(results: Path) -> set[str]:
+    if not results.exists():
+        raise HillgateError(f"--failed reads {results}, which is not there. Run once without it.")
+    last = load_run(results).cases
+    return {c.id for c in last if c.status in ("fail", "error") or c.change == "regressed"}
+
+
+def _only_failed(selection: Selection, cases: Sequence[Case], failed: set[str]) -> Selection:
+    """The cases that failed last time and are still in the dataset."""
+    wanted = failed.intersection(selection.ids or failed)
+    if not (ids := tuple(case.id for case in cases if case.id in wanted)):
+        raise HillgateError("None of these cases failed last time. Run without --failed.")
+    return replace(selection, ids=ids)

@@ -1,0 +1,69 @@
+"""Reads datasets, in hillgate's format and in other tools', as Cases."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from hillgate.evals.datasets.assemble import assemble, content_hash
+from hillgate.evals.datasets.drafts import DatasetFile
+from hillgate.evals.datasets.formats import open_file, read_opened
+from hillgate.evals.datasets.locate import locate
+from hillgate.evals.datasets.recorded import read_recorded
+from hillgate.evals.datasets.references import prose_warnings, settle_reference
+from hillgate.evals.datasets.source import NotADataset
+from hillgate.results.model import Dataset
+from hillgate.system.documents import read_text
+from hillgate.system.errors import HillgateError
+from hillgate.system.text import printable
+
+__all__ = ["load_dataset", "read_recorded"]
+
+
+def load_dataset(
+    spec: str,
+    *,
+    prompt_template: str | None = None,
+    reference_check: str | None = None,
+    defaults: Sequence[Any] = (),
+) -> Dataset:
+    """Reads a file, a folder or a glob. One HillgateError lists every fault.
+
+    `defaults` are assertions for every case, as they would be written in a file.
+    """
+    files, faults = _read_files(locate(spec), prompt_template)
+    drafts = [draft for file in files for draft in file.drafts]
+    for draft in drafts:
+        settle_reference(draft, reference_check)
+    for file in files if defaults else ():
+        file.defaults["the config's defaults.assertions"] = list(defaults)
+    cases = assemble(files, faults)
+    if prompt_template and not any(file.takes_template for file in files):
+        raise HillgateError(
+            f"prompt-template fills in a table's columns or a test's variables, but {spec} is not "
+            "CSV or TSV and has no variables. Remove it."
+        )
+    return Dataset(
+        path=printable(spec),
+        format=", ".join(dict.fromkeys(file.format for file in files)),
+        hash=content_hash(cases),
+        cases=cases,
+        version=", ".join(dict.fromkeys(file.version for file in files if file.version)) or None,
+        warnings=(
+            *(gap for file in files for gap in file.warnings),
+            *prose_warnings(cases, drafts),
+        ),
+    )
+
+
+def _read_files(paths: list[Path], template: str | None) -> tuple[list[DatasetFile], list[str]]:
+    """The files that are datasets, and the faults of those that ought to be."""
+    files, errors = {}, {}
+    for path in paths:
+        try:
+            files[path] = read_opened(open_file(path, read_text(path), template))
+        except HillgateError as error:
+            errors[path] = error
+    parts = {part for file in files.values() for part in file.includes}
+    whole = [file for path, file in files.items() if path.resolve() not in parts - file.includes]
+    faults = [error for path, error in errors.items() if path.resolve() not in parts]
+    return whole, [str(e) for e in faults if not (whole and isinstance(e, NotADataset))]

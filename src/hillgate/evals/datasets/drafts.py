@@ -1,0 +1,93 @@
+"""What every reader yields: a case in the native format's fields, not yet validated."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hillgate.results.model import Gap
+from hillgate.system.errors import HillgateError
+
+Json = dict[str, Any]
+
+
+class Fault(NamedTuple):
+    # Such as assertions[0].value; empty if the case as a whole is at fault.
+    field: str
+    # The cause, and then the cure.
+    problem: str
+
+
+class FieldError(Exception):
+    """A field keeps a reader from going on with its case or file."""
+
+    def __init__(self, field: str, problem: str) -> None:
+        super().__init__(f"{field}: {problem}" if field else problem)
+        self.fault = Fault(field, problem)
+
+
+@contextmanager
+def reading(file: object) -> Iterator[None]:
+    """Makes a FieldError the fault of the whole file."""
+    try:
+        yield
+    except FieldError as error:
+        raise HillgateError(f"{file}: {error}") from None
+
+
+@dataclass(slots=True)
+class CaseDraft:
+    fields: Json
+    extra: Json | None = None
+    faults: list[Fault] = field(default_factory=list)
+    # The reader could not find the prompt, so there is nothing to validate.
+    is_refused: bool = False
+    line: int | None = None
+    # Set if the case comes from a file that the dataset file names.
+    file: str | None = None
+    # The user's own fields that fill in a template, in snake case.
+    variables: set[str] = field(default_factory=set)
+    reference_field: str | None = None
+    # The assertion that was added because the case has a reference.
+    implied: Json | None = None
+    # The fields before any amendment.
+    as_written: Json | None = None
+
+    def amend(self, **changes: Any) -> None:
+        """Changes fields without changing the id that a case gets from its content."""
+        self.as_written = self.as_written or self.fields
+        self.fields = self.fields | changes
+
+    def add_assertions(self, assertions: Sequence[Json]) -> None:
+        # Anything but a list is left for the schema to refuse.
+        if assertions and isinstance(written := self.fields.get("assertions") or [], list):
+            self.amend(assertions=[*written, *assertions])
+
+
+@dataclass
+class DatasetFile:
+    name: str
+    format: str
+    drafts: list[CaseDraft]
+    version: str | None = None
+    # Whole messages about the file, rather than about one case.
+    faults: list[str] = field(default_factory=list)
+    # Other tools number each file's cases by themselves.
+    ids_span_files: bool = False
+    takes_template: bool = False
+    # Assertions for every case, by the place where they are written.
+    defaults: dict[str, list[Any]] = field(default_factory=dict)
+    # The top-level keys, in snake case, whose checks have been read.
+    read_keys: set[str] = field(default_factory=set)
+    # Other files that were read as parts of this one, as resolved paths.
+    includes: set[Path] = field(default_factory=set)
+    warnings: list[Gap] = field(default_factory=list)
+
+
+@lru_cache(maxsize=1024)
+def snake_case(name: str) -> str:
+    """One spelling for expectedRoute, Expected Route and expected-route."""
+    return re.sub(r"[\s-]+|(?<=[a-z])(?=[A-Z])", "_", name.strip()).casefold()

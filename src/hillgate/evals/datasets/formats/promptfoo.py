@@ -1,0 +1,248 @@
+"""promptfooconfig.yaml, and the files of tests that it names."""
+
+import contextlib
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hillgate.evals.datasets.drafts import CaseDraft, DatasetFile, FieldError, Json, reading
+from hillgate.evals.datasets.foreign import Node, as_text, translate
+from hillgate.evals.datasets.grid import read_grid
+from hillgate.evals.datasets.promptfoo import cells, checks
+from hillgate.evals.datasets.promptfoo.files import Folder, is_file_reference, parse
+from hillgate.evals.datasets.promptfoo.prompts import asked, only_prompt, render
+from hillgate.evals.datasets.source import Format, OpenedFile
+from hillgate.results.model import Gap
+from hillgate.system.documents import read_text, spelling
+from hillgate.system.documents.tree import settle
+from hillgate.system.text import printable
+
+_CODE_OPTIONS = ("transform", "transform_vars", "postprocess")
+_UNSUPPORTED_OPTIONS = ("rubric_prompt", "store_output_as")
+_READ = ("assert", "options", "provider", "provider_output")
+_MOST_COMBINATIONS = 10_000
+
+
+class _Test(NamedTuple):
+    fields: Any
+    path: Path
+    line: int | None
+
+
+@dataclass
+class _Suite:
+    config: Node
+    folder: Folder
+    default: Json
+    prompt: str | None
+
+
+def _recognises(source: OpenedFile) -> bool:
+    top = Node(source.top)
+    if top.has("prompts") and top.has("providers", "targets"):
+        return True
+    has_tests = top.has("tests") and (top.has("prompts") or not source.fields)
+    is_listed = source.key in (None, "tests") and "vars" in source.fields
+    return not source.has_everyday_prompt and (is_listed or (has_tests and _names_files(top)))
+
+
+def _names_files(config: Node) -> bool:
+    tests = config.get("tests")
+    listed = tests if isinstance(tests, list) else [tests]
+    return config.has("prompts") or any(map(is_file_reference, listed))
+
+
+def _read(source: OpenedFile) -> DatasetFile:
+    config, folder = Node(source.top), Folder(source.path.parent)
+    file = DatasetFile(source.name, "promptfoo", [], includes=folder.named, takes_template=True)
+    with reading(source.name):
+        if config.has("scenarios"):
+            raise config.error("scenarios", "these are not supported. List each under tests.")
+        default = config.get("default_test") or {}
+        default = folder.load(default, "defaultTest") if isinstance(default, str) else default
+        prompt = source.prompt_template or only_prompt(config, folder)
+        suite = _Suite(config, folder, Node(default, "defaultTest").fields, prompt)
+        file.drafts = [draft for test in _tests(source, folder) for draft in _drafts(test, suite)]
+    _drop_shared_ids(file.drafts)
+    file.read_keys = {"default_test"}
+    if config.has("providers", "targets", "extensions", "redteam"):
+        problem = f"The providers and any JavaScript of {source.name} are never run."
+        cure = "Its prompts go to the agent in command or agent-url, and its rubrics to your judge."
+        file.warnings.append(Gap(problem, cure, is_warning=True))
+    return file
+
+
+def _tests(source: OpenedFile, folder: Folder) -> Iterator[_Test]:
+    entries, lines, named = source.entries, source.lines, source.top.get("tests")
+    # Without a list under `tests`, the entries are some other list, such as the prompts.
+    are_prompts = source.key == "prompts" and "vars" not in source.fields
+    if are_prompts or not isinstance(named, list | None):
+        entries, lines = list(filter(None, [named])), []
+    for entry, line in itertools.zip_longest(entries, lines):
+        reference = entry.get("path") if isinstance(entry, dict) else entry
+        if isinstance(reference, str):
+            for path in folder.find(reference, "tests"):
+                yield from _tests_in(path)
+        else:
+            yield _Test(entry, source.path, line)
+
+
+def _tests_in(path: Path) -> Iterator[_Test]:
+    if path.suffix.lower() != ".csv":
+        document = parse(path)
+        if isinstance(document.data, list):
+            for test, line in itertools.zip_longest(document.data, document.lines(None)):
+                yield _Test(test, path, line)
+        else:
+            yield _Test(document.data, path, 1)
+    elif grid := read_grid(read_text(path), str(path), fit=len):
+        for row in grid.rows:
+            if any(row.cells[len(grid.header.cells) :]):
+                problem = "the row has more cells than the header. Quote a cell that has a comma."
+                raise FieldError("tests", f"{path}:{row.line}: {problem}")
+            named = itertools.zip_longest(grid.header.cells, row.cells, fillvalue="")
+            yield _Test(cells.as_test(list(named)), path, row.line)
+
+
+def _drafts(test: _Test, suite: _Suite) -> Iterator[CaseDraft]:
+    file = printable(str(test.path))
+    try:
+        merged = _with_defaults(
+            Node(test.fields), replace(suite.folder, path=test.path.parent), suite
+        )
+        combinations = _combinations(merged, suite.folder)
+    except FieldError as error:
+        yield CaseDraft({}, None, [error.fault], is_refused=True, line=test.line, file=file)
+        return
+    for variables in combinations:
+        draft = translate(
+            merged | {"vars": variables},
+            lambda node, fields: _translate(node, fields, suite),
+            id_key="description",
+            known=_READ,
+        )
+        if draft.extra and "context" in variables:
+            draft.extra["context"] = variables["context"]
+        draft.line, draft.file = test.line, file
+        yield draft
+
+
+def _with_defaults(test: Node, beside: Folder, suite: _Suite) -> Json:
+    default = Node(suite.default, "defaultTest")
+    options = default.child("options").fields | test.child("options").fields
+    is_alone = spelling.boolean(Node(options).get("disable_default_asserts")) is True
+    return (default.fields | test.fields) | {
+        "description": test.get("description"),
+        "vars": _variables(default, suite.folder) | _variables(test, beside),
+        "options": options,
+        # The test's own come first, so that a fault's position is the one in the file.
+        "assert": test.items("assert") + ([] if is_alone else default.items("assert")),
+    }
+
+
+def _variables(test: Node, folder: Folder) -> Json:
+    given = test.get("vars")
+    parts = given if isinstance(given, list) else [given or {}]
+    loaded = (folder.load(part, "vars") if isinstance(part, str) else part for part in parts)
+    return {name: value for part in loaded for name, value in Node(part, "vars").fields.items()}
+
+
+def _combinations(test: Json, folder: Folder) -> list[Json]:
+    """A variable that is a list of texts makes a test for each of them."""
+    expands = spelling.boolean(Node(test["options"]).get("disable_var_expansion")) is not True
+    choices = {}
+    for name, value in settle(test["vars"]).items():
+        is_choice = expands and isinstance(value, list) and value and isinstance(value[0], str)
+        values = value if is_choice else [value]
+        choices[name] = [_loaded(each, folder, f"vars.{name}") for each in values]
+    if math.prod(map(len, choices.values())) > _MOST_COMBINATIONS:
+        raise FieldError("vars", f"the lists make over {_MOST_COMBINATIONS:,} tests. Shorten them.")
+    return [dict(zip(choices, each, strict=True)) for each in itertools.product(*choices.values())]
+
+
+def _loaded(value: Any, folder: Folder, place: str) -> Any:
+    if is_file_reference(value):
+        return settle(folder.load(value, place))
+    return value.removesuffix("\n") if isinstance(value, str) else value
+
+
+def _translate(test: Node, fields: Json, suite: _Suite) -> None:
+    _refuse_unsupported(test)
+    variables = test.child("vars").fields
+    for name, value in variables.items():
+        # One variable may use another. Braces that are no template stay as they are.
+        with contextlib.suppress(FieldError):
+            variables[name] = render(value, variables, name)
+    fields |= asked(suite.prompt or _implied_prompt(variables), variables)
+    prefix, suffix = (test.child("options").text(name) or "" for name in ("prefix", "suffix"))
+    if prefix or suffix:
+        if "prompt" not in fields:
+            raise test.error("options", "a chat takes no prefix or suffix. Put it in a message.")
+        fields["prompt"] = prefix + fields["prompt"] + suffix
+    if test.has("provider_output"):
+        fields["actual"] = as_text(test.get("provider_output"))
+
+    def resolve(value: Any) -> Any:
+        loaded = suite.folder.load(value, "assert") if is_file_reference(value) else value
+        return render(loaded, variables, "assert")
+
+    assertions = (_followed(assertion, suite) for assertion in test.children("assert"))
+    fields["assertions"] = [c for a in assertions for c in checks.translate(a, fields, resolve)]
+
+
+def _refuse_unsupported(test: Node) -> None:
+    options = test.child("options")
+    for owner, name in [(test, "assert_scoring_function"), *((options, n) for n in _CODE_OPTIONS)]:
+        if owner.has(name):
+            raise checks.never_run(owner, name)
+    for name in filter(options.has, _UNSUPPORTED_OPTIONS):
+        raise options.error(name, "this option is not supported. Remove it.")
+    if spelling.number(test.get("threshold")) not in (None, 1):
+        problem = "every assertion must pass, so scores are not weighed against a threshold"
+        raise test.error("threshold", f"{problem}. Remove it.")
+    for name in test.fields:
+        if name.startswith("config:"):
+            raise test.error(f"__{name}", "write the threshold in the cell, as in similar(0.8).")
+
+
+def _implied_prompt(variables: Json) -> str:
+    if "prompt" in variables or len(variables) == 1:
+        return "{{ %s }}" % ("prompt" if "prompt" in variables else next(iter(variables)))
+    example = " ".join(f"{{{{{name}}}}}" for name in variables) or "{{name}}"
+    problem = "there is no prompt for these variables. Give the config that has it"
+    raise FieldError("vars", f"{problem}, or --prompt-template '{example}'.")
+
+
+def _followed(assertion: Node, suite: _Suite) -> Node:
+    """The assertion itself, or the one that its $ref points to."""
+    if not (pointer := assertion.text("$ref")):
+        return assertion
+    name, _, steps = pointer.partition("#")
+    target = Node(suite.folder.load(name, assertion.place)) if name else suite.config
+    for step in filter(None, steps.split("/")):
+        target = target.child(step)
+    if not target.has("type"):
+        raise assertion.error("$ref", f"{pointer} is no assertion. Check the path.")
+    return target
+
+
+def _drop_shared_ids(drafts: list[CaseDraft]) -> None:
+    """A description serves as the id only if no other case has the same one."""
+    uses = Counter(str(draft.fields.get("id")).strip() for draft in drafts)
+    for draft in drafts:
+        if uses[str(draft.fields.get("id")).strip()] > 1:
+            draft.fields["id"] = None
+
+
+PROMPTFOO = Format(
+    rank=1,
+    recognises=_recognises,
+    read=_read,
+    title="[promptfoo](#promptfoo)",
+    recognised_by="`prompts` and `providers`, or tests with `vars`",
+    checks="The matching assertions",
+)

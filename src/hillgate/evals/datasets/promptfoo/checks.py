@@ -1,0 +1,178 @@
+"""promptfoo's assertions as ours."""
+
+import csv
+from collections.abc import Callable
+from typing import Any
+
+from hillgate.evals.datasets.drafts import FieldError, Json
+from hillgate.evals.datasets.foreign import Node
+from hillgate.evals.grading.declaration import SHARED_FIELDS
+from hillgate.system.documents import parse_yaml, spelling
+from hillgate.system.documents.tree import settle
+from hillgate.system.errors import HillgateError
+
+# Fills in the variables and files that a value refers to.
+Resolve = Callable[[Any], Any]
+
+CODE = dict.fromkeys(["javascript", "fn", "eval"], "JavaScript")
+CODE |= {"python": "Python", "ruby": "Ruby"}
+
+_SAME_MEANING = {
+    "contains": "contains",
+    "not-contains": "not_contains",
+    "icontains": "icontains",
+    "starts-with": "starts_with",
+    "regex": "regex",
+}
+_FOR_EACH_ITEM = {
+    "contains-all": "contains",
+    "icontains-all": "icontains",
+    "not-contains-any": "not_contains",
+}
+_FOR_ANY_ITEM = {"contains-any": "contains", "icontains-any": "icontains"}
+_JUDGED = {
+    **dict.fromkeys(["llm-rubric", "grade", "g-eval", "model-graded-closedqa"], "{}"),
+    **dict.fromkeys(["factuality", "model-graded-factuality"], "The answer agrees with this: {}"),
+}
+# Each with promptfoo's default threshold.
+_LIKENESS = {
+    "similar": ("min_semantic_similarity", 0.75),
+    "similar:cosine": ("min_semantic_similarity", 0.75),
+    "rouge-n": ("rouge1", 0.75),
+    "bleu": ("bleu", 0.5),
+}
+
+
+def translate(assertion: Node, case: Json, resolve: Resolve) -> list[Json]:
+    """`case` gains `expected` if the assertion holds a text to compare the answer with."""
+    kind = assertion.text("type") or ""
+    if language := CODE.get(kind.removeprefix("not-")):
+        problem = f"{language} assertions are not supported: promptfoo's code is never run"
+        raise assertion.error("type", f"{problem}. Use regex, json_path or a python check.")
+    if assertion.has("transform"):
+        raise never_run(assertion, "transform")
+    if assertion.has("rubric_prompt"):
+        raise assertion.error("rubric_prompt", "this option is not supported. Remove it.")
+    for name in filter(assertion.has, SHARED_FIELDS):
+        problem = "promptfoo has no such field. Write this check under the test's assertions."
+        raise assertion.error(name, problem)
+    is_inverted = kind.startswith("not-") and kind not in _SAME_MEANING | _FOR_EACH_ITEM
+    if kind == "assert-set":
+        checks = _assert_set(assertion, case, resolve)
+    else:
+        plain = kind.removeprefix("not-") if is_inverted else kind
+        checks = _checks(plain, resolve(assertion.get("value")), assertion, case)
+    if is_inverted:
+        checks = [_as_one(checks) | {"not": True}]
+    # In promptfoo such an assertion is shown but cannot fail a test.
+    is_weightless = spelling.number(assertion.get("weight")) == 0
+    return [check | {"severity": "review"} for check in checks] if is_weightless else checks
+
+
+def never_run(owner: Node, name: str) -> FieldError:
+    return owner.error(name, "JavaScript and other code is never run. Do this in your agent.")
+
+
+def _checks(kind: str, value: Any, assertion: Node, case: Json) -> list[Json]:
+    threshold = _threshold(assertion)
+    if kind in _SAME_MEANING:
+        return [{"type": _SAME_MEANING[kind], "value": value}]
+    if kind in _FOR_EACH_ITEM:
+        return [{"type": _FOR_EACH_ITEM[kind], "value": item} for item in _items(value)]
+    if kind in _FOR_ANY_ITEM:
+        return [{"type": _FOR_ANY_ITEM[kind], "value": _items(value)}]
+    if kind in _JUDGED:
+        # promptfoo's judge scores from 0 to 1, and ours from 1 to 5. A limit of 1 could never fail.
+        limit = round(1 + 4 * threshold, 6) if threshold else None
+        criteria = value if isinstance(value, list) and value else [value]
+        texts = [_JUDGED[kind].format(c) if c and isinstance(c, str) else c for c in criteria]
+        return [{"type": "rubric", "value": text, "threshold": limit} for text in texts]
+    if kind in _LIKENESS:
+        if not value or case.setdefault("expected", value) != value or isinstance(value, list):
+            problem = "a row needs exactly one text to be similar to. Give it one."
+            raise assertion.error("value", problem)
+        ours, default = _LIKENESS[kind]
+        return [{"type": ours, "value": default if threshold is None else threshold}]
+    if kind.startswith("trajectory:tool-"):
+        return _tool_checks(kind, value, assertion)
+    return [_single_check(kind, value, threshold, assertion)]
+
+
+def _single_check(kind: str, value: Any, threshold: float | None, assertion: Node) -> Json:
+    match kind:
+        case "equals":
+            is_json = isinstance(value, dict | list)
+            return {"type": "json_equals" if is_json else "exact_match", "value": value}
+        case "is-json" if value:
+            return {"type": "json_schema", "value": _schema(value, assertion)}
+        case "is-json":
+            return {"type": "is_json"}
+        case "contains-json":
+            return {"type": "contains_json", "schema": _schema(value, assertion) if value else None}
+        case "latency":
+            return {"type": "max_latency_seconds", "value": threshold and threshold / 1000}
+        case "cost":
+            return {"type": "max_cost_usd", "value": threshold}
+    known = [*_SAME_MEANING, *_FOR_EACH_ITEM, *_FOR_ANY_ITEM, *_JUDGED, *_LIKENESS]
+    known += ["equals", "is-json", "contains-json", "latency", "cost"]
+    problem = f"promptfoo's {kind or 'untyped'} assertion is not supported"
+    raise assertion.error("type", f"{problem}. Use one of {', '.join(sorted(known))}.")
+
+
+def _tool_checks(kind: str, value: Any, assertion: Node) -> list[Json]:
+    is_inverted = assertion.text("type") != kind
+    match kind.removeprefix("trajectory:tool-"), value:
+        case "used", str():
+            return [{"type": "tool_called", "value": value}]
+        case "used", list() if is_inverted:
+            return [{"type": "tool_called", "value": value}]
+        case "used", list() if value:
+            return [{"type": "tool_called", "value": name} for name in value]
+        case "used", {"name": name, **times} if times.keys() <= {"min", "max"}:
+            return [{"type": "tool_called", "value": name, "times": {"min": 1} | times}]
+        case "args-match", {"name": name, **rest} if rest.pop("mode", "partial") == "partial":
+            if list(rest) in (["args"], ["arguments"]):
+                return [{"type": "tool_called", "value": name, "arguments": rest.popitem()[1]}]
+        case ("sequence", list(steps)) | ("sequence", {"steps": list(steps)}) if steps:
+            order = value.get("mode", "in_order") if isinstance(value, dict) else "in_order"
+            return [{"type": "tool_trajectory", "value": steps, "order": order, "args": "ignore"}]
+    problem = "patterns, exact mode and ignored arguments are not supported"
+    raise assertion.error("value", f"{problem}. Name the tools, and any arguments to look for.")
+
+
+def _assert_set(group: Node, case: Json, resolve: Resolve) -> list[Json]:
+    members = group.children("assert")
+    checks = [translate(member, case, resolve) for member in members]
+    share = _threshold(group)
+    is_even = not any(member.has("weight") for member in members)
+    if share is None or share == 1 or (is_even and share * len(members) > len(members) - 1):
+        return [check for member in checks for check in member]
+    if is_even and 0 < share * len(members) <= 1:
+        return [{"type": "any_of", "value": list(map(_as_one, checks))}]
+    problem = "a set can need all of its assertions or any one, but no other share. Split it."
+    raise group.error("threshold", problem)
+
+
+def _as_one(checks: list[Json]) -> Json:
+    return checks[0] if len(checks) == 1 else {"type": "all_of", "value": checks}
+
+
+def _threshold(assertion: Node) -> float | None:
+    threshold: float | None = spelling.number(assertion.get("threshold"))
+    if threshold is None or type(threshold) in (int, float):
+        return threshold
+    raise assertion.error("threshold", "this will not do. Give a number.")
+
+
+def _items(value: Any) -> list[Any]:
+    if isinstance(value, str) and "\n" not in value:
+        value = [item.strip() for item in next(csv.reader([value], skipinitialspace=True))]
+    # An empty item is left for the schema to refuse.
+    return value if isinstance(value, list) and value else [""]
+
+
+def _schema(written: Any, assertion: Node) -> Any:
+    try:
+        return settle(parse_yaml(written, "schema").data) if isinstance(written, str) else written
+    except HillgateError as error:
+        raise assertion.error("value", str(error)) from None

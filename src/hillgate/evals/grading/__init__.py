@@ -1,0 +1,1 @@
+"""Turns an agent's replies into checks."""

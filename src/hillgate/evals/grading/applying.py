@@ -1,0 +1,68 @@
+"""Applies one assertion: chooses what it sees, inverts it if asked, and records the outcome."""
+
+from typing import Literal
+
+from msgspec.structs import replace
+
+from hillgate.evals.grading.checks import CHECK_TYPES
+from hillgate.evals.grading.declaration import Checker
+from hillgate.evals.grading.findings import DoesNotApply, Exchange, Finding
+from hillgate.evals.grading.replies import joined
+from hillgate.results.model import Assertion, Check
+from hillgate.system.errors import CheckError
+
+# Keeps sums of squares finite. NaN fails the comparison with it too.
+_LARGEST_SCORE = 1e100
+
+
+def find(assertion: Assertion, exchange: Exchange) -> Finding:
+    kind = CHECK_TYPES[assertion.type]
+    # A member of a group keeps the group's scope, unless it has its own.
+    if scope := assertion.scope or (None if exchange.scope else kind.scope):
+        reply = (
+            joined(exchange.replies)
+            if scope == "conversation"
+            else exchange.replies[exchange.index]
+        )
+        exchange = replace(exchange, reply=reply, scope=scope)
+    if not assertion.negated:
+        return kind.check(assertion, exchange)
+    found = kind.check(assertion, replace(exchange, is_inverted=not exchange.is_inverted))
+    reason = f"{found.reason}, which not: true {'forbids' if found.passed else 'asks for'}"
+    return Finding(
+        not found.passed, reason, found.expected and f"not {found.expected}", found.actual
+    )
+
+
+def outcome(
+    checker: Checker, assertion: Assertion, exchange: Exchange, metric: str | None
+) -> Check:
+    kind = assertion.type
+    status: Literal["pass", "fail", "error"]
+    try:
+        found = checker(assertion, exchange)
+        status = "pass" if found.passed else "fail"
+        if found.score is not None and not abs(found.score) <= _LARGEST_SCORE:
+            raise CheckError(f"{kind} scored {found.score}, which cannot be averaged")
+    except DoesNotApply:
+        raise
+    except CheckError as error:
+        status, found = "error", Finding(False, str(error))
+    # An odd answer can crash a library. That makes this check an error, and the run goes on.
+    except Exception as error:
+        status, found = "error", Finding(False, f"{kind} broke down with {type(error).__name__}")
+    return Check(
+        kind,
+        status,
+        found.reason,
+        assertion.severity,
+        expected=found.expected,
+        actual=found.actual,
+        metric=metric,
+        score=found.score,
+        threshold=found.threshold,
+        turn=exchange.index,
+        routes=found.routes,
+        detail=found.detail,
+        negated=assertion.negated,
+    )

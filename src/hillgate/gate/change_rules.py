@@ -1,0 +1,69 @@
+"""The gate's rules on what changed against the base, or against the control."""
+
+from collections.abc import Iterator
+
+from hillgate.gate.evidence import comparable_history
+from hillgate.gate.history import has_passed
+from hillgate.gate.rates import floors_of
+from hillgate.results import Rule, Run
+from hillgate.system.text import plural
+
+
+def control_stands_in(run: Run) -> bool:
+    """An isolated control can say what a missing baseline would have."""
+    return bool(run.control and not run.control.flaws and run.sampling.rerun_budget)
+
+
+def regressions(run: Run, limit: int) -> Iterator[Rule]:
+    count = run.totals.regressions
+    if run.comparison is None and not (count or control_stands_in(run)):
+        yield Rule("max-regressions", str(limit), "no baseline", "off")
+        return
+    cause = plural(count, "regression") if count > limit else ""
+    yield Rule.held("max-regressions", str(limit), str(count), cause)
+
+
+def nothing_passes(run: Run, _: None) -> Iterator[Rule]:
+    # It adds nothing once max-regressions has failed, and a shard may hold only known failures.
+    if run.totals.regressions > run.gate.max_regressions or run.source.shard:
+        return
+    if any(trial.status == "pass" for case in run.cases for trial in case.trials):
+        return
+    histories = filter(None, (comparable_history(c) for c in run.cases if not c.excused))
+    if worked := sum(map(has_passed, histories)):
+        cause = f"no try passed, though {plural(worked, 'case')} used to"
+        yield Rule.held("nothing-passes", "some try passes", "none did", cause)
+
+
+def broad_drop(run: Run, _: None) -> Iterator[Rule]:
+    name, limit = "broad-drop", "no more failures than chance explains"
+    drop = next((drop for drop in run.drops if drop.metric is None), None)
+    if drop is None:
+        yield Rule(name, limit, "nothing to compare", "off")
+    elif drop.outcome == "dropped":
+        beside = ", beside the control" * (drop.against == "control")
+        cause = f"more cases got worse than chance explains{beside}"
+        yield Rule.held(name, limit, f"beyond chance{beside}", cause)
+    elif drop.outcome == "doubtful":
+        cause = "the suite did worse than on the control, which may yet be chance"
+        yield Rule(name, limit, "behind the control, but not beyond chance", "review", cause)
+    else:
+        shown = {"drifted": "fell on the control too", "accepted": "beyond chance, and accepted"}
+        measured = shown.get(drop.outcome, "within chance")
+        yield Rule.held(name, limit, measured, "")
+
+
+def failing_without_baseline(run: Run, _: None) -> Iterator[Rule]:
+    # A failure that a control has ruled on has a change.
+    unruled = (c for c in run.cases if c.status == "fail" and not (c.change or c.excused))
+    floors = floors_of(run.gate.limit("min-pass-rate"))
+    failed = sum(floors.keys().isdisjoint(case.case.tags) for case in unruled)
+    name, has_floor = "failing-without-baseline", run.gate.min_pass_rate is not None
+    if run.comparison or has_floor or run.gate.min_score or (control_stands_in(run) and not failed):
+        yield Rule(name, "does not apply", str(run.totals.failed), "off")
+    elif failed and run.source.on_base_branch:
+        cause = f"the first baseline has {plural(failed, 'failing case')}"
+        yield Rule(name, "0", str(failed), "review", cause)
+    else:
+        cause = f"{plural(failed, 'case')} failed, with no baseline to compare" if failed else ""
+        yield Rule.held(name, "0", str(failed), cause)

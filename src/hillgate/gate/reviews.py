@@ -1,0 +1,191 @@
+"""What asks for a person's look: above all, a change that weakens its own evals."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import partial
+from itertools import takewhile
+from typing import NamedTuple
+
+from hillgate.gate import concerns, quarantine
+from hillgate.gate.accepting import is_trusted
+from hillgate.gate.change_rules import control_stands_in
+from hillgate.gate.critical import is_critical
+from hillgate.results import CaseResult, Comparison, Concern, ConcernKind, Doubt, Edit, Review, Run
+from hillgate.system.text import plural
+
+_UNMATCHED = ("new", "changed", None)
+_MISSES_BEFORE_A_CURE = 3
+
+
+class Finder(NamedTuple):
+    reason: str
+    applies: Callable[[CaseResult], object]
+    # What an acceptance must name. With none, nothing can cover it.
+    concern: Callable[[CaseResult], Concern | None] = lambda case: None
+    # A case that is excused in one of these ways is passed over.
+    unless: Collection[str] = ()
+
+
+def find_reviews(run: Run) -> list[Review]:
+    """Leaves out what the run's acceptances were used for."""
+    reviews: list[Review] = []
+    accepted = {concern for file in run.acceptances for concern in file.used}
+    if run.comparison:
+        reviews += _about_the_suite(run, run.comparison, accepted)
+    elif run.source.role == "pull_request" and not _control_saw_all(run):
+        reviews.append(Review("there is no baseline, so regressions could not be looked for"))
+    elif run.source.edits_unseen:
+        reviews.append(Review("there is no baseline to show how the cases or config were edited"))
+    finders = (_AGAINST_BASE if run.comparison else []) + _in_any_run(run)
+    reviews += (review for finder in finders for review in _about_cases(run, finder, accepted))
+    if run.cases and not run.source.shard and all(c.excused == "known failure" for c in run.cases):
+        reviews.append(Review("every case is a known failure, so nothing is guarded"))
+    if accepted and not is_trusted(run):
+        reviews.append(Review(f"{plural(len(accepted), 'finding')} accepted"))
+    return reviews
+
+
+def _control_saw_all(run: Run) -> bool:
+    return control_stands_in(run) and not run.sampling.exhausted
+
+
+def _about_cases(run: Run, finder: Finder, accepted: Collection[Concern]) -> Iterator[Review]:
+    cases = (c for c in run.cases if c.excused not in finder.unless and finder.applies(c))
+    found = {c.id: concern for c in cases if (concern := finder.concern(c)) not in accepted}
+    if found:
+        named = tuple(dict.fromkeys(filter(None, found.values())))
+        yield Review(finder.reason.format(plural(len(found), "case")), tuple(found), named)
+
+
+def _edited(case: CaseResult, part: Edit) -> bool:
+    return case.base is not None and part in case.base.edits
+
+
+def _newly(case: CaseResult, status: str) -> bool:
+    return case.status == status and (case.base is None or case.base.status != status)
+
+
+def _doubted(doubt: Doubt) -> Callable[[CaseResult], bool]:
+    return lambda case: case.evidence is not None and case.evidence.doubt == doubt
+
+
+def _newly_errors(case: CaseResult) -> bool:
+    """Against its history, since the base's last run may have met an outage."""
+    has_answered = case.base is not None and bool(case.base.history.outcomes)
+    return _newly(case, "error") or (case.status == "error" and has_answered)
+
+
+def _missed_review_check(case: CaseResult) -> bool:
+    return any(c.status != "pass" and c.severity == "review" for t in case.trials for c in t.checks)
+
+
+def _was_retried(case: CaseResult) -> bool:
+    return any(trial.trace.retried and not trial.trace.error for trial in case.trials)
+
+
+def _rerun_errored(case: CaseResult, repeats: int) -> bool:
+    return len(case.trials) > repeats and any(t.status == "error" for t in case.trials[repeats:])
+
+
+def _cured_by_control_setup(run: Run) -> set[str]:
+    """The steady cases that failed until the control was set up, and then on neither side."""
+    if not (run.control and run.control.set_up):
+        return set()
+
+    def is_cured(case: CaseResult) -> bool:
+        misses = len(list(takewhile(lambda trial: trial.status == "fail", case.trials)))
+        later = case.trials[misses:]
+        all_passed = all(trial.status == "pass" for trial in later + case.control)
+        return (
+            misses >= _MISSES_BEFORE_A_CURE and all_passed and 0 < len(case.control) <= len(later)
+        )
+
+    steady = (c for c in run.cases if not (c.base and "F" in c.base.history.outcomes))
+    missed = [case for case in steady if any(trial.status == "fail" for trial in case.trials)]
+    # Where other steady cases miss too, the provider is the likelier cause.
+    return {case.id for case in missed} if all(map(is_cured, missed)) else set()
+
+
+def _failing(reason: str, applies: Callable[[CaseResult], object]) -> Finder:
+    """It may be a regression in the next run, so it is accepted as one."""
+    return Finder(reason, applies, concerns.failure, unless=("accepted", "known failure"))
+
+
+def _erring(reason: str, applies: Callable[[CaseResult], object]) -> Finder:
+    return Finder(reason, applies, unless=("known failure",))
+
+
+# fmt: off
+_AGAINST_BASE = [
+    _failing("{} failed, being new or changed",
+             lambda case: case.status == "fail" and case.change in _UNMATCHED),
+    _failing("{} that usually passed did not pass once, which may yet be chance",
+             _doubted("thin history")),
+    _failing("{} failed, after a fall on the base that is still in doubt",
+             _doubted("fall in doubt")),
+    Finder("{} newly skipped", lambda case: _newly(case, "skip"),
+           partial(concerns.about, "case-skipped")),
+    _erring("{} newly ended in an error", _newly_errors),
+    Finder("the checks of {} were edited", lambda case: _edited(case, "checks"),
+           partial(concerns.about, "checks-edited")),
+    Finder("the critical mark of {} was edited", lambda case: _edited(case, "critical"),
+           lambda case: Concern("critical-edited", case.id, value=str(case.case.critical).lower())),
+    Finder("the judge or metrics changed for {}", lambda case: _edited(case, "graders"),
+           concerns.judge),
+    Finder("{} not comparable with the base", lambda case: case.base and case.base.incomparable,
+           concerns.not_comparable),
+]
+
+
+def _in_any_run(run: Run) -> list[Finder]:
+    cured = _cured_by_control_setup(run)
+
+    def is_newly_marked(case: CaseResult) -> bool:
+        return quarantine.is_newly_marked(case) and bool(run.comparison or case.control)
+
+    return [
+        _failing("{} did worse than on the control, which may yet be chance",
+                 _doubted("behind the control")),
+        _failing("{} failed until control-setup ran, which may have put the base's files in place "
+                 "of this run's; have it write only inside its own tree",
+                 lambda case: case.id in cured),
+        Finder("the known_failure mark of {} was added or extended", is_newly_marked,
+               lambda case: Concern("known-failure", case.id, value=quarantine.last_day(case))),
+        Finder("the known_failure date of {} has passed, with no fix", quarantine.has_run_out),
+        Finder("{} marked critical did not run", lambda case: case.skipped and is_critical(case)),
+        Finder("{} missed a check of severity review", _missed_review_check, concerns.review_check,
+               unless=("known failure",)),
+        _erring("{} hit an error that a retry cured", _was_retried),
+        _erring("{} hit an error in a re-run", lambda c: _rerun_errored(c, run.sampling.repeats)),
+    ]
+# fmt: on
+
+
+def _about_the_suite(run: Run, base: Comparison, accepted: Collection[Concern]) -> Iterator[Review]:
+    def still_open(found: Iterable[Concern]) -> tuple[Concern, ...]:
+        return tuple(concern for concern in found if concern not in accepted)
+
+    def absent(kind: ConcernKind, ids: Iterable[str], words: str) -> Iterator[Review]:
+        if found := still_open(Concern(kind, id) for id in ids):
+            yield Review(
+                f"{plural(len(found), 'case')} {words}", tuple(c.case for c in found), found
+            )
+
+    uncompared = Concern("nothing-compared", value=run.source.dataset_hash[:12])
+    if base.pass_rate is None and run.totals.total and uncompared not in accepted:
+        yield Review("no case could be compared with the base", (), (uncompared,))
+    vanished = (name for name in base.metrics if name not in run.metrics)
+    if found := still_open(Concern("metric-removed", value=name) for name in vanished):
+        yield Review(
+            f"nothing is scored any more for {', '.join(c.value for c in found)}", (), found
+        )
+    yield from absent("case-removed", base.removed, "removed")
+    yield from absent("case-not-run", base.unselected, "of the base not run")
+    looser = {Concern("looser-gate", value=f"{k} {v}"): k for k, v in base.loosened_to.items()}
+    if found := still_open(looser):
+        names = ", ".join(looser[concern] for concern in found)
+        yield Review(f"the gate is looser than the baseline's: {names}", (), found)
+    lost_its_agent = (
+        run.source.role == "pull_request" and base.source.agent and not run.source.agent
+    )
+    if lost_its_agent and (found := still_open([Concern("no-agent")])):
+        yield Review("precomputed answers stand in for the agent that the base ran", (), found)

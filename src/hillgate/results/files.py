@@ -1,0 +1,157 @@
+"""Reads and writes results files."""
+
+import io
+import os
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from hillgate.results import FORMAT, Run
+from hillgate.results.repeats import with_repeats, without_repeats
+from hillgate.results.texts import packed, unpacked
+from hillgate.run.imported import import_run
+from hillgate.run.options import Settings
+from hillgate.system import limits
+from hillgate.system.errors import HillgateError
+
+
+class _Header(msgspec.Struct):
+    format: int | None = None
+
+
+def encode_run(run: Run) -> bytes:
+    # Unlike a join, this does not hold the pieces beside the whole.
+    buffer = io.BytesIO()
+    buffer.writelines(run_chunks(run))
+    return buffer.getvalue()
+
+
+def run_chunks(run: Run) -> Iterator[bytes]:
+    """A results file, case by case. Raises HillgateError for one too large to read back."""
+    run = packed(run)
+    # No JSON holds a bare NUL, so it marks the cases' place.
+    head, tail = msgspec.json.encode(replace(run, cases=[msgspec.Raw(b"\0")])).split(b"\0")
+    size = len(head) + len(tail)
+    yield head
+    for number, case in enumerate(run.cases):
+        chunk = b"," * bool(number) + msgspec.json.encode(without_repeats(case))
+        if (size := size + len(chunk)) > limits.RESULTS_BYTES:
+            raise HillgateError(
+                f"The results pass {limits.RESULTS_BYTES // limits.MIB:,} MiB, so no run could "
+                "read them back. Lower repeats, or split the dataset into suites."
+            )
+        yield chunk
+    yield tail
+
+
+def parse_run(data: bytes, name: str) -> Run:
+    # Editors add a byte-order mark to a committed baseline.
+    data = data.removeprefix(b"\xef\xbb\xbf")
+    try:
+        run = msgspec.json.decode(data, type=Run)
+    except (ValueError, RecursionError) as error:
+        raise _refusal(data, name, error) from None
+    _require_format(run.format, name)
+    if fault := _inconsistency(run):
+        raise _damaged(name, fault)
+    try:
+        return unpacked(replace(run, cases=list(map(with_repeats, run.cases))))
+    except LookupError:
+        raise _damaged(name, "it lacks a text that it refers to") from None
+
+
+def results_file(path: Path) -> Path:
+    """A folder stands for the results in it."""
+    return path / "results.json" if os.path.isdir(path) else path  # noqa: PTH112
+
+
+def load_run(path: Path, settings: Settings | None = None) -> Run:
+    """Our results, or Google Agents CLI's, whose metrics `settings` may describe."""
+    path = results_file(path)
+    data = read_bounded(path)
+    is_foreign = b'"eval_case' in data and _stated_format(data) is None
+    if is_foreign and (run := import_run(path, settings or Settings())):
+        return run
+    return parse_run(data, str(path))
+
+
+def load_baseline(path: Path) -> Run:
+    return require_baseline(load_run(path), str(path))
+
+
+def require_finished(run: Run, name: str) -> Run:
+    if run.stopped == "interrupted":
+        raise HillgateError(
+            f"{name} is from an interrupted run, so it cannot be a baseline. "
+            "Finish that run with --resume, or use an earlier one."
+        )
+    return run
+
+
+def require_baseline(run: Run, name: str) -> Run:
+    require_finished(run, name)
+    if run.source.shard and run.source.shard[1] > 1:
+        raise HillgateError(
+            f"{name} holds one shard, so it cannot be a baseline. Join the shards with "
+            "'hillgate merge' and use its results."
+        )
+    return run
+
+
+def read_bounded(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > limits.RESULTS_BYTES:
+            raise HillgateError(
+                f"{path} is larger than the limit of {limits.RESULTS_BYTES // limits.MIB} MiB. "
+                "Split the dataset into suites."
+            )
+        return path.read_bytes()
+    except OSError as error:
+        raise HillgateError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def _stated_format(data: bytes) -> int | None:
+    try:
+        return msgspec.json.decode(data, type=_Header).format
+    except (ValueError, RecursionError):
+        return None
+
+
+def _refusal(data: bytes, name: str, error: Exception) -> HillgateError:
+    if stated := _stated_format(data):
+        _require_format(stated, name)
+    return _damaged(name, str(error))
+
+
+def _require_format(stated: int, name: str) -> None:
+    if stated > FORMAT:
+        raise HillgateError(
+            f"{name} has results format {stated}, which is newer than this hillgate reads "
+            f"({FORMAT}). Upgrade hillgate."
+        )
+    if stated < 1:
+        raise _damaged(name, f"there is no format {stated}")
+
+
+def _damaged(name: str, fault: str) -> HillgateError:
+    return HillgateError(
+        f"{name} is damaged, cut short or not a hillgate results file ({fault}). "
+        "Use a results.json that hillgate wrote, or make a new one with 'hillgate run'."
+    )
+
+
+def _inconsistency(run: Run) -> str | None:
+    if len(run.cases) != run.totals.total:
+        return f"it holds {len(run.cases)} of its {run.totals.total} cases"
+    if len({case.id for case in run.cases}) < len(run.cases):
+        [(repeated, _)] = Counter(case.id for case in run.cases).most_common(1)
+        return f"case {repeated!r} is in it twice"
+    if not 1 <= run.sampling.min_passes <= run.sampling.repeats:
+        return "its min_passes and repeats do not fit together"
+    for case in run.cases:
+        if not case.case.turns or (case.status != "skip" and not case.trials):
+            return f"case {case.id!r} has no turns or no trials"
+    return None

@@ -1,0 +1,144 @@
+"""What changed in an agent's requests to its model."""
+
+import contextlib
+import difflib
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
+from typing import Any
+
+import msgspec
+from msgspec.structs import astuple, replace
+
+from hillgate.results import CaseResult
+from hillgate.results.model import Capture, RequestChange, RequestSetup, StoredCall
+from hillgate.system.text import shorten
+
+MOST_CHANGES = 200
+_CONTEXT_CHARS = 60
+_EXCERPT_CHARS = 400
+
+Redact = Callable[[str], str]
+
+
+def request_changes(
+    pairs: Sequence[tuple[CaseResult, CaseResult]], redact: Redact
+) -> tuple[RequestChange, ...] | None:
+    """Given cases beside the base's. None if no case has captured requests on both sides."""
+    sides = [(_captures(case), _captures(old)) for case, old in pairs]
+    sides = [(here, base) for here, base in sides if _setups(here) and _setups(base)]
+    if not sides:
+        return None
+    # Tries reach different prompts by chance, so any prompt that the base used is unchanged.
+    known = {setup for _, base in sides for setup in _setups(base)}
+    compared = cache(lambda old, new: tuple(differences(old, new, redact)))
+    found: list[RequestChange] = []
+    for here, base in sides:
+        changes = [
+            change
+            for setup in _setups(here)
+            if setup not in known
+            for change in compared(_nearest(_setups(base), setup), setup)
+        ]
+        before, after = [c.template for c in base if c.template], here[0].template
+        if before and after and after not in before:
+            changes += _changed_lines("template", redact(before[0]), after)
+        found += dict.fromkeys(changes)
+    return joined(found)
+
+
+def joined(changes: Iterable[RequestChange]) -> tuple[RequestChange, ...]:
+    """Each change once, with its count of cases. The most widespread come first."""
+    counts: Counter[RequestChange] = Counter()
+    for change in changes:
+        counts[replace(change, cases=1)] += change.cases
+    return tuple(replace(change, cases=n) for change, n in counts.most_common(MOST_CHANGES))
+
+
+def first_difference(
+    expected: Sequence[StoredCall], setup: RequestSetup, messages: Sequence[str], redact: Redact
+) -> RequestChange:
+    """Between a request and the likeliest of those that the base made in its place."""
+    if not expected:
+        return RequestChange("request")
+    nearest = _nearest([call.setup for call in expected], setup)
+    for change in differences(nearest, setup, redact):
+        return change
+    candidates = (call.messages for call in expected if call.setup == nearest)
+    base = max(candidates, key=lambda old: (len(old) == len(messages), _shared(old, messages)))
+    at = _shared(base, messages)
+    before, after = ("".join(side[at : at + 1]) for side in (base, messages))
+    # If the messages are equal too, the recording was made with other replay-ignore patterns.
+    return _excerpted("message" if before or after else "patterns", "", before, after, redact)
+
+
+def differences(old: RequestSetup, new: RequestSetup, redact: Redact) -> Iterator[RequestChange]:
+    if old.model != new.model:
+        yield _excerpted("model", "", old.model, new.model, redact)
+    if old.endpoint.replace(old.model, "") != new.endpoint.replace(new.model, ""):
+        yield _excerpted("endpoint", "", old.endpoint, new.endpoint, redact)
+    yield from _changed_lines("prompt", redact(old.system), redact(new.system))
+    for part, before, after in (
+        ("tool", _members(old.tools), _members(new.tools)),
+        ("parameter", _members(old.parameters), _members(new.parameters)),
+    ):
+        for name in before | after:
+            if before.get(name) != after.get(name):
+                yield _excerpted(part, name, before.get(name), after.get(name), redact)
+        if part == "tool" and before.keys() == after.keys() and list(before) != list(after):
+            yield _excerpted("parameter", "tool order", ", ".join(before), ", ".join(after), redact)
+
+
+def _captures(case: CaseResult) -> list[Capture]:
+    return [trial.trace.capture for trial in case.trials if trial.trace.capture]
+
+
+def _setups(captures: Sequence[Capture]) -> list[RequestSetup]:
+    return list(dict.fromkeys(setup for capture in captures for setup in capture.setups))
+
+
+def _nearest(candidates: Sequence[RequestSetup], setup: RequestSetup) -> RequestSetup:
+    def likeness(other: RequestSetup) -> tuple[bool, int, int]:
+        alike = sum(
+            ours == theirs for ours, theirs in zip(*map(astuple, (setup, other)), strict=True)
+        )
+        words = set(setup.system.split()) & set(other.system.split())
+        return setup.endpoint == other.endpoint, alike, len(words)
+
+    return max(candidates, key=likeness) if candidates[1:] else candidates[0]
+
+
+def _shared(old: Sequence[str], new: Sequence[str]) -> int:
+    """The length of their common start."""
+    pairs = enumerate(zip(old, new, strict=False))
+    return next((n for n, (a, b) in pairs if a != b), min(len(old), len(new)))
+
+
+def _members(text: str) -> dict[str, str]:
+    """Redaction or damage can leave text that is no longer JSON."""
+    with contextlib.suppress(ValueError, RecursionError):
+        members = msgspec.json.decode(text, type=dict[str, msgspec.Raw])
+        return {name: bytes(value).decode() for name, value in members.items()}
+    return {"(all)": text}
+
+
+def _changed_lines(part: Any, before: str, after: str) -> Iterator[RequestChange]:
+    if before == after:
+        return
+    old, new = before.split("\n") if before else [], after.split("\n") if after else []
+    for kind, i1, i2, j1, j2 in difflib.SequenceMatcher(None, old, new).get_opcodes():
+        for n in range(max(i2 - i1, j2 - j1) if kind != "equal" else 0):
+            was, now = old[i1 + n] if i1 + n < i2 else None, new[j1 + n] if j1 + n < j2 else None
+            yield _excerpted(part, "", was, now, str)
+
+
+def _excerpted(
+    part: Any, name: str, before: str | None, after: str | None, redact: Redact
+) -> RequestChange:
+    """Long texts are shown from just before the place where they part."""
+    texts = [text and redact(text) for text in (before, after)]
+    start = 0
+    if all(texts) and max(len(text or "") for text in texts) > _EXCERPT_CHARS:
+        start = max(0, _shared(texts[0] or "", texts[1] or "") - _CONTEXT_CHARS)
+    cut = [text and shorten("…" * bool(start) + text[start:], _EXCERPT_CHARS) for text in texts]
+    return RequestChange(part, shorten(redact(name), _EXCERPT_CHARS), cut[0], cut[1])

@@ -1,0 +1,117 @@
+"""Gets one trace for a case, from the agent or from the dataset."""
+
+import dataclasses
+import threading
+from itertools import chain
+from typing import NamedTuple, Protocol
+
+from msgspec.structs import replace
+
+from hillgate.agents import Agent, Attempt
+from hillgate.agents.replies import cannot_carry
+from hillgate.agents.stops import require_answer
+from hillgate.results.model import Case, Reply, Trace
+from hillgate.run.simulator import Simulator
+from hillgate.system.errors import AgentError
+from hillgate.system.net.pacing import backoff
+
+LONGEST_RETRY_WAIT_SECONDS = 60
+
+
+class WholeCaseAgent(Protocol):
+    """A program's own agent, which is given all the turns of a case at once."""
+
+    def converse(self, case: Case) -> tuple[Reply, ...]: ...
+
+
+class Attempted(NamedTuple):
+    trace: Trace
+    stderr: str = ""
+    agent_calls: int = 0
+    # The answer went to waste, because the judge's key is wrong or its quota is spent.
+    judge_barred: bool = False
+
+    @property
+    def agent_failed(self) -> bool:
+        """In a way that may be an outage. One that took a replayed reply was up."""
+        trace = self.trace
+        excused = trace.error_kind in ("simulator", "no_key") or (
+            trace.capture and trace.capture.served
+        )
+        return bool(self.agent_calls and trace.error and not excused)
+
+
+def answer(
+    attempt: Attempt,
+    agent: WholeCaseAgent | None,
+    retries: int,
+    stop: threading.Event,
+    simulator: Simulator | None = None,
+) -> Attempted:
+    if not agent:
+        return _precomputed(attempt.case)
+    attempted = _ask(agent, attempt, retries, stop, simulator)
+    if not attempt.tapes:
+        return attempted
+    from hillgate.agents.relay.capturing import capture_of
+
+    if attempt.tapes[-1].has_expired:
+        live = dataclasses.replace(attempt, playback=attempt.playback.following(None))
+        again = _ask(agent, live, retries, stop, simulator)
+        attempted = again._replace(agent_calls=again.agent_calls + attempted.agent_calls)
+    trace = attempted.trace
+    return attempted._replace(trace=replace(trace, capture=capture_of(attempt.tapes, trace)))
+
+
+def _precomputed(case: Case) -> Attempted:
+    replies = tuple([turn.actual for turn in case.turns if turn.actual is not None])
+    if len(replies) < len(case.turns):
+        reason = "there is no agent, and the case has no precomputed answer in 'actual'"
+        return Attempted(Trace(error=reason))
+    return Attempted(Trace(replies))
+
+
+def _ask(
+    agent: WholeCaseAgent,
+    attempt: Attempt,
+    retries: int,
+    stop: threading.Event,
+    simulator: Simulator | None,
+) -> Attempted:
+    errors: tuple[str, ...] = ()
+    while True:
+        try:
+            trace = Trace(_converse(agent, attempt, simulator), retried=errors)
+            return Attempted(trace, "", len(errors) + 1)
+        except AgentError as error:
+            wait = min(error.retry_after, LONGEST_RETRY_WAIT_SECONDS) or backoff(len(errors) + 1)
+            if len(errors) >= retries or not error.retryable or stop.wait(wait):
+                trace = Trace(
+                    error=str(error) or "the agent failed", retried=errors, error_kind=error.kind
+                )
+                return Attempted(trace, error.stderr, len(errors) + 1)
+            errors += (str(error),)
+
+
+def _converse(
+    agent: WholeCaseAgent, attempt: Attempt, simulator: Simulator | None
+) -> tuple[Reply, ...]:
+    if not isinstance(agent, Agent):
+        if attempt.case.simulated_user:
+            raise cannot_carry("An agent without sessions", "simulated user", "Use open_agent.")
+        return tuple(map(require_answer, agent.converse(attempt.case)))
+    replies: list[Reply] = []
+    written = (turn.prompt for turn in attempt.case.turns)
+    simulated = iter(lambda: _next_prompt(attempt, replies, simulator), None)
+    with agent.session(attempt) as session:
+        for prompt in chain(written, simulated):
+            replies.append(replace(require_answer(session.answer(prompt)), prompt=prompt))
+    return tuple(replies)
+
+
+def _next_prompt(attempt: Attempt, replies: list[Reply], simulator: Simulator | None) -> str | None:
+    """While a replay goes as the base's try did, the simulated user does too."""
+    earlier, turns = attempt.playback.replies, len(replies)
+    if [(r.prompt, r.output) for r in earlier[:turns]] == [(r.prompt, r.output) for r in replies]:
+        return earlier[turns].prompt if earlier[turns:] else None
+    return simulator.next_prompt(attempt.case, replies) if simulator else None

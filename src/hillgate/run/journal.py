@@ -1,0 +1,127 @@
+"""The traces file: JSON Lines, written as answers arrive, read by `grade` and `--resume`."""
+
+import contextlib
+import io
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from hillgate.results import CaseResult, Source
+from hillgate.results.files import read_bounded
+from hillgate.results.model import Record, Trial
+from hillgate.system.errors import HillgateError
+from hillgate.system.files import unwritable, write_atomically
+
+FORMAT = 2
+
+
+class Header(Record):
+    """The first line. It lists every case, so that one without a trace is missed."""
+
+    hillgate_traces: int
+    # A hash of everything that must be unchanged for a run to continue.
+    key: str
+    source: Source
+    repeats: int
+    cases: list[CaseResult]
+    # The ids of the dataset's other cases, so that nobody takes them for removed.
+    in_other_shards: list[str] = []
+    unselected: list[str] = []
+
+
+class Entry(Record):
+    """A try of one case. An entry with neither field marks the end of a finished run."""
+
+    id: str | None = None
+    trial: Trial | None = None
+
+
+@dataclass(frozen=True)
+class Traces:
+    header: Header
+    trials: dict[str, list[Trial]]
+    finished: bool
+
+
+class _Version(msgspec.Struct):
+    hillgate_traces: int
+
+
+def read_traces(path: Path) -> Traces | None:
+    """None if the file is not a hillgate traces file."""
+    lines = io.BytesIO(read_bounded(path))
+    first = lines.readline().removeprefix(b"\xef\xbb\xbf")
+    try:
+        version = msgspec.json.decode(first, type=_Version).hillgate_traces
+    except (ValueError, RecursionError):
+        if b'"hillgate_traces"' not in first[:40]:
+            return None
+        version = FORMAT
+    if version > FORMAT:
+        raise HillgateError(f"{path} has the newer traces format {version}. Upgrade hillgate.")
+    trials, finished = defaultdict(list), False
+    try:
+        header = msgspec.json.decode(first, type=Header)
+        for entry in _entries(lines):
+            finished = entry.id is None
+            if entry.id is not None and entry.trial:
+                trials[entry.id].append(entry.trial)
+    except (ValueError, RecursionError) as error:
+        raise HillgateError(f"{path} is damaged ({error}). Record the traces again.") from None
+    return Traces(header, dict(trials), finished)
+
+
+def _entries(lines: Iterable[bytes]) -> Iterator[Entry]:
+    for line in filter(bytes.strip, lines):
+        # A kill can leave half a line at the end. Its case counts as not yet run.
+        with contextlib.nullcontext() if line.endswith(b"\n") else contextlib.suppress(ValueError):
+            yield msgspec.json.decode(line, type=Entry)
+
+
+class Journal:
+    def __init__(self, path: Path, header: Header, *, resume: bool) -> None:
+        self.path = path
+        kept = _resumable(path, header) if resume and path.exists() else {}
+        self._kept = {id: deque(trials) for id, trials in kept.items()}
+        entries = [Entry(id, trial) for id, trials in kept.items() for trial in trials]
+        write_atomically(path, (msgspec.json.encode(line) + b"\n" for line in [header, *entries]))
+
+    def take_kept(self, id: str) -> Trial | None:
+        """The case's next try from before the interruption, if any is left."""
+        kept = self._kept.get(id)
+        return kept.popleft() if kept else None
+
+    def append(self, id: str, trial: Trial) -> None:
+        """The trial must be redacted."""
+        self._write(Entry(id, trial))
+
+    def finish(self) -> None:
+        self._write(Entry())
+
+    def _write(self, entry: Entry) -> None:
+        try:
+            with self.path.open("ab") as file:
+                file.write(msgspec.json.encode(entry) + b"\n")
+        except OSError as error:
+            raise unwritable(self.path, error) from None
+
+
+def _resumable(path: Path, header: Header) -> dict[str, list[Trial]]:
+    earlier = read_traces(path)
+    if earlier is None or earlier.header.key != header.key:
+        raise HillgateError(
+            f"Cannot resume from {path}: the dataset, the command or the graders have changed "
+            "since it was written. Run without --resume to start again."
+        )
+    # A finished run's answers would be a cache, and a stale answer hides a broken agent.
+    if earlier.finished:
+        return {}
+    return {id: list(filter(_is_kept, trials)) for id, trials in earlier.trials.items()}
+
+
+def _is_kept(trial: Trial) -> bool:
+    """A replay is made again, since the baseline may be another by now."""
+    return trial.status != "error" and not (trial.trace.capture and trial.trace.capture.served)

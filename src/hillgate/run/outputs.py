@@ -1,0 +1,112 @@
+"""Writes a run's results and reports."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from hillgate.reports.comment import render_comment
+from hillgate.reports.html import html_chunks
+from hillgate.reports.junit import junit_chunks
+from hillgate.reports.links import NO_LINKS, Links
+from hillgate.reports.markdown import render_report
+from hillgate.results.files import run_chunks
+from hillgate.run.context import Outcome
+from hillgate.run.options import OutputOptions
+from hillgate.system.errors import HillgateError
+from hillgate.system.files import locked, unwritable, write_atomically
+
+_SET_ASIDE = "previous-results.json"
+
+
+class _Ending(msgspec.Struct):
+    stopped: str | None = None
+
+
+@dataclass(frozen=True)
+class Paths:
+    results: Path
+    junit: Path
+    report: Path
+    comment: Path
+    html: Path
+
+    def __iter__(self) -> Iterator[Path]:
+        return iter((self.results, self.junit, self.report, self.comment, self.html))
+
+
+def output_paths(options: OutputOptions) -> Paths:
+    folder = Path(options.out)
+    return Paths(
+        results=folder / "results.json",
+        junit=Path(options.junit_out or folder / "junit.xml"),
+        report=Path(options.report_out or folder / "report.md"),
+        comment=folder / "comment.md",
+        html=folder / "report.html",
+    )
+
+
+def lock_outputs(options: OutputOptions) -> AbstractContextManager[None]:
+    """Hold it from before the folder is cleared until the results are written."""
+    return locked(Path(options.out), "results.json", "give each run its own 'out' folder")
+
+
+def clear_outputs(options: OutputOptions, inputs: Iterable[str | Path | None] = ()) -> None:
+    """Run first, so that whatever happens next, no earlier file passes for this run's.
+
+    The last results are set aside, not deleted: they may be the only copy of a baseline. No file
+    among `inputs` is replaced.
+    """
+    paths, read = output_paths(options), {Path(name).resolve() for name in inputs if name}
+    set_aside = paths.results.with_name(_SET_ASIDE)
+    for path in paths:
+        if path != paths.results and path.resolve() in read:
+            raise HillgateError(
+                f"{path} is both an input and a report. Write the report elsewhere."
+            )
+        try:
+            if path == paths.results and set_aside.resolve() in read and set_aside.exists():
+                path.unlink(missing_ok=True)
+            elif path == paths.results and _is_worth_keeping(path):
+                path.replace(set_aside)
+            elif path.is_file() and not path.is_symlink():
+                path.unlink()
+        except OSError as error:
+            raise unwritable(path, error) from None
+
+
+def last_results(options: OutputOptions) -> Path:
+    """The newest results in the folder that ran to their end, even if they have been set aside."""
+    results = output_paths(options).results
+    set_aside = results.with_name(_SET_ASIDE)
+    return set_aside if set_aside.exists() and not _is_worth_keeping(results) else results
+
+
+def _is_worth_keeping(results: Path) -> bool:
+    """An interrupted run's results are no baseline, so they must not displace one."""
+    try:
+        return results.is_file() and (
+            msgspec.json.decode(results.read_bytes(), type=_Ending).stopped != "interrupted"
+        )
+    except (ValueError, RecursionError):
+        return True
+
+
+def write_outputs(outcome: Outcome, options: OutputOptions, links: Links = NO_LINKS) -> Paths:
+    run, paths = outcome.run, output_paths(options)
+    try:
+        if options.out == OutputOptions.out:
+            write_atomically(paths.results.with_name(".gitignore"), "*\n")
+        write_atomically(paths.junit, junit_chunks(run))
+        write_atomically(paths.report, render_report(run, outcome.stderr, links))
+        write_atomically(paths.comment, render_comment(run, links))
+        write_atomically(paths.html, html_chunks(run))
+        # Written last, so that if there is a results file, the reports are complete.
+        write_atomically(paths.results, run_chunks(run))
+    except HillgateError:
+        # There is no verdict now, so no report may go on showing one.
+        clear_outputs(options)
+        raise
+    return paths

@@ -1,0 +1,141 @@
+"""Runs rounds of tries side by side, and gives back their graded, redacted trials."""
+
+from collections.abc import Callable, Container, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
+
+from hillgate.gate.draft import Draft, Try
+from hillgate.gate.quarantine import is_quarantined
+from hillgate.gate.rounds import Round
+from hillgate.gate.top_ups import as_kept
+from hillgate.gate.trials import graded
+from hillgate.results import Stopped
+from hillgate.results.model import Trace, Trial
+from hillgate.results.storable import Recorder
+from hillgate.run.attempts import Attempted
+from hillgate.run.context import Context
+from hillgate.run.journal import Journal
+from hillgate.run.outage import OutageWatch
+from hillgate.run.parallel import as_finished
+from hillgate.run.terms import Terms
+from hillgate.system import limits
+
+_NOT_RUN = {
+    "interrupted": "not run, because the run was interrupted",
+    "outage": "not run, because the agent or the judge failed on every case before it",
+}
+
+# The name under which the control's stderr is shown among the cases'.
+CONTROL_STDERR = "the control"
+
+Tried = tuple[Trial, Attempted]
+# Given a try, and its number among the case's tries on that side, from 1.
+Task = Callable[[Try, int], Tried]
+
+
+@dataclass
+class Scheduler:
+    context: Context
+    terms: Terms
+    # False when nothing waits on a process or a server, which makes threads pure overhead.
+    waits: bool
+    journal: Journal | None = None
+    stderr: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._redacted = Recorder(self.terms.redactor).trial
+        self._cut = Recorder(None, limits.STORED_TEXT_CHARS).trial
+        self._numbers: dict[Try, int] = {}
+        self._outage = False
+
+    @property
+    def stopped(self) -> Stopped | None:
+        return "interrupted" if self.context.stop.is_set() else "outage" if self._outage else None
+
+    def run_round(
+        self, stage: str, draft: Draft, tries: Round, task: Task, *, required: bool = False
+    ) -> Draft:
+        """The draft with these tries' trials. A required try that never ran becomes an error."""
+        numbers = [self._next_number(one) for one in tries]
+        kept = (self._kept(one) for one in tries)
+        trials = {job: self._cut(self._redacted(trial)) for job, trial in enumerate(kept) if trial}
+        pending = [job for job in range(len(tries)) if job not in trials]
+        calls = draft.agent_calls
+        known = {case.id for case in draft.cases if is_quarantined(case, draft.source)}
+        unwatched = {
+            job for job in pending if tries[job].side == "control" or tries[job].id in known
+        }
+        finishing = self._finished(
+            stage, pending, len(tries), lambda job: task(tries[job], numbers[job]), unwatched
+        )
+        tops_up = draft.source.on_base_branch and not required
+        earlier = {Try(case.id): case.trials for case in draft.cases if tops_up}
+        for job, (trial, attempted) in finishing:
+            if tries[job] in earlier:
+                trial = as_kept(trial, earlier[tries[job]])
+            trial = self._redacted(trial)
+            self.keep(tries[job], trial, attempted.stderr)
+            calls += attempted.agent_calls
+            trials[job] = self._cut(trial)
+        if required and self.stopped:
+            not_run = graded(Trace(error=_NOT_RUN[self.stopped], error_kind="not_run"))
+            trials = dict.fromkeys(pending, not_run) | trials
+        done = ((tries[job], trials[job]) for job in sorted(trials))
+        return replace(draft.with_trials(done), stopped=self.stopped, agent_calls=calls)
+
+    def run_aside(self, stage: str, count: int, work: Callable[[int], Tried]) -> list[Tried | None]:
+        """Work whose trials go to no draft and no journal. None is for a job that never ran."""
+        finishing = self._finished(stage, range(count), count, work)
+        done = {job: (self._cut(self._redacted(trial)), rest) for job, (trial, rest) in finishing}
+        return [done.get(job) for job in range(count)]
+
+    def regrade(self, count: int, grade: Callable[[int], Trial]) -> list[Trial | None]:
+        def work(job: int) -> Tried:
+            trial = grade(job)
+            return trial, Attempted(trial.trace)
+
+        done = self.run_aside("Grading the base's answers again", count, work)
+        return [tried and tried[0] for tried in done]
+
+    def keep(self, one: Try, trial: Trial, stderr: str = "") -> None:
+        if self.journal and one.side == "here":
+            self.journal.append(one.id, trial)
+        self.note_stderr(one.id if one.side == "here" else CONTROL_STDERR, stderr)
+
+    def note_stderr(self, name: str, stderr: str) -> None:
+        if stderr:
+            self.stderr.setdefault(name, self.terms.redactor.text(stderr))
+
+    def _kept(self, one: Try) -> Trial | None:
+        return self.journal.take_kept(one.id) if self.journal and one.side == "here" else None
+
+    def _next_number(self, one: Try) -> int:
+        self._numbers[one] = number = self._numbers.get(one, 0) + 1
+        return number
+
+    def _finished(
+        self,
+        stage: str,
+        jobs: Sequence[int],
+        total: int,
+        work: Callable[[int], Tried],
+        unwatched: Container[int] = (),
+    ) -> Iterator[tuple[int, Tried]]:
+        """Errors of the `unwatched` jobs are no sign of an outage."""
+        stop, progress = self.context.stop, self.context.progress
+        if self.stopped or not jobs:
+            return
+        watch = OutageWatch(jobs, self.terms.gate.max_errors)
+        finishing = (
+            as_finished(work, watch.take, self.terms.concurrency, stop)
+            if self.waits
+            else ((job, work(job)) for job in takewhile(lambda _: not stop.is_set(), jobs))
+        )
+        already = total - len(jobs)
+        progress(stage, already, total)
+        for done, (job, (trial, attempted)) in enumerate(finishing, already + 1):
+            if job not in unwatched:
+                watch.note(attempted.agent_failed or attempted.judge_barred)
+            yield job, (trial, attempted)
+            progress(stage, done, total)
+        self._outage = watch.outage

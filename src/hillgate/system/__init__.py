@@ -1,0 +1,1 @@
+"""Processes, HTTP, files, text and redaction. Nothing here knows of evals."""

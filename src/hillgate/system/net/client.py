@@ -1,0 +1,208 @@
+"""The one HTTP client: deadlines, bounded replies, retries, and patience with busy servers."""
+
+import contextlib
+import queue
+import re
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import chain
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from hillgate import __version__
+from hillgate.system import limits
+from hillgate.system.net.pacing import Pace, Patience
+from hillgate.system.net.refusals import BUSY
+from hillgate.system.net.replies import (
+    Cancelled,
+    GaveUp,
+    HttpReply,
+    NetworkError,
+    RequestError,
+    StreamedReply,
+    TimedOut,
+)
+
+if TYPE_CHECKING:
+    from hillgate.system.net.connections import Connections
+
+T = TypeVar("T")
+
+_HEADERS = {
+    "User-Agent": f"hillgate/{__version__}",
+    "Accept": "*/*",
+    "Accept-Encoding": "gzip, deflate",
+}
+_STOP_CHECK_SECONDS = 0.1
+# OpenRouter's refusal may come in a 200.
+_OPENS_WITH_ERROR = re.compile(rb'\s*\{\s*"error"')
+
+
+class HttpClient:
+    """Any thread may use it. `stop` and `close` end every wait for a busy server."""
+
+    def __init__(self, environ: Mapping[str, str], stop: threading.Event | None = None) -> None:
+        # Whether a model has refused for good, so that what needs it is not worth starting.
+        self.barred = False
+        self._environ = environ
+        self._stop = stop or threading.Event()
+        self._stop_seen: float | None = None
+        self._closed = False
+        self._lock = threading.Lock()
+        self._connections: Connections | None = None
+        self._paces: dict[str, Pace] = {}
+
+    def close(self) -> None:
+        self._closed = True
+        if self._connections:
+            self._connections.close()
+
+    def post_json(
+        self, url: str, body: Any, headers: Mapping[str, str], seconds: float, patience: Patience
+    ) -> HttpReply:
+        """Waits out a busy server. Each request then has `seconds` to itself."""
+        # A login from .netrc would replace our key.
+        netrc = "authorization" not in map(str.lower, headers)
+        return self._pace(url).ask(
+            lambda: self.send("POST", url, seconds, json=body, headers=headers, netrc=netrc),
+            patience,
+        )
+
+    @contextlib.contextmanager
+    def stream(
+        self,
+        method: str,
+        url: str,
+        headers: Mapping[str, str],
+        body: bytes,
+        seconds: float,
+        patience: Patience,
+    ) -> Iterator[StreamedReply]:
+        """Passes on another client's request as `post_json` would. `seconds` bounds silence."""
+        rest: Iterator[bytes] = iter(())
+        with contextlib.ExitStack() as opened:
+
+            def begin() -> HttpReply:
+                nonlocal rest
+                opened.close()
+                request = self._connect().open(method, url, seconds, headers=headers, data=body)
+                status, received, rest = opened.enter_context(request)
+                start, rest = _peek(rest)
+                may_be_busy = status in BUSY or _OPENS_WITH_ERROR.match(start)
+                return HttpReply(status, received, _whole(rest) if may_be_busy else b"")
+
+            reply = self._pace(url).ask(begin, patience)
+            chunks = iter([reply.body]) if reply.body else rest
+            yield StreamedReply(reply.status, reply.headers, chunks)
+
+    def send(
+        self,
+        method: str,
+        url: str,
+        seconds: float,
+        after_stop: float | None = None,
+        *,
+        silence: float | None = None,
+        headers: Mapping[str, str],
+        max_bytes: int = limits.HTTP_REPLY_BYTES,
+        **more: Any,
+    ) -> HttpReply:
+        """One request. All that name `after_stop` end that many seconds after the stop."""
+        outcome: queue.SimpleQueue[HttpReply | Exception] = queue.SimpleQueue()
+        connections, started = self._connect(), time.monotonic()
+        silence, sent = silence or max(seconds, 0.001), {**_HEADERS, **headers}
+
+        def request() -> None:
+            try:
+                with connections.open(method, url, silence, headers=sent, **more) as reply:
+                    body = _whole(_until(started, seconds, reply.chunks), max_bytes)
+                taken = time.monotonic() - started
+                outcome.put(HttpReply(reply.status, reply.headers, body, taken))
+            except Exception as error:
+                outcome.put(error)
+
+        self._refuse_if_cancelled(after_stop)
+        try:
+            # requests times out each read, not the whole reply, so a thread enforces the deadline.
+            threading.Thread(target=request, daemon=True).start()
+        except RuntimeError:
+            # The system has no thread left to give.
+            request()
+        while True:
+            left = started + seconds - time.monotonic()
+            try:
+                ended = outcome.get(timeout=min(max(left, 0), _STOP_CHECK_SECONDS))
+            except queue.Empty:
+                if left <= 0:
+                    raise TimedOut(seconds) from None
+                self._refuse_if_cancelled(after_stop)
+                continue
+            if isinstance(ended, Exception):
+                raise ended
+            return ended
+
+    def retrying(
+        self, attempt: Callable[[], T], pauses: Iterable[float], left: Callable[[], float]
+    ) -> T:
+        """Makes one more attempt for each of `pauses`, while `left` gives the seconds for it."""
+        planned, attempts = list(pauses), 0
+        while True:
+            try:
+                return attempt()
+            except RequestError as error:
+                if error.wait is None:
+                    raise
+                attempts += 1
+                if not planned:
+                    raise GaveUp(error, attempts) from None
+                pause = max(error.wait, planned.pop(0) * error.backs_off)
+                if pause >= left() or self._stop.wait(pause):
+                    raise GaveUp(error, attempts) from None
+
+    def _connect(self) -> "Connections":
+        from hillgate.system.net.connections import Connections
+
+        with self._lock:
+            self._connections = self._connections or Connections(self._environ)
+            return self._connections
+
+    def _pace(self, url: str) -> Pace:
+        with self._lock:
+            if (server := origin(url)) not in self._paces:
+                self._paces[server] = Pace(lambda: self._closed or self._stop.is_set())
+            return self._paces[server]
+
+    def _refuse_if_cancelled(self, after_stop: float | None) -> None:
+        if after_stop is not None and self._stop.is_set():
+            self._stop_seen = self._stop_seen or time.monotonic()
+            if time.monotonic() > self._stop_seen + after_stop:
+                raise Cancelled
+
+
+def origin(url: str) -> str:
+    return "/".join(url.partition("?")[0].split("/")[:3])
+
+
+def _peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
+    """The body up to its first chunk that is not blank, and then the whole body again."""
+    start = b""
+    while not start.strip() and (chunk := next(chunks, b"")):
+        start += chunk
+    return start, chain([start] if start else [], chunks)
+
+
+def _until(started: float, seconds: float, chunks: Iterator[bytes]) -> Iterator[bytes]:
+    for chunk in chunks:
+        if time.monotonic() > started + seconds:
+            raise TimedOut(seconds)
+        yield chunk
+
+
+def _whole(chunks: Iterator[bytes], max_bytes: int = limits.HTTP_REPLY_BYTES) -> bytes:
+    body = bytearray()
+    for chunk in chunks:
+        body += chunk
+        if len(body) > max_bytes:
+            limit = max_bytes // limits.MIB
+            raise NetworkError(f"the reply is larger than the limit of {limit} MiB")
+    return bytes(body)

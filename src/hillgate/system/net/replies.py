@@ -1,0 +1,66 @@
+"""How a request can end: with a reply, or with an error that says whether to try again."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from hillgate.system.errors import ErrorKind
+
+
+@dataclass(frozen=True)
+class HttpReply:
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
+    # Of this request alone, without any wait for a busy server.
+    seconds: float = 0
+
+    @property
+    def text(self) -> str:
+        return self.body.decode("utf-8-sig", errors="replace")
+
+
+class StreamedReply(NamedTuple):
+    status: int
+    headers: Mapping[str, str]
+    # The body as it arrives, without its Content-Encoding. Raises NetworkError if it breaks off.
+    chunks: Iterator[bytes]
+
+
+class RequestError(Exception):
+    """The message never holds the URL, which may carry a key."""
+
+    # Whether the server needs a rest before another attempt, even if it named no wait.
+    backs_off = True
+    kind: ErrorKind | None = None
+
+    def __init__(self, message: str, wait: float | None = None) -> None:
+        super().__init__(message)
+        # Seconds before another attempt is worth making; None if it never is.
+        self.wait = wait
+
+
+class NetworkError(RequestError):
+    """No whole reply arrived."""
+
+
+class TimedOut(NetworkError):
+    kind = "timeout"
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__(f"timed out after {seconds:.3g} s", wait=0)
+
+
+class Cancelled(NetworkError):
+    kind = "not_run"
+
+    def __init__(self) -> None:
+        super().__init__("the job was cancelled")
+
+
+class GaveUp(RequestError):
+    """The attempts, or the time for them, ran out. The message is the last attempt's."""
+
+    def __init__(self, last: RequestError, attempts: int) -> None:
+        super().__init__(str(last))
+        self.attempts = attempts

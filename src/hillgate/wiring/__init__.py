@@ -1,1 +1,0 @@
-"""From settings to a job, for the command line, the Action and the Python API alike."""

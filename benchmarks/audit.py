@@ -23,6 +23,7 @@ from hillgate.studies.audit.audit import Audit, AuditRequest
 from hillgate.studies.audit.mutants import lines_of, mutated, prompt_mutants
 from hillgate.studies.audit.subject import Subject
 from hillgate.system.redaction import Redactor
+from tests.support.agents import replies_of
 
 # The search's thresholds were chosen on lower seeds.
 FIRST_SEED = 2000
@@ -71,7 +72,7 @@ class UnscheduledAudit(Audit):
         grade, tries = self._bench.evaluation.grader.grade, {}
         for id, count in wanted.items():
             self._bench.budget.pay(count)
-            answers = [agent.converse(self._cases[id]) for _ in range(count)]
+            answers = [replies_of(agent, self._cases[id]) for _ in range(count)]
             tries[id] = [graded(Trace(said), grade(self._cases[id], said)) for said in answers]
             if not group:
                 self._original.setdefault(id, []).extend(tries[id])

@@ -59,12 +59,6 @@ inputs:
     description: "Text, such as a date, that does not count when requests are compared. One on each line."
   prices:
     description: "A model's dollars for a million input and output tokens. One on each line."
-  repeats:
-    description: "How many times every case runs. Default: 1"
-  min-passes:
-    description: "How many of its repeats a case must pass; all if unset."
-  max-reruns:
-    description: "Re-runs for confirming changes, the control's included. If unset, 0.6 a case and at least 42; with a control, 12 a case and at least 400. 0 turns them off."
   metrics:
     description: "A metric that scores every case, such as response_quality. One on each line."
   judge-url:
@@ -81,6 +75,12 @@ inputs:
     description: "The Python that runs custom metrics; python3 if unset."
   simulator-model:
     description: "The model at judge-url that plays simulated users; judge-model if unset."
+  repeats:
+    description: "How many times every case runs. Default: 1"
+  min-passes:
+    description: "How many of its repeats a case must pass; all if unset."
+  max-reruns:
+    description: "Re-runs for confirming changes, the control's included. If unset, 0.6 a case and at least 42; with a control, 12 a case and at least 400. 0 turns them off."
   baseline:
     description: "A results file to compare with, or github:BRANCH for that branch's stored results."
   as-baseline:

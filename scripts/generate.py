@@ -13,7 +13,8 @@ from hillgate.evals.grading.checks import CHECK_TYPES
 from hillgate.gate.rules import RULES
 from hillgate.github.action.interface import INPUTS, OUTPUTS
 from hillgate.results import Run
-from hillgate.run.options import OPTIONS, Option
+from hillgate.run.options import OPTIONS
+from hillgate.system.options import Option
 
 ROOT = Path(__file__).resolve().parent.parent
 NOTICE = (

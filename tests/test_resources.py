@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from hillgate.run.settings import load_settings
+from hillgate.run.settings import load_settings, redactor_for
 from hillgate.system.errors import HillgateError
 from hillgate.system.resources import Resources
 
@@ -45,5 +45,5 @@ def test_a_process_gets_its_folder_and_environment(tmp_path):
     ],
 )
 def test_the_redactor_knows_the_secrets_in_the_settings(options):
-    redactor = Resources({"TEAM": "plum-pudding"}, load_settings(options)).redactor
+    redactor = redactor_for({"TEAM": "plum-pudding"}, load_settings(options))
     assert redactor.text("a plum-pudding") == "a [REDACTED]"

@@ -5,9 +5,10 @@ from contextlib import closing
 import pytest
 
 from hillgate.agents import open_agent
+from hillgate.agents.options import AgentOptions
 from hillgate.results.model import Case, Turn
-from hillgate.run.options import AgentOptions
 from hillgate.system.errors import AgentError, HillgateError
+from tests.support.agents import replies_of
 
 BOT = """
 import asyncio, importlib.util, sys
@@ -38,7 +39,7 @@ def converse(tmp_path, name):
     (tmp_path / "bots/shop.py").write_text(BOT)
     options = AgentOptions(agent_function=name, agent_python=(sys.executable, "-S"))
     with closing(open_agent(options, os.environ, cwd=tmp_path)) as agent:
-        return [reply.output for reply in agent.converse(Case("a", (Turn("é"), Turn("b"))))]
+        return [reply.output for reply in replies_of(agent, Case("a", (Turn("é"), Turn("b"))))]
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,10 @@ import json
 import pytest
 
 from hillgate.agents import open_agent
+from hillgate.agents.options import AgentOptions
 from hillgate.results.model import Case, ToolCall, Turn, Usage
-from hillgate.run.options import AgentOptions
 from hillgate.system.errors import AgentError, HillgateError
+from tests.support.agents import replies_of
 from tests.support.model_server import HANG, ModelServer, Raw, completion, failure
 
 HELLO = Case("a", (Turn("hello"),))
@@ -24,7 +25,7 @@ class AdkServer(ModelServer):
 def converse(server, case=HELLO, environ=None, **options):
     with server:
         options = AgentOptions(agent_url=server.url, agent_name="bot", **options)
-        return open_agent(options, environ or {}).converse(case)
+        return replies_of(open_agent(options, environ or {}), case)
 
 
 def event(*parts, **more):

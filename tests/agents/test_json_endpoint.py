@@ -4,9 +4,9 @@ import pytest
 
 from hillgate.agents import open_agent
 from hillgate.results.model import Case, ToolCall, Turn
-from hillgate.run.settings import load_settings
+from hillgate.run.settings import load_settings, redactor_for
 from hillgate.system.errors import AgentError, HillgateError
-from hillgate.system.resources import Resources
+from tests.support.agents import replies_of
 from tests.support.model_server import ModelServer, Raw
 
 HELLO = Case("a", (Turn("hello"),))
@@ -26,7 +26,7 @@ def settings_for(url, **options):
 def converse(reply, case=HELLO, **options):
     with Endpoint(reply) as server:
         agent = open_agent(settings_for(f"{server.url}/ask/?v=2", **options).agent, {})
-        return agent.converse(case), server.requests
+        return replies_of(agent, case), server.requests
 
 
 @pytest.mark.parametrize(
@@ -113,4 +113,4 @@ def test_a_body_written_as_yaml_keeps_its_numbers_and_booleans(project):
 
 def test_a_key_in_the_body_is_a_secret():
     settings = settings_for("http://localhost", body={"q": "{{prompt}}", "api_key": "plum-pudding"})
-    assert Resources({}, settings).redactor.text("plum-pudding") == "[REDACTED]"
+    assert redactor_for({}, settings).text("plum-pudding") == "[REDACTED]"

@@ -5,9 +5,10 @@ import sys
 import pytest
 
 from hillgate.agents import open_agent
+from hillgate.agents.options import AgentOptions
 from hillgate.results.model import Case, ToolCall, Turn, Usage
-from hillgate.run.options import AgentOptions
 from hillgate.system.errors import AgentError
+from tests.support.agents import replies_of
 
 # Runs each prompt as Python, so that a test scripts the worker one case at a time.
 WORKER = """
@@ -33,7 +34,7 @@ def agent():
 
 
 def ask(agent, code):
-    return agent.converse(Case("a", (Turn(code),)))[0]
+    return replies_of(agent, Case("a", (Turn(code),)))[0]
 
 
 def test_a_worker_is_reused(agent):
@@ -51,7 +52,7 @@ def test_a_full_reply(agent):
 def test_the_request_holds_the_whole_conversation(agent):
     system = {"role": "system", "content": "Be brief."}
     case = Case("a", (Turn("say('one')"), Turn("say(line)")), (system,), {"n": 1})
-    request = json.loads(agent.converse(case)[1].output)
+    request = json.loads(replies_of(agent, case)[1].output)
     contents = [message["content"] for message in request.pop("messages")]
     assert contents == ["Be brief.", "say('one')", "one", "say(line)"]
     assert request.pop("session_id")

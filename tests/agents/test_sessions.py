@@ -8,17 +8,18 @@ import pytest
 
 from hillgate.agents import Attempt, open_agent
 from hillgate.agents.in_process import CallableAgent
+from hillgate.agents.options import AgentOptions
 from hillgate.results.model import Case, ToolCall, Turn
 from hillgate.run import attempts
-from hillgate.run.options import AgentOptions
 from hillgate.system.errors import AgentError
+from tests.support.agents import replies_of
 
 TWO_TURNS = Case("a", (Turn("one"), Turn("two")))
 
 
 def converse(function, seconds=30):
     with closing(CallableAgent(function, seconds)) as agent:
-        return agent.converse(TWO_TURNS)
+        return replies_of(agent, TWO_TURNS)
 
 
 def test_the_trace_keeps_both_sides():
@@ -46,7 +47,7 @@ def test_an_agent_runs_in_the_folder_it_is_given(tmp_path):
     (tmp_path / "answer").write_text("base")
     options = AgentOptions((sys.executable, "only_here.py"))
     with closing(open_agent(options, os.environ, cwd=tmp_path)) as agent:
-        assert agent.converse(Case("a", (Turn("hi"),)))[0].output == "base"
+        assert replies_of(agent, Case("a", (Turn("hi"),)))[0].output == "base"
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,11 @@ import sys
 import pytest
 
 from hillgate.agents import open_agent
+from hillgate.agents.options import AgentOptions
 from hillgate.results.model import Case, Turn
-from hillgate.run.options import AgentOptions
 from hillgate.system import limits
 from hillgate.system.errors import AgentError, HillgateError
+from tests.support.agents import replies_of
 
 HELLO = (Turn("hello"),)
 
@@ -17,7 +18,7 @@ def agent(*command, seconds=60):
 
 
 def answer(script, prompt="hello", seconds=60):
-    (reply,) = agent("sh", "-c", script, seconds=seconds).converse(Case("a", (Turn(prompt),)))
+    (reply,) = replies_of(agent("sh", "-c", script, seconds=seconds), Case("a", (Turn(prompt),)))
     return reply
 
 
@@ -82,7 +83,7 @@ def test_stderr_keeps_whole_last_lines_and_stays_out_of_the_reason():
 )
 def test_a_case_that_it_cannot_carry(case):
     with pytest.raises(AgentError, match=r"cannot carry.*jsonl") as caught:
-        agent("cat").converse(case)
+        replies_of(agent("cat"), case)
     assert not caught.value.retryable
 
 
@@ -105,4 +106,4 @@ def test_a_script_without_an_interpreter_line(tmp_path):
     script.write_text("print(1)")
     script.chmod(0o755)
     with pytest.raises(HillgateError, match="#! line"):
-        agent(str(script)).converse(Case("a", HELLO))
+        replies_of(agent(str(script)), Case("a", HELLO))

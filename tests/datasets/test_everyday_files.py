@@ -90,3 +90,10 @@ def test_a_folder_passes_over_the_agents_config_and_schemas():
     write("evals/answer.schema.json", {"type": "object"})
     write("evals/config.json", {"cases": [{"id": "b", "prompt": "How do I configure it?"}]})
     assert [case.id for case in load_dataset("evals").cases] == ["a", "b"]
+
+
+def test_a_folder_passes_over_hillgates_config_but_not_cases_with_a_key_of_the_same_name():
+    write("evals/hillgate.yaml", "dataset: evals\ncommand: [cat]\nmetrics: [{name: tone}]")
+    write("evals/one.json", {"id": "a", "prompt": "x", "command": "ls"})
+    write("evals/two.json", {"dataset": "shop", "rows": [{"id": "b", "prompt": "y"}]})
+    assert [case.id for case in load_dataset("evals").cases] == ["a", "b"]

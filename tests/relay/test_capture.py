@@ -9,10 +9,10 @@ import pytest
 from hillgate import load_results
 from hillgate.agents import Attempt, open_agent
 from hillgate.agents.captured import EditedAgent
+from hillgate.agents.options import AgentOptions
 from hillgate.agents.relay.playback import RequestEdit
 from hillgate.results.model import Case, ToolCall, Turn, Usage
 from hillgate.run.attempts import answer
-from hillgate.run.options import AgentOptions
 from hillgate.system.errors import HillgateError
 from hillgate.system.resources import Resources
 from tests.support.captured import AGENT, by_id, weather_case

@@ -1,14 +1,17 @@
 """Whole runs of the real pipeline in this process, with a scripted agent and a scripted metric."""
 
 from collections import Counter
+from contextlib import contextmanager
 from threading import Lock
 
+from hillgate.agents import Agent, Session
 from hillgate.evals.grading.grader import build_grader
 from hillgate.results.files import encode_run, parse_run
 from hillgate.results.model import Assertion, Case, Check, Dataset, MetricDefinition, Reply, Turn
 from hillgate.run.context import Baseline, Context
-from hillgate.run.evaluation import evaluate
+from hillgate.run.evaluation import Evaluation
 from hillgate.run.settings import load_settings
+from hillgate.run.terms import resources_for, terms_of
 from hillgate.system.errors import AgentError
 from hillgate.system.redaction import Redactor
 
@@ -20,19 +23,24 @@ def case(id, wanted="right", *, severity="normal", prompt=None, **fields):
     return Case(id, (Turn(prompt or f"Ask {id}", assertions),), **fields)
 
 
-class ScriptedAgent:
+class ScriptedAgent(Agent):
     """A script has an item for each call, and its last repeats: P, F, E (error) or any text."""
 
     def __init__(self, scripts):
         self.scripts, self.calls, self._lock = scripts, Counter(), Lock()
 
-    def converse(self, case):
+    @contextmanager
+    def session(self, attempt):
+        reply = self.reply_to(attempt.case)
+        yield Session(lambda prompt: reply)
+
+    def reply_to(self, case):
         with self._lock:
             self.calls[case.id] += 1
             step = self.scripts[case.id][: self.calls[case.id]][-1]
         if step == "E":
             raise AgentError("the scripted agent broke", stderr="scripted stderr")
-        return (step if isinstance(step, Reply) else Reply(ANSWERS.get(step, step)),)
+        return step if isinstance(step, Reply) else Reply(ANSWERS.get(step, step))
 
 
 class DigitMetric:
@@ -89,14 +97,16 @@ def run(scripts, base=None, *, cases=None, role="local", grader=None, environ=No
     newest = options.pop("newest", None)
     settings = settings_of(**{"retries": 0, "concurrency": 1} | options)
     cases = cases or [case(id) for id in scripts]
-    outcome = evaluate(
-        Dataset("cases.json", "native", "hash", cases),
-        ScriptedAgent(scripts),
-        grader or build_grader(settings, {}),
-        settings,
-        context(role, environ),
-        Baseline(base, newest=newest),
-    )
+    job = context(role, environ)
+    with resources_for(settings, job) as resources:
+        outcome = Evaluation(
+            dataset=Dataset("cases.json", "native", "hash", cases),
+            agent=ScriptedAgent(scripts),
+            grader=grader or build_grader(settings, {}),
+            terms=terms_of(settings, job, resources.redactor),
+            context=job,
+            resources=resources,
+        ).run(Baseline(base, newest=newest))
     return parse_run(encode_run(outcome.run), "results.json")
 
 

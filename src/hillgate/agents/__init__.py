@@ -10,8 +10,8 @@ from hillgate.agents.function import FunctionAgent
 from hillgate.agents.json_endpoint import JsonEndpointAgent
 from hillgate.agents.jsonl import JsonlAgent
 from hillgate.agents.openai import OpenAiAgent
+from hillgate.agents.options import AgentOptions
 from hillgate.agents.text import TextAgent
-from hillgate.run.options import AgentOptions
 from hillgate.system.resources import Resources
 
 __all__ = ["Agent", "Attempt", "Session", "open_agent"]

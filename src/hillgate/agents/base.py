@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hillgate.agents import calling
+from hillgate.agents.options import AgentOptions
 from hillgate.agents.relay.playback import Playback
-from hillgate.agents.stops import require_answer
 from hillgate.results.model import Case, Reply, Side
-from hillgate.run.options import AgentOptions
 from hillgate.system.processes import Process
 from hillgate.system.resources import Resources
 
@@ -77,11 +76,6 @@ class Agent(ABC):
     @abstractmethod
     def session(self, attempt: Attempt) -> AbstractContextManager[Session]:
         """A new conversation. Thread-safe; opening it and each answer may raise AgentError."""
-
-    def converse(self, case: Case) -> tuple[Reply, ...]:
-        """The replies to a case's written turns, for programs that drive an agent themselves."""
-        with self.session(Attempt(case)) as session:
-            return tuple(require_answer(session.answer(turn.prompt)) for turn in case.turns)
 
     def close(self) -> None:
         """Idempotent, and safe from any thread."""

@@ -14,7 +14,8 @@ from hillgate.github.named_baseline import PREFIX
 from hillgate.reports.terminal import some_ids
 from hillgate.results import Acceptance, Run, Seen
 from hillgate.results.acceptance_files import file_name, file_text, read_acceptances
-from hillgate.results.files import load_run, parse_run
+from hillgate.results.files import parse_run
+from hillgate.run.imported import load_or_import
 from hillgate.run.options import Settings
 from hillgate.run.outputs import last_results
 from hillgate.system.checkout import ask_git
@@ -26,7 +27,7 @@ from hillgate.system.net.client import HttpClient
 def load_results(given: str | None, settings: Settings) -> Run:
     if given and given.startswith(PREFIX):
         return _from_github(given.removeprefix(PREFIX), settings.action.suite)
-    return load_run(Path(given) if given else last_results(settings.output))
+    return load_or_import(Path(given) if given else last_results(settings.output))
 
 
 def _from_github(run_id: str, suite: str | None) -> Run:

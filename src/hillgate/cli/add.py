@@ -8,8 +8,8 @@ from hillgate.evals.datasets.adding import add_conversations
 from hillgate.reports.terminal import some_ids
 from hillgate.results.storable import Recorder
 from hillgate.run.options import Settings
+from hillgate.run.settings import redactor_for
 from hillgate.system.errors import HillgateError
-from hillgate.system.resources import redactor_for
 from hillgate.system.text import log_safe, plural
 
 

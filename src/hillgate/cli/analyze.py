@@ -9,8 +9,9 @@ from hillgate.reports.analysis import render_analysis
 from hillgate.reports.diff import as_log_safe_json
 from hillgate.reports.privacy import withhold
 from hillgate.reports.themes.analysis import analyze
-from hillgate.results.files import load_run
+from hillgate.run.imported import load_or_import
 from hillgate.run.options import Settings
+from hillgate.run.settings import redactor_for
 from hillgate.system.errors import HillgateError
 from hillgate.system.net.chat import ChatModel
 from hillgate.system.resources import Resources
@@ -29,13 +30,14 @@ def command(settings: Settings, results: Path, as_json: bool) -> None:
     \b
     hillgate analyze hillgate-results/results.json
     """
-    grading, judge, resources = settings.grading, None, Resources(os.environ, settings)
+    grading, judge = settings.grading, None
+    resources = Resources(os.environ, redactor=redactor_for(os.environ, settings))
     if grading.judge_url and grading.judge_model:
         key, seconds = os.environ.get("HILLGATE_JUDGE_API_KEY"), grading.judge_timeout_seconds
         judge = ChatModel(resources.http, grading.judge_url, grading.judge_model, key, seconds)
     elif grading.judge_url or grading.judge_model:
         raise HillgateError("A judge needs both judge-url and judge-model. Set both, or neither.")
-    run = load_run(results)
+    run = load_or_import(results)
     if settings.privacy.confidential:
         run = withhold(run)
     with resources:

@@ -12,7 +12,7 @@ from typing import Any
 from hillgate.agents.in_process import CallableAgent
 from hillgate.cli.local import local_context, output_for, run_locally
 from hillgate.results import Run
-from hillgate.results.files import load_run
+from hillgate.run.imported import load_or_import
 from hillgate.run.options import OPTIONS
 from hillgate.run.outputs import lock_outputs, write_outputs
 from hillgate.run.settings import AGENT_CHOICES, load_settings
@@ -62,7 +62,7 @@ def load_results(path: str | PathLike[str]) -> Run:
     """Reads a results.json of any released format, or the one in a folder."""
     if not isinstance(path, str | PathLike):
         raise HillgateError("path must be the path of a results.json, or of its folder.")
-    return load_run(Path(path))
+    return load_or_import(Path(path))
 
 
 def _check_callable(agent: object, given: Mapping[str, Any]) -> None:

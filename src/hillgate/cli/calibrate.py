@@ -10,7 +10,7 @@ from hillgate.cli.jobs import terminal_context
 from hillgate.cli.progress import say
 from hillgate.cli.shared import with_options
 from hillgate.cli.studies import begin, publish
-from hillgate.results.files import load_run
+from hillgate.run.imported import load_or_import
 from hillgate.run.options import GROUPS, Settings
 from hillgate.studies.calibration import report, sheet
 from hillgate.studies.calibration.calibrate import CalibrationRequest, calibrate
@@ -86,7 +86,7 @@ def command(
 def _write_sample(results: Path, size: int, path: Path) -> None:
     if os.path.lexists(path):
         raise HillgateError(f"{path} exists, and may hold labels. Name a new file with --labels.")
-    run = load_run(results)
+    run = load_or_import(results)
     if run.source.confidential:
         raise HillgateError(f"{results} is confidential, so it has no answers. Sample another run.")
     if not (chosen := sheet.choose_borderline(run, size)):

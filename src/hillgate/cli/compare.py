@@ -7,8 +7,9 @@ from hillgate.cli.jobs import show_summary, terminal_context
 from hillgate.cli.shared import with_options
 from hillgate.gate.gate import exit_status
 from hillgate.reports.diff import render_diff, render_diff_json
-from hillgate.results.files import load_run, require_finished
+from hillgate.results.files import require_finished
 from hillgate.run.combine import compare
+from hillgate.run.imported import load_or_import
 from hillgate.run.options import Settings
 from hillgate.system.errors import HillgateError
 
@@ -27,8 +28,8 @@ def command(settings: Settings, base: Path, candidate: Path, as_json: bool) -> N
     \b
     hillgate compare main/results.json hillgate-results/results.json --max-score-drop 0.1
     """
-    before = require_finished(load_run(base, settings), str(base))
-    after = load_run(candidate, settings)
+    before = require_finished(load_or_import(base, settings), str(base))
+    after = load_or_import(candidate, settings)
     for name in settings.given.get("metrics", ()):
         if name not in before.metrics | after.metrics:
             raise HillgateError(f"Neither file has a metric '{name}'. Check its spelling.")

@@ -16,9 +16,9 @@ from hillgate.run.evaluation import TRACES_NAME, open_evaluation
 from hillgate.run.options import OutputOptions, Settings
 from hillgate.run.outputs import clear_outputs, last_results
 from hillgate.run.selection import Selection
+from hillgate.run.settings import redactor_for
 from hillgate.system.checkout import current_checkout
 from hillgate.system.errors import HillgateError
-from hillgate.system.resources import redactor_for
 
 
 def local_context(settings: Settings) -> Context:

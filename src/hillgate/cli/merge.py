@@ -5,8 +5,8 @@ import click
 from hillgate.cli.jobs import conclude, terminal_context
 from hillgate.cli.shared import BASELINE_FLAGS, with_options
 from hillgate.github.given_baseline import inputs_of, load_given_baseline
-from hillgate.results.files import load_run
 from hillgate.run.combine import merge
+from hillgate.run.imported import load_or_import
 from hillgate.run.options import Settings
 from hillgate.run.outputs import clear_outputs, lock_outputs
 from hillgate.system.errors import HillgateError
@@ -23,7 +23,7 @@ def command(settings: Settings, results: tuple[Path, ...]) -> None:
     """
     click.get_current_context().with_resource(lock_outputs(settings.output))
     try:
-        shards = {str(path): load_run(path) for path in results}
+        shards = {str(path): load_or_import(path) for path in results}
     finally:
         clear_outputs(settings.output, [*results, *inputs_of(settings)])
     if len(shards) < len(results):

@@ -9,7 +9,8 @@ import click
 from hillgate.cli.jobs import terminal_context
 from hillgate.cli.progress import say
 from hillgate.cli.shared import parsed_by, with_options
-from hillgate.run.options import GradingOptions, Settings
+from hillgate.evals.options import GradingOptions
+from hillgate.run.options import Settings
 from hillgate.run.outputs import lock_outputs
 from hillgate.system import values
 from hillgate.system.errors import HillgateError

@@ -9,11 +9,11 @@ from typing import Any
 
 import click
 
-from hillgate.run.options import OPTIONS, Option
-from hillgate.run.settings import load_settings, with_default_config
+from hillgate.run.options import OPTIONS
+from hillgate.run.settings import load_settings, redactor_for, with_default_config
 from hillgate.system import values
 from hillgate.system.errors import HillgateError
-from hillgate.system.resources import redactor_for
+from hillgate.system.options import Option
 from hillgate.system.room import is_shortage, out_of_room
 from hillgate.system.text import log_safe
 

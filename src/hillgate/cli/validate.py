@@ -8,8 +8,8 @@ from hillgate.reports.terminal import gap_line
 from hillgate.results.storable import Recorder
 from hillgate.run.options import Settings
 from hillgate.run.selection import open_dataset
+from hillgate.run.settings import redactor_for
 from hillgate.run.stages import find_gaps, warnings_for
-from hillgate.system.resources import redactor_for
 from hillgate.system.text import log_safe, plural
 
 

@@ -10,8 +10,9 @@ from hillgate.github.calls import GitHubError
 from hillgate.github.named_baseline import PREFIX, Named, NamedSearch, parse_named
 from hillgate.github.rest import Rest
 from hillgate.results import Run
-from hillgate.results.files import load_baseline, parse_run, require_baseline, results_file
+from hillgate.results.files import parse_run, require_baseline, results_file
 from hillgate.run.context import Baseline
+from hillgate.run.imported import load_baseline
 from hillgate.run.options import Settings
 from hillgate.run.outputs import last_results, output_paths
 from hillgate.system.errors import HillgateError

@@ -12,8 +12,6 @@ from msgspec.structs import replace
 from hillgate.results import FORMAT, Run
 from hillgate.results.repeats import with_repeats, without_repeats
 from hillgate.results.texts import packed, unpacked
-from hillgate.run.imported import import_run
-from hillgate.run.options import Settings
 from hillgate.system import limits
 from hillgate.system.errors import HillgateError
 
@@ -68,18 +66,9 @@ def results_file(path: Path) -> Path:
     return path / "results.json" if os.path.isdir(path) else path  # noqa: PTH112
 
 
-def load_run(path: Path, settings: Settings | None = None) -> Run:
-    """Our results, or Google Agents CLI's, whose metrics `settings` may describe."""
+def load_run(path: Path) -> Run:
     path = results_file(path)
-    data = read_bounded(path)
-    is_foreign = b'"eval_case' in data and _stated_format(data) is None
-    if is_foreign and (run := import_run(path, settings or Settings())):
-        return run
-    return parse_run(data, str(path))
-
-
-def load_baseline(path: Path) -> Run:
-    return require_baseline(load_run(path), str(path))
+    return parse_run(read_bounded(path), str(path))
 
 
 def require_finished(run: Run, name: str) -> Run:
@@ -113,7 +102,7 @@ def read_bounded(path: Path) -> bytes:
         raise HillgateError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
 
-def _stated_format(data: bytes) -> int | None:
+def stated_format(data: bytes) -> int | None:
     try:
         return msgspec.json.decode(data, type=_Header).format
     except (ValueError, RecursionError):
@@ -121,7 +110,7 @@ def _stated_format(data: bytes) -> int | None:
 
 
 def _refusal(data: bytes, name: str, error: Exception) -> HillgateError:
-    if stated := _stated_format(data):
+    if stated := stated_format(data):
         _require_format(stated, name)
     return _damaged(name, str(error))
 

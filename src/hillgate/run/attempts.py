@@ -3,12 +3,11 @@
 import dataclasses
 import threading
 from itertools import chain
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from hillgate.agents import Agent, Attempt
-from hillgate.agents.replies import cannot_carry
 from hillgate.agents.stops import require_answer
 from hillgate.results.model import Case, Reply, Trace
 from hillgate.run.simulator import Simulator
@@ -16,12 +15,6 @@ from hillgate.system.errors import AgentError
 from hillgate.system.net.pacing import backoff
 
 LONGEST_RETRY_WAIT_SECONDS = 60
-
-
-class WholeCaseAgent(Protocol):
-    """A program's own agent, which is given all the turns of a case at once."""
-
-    def converse(self, case: Case) -> tuple[Reply, ...]: ...
 
 
 class Attempted(NamedTuple):
@@ -43,7 +36,7 @@ class Attempted(NamedTuple):
 
 def answer(
     attempt: Attempt,
-    agent: WholeCaseAgent | None,
+    agent: Agent | None,
     retries: int,
     stop: threading.Event,
     simulator: Simulator | None = None,
@@ -72,7 +65,7 @@ def _precomputed(case: Case) -> Attempted:
 
 
 def _ask(
-    agent: WholeCaseAgent,
+    agent: Agent,
     attempt: Attempt,
     retries: int,
     stop: threading.Event,
@@ -93,13 +86,7 @@ def _ask(
             errors += (str(error),)
 
 
-def _converse(
-    agent: WholeCaseAgent, attempt: Attempt, simulator: Simulator | None
-) -> tuple[Reply, ...]:
-    if not isinstance(agent, Agent):
-        if attempt.case.simulated_user:
-            raise cannot_carry("An agent without sessions", "simulated user", "Use open_agent.")
-        return tuple(map(require_answer, agent.converse(attempt.case)))
+def _converse(agent: Agent, attempt: Attempt, simulator: Simulator | None) -> tuple[Reply, ...]:
     replies: list[Reply] = []
     written = (turn.prompt for turn in attempt.case.turns)
     simulated = iter(lambda: _next_prompt(attempt, replies, simulator), None)

@@ -11,12 +11,13 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from hillgate.agents import Agent, Attempt, Session, open_agent
+from hillgate.agents.options import AgentOptions
 from hillgate.agents.relay.playback import RequestEdit
 from hillgate.results import Run
 from hillgate.results.model import Case, Reply
 from hillgate.run.context import Baseline, Context, Outcome, Progress
 from hillgate.run.evaluation import Evaluation, open_evaluation
-from hillgate.run.options import AgentOptions, Settings
+from hillgate.run.options import Settings
 from hillgate.run.selection import Selection
 from hillgate.system.errors import AgentError, HillgateError
 from hillgate.system.files import write_atomically

@@ -27,8 +27,6 @@ class Context:
     branch: str | None = None
     progress: Progress = silent
     stop: threading.Event = field(default_factory=threading.Event)
-    # Never called. Programs written for 1.0 may still pass it.
-    meanwhile: Callable[[], object] = lambda: None
 
 
 @dataclass

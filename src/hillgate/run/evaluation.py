@@ -19,7 +19,6 @@ from hillgate.results import Control
 from hillgate.results.model import Dataset, Side, Trace, Trial
 from hillgate.results.storable import Recorder, digest
 from hillgate.run import attempts, stages
-from hillgate.run.attempts import WholeCaseAgent
 from hillgate.run.context import Baseline, Context, Outcome
 from hillgate.run.control.starting import ControlSource, start_control
 from hillgate.run.journal import FORMAT, Header, Journal
@@ -39,7 +38,7 @@ TRACES_NAME = "traces.jsonl"
 @dataclass(frozen=True)
 class Evaluation:
     dataset: Dataset
-    agent: WholeCaseAgent | None
+    agent: Agent | None
     grader: Grader
     terms: Terms
     context: Context
@@ -62,7 +61,7 @@ class Evaluation:
         journal = open_journal(traces, plan, terms) if traces and waits else None
         scheduler = Scheduler(self.context, terms, waits, journal)
         replaying = replaying_for(plan, baseline, terms)
-        agents: dict[Side, WholeCaseAgent | None] = {"here": self.agent}
+        agents: dict[Side, Agent | None] = {"here": self.agent}
         task = partial(self._try, plan, replaying, agents)
 
         draft = replaying.first_tries(plan, scheduler, task, grader)
@@ -81,7 +80,7 @@ class Evaluation:
         draft: Draft,
         scheduler: Scheduler,
         task: Task,
-        agents: dict[Side, WholeCaseAgent | None],
+        agents: dict[Side, Agent | None],
         source: ControlSource | None,
     ) -> Draft:
         """Adds the control to the `agents` that `task` calls, once a round needs it."""
@@ -107,7 +106,7 @@ class Evaluation:
         self,
         plan: Plan,
         replaying: Replaying,
-        agents: Mapping[Side, WholeCaseAgent | None],
+        agents: Mapping[Side, Agent | None],
         one: Try,
         number: int,
         path: Trial | None = None,
@@ -171,22 +170,6 @@ def opened_agent(
     finally:
         if agent:
             agent.close()
-
-
-def evaluate(
-    dataset: Dataset,
-    agent: WholeCaseAgent | None,
-    grader: Grader,
-    settings: Settings,
-    context: Context,
-    baseline: Baseline,
-    *,
-    traces: Path | None = None,
-) -> Outcome:
-    """Closes neither the agent nor the grader, and writes no file but `traces`."""
-    with resources_for(settings, context) as resources:
-        terms = terms_of(settings, context, resources.redactor)
-        return Evaluation(dataset, agent, grader, terms, context, resources).run(baseline, traces)
 
 
 def open_journal(path: Path, plan: Plan, terms: Terms) -> Journal:

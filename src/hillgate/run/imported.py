@@ -16,16 +16,37 @@ from hillgate.gate import trials
 from hillgate.gate.conclusion import conclude
 from hillgate.gate.draft import Draft
 from hillgate.results import SCORED_BY, CaseResult, Run, Sampling, Source
+from hillgate.results.files import (
+    parse_run,
+    read_bounded,
+    require_baseline,
+    results_file,
+    stated_format,
+)
 from hillgate.results.model import Check, MetricDefinition, Recorded
 from hillgate.results.storable import Recorder, digest
 from hillgate.run.options import Settings
+from hillgate.run.settings import redactor_for
 from hillgate.system import limits
-from hillgate.system.resources import redactor_for
 
 JUDGE = "Google Agents CLI"
 
 
-def import_run(path: Path, settings: Settings) -> Run | None:
+def load_or_import(path: Path, settings: Settings | None = None) -> Run:
+    """Our results, or Google Agents CLI's, whose metrics `settings` may describe."""
+    path = results_file(path)
+    data = read_bounded(path)
+    is_foreign = b'"eval_case' in data and stated_format(data) is None
+    if is_foreign and (run := _import_run(path, settings or Settings())):
+        return run
+    return parse_run(data, str(path))
+
+
+def load_baseline(path: Path) -> Run:
+    return require_baseline(load_or_import(path), str(path))
+
+
+def _import_run(path: Path, settings: Settings) -> Run | None:
     """`settings` supply metrics' thresholds and directions, and a flag picks among them."""
     recorded = read_recorded(path)
     if recorded is None:

@@ -12,6 +12,7 @@ from hillgate.system import values
 from hillgate.system.documents import read_config
 from hillgate.system.documents.tree import settle
 from hillgate.system.errors import HillgateError
+from hillgate.system.redaction import Redactor, secret_arguments
 
 DEFAULT_CONFIG = "hillgate.yaml"
 _VARIABLE = re.compile(r"\$\{(?P<name>\w+)(?::-(?P<default>[^}]*))?\}")
@@ -48,6 +49,19 @@ def with_config(settings: Settings, path: Path, environ: Mapping[str, str]) -> S
     """The same flags or inputs, over another config, for the sake of its agent."""
     unused = [name for name, option in OPTIONS.items() if option.group not in ("agent", "control")]
     return _with_given(settings.given | {"config": str(path)}, environ, unused)
+
+
+def redactor_for(
+    environ: Mapping[str, str], settings: Settings | None = None, known: Redactor | None = None
+) -> Redactor:
+    """A caller's `known` redactor takes the place of the environment's secrets and of `redact`."""
+    settings = settings or Settings()
+    # Keys on the agent's command line, in its headers or in its body are secret too.
+    secrets = [environ.get(name, "") for name in (settings.agent.agent_header or {}).values()]
+    secrets += secret_arguments(settings.agent.command)
+    in_body = re.findall(r'"([\w-]+)"\s*:\s*"([^"{]+)"', settings.agent.agent_body or "")
+    secrets += secret_arguments([f"{name}={value}" for name, value in in_body])
+    return (known or Redactor(environ, settings.privacy.redact)).knowing(secrets)
 
 
 def _with_given(

@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 
 from hillgate.evals.grading.judge import KEY_VARIABLE
+from hillgate.evals.options import GradingOptions
 from hillgate.results.model import Case, Reply, SimulatedUser
-from hillgate.run.options import GradingOptions
 from hillgate.system.errors import AgentError, HillgateError
 from hillgate.system.net.chat import ChatModel, ModelError
 from hillgate.system.net.client import HttpClient

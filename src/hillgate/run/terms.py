@@ -6,13 +6,15 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from hillgate.evals.grading.metric_config import words_in_metrics
+from hillgate.evals.options import GradingOptions
 from hillgate.gate.evidence import default_rerun_budget
 from hillgate.results import AcceptanceFile, Gate, Sampling
 from hillgate.results.acceptance_files import read_acceptances
 from hillgate.run import provenance
 from hillgate.run.context import Context
-from hillgate.run.options import GradingOptions, SamplingOptions, Settings
+from hillgate.run.options import SamplingOptions, Settings
 from hillgate.run.selection import Selection, selection_of
+from hillgate.run.settings import redactor_for
 from hillgate.system.errors import HillgateError
 from hillgate.system.redaction import Redactor
 from hillgate.system.resources import Resources
@@ -39,7 +41,8 @@ class Terms:
 
 
 def resources_for(settings: Settings, context: Context) -> Resources:
-    return Resources(context.environ, settings, stop=context.stop, redactor=context.redactor)
+    redactor = redactor_for(context.environ, settings, context.redactor)
+    return Resources(context.environ, stop=context.stop, redactor=redactor)
 
 
 def terms_of(settings: Settings, context: Context, redactor: Redactor) -> Terms:

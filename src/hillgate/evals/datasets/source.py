@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from hillgate.evals.datasets.drafts import CaseDraft, DatasetFile, Fault, snake_case
-from hillgate.run.options import OPTIONS
 from hillgate.system.documents import parse_yaml, spelling
 from hillgate.system.documents.json_syntax import parse_json
 from hillgate.system.documents.tree import Document
@@ -25,7 +24,9 @@ _NEVER_CASES = {"evaluators", "default_assertions", "assertions", "providers", "
 _COMPANION_NAME = re.compile(r"(config|settings|schema)\.\w+$", re.IGNORECASE)
 _STARTS_AS_JSON = re.compile(r"\s*[\[{]")
 _STARTS_AS_YAML = re.compile(r"(\s|#[^\n]*\n)*(---|- |\w+:\s)")
-_CONFIG_KEYS = {*map(snake_case, OPTIONS), "metrics_to_run", "custom_metrics"}
+# A config that does anything says what to run or how to grade it.
+_CONFIG_KEYS = {"dataset", "command", "agent_url", "agent_function", "defaults", "judge_url"}
+_METRIC_KEYS = {"metrics", "metrics_to_run", "custom_metrics"}
 _STRAY = Fault("", 'a case is an object with a prompt, such as {"prompt": "Hello"}.')
 
 
@@ -188,11 +189,17 @@ def _refuse_companion(top: dict[str, Any], name: str, *, has_cases: bool) -> Non
         return
     if "criteria" in keys and "prompt" not in keys:
         raise NotADataset(f"{name} is an ADK config, not a dataset. Give the evalset beside it.")
-    is_config = keys <= _CONFIG_KEYS and not isinstance(top.get("dataset"), list)
-    if keys & _CONFIG_KEYS and (is_config or "metrics_to_run" in keys):
+    if "metrics_to_run" in keys or (keys & (_CONFIG_KEYS | _METRIC_KEYS) and not _may_ask(top)):
         raise NotADataset(f"{name} is a config, not a dataset. Give it with --config instead.")
     if _COMPANION_NAME.search(name):
         raise NotADataset(f"{name} is a config or schema, not a dataset. Give a file with cases.")
+
+
+def _may_ask(top: dict[str, Any]) -> bool:
+    """Whether a file is a case, or has a list that may be of cases."""
+    lists = [v for k, v in top.items() if isinstance(v, list) and snake_case(k) not in _METRIC_KEYS]
+    has_objects = any(isinstance(item, dict) for items in lists for item in items)
+    return has_objects or looks_like_a_case(top) or isinstance(top.get("dataset"), list)
 
 
 def no_cases(name: str) -> HillgateError:

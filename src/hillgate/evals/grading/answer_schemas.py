@@ -10,7 +10,7 @@ from typing import Any
 
 from hillgate.evals.grading.findings import Service
 from hillgate.evals.grading.functions import Code, Function
-from hillgate.run.options import Settings
+from hillgate.evals.options import EvalSettings
 from hillgate.system import limits
 from hillgate.system.errors import CheckError
 from hillgate.system.resources import Resources
@@ -22,7 +22,7 @@ _STUCK_SECONDS = 300
 
 
 class SchemaChecker(Service):
-    def __init__(self, _: Settings, resources: Resources) -> None:
+    def __init__(self, _: EvalSettings, resources: Resources) -> None:
         file = Path(__file__).with_name("schema_function.py")
         code = Code(file.read_text(encoding="utf-8"), str(file), sys.path)
         python = [sys.executable]

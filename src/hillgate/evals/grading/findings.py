@@ -6,8 +6,8 @@ from typing import Any, TypeVar, cast
 
 import msgspec
 
+from hillgate.evals.options import EvalSettings
 from hillgate.results.model import Assertion, Case, Reply, Route, Scope, Turn
-from hillgate.run.options import Settings
 from hillgate.system.errors import CheckError
 from hillgate.system.redaction import Redactor
 from hillgate.system.resources import Resources
@@ -26,7 +26,7 @@ class Service:
     # The optional part of hillgate that it needs installed.
     extra: str | None = None
 
-    def __init__(self, settings: Settings, resources: Resources) -> None:
+    def __init__(self, settings: EvalSettings, resources: Resources) -> None:
         """Starts nothing, because most runs will not use it."""
 
     @staticmethod

@@ -17,8 +17,8 @@ from hillgate.evals.grading.metrics import Scorer, build_scorer
 from hillgate.evals.grading.replies import without_reasoning
 from hillgate.evals.grading.similarity import Similarity
 from hillgate.evals.grading.verdicts import Verdicts
+from hillgate.evals.options import EvalSettings
 from hillgate.results.model import Assertion, Case, Check, MetricDefinition, Reply
-from hillgate.run.options import Settings
 from hillgate.system.errors import HillgateError
 from hillgate.system.resources import Resources
 
@@ -34,17 +34,16 @@ class Grader:
         judge: Judge,
         similarity: Similarity,
         metrics: Sequence[Scorer],
-        resources: Resources | None = None,
-        settings: Settings | None = None,
+        resources: Resources,
+        settings: EvalSettings,
     ) -> None:
         self.owned = ExitStack()
-        resources = resources or self.owned.enter_context(Resources({}))
         self.has_metrics = bool(metrics)
         self._metrics, self._redactor = metrics, resources.redactor
         self._services: dict[type[Service], Service] = {Judge: judge, Similarity: similarity}
         for kind in CHECK_TYPES.values():
             if kind.service and kind.service not in self._services:
-                self._services[kind.service] = kind.service(settings or Settings(), resources)
+                self._services[kind.service] = kind.service(settings, resources)
         self._identities = {
             name: identity
             for name, kind in CHECK_TYPES.items()
@@ -148,14 +147,14 @@ class Grader:
 
 
 def build_grader(
-    settings: Settings,
+    settings: EvalSettings,
     environ: Mapping[str, str],
     resources: Resources | None = None,
     *,
     with_metrics: bool = True,
 ) -> Grader:
     """Without `resources` the grader has its own, which its `close` ends."""
-    options, used = settings.grading, resources or Resources(environ, settings)
+    options, used = settings.grading, resources or Resources(environ)
     configs = read_metrics(settings) if with_metrics else []
     metrics = [build_scorer(config, settings, environ, used) for config in configs]
     judge = Judge(options, environ, options.judge_model, used.http)

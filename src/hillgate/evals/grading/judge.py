@@ -13,8 +13,8 @@ from hillgate.evals.grading.findings import (
     quoted,
 )
 from hillgate.evals.grading.instances import THE_REFERENCE, as_text, reference_of
+from hillgate.evals.options import GradingOptions
 from hillgate.results.model import Case, Reply
-from hillgate.run.options import GradingOptions
 from hillgate.system.errors import CheckError, HillgateError
 from hillgate.system.net.chat import ChatModel, ModelError
 from hillgate.system.net.client import HttpClient

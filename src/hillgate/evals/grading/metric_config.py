@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import msgspec
 
 from hillgate.evals.grading.judge import PASSING_SCORE
-from hillgate.run.options import Settings
+from hillgate.evals.options import EvalSettings
 from hillgate.system import values
 from hillgate.system.documents import read_text
 from hillgate.system.errors import HillgateError
@@ -49,7 +49,7 @@ class MetricConfig(msgspec.Struct):
     judge_model_generation_config: Generation | None = None
 
 
-def read_metrics(settings: Settings) -> list[MetricConfig]:
+def read_metrics(settings: EvalSettings) -> list[MetricConfig]:
     """The metrics to run. Other custom metrics are only a pool to choose from."""
     origin = f"{settings.config}: " if settings.config else ""
     try:
@@ -70,7 +70,7 @@ def read_metrics(settings: Settings) -> list[MetricConfig]:
     return configs
 
 
-def read_limits(settings: Settings) -> dict[str, MetricConfig]:
+def read_limits(settings: EvalSettings) -> dict[str, MetricConfig]:
     """Each metric's threshold and direction, for scores that another tool has already given."""
     try:
         pool = _by_name(settings.custom_metrics, "custom_metrics")
@@ -81,7 +81,7 @@ def read_limits(settings: Settings) -> dict[str, MetricConfig]:
         raise HillgateError(f"{settings.config}: {fault}") from None
 
 
-def words_in_metrics(settings: Settings) -> frozenset[str]:
+def words_in_metrics(settings: EvalSettings) -> frozenset[str]:
     """The words in the metrics' names, prompts and code, to tell which fields they read."""
     texts = []
     # Whatever is wrong with a metric is reported by the command that runs it.

@@ -18,8 +18,8 @@ from hillgate.evals.grading.instances import THE_REFERENCE, as_text, instance_of
 from hillgate.evals.grading.judge import QUALITY, Judge, fenced
 from hillgate.evals.grading.metric_config import MetricConfig
 from hillgate.evals.grading.replies import joined
+from hillgate.evals.options import EvalSettings
 from hillgate.results.model import Assertion, Case, MetricDefinition, Reply
-from hillgate.run.options import Settings
 from hillgate.system.errors import CheckError, HillgateError
 from hillgate.system.resources import Resources
 
@@ -70,7 +70,7 @@ class Scorer:
 
 
 def build_scorer(
-    config: MetricConfig, settings: Settings, environ: Mapping[str, str], resources: Resources
+    config: MetricConfig, settings: EvalSettings, environ: Mapping[str, str], resources: Resources
 ) -> Scorer:
     if config.custom_function or config.custom_function_file:
         return _FunctionMetric(config, settings, environ, resources)
@@ -169,7 +169,7 @@ class _FunctionMetric(Scorer):
     def __init__(
         self,
         config: MetricConfig,
-        settings: Settings,
+        settings: EvalSettings,
         environ: Mapping[str, str],
         resources: Resources,
     ) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from hillgate.evals.grading import judge
 from hillgate.evals.grading.findings import Service
-from hillgate.run.options import GradingOptions
+from hillgate.evals.options import GradingOptions
 from hillgate.system.errors import CheckError, HillgateError
 from hillgate.system.net.chat import EmbeddingModel, ModelError
 from hillgate.system.net.client import HttpClient

@@ -22,9 +22,9 @@ from hillgate.github.rest import Rest
 from hillgate.github.runner import StepLog
 from hillgate.run.context import stop_on_signals
 from hillgate.run.options import OPTIONS, Settings
-from hillgate.run.settings import load_settings, with_default_config
+from hillgate.run.settings import load_settings, redactor_for, with_default_config
 from hillgate.system.errors import HillgateError
-from hillgate.system.resources import Resources, redactor_for
+from hillgate.system.resources import Resources
 from hillgate.system.room import is_shortage, out_of_room
 
 _PLACEMENTS: dict[str, Placement] = {"--container": "container", "--host": "host"}
@@ -91,7 +91,7 @@ def _step(
     environ: Mapping[str, str],
     stop: threading.Event,
 ) -> Step:
-    resources = Resources(environ, settings, stop=stop)
+    resources = Resources(environ, stop=stop, redactor=redactor_for(environ, settings))
     redactor, http = resources.redactor, resources.http
     return Step(
         job=job,

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hillgate.agents.base import Launch
+from hillgate.agents.options import AgentOptions
 from hillgate.results import ACCEPTED_FOLDER, Flaw, Seen
 from hillgate.results.acceptance_files import read_acceptances
 from hillgate.run.control import isolation
@@ -17,7 +18,7 @@ from hillgate.run.control.base_code import BaseCode
 from hillgate.run.control.isolation import PACKAGE_MANAGERS, PYTHON
 from hillgate.run.control.relocation import Relocation, without_job_packages
 from hillgate.run.control.starting import Prepared
-from hillgate.run.options import AgentOptions, Settings
+from hillgate.run.options import Settings
 from hillgate.run.provenance import describe_agent
 from hillgate.run.settings import AGENT_CHOICES, with_config
 from hillgate.system.errors import HillgateError

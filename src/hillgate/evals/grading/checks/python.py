@@ -11,8 +11,8 @@ from hillgate.evals.grading.declaration import Scale, Written, declare
 from hillgate.evals.grading.findings import Exchange, Finding, Service, explanation_in, quoted
 from hillgate.evals.grading.functions import Code, Function, read_code
 from hillgate.evals.grading.instances import calls_of, own_fields, reported
+from hillgate.evals.options import EvalSettings
 from hillgate.results.model import Assertion, Case
-from hillgate.run.options import Settings
 from hillgate.system.documents import fields
 from hillgate.system.errors import CheckError, HillgateError
 from hillgate.system.resources import Resources
@@ -46,7 +46,7 @@ def _pinned(written: Written, case: Case) -> Written:
 class PythonChecks(Service):
     runs_users_code = True
 
-    def __init__(self, settings: Settings, resources: Resources) -> None:
+    def __init__(self, settings: EvalSettings, resources: Resources) -> None:
         self._python = settings.grading.metric_python or ("python3",)
         self._resources = resources
         self._functions: dict[tuple[str, str], Function] = {}

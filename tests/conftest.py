@@ -1,3 +1,4 @@
+import compileall
 import json
 import os
 import subprocess
@@ -10,6 +11,12 @@ from hillgate.system.net import pacing
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    # Under PYTHONDONTWRITEBYTECODE, every process that a test starts would compile hillgate anew.
+    if not hasattr(config, "workerinput"):
+        compileall.compile_dir(config.rootpath / "src", quiet=2)
 
 
 class Project:

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hillgate.agents import calling
+from hillgate.agents import function_worker
 from hillgate.agents.options import AgentOptions
 from hillgate.agents.relay.playback import Playback
 from hillgate.results.model import Case, Reply, Side
@@ -33,7 +33,7 @@ class Launch:
     @property
     def command(self) -> tuple[str, ...]:
         function = self.options.agent_function
-        return (*self.options.program, *((calling.__file__, function) if function else ()))
+        return (*self.options.program, *((function_worker.__file__, function) if function else ()))
 
     def open_line(self) -> "Line | None":
         return self.relay.open_line() if self.relay else None

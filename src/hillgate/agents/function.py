@@ -1,6 +1,6 @@
 """`agent-function`: a Python function, served by workers in the user's Python."""
 
-from hillgate.agents import calling
+from hillgate.agents import function_worker
 from hillgate.agents.base import Launch
 from hillgate.agents.chat import Request
 from hillgate.agents.jsonl import JsonlAgent
@@ -23,7 +23,7 @@ class FunctionAgent(JsonlAgent):
             raise
 
     def _read(self, answer: Answer) -> Reply:
-        if answer.message.get(calling.NOT_LOADED):
+        if answer.message.get(function_worker.NOT_LOADED):
             *python, _, name = self._launch.command
             reason = f"agent-function: {name} does not load: {answer.message['error']}."
             # After the function has loaded once, a failure to load it is not a set-up error.

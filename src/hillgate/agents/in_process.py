@@ -12,7 +12,7 @@ from contextvars import copy_context
 from copy import deepcopy
 from typing import Any
 
-from hillgate.agents import calling, replies
+from hillgate.agents import function_worker, replies
 from hillgate.agents.base import Agent, Attempt, Session
 from hillgate.agents.chat import Request, chat_session
 from hillgate.results.model import Reply
@@ -53,10 +53,10 @@ class CallableAgent(Agent):
 
     def _call(self, request: Request, outcome: "Future[dict[str, Any]]") -> None:
         try:
-            result = calling.call(self._function, request)
+            result = function_worker.call(self._function, request)
             if inspect.isawaitable(result):
                 result = asyncio.run_coroutine_threadsafe(self._await(result), self._loop).result()
-            outcome.set_result(calling.as_reply(result))
+            outcome.set_result(function_worker.as_reply(result))
         except BaseException as error:
             outcome.set_exception(error)
 

@@ -5,11 +5,11 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from hillgate.agents import function_worker
 from hillgate.system.errors import AgentError, CheckError, HillgateError
 from hillgate.system.processes import Processes
 from hillgate.system.processes.workers import WorkerPool
 
-_WORKER = str(Path(__file__).with_name("function_worker.py"))
 # A short time-out for each call should not make slow imports fail.
 _LOAD_SECONDS = 60
 
@@ -45,7 +45,8 @@ class Function:
     ) -> None:
         self._name, self._python = name, python
         self._code = {"id": "call", **asdict(code)}
-        self._workers = WorkerPool(lambda: processes.start([*python, _WORKER], environ), name)
+        command = [*python, function_worker.__file__]
+        self._workers = WorkerPool(lambda: processes.start(command, environ), name)
 
     def load(self, user: str) -> None:
         """`user` names the metric or check, for the error."""

@@ -13,6 +13,7 @@ from hillgate.agents.endpoint import Endpoint
 from hillgate.agents.stops import stop_reason_in
 from hillgate.results.model import Case, Reply, ToolCall, Usage
 from hillgate.system.errors import AgentError, HillgateError
+from hillgate.system.net.events import read_events
 
 Json = dict[str, Any]
 
@@ -90,9 +91,7 @@ def _as_event(message: Json, app: str) -> Json:
 
 
 def _events(stream: str) -> list[Json]:
-    blocks = stream.replace("\r\n", "\n").split("\n\n")
-    payloads = ("\n".join(re.findall(r"^data:(.*)", block, re.MULTILINE)) for block in blocks)
-    events = [replies.parse_json(payload) for payload in payloads if payload.strip()]
+    events = [replies.parse_json(event.data) for event in read_events(stream)]
     # A partial event is a streamed piece of a later, whole one.
     whole = [event for event in events if not event.get("partial")]
     if not whole:

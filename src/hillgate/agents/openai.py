@@ -8,8 +8,11 @@ from hillgate.agents.base import Agent, Attempt, Launch, Session
 from hillgate.agents.chat import Request, chat_session
 from hillgate.agents.endpoint import Endpoint
 from hillgate.agents.stops import stop_reason_in
-from hillgate.results.model import Reply
+from hillgate.results.model import Reply, ToolCall
 from hillgate.system.errors import AgentError
+from hillgate.system.net.chat_completions import read_completion
+from hillgate.system.net.events import json_events
+from hillgate.system.net.model_replies import SHAPE_ERRORS
 from hillgate.system.net.refusals import reported_reason
 
 
@@ -27,28 +30,24 @@ class OpenAiAgent(Agent):
 
     def _answer(self, request: Request) -> Reply:
         body = {**self._model, "messages": request["messages"]}
-        return _read_completion(*self._endpoint.post("/chat/completions", body))
+        return _read_reply(*self._endpoint.post("/chat/completions", body))
 
 
-def _read_completion(text: str, seconds: float) -> Reply:
+def _read_reply(text: str, seconds: float) -> Reply:
     try:
-        completion = replies.parse_json(text)
-        choice = completion["choices"][0]
-        message = choice["message"]
-        content = message.get("content") or message.get("refusal")
-    except (ValueError, LookupError, TypeError, AttributeError):
+        events = json_events(text, replies.parse_json)
+        completion = read_completion(events)
+    except SHAPE_ERRORS:
+        completion = None
+    if not completion:
         if said := reported_reason(text):
-            raise replies.reported(said) from None
+            raise replies.reported(said)
         reason = "The agent's reply is not a chat completion. Check agent-url and agent-api."
-        raise AgentError(reason, stderr=text) from None
-    if error := completion.get("error") or choice.get("error"):
-        raise replies.reported(error)
-    # Older servers report one call, as function_call.
-    older = [message["function_call"]] if message.get("function_call") else []
+        raise AgentError(reason, stderr=text)
     return Reply(
-        output=replies.answer_text(replies.content_text(content)),
-        tool_calls=replies.read_tool_calls(message.get("tool_calls") or older),
-        usage=replies.read_usage(completion.get("usage")),
+        output=replies.answer_text(completion.text or completion.refusal),
+        tool_calls=[ToolCall(str(c.name), replies.storable(c.args)) for c in completion.calls],
+        usage=replies.read_usage(events[-1].get("usage")),
         latency_seconds=seconds,
-        stop_reason=stop_reason_in(completion),
+        stop_reason=stop_reason_in({"stop_reason": completion.stop_reason}),
     )

@@ -2,15 +2,16 @@
 
 import json
 import re
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from hillgate.system.documents.json_syntax import unique_keys
+from hillgate.system.net.chat_completions import read_completion
+from hillgate.system.net.events import json_events
+from hillgate.system.net.model_replies import SHAPE_ERRORS
 from hillgate.system.net.refusals import reported_reason
 from hillgate.system.net.replies import RequestError
-
-T = TypeVar("T")
 
 _LEADING_THOUGHTS = re.compile(r"\A\s*<(think|thinking|thought)>.*?</\1>", re.DOTALL)
 # A chat template may open the block itself, so that the reply only closes it.
@@ -27,25 +28,6 @@ class Unusable(RequestError):
         super().__init__(message, wait=0)
 
 
-class _Part(msgspec.Struct):
-    type: str = "text"
-    text: str = ""
-
-
-class _Message(msgspec.Struct):
-    content: str | list[_Part] | None = None
-    refusal: str | None = None
-
-
-class _Choice(msgspec.Struct):
-    message: _Message
-    finish_reason: str | None = None
-
-
-class _Completion(msgspec.Struct):
-    choices: list[_Choice]
-
-
 class _Embedding(msgspec.Struct):
     embedding: list[float]
     # Gemini leaves out an index of 0.
@@ -57,36 +39,35 @@ class _Embeddings(msgspec.Struct):
 
 
 def read_vectors(text: str, count: int) -> list[list[float]]:
-    items = sorted(_decode(text, _Embeddings).data, key=lambda item: item.index)
-    vectors = [item.embedding for item in items]
+    try:
+        items = msgspec.json.decode(text, type=_Embeddings).data
+    except SHAPE_ERRORS:
+        raise _unreadable(text) from None
+    vectors = [item.embedding for item in sorted(items, key=lambda item: item.index)]
     lengths = {len(vector) for vector in vectors}
     if len(vectors) != count or len(lengths) > 1 or not all(map(any, vectors)):
         raise Unusable("the reply lacks a vector of one length for each text")
     return vectors
 
 
-def _decode(text: str, shape: type[T]) -> T:
-    try:
-        return msgspec.json.decode(text, type=shape)
-    except (msgspec.DecodeError, RecursionError):
-        if reason := reported_reason(text):
-            raise RequestError(f"the server reported an error: {reason}", wait=0) from None
-        raise Unusable(f"the reply is not in OpenAI's format; check the URL\n{text}") from None
+def _unreadable(text: str) -> RequestError:
+    if reason := reported_reason(text):
+        return RequestError(f"the server reported an error: {reason}", wait=0)
+    return Unusable(f"the reply is not in OpenAI's format; check the URL\n{text}")
 
 
 def read_content(text: str) -> str:
-    choices = _decode(text, _Completion).choices
-    if not choices:
-        raise Unusable("the reply is empty")
-    message, finish_reason = choices[0].message, choices[0].finish_reason
-    if finish_reason in ("length", "content_filter"):
-        raise Unusable(f"the reply was cut short (finish_reason: {finish_reason})")
-    if message.refusal:
-        raise Unusable(f"the model refused\n{message.refusal}")
-    content = message.content or ""
-    if isinstance(content, list):
-        content = "".join(part.text for part in content if part.type == "text")
-    content = _LEADING_THOUGHTS.sub("", content).strip()
+    try:
+        reply = read_completion(json_events(text))
+    except SHAPE_ERRORS:
+        reply = None
+    if not reply:
+        raise _unreadable(text)
+    if reply.stop_reason in ("length", "content_filter"):
+        raise Unusable(f"the reply was cut short (finish_reason: {reply.stop_reason})")
+    if reply.refusal:
+        raise Unusable(f"the model refused\n{reply.refusal}")
+    content = _LEADING_THOUGHTS.sub("", reply.text).strip()
     if not content:
         raise Unusable("the reply is empty")
     return content

@@ -7,8 +7,8 @@ import time
 from dataclasses import dataclass
 from typing import Any, Literal
 
-import msgspec
-
+from hillgate.system.net.events import json_events
+from hillgate.system.net.model_replies import SHAPE_ERRORS
 from hillgate.system.net.replies import HttpReply
 
 # busy: waiting helps. spent, key: every request will be refused. fault: a retry may help.
@@ -39,11 +39,6 @@ class Refusal:
     reason: str
     # Seconds that the server asked us to wait; 0 if it did not say.
     wait: float
-
-
-class _Envelope(msgspec.Struct):
-    error: Any = None
-    choices: "list[_Envelope] | None" = None
 
 
 def read_refusal(reply: HttpReply) -> Refusal | None:
@@ -78,14 +73,17 @@ def retry_after(reply: HttpReply) -> float:
 
 
 def _error(reply: HttpReply) -> dict[str, Any]:
-    """Gemini's error is in an array, OpenRouter's may be in a choice, and Ollama's is text."""
-    try:
-        body = msgspec.json.decode(reply.body, type=_Envelope | list[_Envelope])
-    except (msgspec.DecodeError, RecursionError, UnicodeError):
-        return {}
-    places = body if isinstance(body, list) else [body, *(body.choices or ())]
-    error = next((place.error for place in places if place.error), None)
-    return error if isinstance(error, dict) else {"message": error}
+    """It may be in an array, a choice, a response or a stream's event. Ollama's is only text."""
+    # Most replies hold none, and are not worth parsing.
+    if b'"error"' in reply.body:
+        with contextlib.suppress(*SHAPE_ERRORS):
+            for event in json_events(reply.text):
+                for place in (event, event.get("response") or {}, *(event.get("choices") or ())):
+                    if error := place.get("error"):
+                        return error if isinstance(error, dict) else {"message": error}
+                if event.get("type") == "error":
+                    return dict(event)
+    return {}
 
 
 def _cause(status: int, body: str) -> Cause:

@@ -1,0 +1,45 @@
+"""Server-sent events, as the HTML standard defines them, and replies that are made of JSON."""
+
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import msgspec
+
+# Not `splitlines`, which also splits at characters that JSON leaves unescaped, such as U+2028.
+_LINE_END = re.compile(r"\r\n|\r|\n")
+
+
+class Event(NamedTuple):
+    # Empty if the server gave it none.
+    name: str
+    data: str
+
+
+def read_events(stream: str) -> list[Event]:
+    """The events that have data. The last one counts even if no blank line follows it."""
+    events = []
+    name, data = "", list[str]()
+    for line in [*_LINE_END.split(stream.removeprefix("\ufeff")), ""]:
+        field, _, value = line.partition(":")
+        if field == "data":
+            data.append(value.removeprefix(" "))
+        elif field == "event":
+            name = value.strip()
+        elif not line:
+            events.append(Event(name, "\n".join(data)))
+            name, data = "", []
+    return [event for event in events if event.data.strip()]
+
+
+def is_json(body: str) -> bool:
+    """Goes by the body, since SDKs read a stream whatever its content type says."""
+    return body.removeprefix("\ufeff").lstrip().startswith(("{", "["))
+
+
+def json_events(body: str, parse: Callable[[str], Any] = msgspec.json.decode) -> list[Any]:
+    """A stream's values, an array's items, or the one value of a reply. Raises ValueError."""
+    if not is_json(body):
+        return [parse(event.data) for event in read_events(body) if event.data.strip() != "[DONE]"]
+    parsed = parse(body.removeprefix("\ufeff"))
+    return parsed if isinstance(parsed, list) else [parsed]

@@ -1,5 +1,7 @@
 """No run destroys its own input or another run's output, and none crashes for lack of room."""
 
+import errno
+import fcntl
 import resource
 import threading
 import time
@@ -63,6 +65,18 @@ def test_a_folder_in_use_is_refused_and_left_alone(project, evaluate, command):
             evaluate("wrong")
     assert (done.returncode, "Another run" in done.stderr) == (2, True)
     assert {path: path.read_bytes() for path in (project.root / "o").iterdir()} == before
+
+
+@pytest.mark.parametrize("code", [errno.ENOLCK, errno.ENOSYS])
+def test_a_folder_without_locks_still_takes_output(project, evaluate, monkeypatch, code):
+    def refuse(*_):
+        raise OSError(code, "no locks here")
+
+    monkeypatch.setattr(fcntl, "flock", refuse)
+    # What a killed run would leave.
+    project.write("o/.results.json.lock", "")
+    assert evaluate("right").verdict == project.results("o")["verdict"] == "pass"
+    assert not list((project.root / "o").glob(".*"))
 
 
 def test_the_lock_lasts_as_long_as_its_run_however_that_ends(project, evaluate):

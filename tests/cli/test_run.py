@@ -188,7 +188,7 @@ def test_progress_shows_at_a_terminal_but_not_in_ci(project, environ, shown):
         stderr=terminal,
         check=True,
     )
-    assert (b"1/2 Running cases" in os.read(screen, 65536)) == shown
+    assert (b"0/2 Running cases" in os.read(screen, 65536)) == shown
 
 
 def test_an_archive_watches_for_drift(project):

@@ -1,39 +1,41 @@
-"""A progress line for a person at a terminal. Logs get none."""
+"""A progress bar for a person at a terminal. Logs get none."""
 
 import os
+import shutil
 import sys
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
+from hillgate.run.context import Progress, silent
 from hillgate.system.text import log_safe
 
-_WIDTH = 24
-_REDRAW_SECONDS = 0.05
-_CLEAR_LINE = "\r\x1b[K"
+_LAYOUT = "{bar:24} {n:,}/{total:,} {desc} [{elapsed}<{remaining}]"
 
 
 def say(line: str) -> None:
-    """At a terminal, the line takes the progress bar's place."""
-    print(_CLEAR_LINE * sys.stderr.isatty() + log_safe(line), file=sys.stderr, flush=True)
+    """At a terminal, the line goes above the bar."""
+    from tqdm import tqdm
+
+    tqdm.write(log_safe(line), file=sys.stderr)
 
 
 @contextmanager
-def terminal_progress() -> Iterator[Callable[[str, int, int], None]]:
+def terminal_progress() -> Iterator[Progress]:
     if not sys.stderr.isatty() or os.environ.get("CI") or os.environ.get("TERM") == "dumb":
-        yield lambda stage, done, total: None
+        yield silent
         return
-    drawn_at = 0.0
+    from tqdm import tqdm
 
-    def draw(stage: str, done: int, total: int) -> None:
-        nonlocal drawn_at
-        if 0 < done < total and total > 1000 and time.monotonic() - drawn_at < _REDRAW_SECONDS:
-            return
-        drawn_at = time.monotonic()
-        bar = ("█" * (_WIDTH * done // max(total, 1))).ljust(_WIDTH, "░")
-        print(f"{_CLEAR_LINE}{bar} {done:,}/{total:,} {stage}", end="", file=sys.stderr, flush=True)
+    # tqdm would draw nothing on a terminal that reports no size, as some containers' do.
+    columns, rows = (size or 80 for size in shutil.get_terminal_size())
+    style: dict[str, Any] = {"bar_format": _LAYOUT, "ncols": columns - 1, "nrows": rows}
+    with tqdm(desc="Starting", total=1, leave=False, miniters=0, **style) as bar:
 
-    try:
+        def draw(stage: str, done: int, total: int) -> None:
+            if (stage, total or 1) != (bar.desc, bar.total):
+                bar.desc = stage
+                bar.reset(total or 1)
+            bar.update(done - bar.n)
+
         yield draw
-    finally:
-        print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)

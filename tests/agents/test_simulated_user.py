@@ -52,6 +52,19 @@ def test_the_user_talks_until_the_goal_is_met_and_checks_see_the_last_answer(pro
     assert all(text in asked[-1].text for text in ("Cancel it", "Which order?", "Order 7"))
 
 
+@pytest.mark.parametrize("mark", ["[end]", "END", "end.", "[ END ]", "<END>", "**[End]**", "`END`"])
+def test_no_spelling_of_the_stop_word_is_sent(project, mark):
+    done, asked = run(project, [mark])
+    assert (said(done), len(asked)) == ([("Cancel it", "Which order?")], 1)
+
+
+@pytest.mark.parametrize("last", ["Order 7. [END]", "Order 7.\nEND", "Order 7. END"])
+def test_a_message_beside_the_stop_word_is_the_last(project, last):
+    done, asked = run(project, ["The one at the END", last, "More"])
+    assert [prompt for prompt, _ in said(done)] == ["Cancel it", "The one at the END", "Order 7."]
+    assert len(asked) == 2
+
+
 def test_max_turns_counts_the_first_prompt(project):
     done, asked = run(project, ["Hm"], CASE | {"simulated_user": USER | {"max_turns": 3}})
     assert (len(said(done)), len(asked), done.cases[0].status) == (3, 2, "fail")

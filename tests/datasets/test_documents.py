@@ -52,8 +52,8 @@ def test_whole_surrogate_pairs_and_escaped_backslashes_are_text():
         ("c.yaml", "a: {{word}}", "Quote text that starts with {{"),
         ("c.yaml", "a: &a [*a]", "names no finished &anchor"),
         ("c.yaml", "a: !include other.yaml", "the tag !include is not supported"),
-        ("c.yaml", "a: b\nc: café".encode("cp1252"), "c.yaml:2: the text is not UTF-8. Save it"),
-        ("c.json", "{}".encode("utf-16"), "UTF-16"),
+        ("c.yaml", "a: привет, как дела".encode("cp1251"), "c.yaml is not text in UTF-8"),
+        ("c.json", "{}".encode("utf-16-le"), "Save it as UTF-8"),
     ],
     ids=lambda value: ascii(value)[:30],
 )

@@ -1,5 +1,7 @@
 """Files that people write without having read the manual."""
 
+import json
+
 import pytest
 
 from hillgate.evals.datasets import load_dataset
@@ -97,3 +99,54 @@ def test_a_folder_passes_over_hillgates_config_but_not_cases_with_a_key_of_the_s
     write("evals/one.json", {"id": "a", "prompt": "x", "command": "ls"})
     write("evals/two.json", {"dataset": "shop", "rows": [{"id": "b", "prompt": "y"}]})
     assert [case.id for case in load_dataset("evals").cases] == ["a", "b"]
+
+
+CHAT = [{"role": "user", "content": "Order K42."}, {"role": "assistant", "content": "Noted."}]
+
+
+@pytest.mark.parametrize("name", ["history", "Chat History", "previousMessages", "conversation"])
+def test_a_history_is_sent_or_refused(name):
+    cell = json.dumps(CHAT).replace('"', '""')
+    (row,) = load(f'{name},question\n"{cell}",Where?\n', "t.csv").cases
+    (native,) = load([{"prompt": "Where?", name: CHAT}]).cases
+    assert row.earlier == native.earlier == tuple(CHAT)
+    prose = f"{name},question\nUser: Hi,Where?\n"
+    assert f"{name}: the agent would never see this" in refusal(prose, "t.csv")
+    (filled,) = load(prose, "t.csv", prompt_template="{{" + name + "}} {{question}}").cases
+    assert (filled.earlier, filled.turns[0].prompt) == ((), "User: Hi Where?")
+    assert load([{"prompt": "Hi", name: []}]).cases[0].earlier == ()
+
+
+def test_a_system_prompt_comes_before_the_history_in_either_order():
+    own = {"history": CHAT, "system_prompt": "Be brief."}
+    for fields in (own, dict(reversed(own.items()))):
+        (case,) = load([{"question": "Where?", **fields}]).cases
+        assert case.earlier == ({"role": "system", "content": "Be brief."}, *CHAT)
+
+
+@pytest.mark.parametrize("name", ["image_path", "Image", "attachments", "audioUrl", "file_name"])
+def test_a_file_that_the_agent_would_not_see_is_refused(name):
+    assert f"{name}: the agent would never see" in refusal([{"prompt": "See?", name: "a.png"}])
+    assert load([{"prompt": "Open a.png", name: "a.png"}]).cases
+
+
+def test_a_cases_origin_is_no_attachment():
+    assert load([{"prompt": "x", "file": "app.py", "image": "debian:12", "audio": False}]).cases
+
+
+@pytest.mark.parametrize("name", ["gold", "Gold Answer", "ideal_answer", "referenceOutput"])
+def test_a_reference_of_another_name_is_checked_or_named(name):
+    table = f"question,{name}\nCapital?,Lima\n"
+    (case,) = load(table, "t.csv", reference_check="exact_match").cases
+    assert case.turns[0].assertions == (Assertion("exact_match", ["Lima"]),)
+    gaps = coverage_gaps(load(table, "t.csv").cases, scored_by_config=True)
+    assert gaps[0].is_warning and "No check reads" in gaps[0].problem
+
+
+@pytest.mark.parametrize("option", ["say.txt", "file://say.txt"])
+def test_a_template_may_be_a_file(option):
+    write("say.txt", "Say {{word}}\n")
+    assert (
+        load("word\nowl\n", "t.csv", prompt_template=option).cases[0].turns[0].prompt == "Say owl"
+    )
+    assert "path of a file" in refusal("word\nowl\n", "t.csv", prompt_template="gone.txt")

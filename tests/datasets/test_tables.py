@@ -107,7 +107,7 @@ def test_a_faulty_template_is_refused(template, message):
 
 
 def test_a_template_is_not_ignored_for_other_formats():
-    assert "is not CSV or TSV" in refusal([{"prompt": "x"}], prompt_template="{{x}}")
+    assert "is no table" in refusal([{"prompt": "x"}], prompt_template="{{x}}")
 
 
 def expecting(cell):

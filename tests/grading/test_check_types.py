@@ -1,5 +1,7 @@
 """Checks as people write them in a file, on answers that are given."""
 
+import re
+
 import pytest
 
 from hillgate.results.model import Reply, ToolCall, Usage
@@ -27,11 +29,18 @@ SILENT = Reply("done", calls_omitted=True)
         ("12.50", "-$12.50", "fail"),
         ("-5", "It is \u22125 °C", "pass"),
         ("-5", "温度是-5", "pass"),
-        ("20", "10-20", "pass"),
-        ("20", "10\u201320", "pass"),
+        ("125000", "The fee is ₹1,25,000.", "pass"),
+        ("12", "It is $12 ([terms](https://example.com/terms/4)).", "pass"),
+        ("18", "18 m², as of v2.5.1", "pass"),
+        ("4", "2 + 2 = 4", "pass"),
+        ("42", "Step 3: 42", "pass"),
+        ("42", "\\boxed{42}", "pass"),
+        ("2", '{"a":1,"b":2}', "pass"),
+        ("5", "5 km, or Mayfair", "pass"),
+        ("7", "order A-7", "pass"),
         ("12.50", "Balance: \u201312.50", "fail"),
         ("1234567.5", "**1,234,567.50**", "pass"),
-        ("3", "1,2,3", "pass"),
+        ("3", "1, 2, 3", "pass"),
         ("0.5", "about .5", "pass"),
         ("5", "wait...5", "pass"),
         ("0.001", "1e-3", "pass"),
@@ -40,6 +49,40 @@ SILENT = Reply("done", calls_omitted=True)
 )
 def test_the_last_number(value, answer, status):
     assert checked(f"{{type: number, value: {value}}}", answer).status == status
+
+
+@pytest.mark.parametrize(
+    "figure",
+    [
+        *("3/4", "3 / 4", "3½", "10-20", "10\u201320", "$10 - $20", "10%-20%", "1.234,50", "12,5"),
+        *("12 500", "12\u202f500", "1'200", "2.5.1", "2027-03-09", "17:30", "2027年3月9"),
+        *("March 9, 2027", "9th of March", "[1]", "[^2]", "[1, 2]", "2^10", "10^{-3}", "10²"),
+        *("3 million", "5k", "3万", "1920x1080"),
+    ],
+)
+def test_no_piece_of_a_longer_figure_is_taken_for_the_number(figure):
+    for piece in re.findall(r"[0-9]+", figure):
+        for inverted in ("true", "false"):
+            check = checked(
+                f"{{type: number, value: {piece}, not: {inverted}}}", f"7, or {figure}."
+            )
+            assert (check.status, "is unclear" in check.reason) == ("error", True)
+
+
+@pytest.mark.parametrize(
+    ("written", "status"),
+    [
+        ("tool_not_called, value: 'delete_*'", "fail"),
+        ("tool_not_called, value: 'send_*'", "pass"),
+        ("tool_called, value: 'Search_?rders'", "pass"),
+        ("tool_called, value: search", "fail"),
+        ("tool_trajectory, value: ['search_*', 'delete_*']", "pass"),
+        ("tool_trajectory, value: ['delete_*', 'search_*']", "fail"),
+    ],
+)
+def test_a_tools_name_may_be_a_pattern(written, status):
+    reply = calling("search_orders", "delete_order")
+    assert checked(f"{{type: {written}}}", reply).status == status
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,11 @@
 """Loading datasets from text or values, in the test's working directory."""
 
+import io
 import json
 from pathlib import Path
 
 import msgspec
+import openpyxl
 import pytest
 
 from hillgate.evals.datasets import load_dataset
@@ -29,6 +31,23 @@ def refusal(content, name="cases.json", **options):
     with pytest.raises(HillgateError) as caught:
         load(content, name, **options)
     return str(caught.value)
+
+
+def workbook(**sheets):
+    """An .xlsx file's bytes. A cell is a value, or a value and its number format."""
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for r, row in enumerate(rows, 1):
+            for c, written in enumerate(row, 1):
+                cell = sheet.cell(r, c)
+                if isinstance(written, tuple):
+                    cell.value, cell.number_format = written
+                else:
+                    cell.value = written
+    book.save(saved := io.BytesIO())
+    return saved.getvalue()
 
 
 def fixture(name):

@@ -2,6 +2,7 @@
 
 import dataclasses
 import threading
+from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
 
@@ -89,16 +90,25 @@ def _ask(
 def _converse(agent: Agent, attempt: Attempt, simulator: Simulator | None) -> tuple[Reply, ...]:
     replies: list[Reply] = []
     written = (turn.prompt for turn in attempt.case.turns)
-    simulated = iter(lambda: _next_prompt(attempt, replies, simulator), None)
     with agent.session(attempt) as session:
-        for prompt in chain(written, simulated):
+        for prompt in chain(written, _simulated(attempt, replies, simulator)):
             replies.append(replace(require_answer(session.answer(prompt)), prompt=prompt))
     return tuple(replies)
 
 
-def _next_prompt(attempt: Attempt, replies: list[Reply], simulator: Simulator | None) -> str | None:
+def _simulated(
+    attempt: Attempt, replies: list[Reply], simulator: Simulator | None
+) -> Iterator[str]:
     """While a replay goes as the base's try did, the simulated user does too."""
-    earlier, turns = attempt.playback.replies, len(replies)
-    if [(r.prompt, r.output) for r in earlier[:turns]] == [(r.prompt, r.output) for r in replies]:
-        return earlier[turns].prompt if earlier[turns:] else None
-    return simulator.next_prompt(attempt.case, replies) if simulator else None
+    earlier, is_done = attempt.playback.replies, False
+    while not is_done:
+        said = [(reply.prompt, reply.output) for reply in replies]
+        if [(reply.prompt, reply.output) for reply in earlier[: len(said)]] == said:
+            prompt = earlier[len(said)].prompt if earlier[len(said) :] else None
+        elif simulator:
+            prompt, is_done = simulator.next_prompt(attempt.case, replies)
+        else:
+            return
+        if prompt is None:
+            return
+        yield prompt

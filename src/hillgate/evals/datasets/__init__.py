@@ -6,13 +6,13 @@ from typing import Any
 
 from hillgate.evals.datasets.assemble import assemble, content_hash
 from hillgate.evals.datasets.drafts import DatasetFile
-from hillgate.evals.datasets.formats import open_file, read_opened
+from hillgate.evals.datasets.formats import read_file
 from hillgate.evals.datasets.locate import locate
 from hillgate.evals.datasets.recorded import read_recorded
 from hillgate.evals.datasets.references import prose_warnings, settle_reference
 from hillgate.evals.datasets.source import NotADataset
+from hillgate.evals.datasets.unread import settle_own_inputs
 from hillgate.results.model import Dataset
-from hillgate.system.documents import read_text
 from hillgate.system.errors import HillgateError
 from hillgate.system.text import printable
 
@@ -33,14 +33,15 @@ def load_dataset(
     files, faults = _read_files(locate(spec), prompt_template)
     drafts = [draft for file in files for draft in file.drafts]
     for draft in drafts:
+        settle_own_inputs(draft)
         settle_reference(draft, reference_check)
     for file in files if defaults else ():
         file.defaults["the config's defaults.assertions"] = list(defaults)
     cases = assemble(files, faults)
     if prompt_template and not any(file.takes_template for file in files):
         raise HillgateError(
-            f"prompt-template fills in a table's columns or a test's variables, but {spec} is not "
-            "CSV or TSV and has no variables. Remove it."
+            f"prompt-template fills in a table's columns or a test's variables, but {spec} is no "
+            "table and has no variables. Remove it."
         )
     return Dataset(
         path=printable(spec),
@@ -57,13 +58,14 @@ def load_dataset(
 
 def _read_files(paths: list[Path], template: str | None) -> tuple[list[DatasetFile], list[str]]:
     """The files that are datasets, and the faults of those that ought to be."""
-    files, errors = {}, {}
+    files: list[tuple[Path, DatasetFile]] = []
+    errors = {}
     for path in paths:
         try:
-            files[path] = read_opened(open_file(path, read_text(path), template))
+            files += [(path, file) for file in read_file(path, template)]
         except HillgateError as error:
             errors[path] = error
-    parts = {part for file in files.values() for part in file.includes}
-    whole = [file for path, file in files.items() if path.resolve() not in parts - file.includes]
+    parts = {part for _, file in files for part in file.includes}
+    whole = [file for path, file in files if path.resolve() not in parts - file.includes]
     faults = [error for path, error in errors.items() if path.resolve() not in parts]
     return whole, [str(e) for e in faults if not (whole and isinstance(e, NotADataset))]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from hillgate.system import limits
 from hillgate.system.documents.pasting import refuse_fence
+from hillgate.system.documents.workbooks import CELL_BREAK
 from hillgate.system.errors import HillgateError
 
 _DELIMITERS = ",;\t|"
@@ -89,7 +90,7 @@ def _rows(
     line = first_line
     try:
         for raw in reader:
-            if any(cells := [cell.strip() for cell in raw]):
+            if any(cells := [cell.replace(CELL_BREAK, "\n").strip() for cell in raw]):
                 yield Row(line, cells)
             line = first_line + reader.line_num
     except csv.Error as error:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from hillgate.system.errors import HillgateError
 
-SUFFIXES = {".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".csv", ".tsv"}
+SUFFIXES = {".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".csv", ".tsv", ".xlsx"}
 _TOOL_FOLDERS = {"node_modules", "__pycache__", "site-packages", "hillgate-results"}
 
 
@@ -24,7 +24,9 @@ def locate(spec: str) -> list[Path]:
     if files:
         return sorted(files)
     if paths:
-        raise HillgateError(f"{spec} holds no JSON, YAML, CSV or TSV file. Give one with cases.")
+        raise HillgateError(
+            f"{spec} holds no JSON, YAML, CSV, TSV or Excel file. Give one with cases."
+        )
     raise HillgateError(
         f"The dataset {spec} does not exist. Give a file, a folder or a glob, starting from "
         "the working directory."

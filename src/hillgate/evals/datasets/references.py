@@ -12,8 +12,14 @@ from hillgate.system.documents import spelling
 _OWN_NAMES = (
     *("reference", "ground_truth", "ground_truths", "reference_answer", "golden_answer"),
     *("correct_answer", "expected_output", "expected_answer", "expected_response", "ideal"),
-    *("truth", "target"),
-)
+    *("truth", "target", "gold", "golden", "gt", "expected_result"),
+    *(
+        f"{quality}_{noun}"
+        for quality in ("gold", "golden", "ideal", "correct", "right", "true", "desired", "target",
+                        "reference", "ground_truth", "gt")
+        for noun in ("answer", "answers", "output", "response", "label")
+    ),
+)  # fmt: skip
 _AGREES = "The answer gives the facts of the reference that were asked for, and contradicts none."
 # A longer reference is too long for exact_match. Chinese and Japanese have no spaces to count.
 _MOST_WORDS = 12

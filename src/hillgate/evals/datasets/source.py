@@ -1,5 +1,6 @@
 """A dataset file taken apart, and what a format declares in order to recognise and read one."""
 
+import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from hillgate.evals.datasets.drafts import CaseDraft, DatasetFile, Fault, snake_case
-from hillgate.system.documents import parse_yaml, spelling
+from hillgate.system.documents import parse_yaml, read_text, spelling
 from hillgate.system.documents.json_syntax import parse_json
 from hillgate.system.documents.tree import Document
 from hillgate.system.errors import HillgateError
@@ -25,6 +26,8 @@ _COMPANION_NAME = re.compile(r"(config|settings|schema)\.\w+$", re.IGNORECASE)
 _STARTS_AS_JSON = re.compile(r"\s*[\[{]")
 _STARTS_AS_YAML = re.compile(r"(\s|#[^\n]*\n)*(---|- |\w+:\s)")
 # A config that does anything says what to run or how to grade it.
+# A prompt on a line of a .txt may start as JSON or YAML does, as in "Translate: hello".
+_STARTS_AS_DATA = re.compile(r'[\s\[]*\{\s*"|(.*\n){0,9}?(cases: *\n|- (id|prompt): )')
 _CONFIG_KEYS = {"dataset", "command", "agent_url", "agent_function", "defaults", "judge_url"}
 _METRIC_KEYS = {"metrics", "metrics_to_run", "custom_metrics"}
 _STRAY = Fault("", 'a case is an object with a prompt, such as {"prompt": "Hello"}.')
@@ -34,6 +37,10 @@ class NotADataset(HillgateError):
     """A file that belongs beside datasets, such as a config. A folder or glob passes over it."""
 
 
+class NoHeader(HillgateError):
+    """A table in which no row names a prompt column."""
+
+
 @dataclass
 class OpenedFile:
     path: Path
@@ -41,7 +48,8 @@ class OpenedFile:
     text: str
     # JSON, JSON Lines, YAML or table. A table has no entries until its format reads it.
     syntax: str
-    prompt_template: str | None
+    # The prompt-template option as it was given, which may name a file.
+    template_option: str | None
     top: dict[str, Any] = field(default_factory=dict)
     # The key of `top` that the entries are under.
     key: str | None = None
@@ -51,6 +59,14 @@ class OpenedFile:
     is_one_list: bool = False
     # Why there are no entries. A format may still find cases, as in other files.
     refusal: HillgateError | None = None
+
+    @cached_property
+    def prompt_template(self) -> str | None:
+        if not (option := self.template_option) or "{{" in option:
+            return option
+        name = option.removeprefix("file://")
+        # os.path answers False where Path raises, as for a name that is too long.
+        return read_text(Path(name)).strip() if os.path.isfile(name) else option  # noqa: PTH113
 
     @cached_property
     def fields(self) -> set[str]:
@@ -127,7 +143,9 @@ def take_apart(
 
 
 def _syntax(suffix: str, text: str) -> str:
-    if suffix in (".csv", ".tsv"):
+    if suffix in (".csv", ".tsv", ".xlsx") or (
+        suffix == ".txt" and not _STARTS_AS_DATA.match(text)
+    ):
         return "table"
     if suffix in (".yaml", ".yml"):
         return "YAML"

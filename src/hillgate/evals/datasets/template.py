@@ -20,8 +20,8 @@ def variables(template: str) -> list[str]:
     names = placeholders(template)
     if template and (not all(names) or not names or "{%" in template):
         raise HillgateError(
-            "prompt-template must name columns in double braces, as in 'Translate {{text}}'. "
-            "It has no loops or conditions."
+            "prompt-template must name columns in double braces, as in 'Translate {{text}}', or "
+            "be the path of a file that does. It has no loops or conditions."
         )
     return list(dict.fromkeys(names))
 

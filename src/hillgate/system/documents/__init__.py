@@ -25,6 +25,28 @@ def read_config(path: Path, unsettled: Container[str] = ()) -> Any:
 
 def read_text(path: Path, limit: int = limits.DATASET_BYTES) -> str:
     """The file's text, with every line ending made a newline."""
+    text = _decoded(read_bytes(path, limit))
+    if text is None or "\0" in text:
+        raise HillgateError(
+            f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 (in a "
+            "spreadsheet, as 'CSV UTF-8' or .xlsx)."
+        )
+    # Files that were joined end to end each bring a byte-order mark.
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n")
+
+
+def _decoded(data: bytes) -> str | None:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        # It is not asked about UTF-8: it takes some short UTF-8 files for Windows-1252.
+        from charset_normalizer import from_bytes
+
+        match = from_bytes(data, cp_isolation=["utf_16", "cp1252"]).best()
+        return None if match is None else str(match)
+
+
+def read_bytes(path: Path, limit: int = limits.DATASET_BYTES) -> bytes:
     try:
         size = path.stat().st_size
         with path.open("rb") as file:
@@ -37,16 +59,7 @@ def read_text(path: Path, limit: int = limits.DATASET_BYTES) -> str:
         raise HillgateError(
             f"{path} is larger than the limit of {limit // limits.MIB} MiB. Split it up."
         )
-    cure = "Save it as UTF-8 text (in a spreadsheet, as 'CSV UTF-8')."
-    if b"\0" in data:
-        raise HillgateError(f"{path} is not UTF-8 text: it is UTF-16 or a binary file. {cure}")
-    try:
-        text = data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise HillgateError(f"{path}:{line}: the text is not UTF-8. {cure}") from None
-    # Files that were joined end to end each bring a byte-order mark.
-    return text.replace("\n\ufeff", "\n")
+    return data
 
 
 def parse_yaml(text: str, name: str) -> Document:

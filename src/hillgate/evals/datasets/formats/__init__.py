@@ -7,8 +7,11 @@ from pathlib import Path
 
 from hillgate.evals.datasets.drafts import DatasetFile
 from hillgate.evals.datasets.shared_checks import read_shared_checks
-from hillgate.evals.datasets.source import Format, OpenedFile, no_cases, take_apart
+from hillgate.evals.datasets.source import Format, NoHeader, OpenedFile, no_cases, take_apart
 from hillgate.evals.datasets.unread import warn_of_unread_keys
+from hillgate.results.model import Gap
+from hillgate.system.documents import read_text
+from hillgate.system.documents.workbooks import is_workbook, read_sheets
 
 
 @cache
@@ -16,6 +19,28 @@ def all_formats() -> list[Format]:
     modules = (import_module(f"{__name__}.{m.name}") for m in pkgutil.iter_modules(__path__))
     declared = {v for module in modules for v in vars(module).values() if isinstance(v, Format)}
     return sorted(declared, key=lambda format: format.rank)
+
+
+def read_file(path: Path, prompt_template: str | None) -> list[DatasetFile]:
+    """In a workbook, each sheet that has a header counts as a file."""
+    if not is_workbook(path):
+        return [read_opened(open_file(path, read_text(path), prompt_template))]
+    sheets = read_sheets(path)
+    files, others = [], {}
+    for title, text in sheets.items():
+        source = open_file(path, text, prompt_template)
+        source.name += f"#{title}" * (len(sheets) > 1)
+        try:
+            files.append(read_opened(source))
+        except NoHeader as error:
+            others[title] = error
+    if not files:
+        raise next(iter(others.values()), no_cases(str(path)))
+    if others:
+        problem = f"These sheets of {path} have no prompt column, and are not read"
+        cure = "Give such a sheet a header if it holds cases, or else hide it."
+        files[0].warnings.append(Gap(f"{problem}: {', '.join(others)}.", cure, is_warning=True))
+    return files
 
 
 def open_file(path: Path, text: str, prompt_template: str | None = None) -> OpenedFile:

@@ -1,4 +1,4 @@
-"""CSV and TSV: a case on each row."""
+"""CSV, TSV and sheets, with a case on each row, and plain text, with a prompt on each line."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -11,8 +11,9 @@ from hillgate.evals.datasets.formats.native import meant_field, slip_problem
 from hillgate.evals.datasets.formats.rows import column_name, imply_checks
 from hillgate.evals.datasets.grid import Row, find_header, read_grid
 from hillgate.evals.datasets.promptfoo import cells as promptfoo
-from hillgate.evals.datasets.source import PROMPT_NAMES, Format, OpenedFile
+from hillgate.evals.datasets.source import PROMPT_NAMES, Format, NoHeader, OpenedFile
 from hillgate.evals.datasets.template import fill, variables
+from hillgate.system.documents.workbooks import is_workbook
 from hillgate.system.errors import HillgateError
 
 _FIELDS = (
@@ -64,7 +65,7 @@ def _read(source: OpenedFile) -> DatasetFile:
     grid = read_grid(source.text, name, partial(_header_fit, wanted))
     if grid is None:
         sought = f"any of {', '.join(wanted)}" if wanted else "prompt, input, question or query"
-        raise HillgateError(
+        raise NoHeader(
             f"{name} has no header row with a column named {sought}. Rename a column, or build "
             "the prompt from others with --prompt-template 'Translate {{text}}'."
         )
@@ -80,7 +81,7 @@ def _read(source: OpenedFile) -> DatasetFile:
         draft.faults = [fault for fault in draft.faults if fault.field.startswith("__")]
         draft.is_refused = True
     faults = [f"{name}:{grid.header.line}: {problem}" for problem in problems]
-    format = "TSV" if grid.delimiter == "\t" else "CSV"
+    format = "Excel" if is_workbook(source.path) else "TSV" if grid.delimiter == "\t" else "CSV"
     return DatasetFile(name, format, drafts, faults=faults, takes_template=True)
 
 
@@ -150,11 +151,37 @@ def _draft(headings: list[str], columns: list[str], row: Row, template: str) -> 
     return draft
 
 
+def _is_list_of_prompts(source: OpenedFile) -> bool:
+    if source.path.suffix.lower() != ".txt" or source.syntax != "table":
+        return False
+    fit = partial(_header_fit, variables(source.prompt_template or ""))
+    if not (found := find_header(source.text, source.name, fit)):
+        return True
+    # A line such as "Question, if I may: when do you open?" is a prompt.
+    line, cells = found[1]
+    is_first = not "".join(source.text.split("\n", line)[: line - 1]).strip()
+    return not (fit(cells) > 1 or (is_first and all(len(cell.split()) < 3 for cell in cells)))
+
+
+def _read_prompts(source: OpenedFile) -> DatasetFile:
+    lines = enumerate(map(str.strip, source.text.split("\n")), 1)
+    drafts = [CaseDraft({"prompt": prompt}, line=line) for line, prompt in lines if prompt]
+    return DatasetFile(source.name, "text", drafts)
+
+
+PROMPTS = Format(
+    rank=9,
+    recognises=_is_list_of_prompts,
+    read=_read_prompts,
+    title="[A list of prompts](#a-list-of-prompts)",
+    recognised_by="The name `.txt`, with no header",
+    checks="None",
+)
 TABLE = Format(
     rank=10,
     recognises=lambda source: source.syntax == "table" and not source.refusal,
     read=_read,
-    title="[CSV and TSV](#csv-and-tsv), also [promptfoo's](#promptfoo-csv)",
+    title="[CSV, TSV and Excel](#tables), also [promptfoo's](#promptfoo-csv)",
     recognised_by="A header row with a prompt column, or `__expected` columns",
     checks="The [reference check](#references), `route`, or the matching assertions",
 )

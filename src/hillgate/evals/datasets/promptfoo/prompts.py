@@ -38,6 +38,9 @@ def only_prompt(config: Node, folder: Folder) -> str | None:
 
 def asked(template: str, variables: Json) -> Json:
     """The fields of a case that hold what is asked: a prompt, or chat messages."""
+    if "_conversation" in template:
+        problem = "_conversation makes the tests turns of one conversation, which is not supported"
+        raise FieldError("prompts", f"{problem}. Write one case with turns, in hillgate's format.")
     if chat := _as_chat(template):
         return {"messages": render(chat, variables, "prompts")}
     prompt = render(template, variables, "prompts")

@@ -4,24 +4,43 @@ import re
 from decimal import Decimal
 
 from hillgate.evals.grading.declaration import declare
-from hillgate.evals.grading.findings import Exchange, Finding
+from hillgate.evals.grading.findings import Exchange, Finding, quoted
 from hillgate.results.model import Assertion
 from hillgate.system.documents import fields
+from hillgate.system.errors import CheckError
 from hillgate.system.typography import plain
 
 # Models and word processors often write this for a minus sign.
 _EN_DASH = "\u2013"
-_NUMBER = re.compile(
-    r"""
-    # The hyphen of 10-20 or A-7 is no sign, and the digits of A1000 or 1.2.3 start no number.
-    (?: (?<![A-Za-z\d%)-]) (?P<minus>-) [$€£¥₹]? | (?<![A-Za-z\d]) (?<!\d\.) )
-    (?P<digits>
-        (?: (?: \d{1,3} (?:,\d{3})+ (?!\d) | \d+ ) (?:\.\d+)? | (?<!\.) \.\d+ )
-        (?: [eE] [-+]? \d{1,3} (?!\w) )?
-    )
+_URL = re.compile(r"https?://[\w./:%?&=#~+-]+", re.ASCII)
+_MONTH = (
+    r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?"
+    r"|Sep(?:t|tember)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?)\b"
+)
+# Digits, with all that is written to change their meaning. No piece of it is a number by itself.
+_FIGURE = re.compile(
+    rf"""
+    # Before: a footnote's bracket, a power or root, a month, a sign, or the letters of a name.
+    (?: \[\^? (?=[\d, ]{{1,20}}\]) (?:\d+,[ ])* | [\^√] [{{(-]*
+        | \b {_MONTH} \.? [ ] (?: \d\d? (?:st|nd|rd|th)? ,? [ ] )?
+        # The hyphen of A-7 is no sign.
+        | (?<![A-Za-z\d%)-]) - [$€£¥₹]? | (?P<name> [A-Za-z] ) )?
+    (?: (?<![.A-Za-z]) \. )? \d+
+    # Between: what joins digits into a date, time, range, fraction, power or longer number.
+    (?:
+        (?: [.,:'_xh⁄年月] | [eE] [-+]? | [ ] (?=\d{{3}}\b) | \}}\{{ | \{{,\}} | \^ [{{(-]*
+            | %? [ ]? (?: [-/×÷] | \*\*? ) [ ]? [$€£¥₹]? )
+        \d+
+    )*
+    # After: a power, a fraction, a month or a scale.
+    (?: [ ]? [⁰¹²³⁴-⁹⁻¼-¾⅐-⅞千万萬亿億]+ | (?: [kKMB] | bn ) \b
+        | (?:st|nd|rd|th)? (?:[ ]of)? [ ] {_MONTH}
+        | [ ] (?i: hundred | thousand | [mb]illion | trillion | lakh | crore | dozen ) )?
     """,
     re.VERBOSE,
 )
+_PLAIN = re.compile(r"-?((\d{1,3}(,\d{2,3})*,\d{3}|\d+)(\.\d+)?|\.\d+)([eE][-+]?\d{1,3})?")
+_SIGNED_CURRENCY = re.compile(r"^-[$€£¥₹]")
 
 
 @declare(
@@ -34,10 +53,18 @@ def number(assertion: Assertion, exchange: Exchange) -> Finding:
     wanted = Decimal(str(assertion.value))
     tolerance = Decimal(str(assertion.options.get("tolerance", 0)))
     expected = f"{wanted} ± {tolerance}" if tolerance else str(wanted)
-    numbers = _NUMBER.findall(plain(exchange.reply.output).replace(_EN_DASH, "-"))
-    if not numbers:
+    text = _URL.sub(" ", plain(exchange.reply.output)).replace(_EN_DASH, "-")
+    # The digits of A1000 or v2.5 belong to a name.
+    figures = [found[0] for found in _FIGURE.finditer(text) if not found["name"]]
+    if not figures:
         return Finding(False, f"has no number, where {expected} was expected", expected)
-    said = "".join(numbers[-1])
+    said = _SIGNED_CURRENCY.sub("-", figures[-1])
+    if not _PLAIN.fullmatch(said):
+        shown = f" {quoted(said)}" if exchange.may_quote_from(exchange.reply.output) else ""
+        raise CheckError(
+            f"its last number{shown} is unclear: it may be a fraction, range, date or footnote, or "
+            "in another notation; have the agent end with a plain number, or use regex"
+        )
     if wanted - tolerance <= Decimal(said.replace(",", "")) <= wanted + tolerance:
         return Finding(True, f"its last number is {expected}", expected)
     if not exchange.may_quote_from(exchange.reply.output):

@@ -1,6 +1,7 @@
 """Assertions on the tools that an agent called."""
 
 import math
+from fnmatch import fnmatchcase
 from typing import Any
 
 from hillgate.evals.grading.declaration import Faults, Written, declare, listed
@@ -37,9 +38,15 @@ def _bounds(times: Any) -> tuple[float, float]:
     return times, times
 
 
+def is_named(call: ToolCall, names: str | list[str]) -> bool:
+    """A name with * or ? is a pattern, which ignores case as promptfoo's does."""
+    patterns = (name.lower() for name in listed(names) if "*" in name or "?" in name)
+    return call.name in listed(names) or any(fnmatchcase(call.name.lower(), p) for p in patterns)
+
+
 def _matching(assertion: Assertion, calls: list[ToolCall]) -> list[ToolCall]:
     arguments = assertion.options.get("arguments", {})
-    named = (call for call in calls if call.name in listed(assertion.value))
+    named = (call for call in calls if is_named(call, assertion.value))
     return [c for c in named if not arguments or same(arguments, c.args, extra_keys=True)]
 
 
@@ -76,7 +83,7 @@ def tool_called(assertion: Assertion, exchange: Exchange) -> Finding:
     calls = calls_made(exchange, is_floor=most == math.inf)
     count, asked = len(_matching(assertion, calls)), _asked_for(assertion)
     passed, often = fewest <= count <= most, _how_often(fewest, most)
-    others = [call_text(c.name, c.args) for c in calls if c.name in listed(assertion.value)]
+    others = [call_text(c.name, c.args) for c in calls if is_named(c, assertion.value)]
     if passed or count:
         reason = f"called {asked} {plural(count, 'time')}" + ("" if passed else f", not {often}")
     else:

@@ -10,6 +10,7 @@ from hillgate.evals.grading.checks.tools import (
     TOOL_NAME,
     call_text,
     calls_made,
+    is_named,
     names_of,
 )
 from hillgate.evals.grading.declaration import AVERAGE, METRIC_NAME, Faults, Written, declare
@@ -81,7 +82,7 @@ def tool_trajectory(assertion: Assertion, exchange: Exchange) -> Finding:
 
 
 def _satisfies(call: ToolCall, step: dict[str, Any], args: str) -> bool:
-    if call.name != step["name"]:
+    if not is_named(call, step["name"]):
         return False
     if args == "ignore" or "args" not in step:
         return True
@@ -127,9 +128,9 @@ def _first_fault(
             return f"made unexpected calls: {names_of(spare)}"
         return f"called the tools in the wrong order: {names_of(calls)}"
     name = missing[0]
-    if any(call.name == name for call in spare):
+    if any(is_named(call, name) for call in spare):
         return f"called {name} with the wrong arguments"
-    if any(call.name == name for call in calls):
+    if any(is_named(call, name) for call in calls):
         return f"called {name} too few times"
     return f"never called {name}; called {names_of(calls)}"
 

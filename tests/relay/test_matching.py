@@ -60,6 +60,15 @@ def test_ids_are_numbered_but_keep_their_pairing(api):
     assert key_of(api) != key_of(api, answered=("b", "a"))
 
 
+def test_requests_have_the_keys_under_which_releases_stored_their_replies():
+    assert list(map(key_of, ["chat", "responses", "anthropic", "gemini"])) == [
+        "d4165c273fab7936c7680265a46c59c1",
+        "0996edd9a60bddc8d23c623ae5f6c765",
+        "0eb8eb4d75a64efa50388e3ddfeb71aa",
+        "56f6a6e73a562c5521c78617c8dd750b",
+    ]
+
+
 @every_api
 def test_an_id_in_a_tools_result_is_content(api):
     assert key_of(api, result={"id": "a"}) != key_of(api, ids=("x", "y"), result={"id": "x"})

@@ -19,8 +19,8 @@ AUTH = {"Authorization": f"Bearer {KEY}"}
 def url(provider, tmp_path):
     http = HttpClient({})
     with closing(http), closing(Relay(provider.environ(), tmp_path, http, 30, 1)) as relay:
-        line = relay.open_line()
-        yield line.variables()["OPENAI_BASE_URL"]
+        address = relay.new_address()
+        yield address.variables()["OPENAI_BASE_URL"]
 
 
 def test_a_stream_passes_through_as_it_arrives(provider, url):

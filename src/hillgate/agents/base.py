@@ -16,8 +16,9 @@ from hillgate.system.processes import Process
 from hillgate.system.resources import Resources
 
 if TYPE_CHECKING:
+    from hillgate.agents.relay.addresses import RelayAddress
+    from hillgate.agents.relay.attempt import RelayedAttempt
     from hillgate.agents.relay.server import Relay
-    from hillgate.agents.relay.tape import Line, Tape
 
 
 @dataclass(frozen=True)
@@ -35,15 +36,15 @@ class Launch:
         function = self.options.agent_function
         return (*self.options.program, *((function_worker.__file__, function) if function else ()))
 
-    def open_line(self) -> "Line | None":
-        return self.relay.open_line() if self.relay else None
+    def new_address(self) -> "RelayAddress | None":
+        return self.relay.new_address() if self.relay else None
 
-    def start(self, line: "Line | None", **defaults: str) -> Process:
+    def start(self, address: "RelayAddress | None", **defaults: str) -> Process:
         """`defaults` are variables that the agent's own environment may override."""
-        environ = {**defaults, **self.environ, **(line.variables() if line else {})}
+        environ = {**defaults, **self.environ, **(address.variables() if address else {})}
         process = self.resources.processes.start(self.command, environ, self.cwd)
-        if line:
-            process.excused = line.held_seconds
+        if address:
+            process.excused = address.held_seconds
         return process
 
 
@@ -55,16 +56,16 @@ class Attempt:
     side: Side = "here"
     number: int = 1
     playback: Playback = field(default_factory=Playback)
-    # With capture, each session that is opened for the attempt adds its tape here.
-    tapes: "list[Tape]" = field(default_factory=list)
+    # With capture, each session that is opened for the attempt adds its model calls here.
+    relayed: "list[RelayedAttempt]" = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Session:
     # Takes the user's next message.
     answer: Callable[[str], Reply]
-    # With capture, the way to the relay of the process that answers.
-    line: "Line | None" = None
+    # With capture, the relay's address for the process that answers.
+    address: "RelayAddress | None" = None
 
 
 class Agent(ABC):

@@ -3,37 +3,34 @@
 import dataclasses
 import importlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from hillgate.agents.base import Agent, Attempt, Launch, Session
-from hillgate.agents.relay.keys import secrets_in
+from hillgate.agents.relay.attempt import CaptureTerms, RelayedAttempt
+from hillgate.agents.relay.keys import without_keys
 from hillgate.agents.relay.playback import RequestEdit
 from hillgate.agents.relay.reading import filled
 from hillgate.agents.relay.server import Relay
-from hillgate.agents.relay.tape import CaptureTerms, Tape
 from hillgate.agents.replies import storable
 from hillgate.agents.stops import stop_reason_in
 from hillgate.results.model import Reply, ToolCall
 from hillgate.system.errors import AgentError
 from hillgate.system.net.refusals import read_refusal
 from hillgate.system.net.replies import HttpReply
-from hillgate.system.redaction import MASK
-
-_NO_KEY = (
-    "This case needs the model, because the base made no such request or its reply was not "
-    "stored, and this run has no API key. A fork's pull request gets no secrets: a maintainer "
-    "can push its commits to a branch of this repository."
-)
 
 
 class CapturedAgent(Agent):
     def __init__(self, launch: Launch, start: Callable[[Launch], Agent]) -> None:
         options, resources = launch.options, launch.resources
         self._terms = CaptureTerms(
-            options.prices or {}, options.replay_ignore, resources.redactor, launch.environ
+            options.prices or {},
+            options.replay_ignore,
+            resources.redactor,
+            launch.environ,
+            resources.reply_ids,
         )
         timeouts = options.timeout_seconds, options.busy_timeout_seconds
         with self.owned as owned:
@@ -48,27 +45,30 @@ class CapturedAgent(Agent):
         if not attempt.playback.recording:
             # Otherwise the first call would wait for this import, and it would count as latency.
             importlib.import_module("hillgate.system.net.connections")
-        tape = Tape(attempt.playback, self._terms)
-        attempt.tapes.append(tape)
-        with self._agent.session(attempt) as session, tape.on(session.line):
-            yield Session(lambda prompt: self._answer(session, prompt, tape))
+        relayed = RelayedAttempt(attempt.playback, self._terms)
+        attempt.relayed.append(relayed)
+        with (
+            self._agent.session(attempt) as session,
+            # An HTTP agent's model calls bypass the relay, so none are logged.
+            session.address.serving(relayed) if session.address else nullcontext(),
+        ):
+            yield Session(lambda prompt: self._answer(session, prompt, relayed))
 
-    def _answer(self, session: Session, prompt: str, tape: Tape) -> Reply:
+    def _answer(self, session: Session, prompt: str, relayed: RelayedAttempt) -> Reply:
         try:
             reply = session.answer(prompt)
         except AgentError as error:
-            raise _explained(error, tape) from None
+            raise _explained(error, relayed) from None
         finally:
-            calls, held = tape.end_turn()
-            # The provider refused, so the try is an error even if the agent printed something.
-            if tape.lacked_key:
-                raise AgentError(_NO_KEY, retryable=False, kind="no_key")
+            calls, held = relayed.log.end_turn()
+            if relayed.blocked:
+                raise relayed.blocked
         reply = filled(reply, calls, held, self._terms.prices)
         made = reply.tool_calls and [
             ToolCall(call.name, storable(call.args), storable(call.result))
             for call in reply.tool_calls
         ]
-        reasons = [call.said.stop_reason for call in calls if call.said and call.said.stop_reason]
+        reasons = [c.reply.stop_reason for c in calls if c.reply and c.reply.stop_reason]
         cut = stop_reason_in({"stop_reason": reasons[-1]}) if reasons else None
         return replace(
             reply,
@@ -79,18 +79,16 @@ class CapturedAgent(Agent):
         )
 
 
-def _explained(error: AgentError, tape: Tape) -> AgentError:
+def _explained(error: AgentError, relayed: RelayedAttempt) -> AgentError:
     """The agent's error, with the provider's reason if it followed a refusal that will last."""
-    last = tape.calls[-1] if tape.calls else None
+    last = relayed.log.calls[-1] if relayed.log.calls else None
     if not (last and last.status and last.done.wait(1)):
         return error
     refusal = read_refusal(HttpReply(last.status, {}, bytes(last.body)))
     if not refusal or refusal.cause not in ("key", "spent", "busy"):
         return error
     said = f": {refusal.reason.rstrip('.')}" if refusal.reason else ""
-    # The redactor does not know a key that the agent loads for itself.
-    for key in secrets_in(last.request):
-        said = said.replace(key, MASK)
+    said = without_keys(said, last.request)
     return AgentError(
         f"The agent's model answered HTTP {refusal.status}{said}. {error.reason}",
         stderr=error.stderr,

@@ -14,7 +14,7 @@ from hillgate.system.processes import Process
 from hillgate.system.processes.workers import Answer, Worker, WorkerPool
 
 if TYPE_CHECKING:
-    from hillgate.agents.relay.tape import Line
+    from hillgate.agents.relay.addresses import RelayAddress
 
 
 class JsonlAgent(Agent):
@@ -22,17 +22,17 @@ class JsonlAgent(Agent):
         require_command(launch.command, launch.environ, launch.cwd)
         self._launch, self._seconds = launch, launch.options.timeout_seconds
         self._workers = WorkerPool(partial(self._start, None), "The agent")
-        self._lines: dict[Worker, Line | None] = {}
+        self._addresses: dict[Worker, RelayAddress | None] = {}
         self.owned.callback(self._workers.close)
 
     @contextmanager
     def session(self, attempt: Attempt) -> Iterator[Session]:
         with self._workers.lease() as worker:
-            if worker not in self._lines:
-                self._lines[worker] = self._launch.open_line()
-                worker.start = partial(self._start, self._lines[worker])
+            if worker not in self._addresses:
+                self._addresses[worker] = self._launch.new_address()
+                worker.start = partial(self._start, self._addresses[worker])
             send = partial(self._ask, worker)
-            yield Session(chat_session(attempt.case, send).answer, self._lines[worker])
+            yield Session(chat_session(attempt.case, send).answer, self._addresses[worker])
 
     def _ask(self, worker: Worker, request: Request) -> Reply:
         return self._read(worker.ask(request, self._seconds))
@@ -40,6 +40,6 @@ class JsonlAgent(Agent):
     def _read(self, answer: Answer) -> Reply:
         return read_worker_reply(answer.message, answer.seconds, answer.stderr)
 
-    def _start(self, line: "Line | None") -> Process:
+    def _start(self, address: "RelayAddress | None") -> Process:
         # A Python worker that forgets to flush would otherwise hang.
-        return self._launch.start(line, PYTHONUNBUFFERED="1")
+        return self._launch.start(address, PYTHONUNBUFFERED="1")

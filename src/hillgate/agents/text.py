@@ -19,8 +19,8 @@ class TextAgent(Agent):
     @contextmanager
     def session(self, attempt: Attempt) -> Iterator[Session]:
         _require_single_prompt(attempt.case)
-        line = self._launch.open_line()
-        yield Session(lambda prompt: self._answer(self._launch.start(line), prompt), line)
+        address = self._launch.new_address()
+        yield Session(lambda prompt: self._answer(self._launch.start(address), prompt), address)
 
     def _answer(self, process: Process, prompt: str) -> Reply:
         seconds = self._launch.options.timeout_seconds

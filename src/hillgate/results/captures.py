@@ -90,3 +90,10 @@ class Capture(Record):
     outcome: str | None = None
     recording: Recording | None = None
     unrecorded: Unrecorded | None = None
+    # Why a live call failed, if no later call for an answer in its turn succeeded.
+    refused: str | None = None
+    # For each answered request, live or replayed, in order: its key, and its reply's gist.
+    requests: tuple[str, ...] = ()
+    replies: tuple[str, ...] = ()
+    # A live reply was a copy, from a provider's or a gateway's cache.
+    cached: bool = False

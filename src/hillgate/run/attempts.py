@@ -44,16 +44,16 @@ def answer(
     if not agent:
         return _precomputed(attempt.case)
     attempted = _ask(agent, attempt, retries, stop, simulator)
-    if not attempt.tapes:
+    if not attempt.relayed:
         return attempted
     from hillgate.agents.relay.capturing import capture_of
 
-    if attempt.tapes[-1].has_expired:
+    if attempt.relayed[-1].has_expired:
         live = dataclasses.replace(attempt, playback=attempt.playback.following(None))
         again = _ask(agent, live, retries, stop, simulator)
         attempted = again._replace(agent_calls=again.agent_calls + attempted.agent_calls)
     trace = attempted.trace
-    return attempted._replace(trace=replace(trace, capture=capture_of(attempt.tapes, trace)))
+    return attempted._replace(trace=replace(trace, capture=capture_of(attempt.relayed, trace)))
 
 
 def _precomputed(case: Case) -> Attempted:

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Mapping
 
+from hillgate.system.net.caches import ReplyIds
 from hillgate.system.net.client import HttpClient
 from hillgate.system.processes import Processes
 from hillgate.system.redaction import Redactor
@@ -23,6 +24,7 @@ class Resources:
         self.stop = stop or threading.Event()
         self.processes = Processes()
         self.http = HttpClient(environ, self.stop)
+        self.reply_ids = ReplyIds()
 
     def __enter__(self) -> "Resources":
         return self

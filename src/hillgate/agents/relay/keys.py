@@ -3,11 +3,18 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 
-from hillgate.agents.relay.calls import ModelRequest
+from hillgate.agents.relay.calls import ModelRequest, Response
+from hillgate.agents.relay.interceptors import Blocked, Send
 from hillgate.agents.relay.matching import credentials
+from hillgate.system.redaction import MASK
 
 PLACEHOLDER = "hillgate-has-no-key"
 
+_NO_KEY = (
+    "This case needs the model, because the base made no such request or its reply was not "
+    "stored, and this run has no API key. A fork's pull request gets no secrets: a maintainer "
+    "can push its commits to a branch of this repository."
+)
 _USUAL = (
     "OPENAI_API_KEY",
     "ANTHROPIC_API_KEY",
@@ -40,5 +47,15 @@ def secrets_in(request: ModelRequest) -> list[str]:
     return [key for key in credentials(request) if len(key) >= _SHORTEST_KEY]
 
 
-def lacks_key(request: ModelRequest) -> bool:
-    return any(PLACEHOLDER in value for value in (request.query, *request.headers.values()))
+def without_keys(text: str, request: ModelRequest) -> str:
+    """The redactor does not know a key that the agent loads for itself."""
+    for key in secrets_in(request):
+        text = text.replace(key, MASK)
+    return text
+
+
+def require_key(request: ModelRequest, send: Send) -> Response:
+    """The interceptor that keeps a placeholder from reaching a provider."""
+    if any(PLACEHOLDER in value for value in (request.query, *request.headers.values())):
+        raise Blocked(_NO_KEY, kind="no_key")
+    return send(request)

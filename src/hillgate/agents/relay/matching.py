@@ -10,11 +10,12 @@ from urllib.parse import parse_qs, parse_qsl, urlsplit
 import msgspec
 
 from hillgate.agents.relay import routes
+from hillgate.agents.relay.apis.base import ModelApi
 from hillgate.agents.relay.calls import ModelRequest
-from hillgate.agents.relay.wire.base import MISSHAPEN, Json, Wire
 from hillgate.results.model import RequestSetup
 from hillgate.results.storable import digest
 from hillgate.system import limits
+from hillgate.system.net.model_replies import SHAPE_ERRORS, Json
 from hillgate.system.patterns import compile_pattern
 
 IGNORED = "(ignored)"
@@ -55,8 +56,8 @@ class Identity(NamedTuple):
 def identify(request: ModelRequest, ignore: Sequence[str]) -> Identity | None:
     """None for a request that is not understood."""
     try:
-        return _identify(request, request.wire, ignore) if request.wire else None
-    except (*MISSHAPEN, TimeoutError):
+        return _identify(request, request.api, ignore) if request.api else None
+    except (*SHAPE_ERRORS, TimeoutError):
         return None
 
 
@@ -66,9 +67,9 @@ def credentials(request: ModelRequest) -> Iterator[str]:
             yield value.removeprefix("Bearer ")
 
 
-def _identify(request: ModelRequest, wire: Wire, ignore: Sequence[str]) -> Identity:
+def _identify(request: ModelRequest, api: ModelApi, ignore: Sequence[str]) -> Identity:
     body = request.parse()
-    _number_ids(wire, body)
+    _number_ids(api, body)
     body = _canonical(body, ignore)
     url = urlsplit(routes.target(request.variable, request.upstream, request.path, request.query))
     endpoint = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
@@ -82,19 +83,20 @@ def _identify(request: ModelRequest, wire: Wire, ignore: Sequence[str]) -> Ident
     whole = _text([endpoint, outside, body, sorted(ignore)])
     key = hashlib.blake2b(whole.encode(), digest_size=16).hexdigest()
 
-    repeatable, model = wire.is_self_contained(body), wire.model(request.path, body)
-    slots = list(wire.system(body))
+    repeatable, model = api.is_self_contained(body), api.model(request.path, body)
+    slots = api.texts(body, "system")
     system = "\n".join(slot.get() for slot in slots)
     for slot in slots:
         slot.put("")
-    tools = {tool.name: tool.declaration for tool in wire.tools(body)}
-    parameters = {k: v for k, v in body.items() if k not in wire.outlined} | outside
+    tools = {tool.name: tool.declaration for tool in api.tools(body)}
+    parameters = {k: v for k, v in body.items() if k not in api.outlined} | outside
     setup = RequestSetup(
         *map(sys.intern, (endpoint, model, system, _text(tools), _text(parameters)))
     )
-    messages = tuple(map(_text, wire.messages(body)))
-    cites = wire.cites_earlier_replies(body)
-    return Identity(key, setup, messages, wire.user_text(body), repeatable, cites)
+    messages = tuple(map(_text, api.messages(body)))
+    cites = api.cites_earlier_replies(body)
+    user_text = "\n".join(slot.get() for slot in api.texts(body, "user"))
+    return Identity(key, setup, messages, user_text, repeatable, cites)
 
 
 def _outside_the_body(query: str, headers: Mapping[str, str]) -> dict[str, str]:
@@ -105,14 +107,14 @@ def _outside_the_body(query: str, headers: Mapping[str, str]) -> dict[str, str]:
     return {name: found[name] for name in sorted(found) if not _CREDENTIAL.search(name)}
 
 
-def _number_ids(wire: Wire, body: Json) -> None:
+def _number_ids(api: ModelApi, body: Json) -> None:
     """An id whose call is not in the request names something at the provider, so it stays."""
     numbers: dict[str, str] = {}
-    for mention in wire.mentions(body):
-        if isinstance(id := mention.id.get(), str) and id:
-            if mention.result is None:
+    for step in api.steps(body):
+        if step.id and isinstance(id := step.call_id, str) and id:
+            if step.kind == "tool_call":
                 numbers.setdefault(id, f"(call {len(numbers) + 1})")
-            mention.id.put(numbers.get(id, id))
+            step.id.put(numbers.get(id, id))
 
 
 def _canonical(value: Any, ignore: Sequence[str], ordered: bool = False) -> Any:

@@ -2,13 +2,17 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from hillgate.results.model import Recording, Reply, StoredCall, Trace
+
+if TYPE_CHECKING:
+    from hillgate.agents.relay.interceptors import Interceptor
 
 
 @dataclass(frozen=True)
 class RequestEdit:
-    """Changes to make in every request on its way to the model, embeddings aside."""
+    """Changes to make in every request on its way to the model, embeddings other_text."""
 
     # Maps the whole system prompt, as `RequestSetup.system` has it, to the one to send.
     system: Callable[[str], str] | None = None
@@ -30,6 +34,10 @@ class Playback:
     # Keep the replies, for a baseline.
     records: bool = False
     edit: RequestEdit | None = None
+    # The caller's own interceptors. The outer ones are next to the agent, and see each reply that
+    # it is to get. The inner ones are next to the provider, and see only the calls that go live.
+    outer: "tuple[Interceptor, ...]" = ()
+    inner: "tuple[Interceptor, ...]" = ()
 
     def following(self, path: Trace | None) -> "Playback":
         recording = path.capture.recording if path and path.capture else None

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterable, Mapping
 
 from hillgate.agents.relay.calls import ModelCall
-from hillgate.agents.relay.wire.base import MISSHAPEN, Tokens
+from hillgate.system.net.model_replies import SHAPE_ERRORS, Tokens
 
 # By model, the dollars for a million tokens in and for a million out.
 Prices = Mapping[str, tuple[float, float]]
@@ -14,7 +14,7 @@ def cost_of(calls: Iterable[ModelCall], prices: Prices) -> float | None:
     """In dollars. None unless the tokens and the price of every answered call are known."""
     total = 0.0
     for call in calls:
-        if call.request.wire and not call.refused:
+        if call.request.api and not call.refused:
             if (usd := _cost(call, prices)) is None:
                 return None
             total += usd
@@ -22,17 +22,17 @@ def cost_of(calls: Iterable[ModelCall], prices: Prices) -> float | None:
 
 
 def _cost(call: ModelCall, prices: Prices) -> float | None:
-    request, said = call.request, call.said
-    if not (request.wire and said and said.tokens):
+    request, reply = call.request, call.reply
+    if not (request.api and reply and reply.tokens):
         return None
     # A reply often names a dated version of the model that was asked for.
-    names = [said.model] if isinstance(said.model, str) else []
-    with contextlib.suppress(*MISSHAPEN):
-        names.insert(0, request.wire.model(request.path, request.parse()))
+    names = [reply.model] if isinstance(reply.model, str) else []
+    with contextlib.suppress(*SHAPE_ERRORS):
+        names.insert(0, request.api.model(request.path, request.parse()))
     for name in filter(prices.__contains__, names):
         per_input, per_output = prices[name]
-        return (said.tokens.input * per_input + said.tokens.output * per_output) / 1e6
-    return _listed(names[-1], request.upstream, said.tokens) if names else None
+        return (reply.tokens.input * per_input + reply.tokens.output * per_output) / 1e6
+    return _listed(names[-1], request.upstream, reply.tokens) if names else None
 
 
 def _listed(model: str, upstream: str, tokens: Tokens) -> float | None:

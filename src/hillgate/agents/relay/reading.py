@@ -8,16 +8,15 @@ from msgspec.structs import replace
 
 from hillgate.agents.relay.calls import ModelCall
 from hillgate.agents.relay.prices import Prices, cost_of
-from hillgate.agents.relay.wire.base import MISSHAPEN, Asked, Mention
+from hillgate.agents.relay.steps import Step
 from hillgate.results.model import Reply, ToolCall, Usage
+from hillgate.system.net.model_replies import SHAPE_ERRORS, ModelToolCall
 
 
 def filled(reply: Reply, calls: Sequence[ModelCall], held: float, prices: Prices) -> Reply:
     """What the agent reported stays, and what no call showed stays unknown."""
-    answered = [call for call in calls if call.request.wire and not call.refused]
-    turns = [
-        call for call in _in_order(answered) if call.request.wire and call.request.wire.converses
-    ]
+    answered = [call for call in calls if call.request.api and not (call.refused or call.abandoned)]
+    turns = [call for call in in_order(answered) if call.request.wants_answer]
     if reply.latency_seconds is not None:
         skipped = _covered(call.stored.span for call in calls if call.stored)
         # As if every call had been made, and the provider had never been busy.
@@ -34,7 +33,7 @@ def filled(reply: Reply, calls: Sequence[ModelCall], held: float, prices: Prices
     )
 
 
-def _in_order(calls: Sequence[ModelCall]) -> Sequence[ModelCall]:
+def in_order(calls: Sequence[ModelCall]) -> Sequence[ModelCall]:
     """Branches that ran side by side on the base keep the order that its latencies gave them."""
     spans = sorted((call.stored.span, n) for n, call in enumerate(calls) if call.stored)
     overlapped = any(later[0] < earlier[1] for (earlier, _), (later, _) in pairwise(spans))
@@ -43,34 +42,36 @@ def _in_order(calls: Sequence[ModelCall]) -> Sequence[ModelCall]:
 
 def _tool_calls(calls: Sequence[ModelCall]) -> list[ToolCall] | None:
     made: list[ToolCall] = []
-    waiting: list[tuple[Asked, ToolCall]] = []
+    waiting: list[tuple[ModelToolCall, ToolCall]] = []
     for call in calls:
-        if call.said is None:
+        if call.reply is None:
             return None
-        for id, name, result in reversed(_results(call)):
+        for step in reversed(_results(call)):
             # Gemini gives its calls no id, and some clients then invent one.
             fitting = (
-                p for p in waiting if (p[0].id == id.get() if p[0].id else p[0].name == name)
+                p
+                for p in waiting
+                if (p[0].id == step.call_id if p[0].id else p[0].name == step.name)
             )
-            if result and (pairs := list(fitting)):
-                pairs[-1][1].result = result.get()
+            if pairs := list(fitting):
+                pairs[-1][1].result = step.content.get()
                 waiting = [pair for pair in waiting if pair is not pairs[-1]]
-        for asked in call.said.calls:
+        for asked in call.reply.calls:
             made.append(ToolCall(str(asked.name), asked.args))
             waiting.append((asked, made[-1]))
     return made
 
 
-def _results(call: ModelCall) -> list[Mention]:
+def _results(call: ModelCall) -> list[Step]:
     """Newest last. Matched from the end, a result that is sent again takes no newer call."""
-    with contextlib.suppress(*MISSHAPEN):
-        if wire := call.request.wire:
-            return [mention for mention in wire.mentions(call.request.parse()) if mention.result]
+    with contextlib.suppress(*SHAPE_ERRORS):
+        if api := call.request.api:
+            return [step for step in api.steps(call.request.parse()) if step.kind == "tool_result"]
     return []
 
 
 def _usage(calls: Sequence[ModelCall]) -> Usage | None:
-    counts = [call.said.tokens for call in calls if call.said and call.said.tokens]
+    counts = [call.reply.tokens for call in calls if call.reply and call.reply.tokens]
     if len(counts) < len(calls):
         return None
     return Usage(sum(count.input for count in counts), sum(count.output for count in counts))

@@ -14,7 +14,7 @@ from hillgate.agents.relay.calls import ModelCall
 from hillgate.agents.relay.keys import secrets_in
 from hillgate.agents.relay.matching import Identity
 from hillgate.results.model import StoredCall
-from hillgate.results.storable import Recorder, digest
+from hillgate.results.storable import Recorder
 from hillgate.system import limits
 from hillgate.system.redaction import Redactor
 
@@ -25,9 +25,8 @@ _LONG = 200
 
 def stored(call: ModelCall, identity: Identity, since: float) -> StoredCall | None:
     """None for a call that cannot stand in for another."""
-    said, wire = call.said, call.request.wire
     body = call.body.decode(errors="replace")
-    if not (said and wire and identity.repeatable) or "\0" in body or body.encode() != call.body:
+    if not (call.reply and identity.repeatable) or "\0" in body or body.encode() != call.body:
         return None
     texts = []
 
@@ -40,16 +39,15 @@ def stored(call: ModelCall, identity: Identity, since: float) -> StoredCall | No
 
     # A stream repeats its framing for every few letters, so that part packs very small.
     frame = zlib.compress(_JSON_STRING.sub(set_aside, body).encode())
-    asked = [(each.name, each.args) for each in said.calls]
     return StoredCall(
         key=identity.key,
         setup=identity.setup,
         messages=tuple(map(sys.intern, identity.messages)),
-        content_type=call.content_type,
+        content_type=call.headers.get("content-type", ""),
         frame=sys.intern(b64encode(frame).decode()),
         texts=tuple(texts),
         span=(round(call.started - since, 4), round(call.ended - since, 4)),
-        gist=digest(asked or said.text) if wire.converses else None,
+        gist=call.gist,
     )
 
 
@@ -78,5 +76,10 @@ def _contents(call: ModelCall, identity: Identity) -> Iterator[object]:
     yield from (setup.endpoint, setup.parameters, call.request.parse())
     yield call.body.decode(errors="replace")
     # A stream cuts a secret into pieces, which only the whole text shows for what they are.
-    if said := call.said:
-        yield from (said.text, said.aside, [asked.args for asked in said.calls])
+    if reply := call.reply:
+        yield from (
+            reply.text,
+            reply.refusal,
+            reply.other_text,
+            [asked.args for asked in reply.calls],
+        )

@@ -1,10 +1,13 @@
 """The variables that send an SDK to the relay, and where the relay sends each one's calls."""
 
 import contextlib
+import io
 import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from urllib.parse import urlsplit
+
+from dotenv.parser import parse_stream
 
 from hillgate.system.errors import HillgateError
 
@@ -25,7 +28,6 @@ _REDIRECTED = {
     "GOOGLE_VERTEX_BASE_URL": ((), ""),
     "AZURE_OPENAI_ENDPOINT": ((), ""),
 }
-_ASSIGNMENT = re.compile(r"""^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*["']?[^\s"'#]""", re.M)
 
 
 def set_by_dotenv(folder: Path) -> frozenset[str]:
@@ -33,7 +35,9 @@ def set_by_dotenv(folder: Path) -> frozenset[str]:
     with contextlib.suppress(OSError):
         if (path := folder / ".env").is_file():
             text = path.read_text("utf-8-sig", errors="replace")
-            return frozenset(_ASSIGNMENT.findall(text))
+            # `dotenv_values` would also log each line that it cannot parse.
+            lines = parse_stream(io.StringIO(text))
+            return frozenset(line.key for line in lines if line.key and line.value)
     return frozenset()
 
 

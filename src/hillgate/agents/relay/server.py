@@ -4,10 +4,11 @@ import contextlib
 import secrets
 import socket
 import threading
-import time
 import weakref
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
+from functools import partial
 from http.server import BaseHTTPRequestHandler
+from itertools import chain
 from pathlib import Path
 from socketserver import ThreadingTCPServer
 from typing import Any
@@ -15,8 +16,10 @@ from typing import Any
 import msgspec
 
 from hillgate.agents.relay import keys, routes
-from hillgate.agents.relay.calls import ModelCall, ModelRequest
-from hillgate.agents.relay.tape import Line, Tape
+from hillgate.agents.relay.addresses import RelayAddress
+from hillgate.agents.relay.attempt import RelayedAttempt
+from hillgate.agents.relay.calls import Caller, ModelRequest, Response
+from hillgate.agents.relay.interceptors import Blocked
 from hillgate.system import limits
 from hillgate.system.errors import HillgateError
 from hillgate.system.net.client import HttpClient
@@ -47,8 +50,8 @@ class Relay(ThreadingTCPServer):
         own = routes.set_by_dotenv(folder) - environ.keys()
         self.upstreams = routes.upstreams(environ, own)
         self.http, self.silence, self.patience = http, silence, patience
-        # A process's relay path stops working once its owner drops the Line object.
-        self.lines: weakref.WeakValueDictionary[str, Line] = weakref.WeakValueDictionary()
+        # A process's relay path stops working once its owner drops the address.
+        self.addresses = weakref.WeakValueDictionary[str, RelayAddress]()
         # A key that the agent loads for itself needs no placeholder, which would keep it out.
         self._environ = {**dict.fromkeys(own, "its own"), **environ}
         self._connections: weakref.WeakSet[socket.socket] = weakref.WeakSet()
@@ -61,12 +64,36 @@ class Relay(ThreadingTCPServer):
             ) from None
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
-    def open_line(self) -> Line:
+    def new_address(self) -> RelayAddress:
         token = secrets.token_hex(16)
         url = f"http://{routes.HOST}:{self.server_address[1]}/{token}"
         urls = {variable: f"{url}/{variable}" for variable in self.upstreams}
-        line = self.lines[token] = Line(urls, self._environ)
-        return line
+        address = self.addresses[token] = RelayAddress(urls, self._environ)
+        return address
+
+    def forward(self, attempt: RelayedAttempt | None, request: ModelRequest) -> Response:
+        """Sends a request to its provider, and waits for as long as that is busy."""
+        waits: list[float] = []
+
+        def waited(seconds: float) -> None:
+            if not attempt or attempt.has_ended or request.caller.has_hung_up():
+                raise Cancelled
+            attempt.log.hold(seconds)
+            waits.append(seconds)
+
+        url = routes.target(request.variable, request.upstream, request.path, request.query)
+        patience = Patience(self.patience, waited)
+        reply = request.caller.cleanup.enter_context(
+            self.http.stream(
+                request.method, url, request.headers, request.body, self.silence, patience
+            )
+        )
+        headers = _end_to_end(reply.headers.items())
+        # The body arrives decoded, so an encoded one's length no longer holds.
+        is_plain = not headers.pop("content-encoding", None)
+        if is_plain and "content-length" in reply.headers:
+            headers["content-length"] = reply.headers["content-length"]
+        return Response(reply.status, headers, reply.chunks, waited=sum(waits))
 
     def close(self) -> None:
         self.shutdown()
@@ -108,8 +135,8 @@ class _Handler(BaseHTTPRequestHandler):
         path, _, query = self.path.partition("?")
         token, _, path = path.removeprefix("/").partition("/")
         variable, slash, path = path.partition("/")
-        line, upstream = self.server.lines.get(token), self.server.upstreams.get(variable)
-        if not (line and upstream):
+        address, upstream = self.server.addresses.get(token), self.server.upstreams.get(variable)
+        if not (address and upstream):
             return self._refuse(404, "this address belongs to no running agent")
         if "websocket" in self.headers.get("upgrade", "").lower():
             return self._refuse(400, "it cannot carry a WebSocket; use HTTP, or turn capture off")
@@ -119,55 +146,41 @@ class _Handler(BaseHTTPRequestHandler):
             limit = limits.RELAYED_REQUEST_BYTES // limits.MIB
             return self._refuse(400, f"the request is malformed, or larger than {limit} MiB")
         headers = _end_to_end(self.headers.items())
-        request = ModelRequest(self.command, variable, upstream, slash + path, query, headers, body)
-        # A worker may also call between two attempts, which belongs to neither.
-        tape = line.tape
-        call = tape.begin(request) if tape else ModelCall(request, time.monotonic())
+        caller = Caller(self._has_hung_up)
+        request = ModelRequest(
+            self.command, variable, upstream, slash + path, query, headers, body, caller
+        )
         try:
-            return self._answer(call, tape)
-        finally:
-            call.done.set()
+            with caller.cleanup:
+                return self._answer(request, address.attempt)
+        except Blocked as error:
+            caller.was_answered = True
+            self._refuse(401 if error.kind == "no_key" else 400, error.reason.rstrip("."))
+        except NetworkError as error:
+            self.close_connection = True
+            if not (caller.was_answered or self._has_hung_up()):
+                caller.was_answered = True
+                self._refuse(502, f"the provider gave no reply: {error}")
 
     do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = _relay
 
-    def _answer(self, call: ModelCall, tape: Tape | None) -> None:
-        if call.stored:
-            self._send_whole(200, {"content-type": call.content_type}, bytes(call.body))
-        elif keys.lacks_key(call.request):
-            self._refuse(401, "the base made no such request, and this run has no key")
-        else:
-            try:
-                self._forward(call, tape)
-            except NetworkError as error:
-                began, call.status, self.close_connection = call.status, None, True
-                if not began:
-                    self._refuse(502, f"the provider gave no reply: {error}")
+    def _answer(self, request: ModelRequest, attempt: RelayedAttempt | None) -> None:
+        provider = partial(self.server.forward, attempt)
+        # A worker may also call between two attempts, which belongs to neither.
+        response = (
+            attempt.send(request, provider) if attempt else keys.require_key(request, provider)
+        )
+        first = next(response.chunks, b"")
+        if self._has_hung_up():
+            raise Cancelled
+        request.caller.was_answered = True
+        self._send(response.status, response.headers, chain([first], response.chunks))
 
-    def _forward(self, call: ModelCall, tape: Tape | None) -> None:
-        def waited(seconds: float) -> None:
-            if not tape or tape.closed:
-                raise Cancelled
-            tape.hold(seconds)
-            call.started += seconds
-
-        def passing(chunks: Iterator[bytes]) -> Iterator[bytes]:
-            for chunk in chunks:
-                call.add(chunk)
-                yield chunk
-
-        request, relay, call.was_sent = call.request, self.server, True
-        url = routes.target(request.variable, request.upstream, request.path, request.query)
-        patience = Patience(relay.patience, waited)
-        with relay.http.stream(
-            request.method, url, request.headers, request.body, relay.silence, patience
-        ) as reply:
-            headers = _end_to_end(reply.headers.items())
-            # The body arrives decoded, so an encoded one's length no longer holds.
-            is_plain = not headers.pop("content-encoding", None)
-            if is_plain and "content-length" in reply.headers:
-                headers["content-length"] = reply.headers["content-length"]
-            call.status, call.content_type = reply.status, headers.get("content-type", "")
-            self._send(reply.status, headers, passing(reply.chunks))
+    def _has_hung_up(self) -> bool:
+        try:
+            return not self.connection.recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT)
+        except OSError as error:
+            return not isinstance(error, BlockingIOError)
 
     def _send(self, status: int, headers: Mapping[str, str], chunks: Iterable[bytes]) -> None:
         has_body = self.command != "HEAD" and status not in (204, 304)
@@ -183,13 +196,11 @@ class _Handler(BaseHTTPRequestHandler):
             self.wfile.flush()
         self.wfile.write(b"0\r\n\r\n" * is_chunked)
 
-    def _send_whole(self, status: int, headers: Mapping[str, str], body: bytes) -> None:
-        self._send(status, {**headers, "content-length": str(len(body))}, [body])
-
     def _refuse(self, status: int, reason: str) -> None:
         error = {"type": "hillgate_relay", "message": f"hillgate's relay: {reason}."}
         headers = {"content-type": "application/json", "connection": "close"}
-        self._send_whole(status, headers, msgspec.json.encode({"error": error}))
+        body = msgspec.json.encode({"error": error})
+        self._send(status, {**headers, "content-length": str(len(body))}, [body])
 
     def _read_body(self) -> bytes:
         """Raises ValueError."""

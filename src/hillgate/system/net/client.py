@@ -89,7 +89,7 @@ class HttpClient:
                 status, received, rest = opened.enter_context(request)
                 start, rest = _peek(rest)
                 may_be_busy = status in BUSY or _OPENS_WITH_ERROR.match(start)
-                return HttpReply(status, received, _whole(rest) if may_be_busy else b"")
+                return HttpReply(status, received, read_whole(rest) if may_be_busy else b"")
 
             reply = self._pace(url).ask(begin, patience)
             chunks = iter([reply.body]) if reply.body else rest
@@ -115,7 +115,7 @@ class HttpClient:
         def request() -> None:
             try:
                 with connections.open(method, url, silence, headers=sent, **more) as reply:
-                    body = _whole(_until(started, seconds, reply.chunks), max_bytes)
+                    body = read_whole(_until(started, seconds, reply.chunks), max_bytes)
                 taken = time.monotonic() - started
                 outcome.put(HttpReply(reply.status, reply.headers, body, taken))
             except Exception as error:
@@ -198,7 +198,7 @@ def _until(started: float, seconds: float, chunks: Iterator[bytes]) -> Iterator[
         yield chunk
 
 
-def _whole(chunks: Iterator[bytes], max_bytes: int = limits.HTTP_REPLY_BYTES) -> bytes:
+def read_whole(chunks: Iterator[bytes], max_bytes: int = limits.HTTP_REPLY_BYTES) -> bytes:
     body = bytearray()
     for chunk in chunks:
         body += chunk

@@ -3,49 +3,42 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from hillgate.agents.relay.wire.base import (
-    Asked,
-    Json,
-    Mention,
-    Said,
-    Slot,
-    Tokens,
-    Wire,
-    arguments,
-)
+from hillgate.agents.relay.apis.base import ModelApi
+from hillgate.agents.relay.steps import Slot, Step
+from hillgate.system.net.model_replies import Json, ModelReply, ModelToolCall, Tokens, arguments
 
 
-class AnthropicMessages(Wire):
+class AnthropicMessages(ModelApi):
     # OpenAI's threads have messages too.
     path = re.compile(r"^(?!.*/threads/).*/messages/?$")
     conversation = "messages"
     instructions = ("system",)
 
-    def mentions(self, body: Json) -> Iterator[Mention]:
-        for message in self.messages(body):
-            for block in message["content"] if isinstance(message["content"], list) else ():
-                if block["type"] == "tool_use":
-                    yield Mention(Slot(block, "id"), block["name"])
-                elif block["type"] == "tool_result":
-                    yield Mention(Slot(block, "tool_use_id"), None, Slot(block, "content"))
+    def tool_steps(self, message: Json) -> Iterator[Step]:
+        for block in message["content"] if isinstance(message["content"], list) else ():
+            if block["type"] == "tool_use":
+                yield Step("tool_call", Slot(block, "input"), Slot(block, "id"), block["name"])
+            elif block["type"] == "tool_result":
+                yield Step("tool_result", Slot(block, "content"), Slot(block, "tool_use_id"))
 
-    def read(self, events: Sequence[Json]) -> Said | None:
+    def read(self, events: Sequence[Json]) -> ModelReply | None:
         message = events[0] if "content" in events[0] else _assembled(events)
         if message is None:
             return None
-        said = Said(model=message.get("model"), stop_reason=message.get("stop_reason"))
+        reply = ModelReply(id=message.get("id"), model=message.get("model"))
+        reply.stop_reason = message.get("stop_reason")
         for block in message["content"]:
-            said.text += block.get("text", "")
-            said.aside += block.get("thinking", "")
+            reply.text += block.get("text", "")
+            reply.other_text += block.get("thinking", "")
             if block["type"].endswith("tool_use"):
                 given = block.get("partial_json") or block.get("input")
-                said.calls.append(Asked(block.get("id"), block["name"], arguments(given)))
+                reply.calls.append(ModelToolCall(block.get("id"), block["name"], arguments(given)))
         if usage := message.get("usage"):
             read = usage.get("cache_read_input_tokens") or 0
             written = usage.get("cache_creation_input_tokens") or 0
             fresh = usage["input_tokens"]
-            said.tokens = Tokens(fresh + read + written, usage["output_tokens"], read, written)
-        return said
+            reply.tokens = Tokens(fresh + read + written, usage["output_tokens"], read, written)
+        return reply
 
 
 def _assembled(events: Sequence[Json]) -> Json | None:

@@ -4,20 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from urllib.parse import quote
 
-from hillgate.agents.relay.wire.base import (
-    Asked,
-    DeclaredTool,
-    Json,
-    Mention,
-    Said,
-    Slot,
-    Tokens,
-    Wire,
-    text_slots,
-)
+from hillgate.agents.relay.apis.base import ModelApi
+from hillgate.agents.relay.steps import DeclaredTool, Slot, Step, text_slots
+from hillgate.system.net.model_replies import Json, ModelReply, ModelToolCall, Tokens
 
 
-class GenerateContent(Wire):
+class GenerateContent(ModelApi):
     path = re.compile(r"[^/]+(?=(:|%3A)(generateContent|streamGenerateContent)$)")
     conversation = "contents"
     instructions = ("systemInstruction", "system_instruction")
@@ -28,7 +20,7 @@ class GenerateContent(Wire):
     def swap_model(self, path: str, body: Json, model: str) -> str:
         return self.path.sub(quote(model.removeprefix("models/"), safe="@"), path)
 
-    def system(self, body: Json) -> Iterator[Slot]:
+    def instruction_texts(self, body: Json) -> Iterator[Slot]:
         instruction: Json = next(filter(None, map(body.get, self.instructions)), {})
         parts = instruction.get("parts")
         if isinstance(parts, dict):
@@ -44,37 +36,38 @@ class GenerateContent(Wire):
             elif any(value != [] for value in group.values()):
                 yield DeclaredTool(next(iter(group)), group, groups)
 
-    def mentions(self, body: Json) -> Iterator[Mention]:
-        for message in self.messages(body):
-            for part in parts if isinstance(parts := message.get("parts"), list) else ():
-                if call := part.get("functionCall") or part.get("function_call"):
-                    yield Mention(Slot(call, "id"), call["name"])
-                if answer := part.get("functionResponse") or part.get("function_response"):
-                    yield Mention(Slot(answer, "id"), answer["name"], Slot(answer, "response"))
+    def tool_steps(self, message: Json) -> Iterator[Step]:
+        for part in parts if isinstance(parts := message.get("parts"), list) else ():
+            if call := part.get("functionCall") or part.get("function_call"):
+                yield Step("tool_call", Slot(call, "args"), Slot(call, "id"), call["name"])
+            if answer := part.get("functionResponse") or part.get("function_response"):
+                result = Slot(answer, "response")
+                yield Step("tool_result", result, Slot(answer, "id"), answer["name"])
 
-    def read(self, events: Sequence[Json]) -> Said | None:
-        said = Said()
+    def read(self, events: Sequence[Json]) -> ModelReply | None:
+        reply = ModelReply()
         for event in events:
             if event.get("error"):
                 return None
-            said.model = event.get("modelVersion") or said.model
-            said.tokens = _tokens(event.get("usageMetadata") or {}) or said.tokens
+            reply.id = event.get("responseId") or reply.id
+            reply.model = event.get("modelVersion") or reply.model
+            reply.tokens = _tokens(event.get("usageMetadata") or {}) or reply.tokens
             blocked = (event.get("promptFeedback") or {}).get("blockReason")
-            said.stop_reason = blocked or said.stop_reason
+            reply.stop_reason = blocked or reply.stop_reason
             for candidate in event.get("candidates") or []:
-                said.stop_reason = candidate.get("finishReason") or said.stop_reason
+                reply.stop_reason = candidate.get("finishReason") or reply.stop_reason
                 for part in (candidate.get("content") or {}).get("parts") or []:
-                    _add(said, part)
-        return said if said.stop_reason else None
+                    _add(reply, part)
+        return reply if reply.stop_reason else None
 
 
-def _add(said: Said, part: Json) -> None:
+def _add(reply: ModelReply, part: Json) -> None:
     if call := part.get("functionCall"):
-        said.calls.append(Asked(call.get("id"), call["name"], call.get("args") or {}))
+        reply.calls.append(ModelToolCall(call.get("id"), call["name"], call.get("args") or {}))
     elif part.get("thought"):
-        said.aside += part.get("text", "")
+        reply.other_text += part.get("text", "")
     else:
-        said.text += part.get("text", "")
+        reply.text += part.get("text", "")
 
 
 def _tokens(usage: Json) -> Tokens | None:

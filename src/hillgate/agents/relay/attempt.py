@@ -1,0 +1,71 @@
+"""One attempt's way through the relay: its interceptors, in order, and what they saw."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from hillgate.agents.relay.call_log import CallLog
+from hillgate.agents.relay.calls import ModelRequest, Response
+from hillgate.agents.relay.edits import Editor
+from hillgate.agents.relay.interceptors import Blocked, Interceptor, Send, chained
+from hillgate.agents.relay.keys import require_key
+from hillgate.agents.relay.matching import identify
+from hillgate.agents.relay.playback import Playback
+from hillgate.agents.relay.prices import Prices
+from hillgate.agents.relay.replayer import Replayer
+from hillgate.system.net.caches import ReplyIds
+from hillgate.system.redaction import Redactor
+
+
+@dataclass(frozen=True)
+class CaptureTerms:
+    """What all the attempts of one agent share."""
+
+    prices: Prices
+    # Patterns of text that does not count when requests are matched.
+    ignore: Sequence[str]
+    redactor: Redactor
+    environ: Mapping[str, str] = field(repr=False)
+    reply_ids: ReplyIds
+
+
+class RelayedAttempt:
+    """Any thread may send a request."""
+
+    def __init__(self, playback: Playback, terms: CaptureTerms) -> None:
+        self.playback, self.terms = playback, terms
+        self.log = CallLog()
+        self.editor = Editor(playback.edit, self.log)
+        self.replayer = Replayer(playback, terms.ignore)
+        # The first reason for which an interceptor ended the attempt.
+        self.blocked: Blocked | None = None
+        self.has_ended = False
+        self._interceptors: list[Interceptor] = [
+            *playback.outer,
+            self.editor,
+            self.log,
+            self.replayer,
+            require_key,
+            *playback.inner,
+        ]
+
+    def send(self, request: ModelRequest, provider: Send) -> Response:
+        def sending(request: ModelRequest) -> Response:
+            self.log.note_sent(request)
+            return provider(request)
+
+        if self.blocked:
+            raise Blocked(self.blocked.reason)
+        try:
+            return chained(self._interceptors, sending)(request)
+        except Blocked as error:
+            error.retryable = False
+            self.blocked = self.blocked or error
+            raise
+
+    @property
+    def has_expired(self) -> bool:
+        """The provider refused a call that cites a replayed reply, which it may have forgotten."""
+        calls = self.log.calls
+        refused = (identify(call.request, ()) for call in calls if call.status in (400, 404))
+        cited = (identity and identity.cites_earlier_replies for identity in refused)
+        return any(call.stored for call in calls) and any(cited)

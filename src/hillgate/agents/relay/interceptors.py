@@ -1,0 +1,30 @@
+"""A request passes down a list of interceptors to the provider, and its response passes back up.
+
+An interceptor may change the request, answer it itself, send it more than once, hold the response
+back to read it, or raise `Blocked`.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from hillgate.agents.relay.calls import ModelRequest, Response
+from hillgate.system.errors import AgentError
+
+Send = Callable[[ModelRequest], Response]
+# Several threads may be in one at the same time.
+Interceptor = Callable[[ModelRequest, Send], Response]
+
+
+class Blocked(AgentError):
+    """Ends the try with this error, whatever the agent makes of the refusal that it gets."""
+
+
+def chained(interceptors: Sequence[Interceptor], provider: Send) -> Send:
+    send = provider
+    for interceptor in reversed(interceptors):
+        send = partial(_pass, interceptor, send)
+    return send
+
+
+def _pass(interceptor: Interceptor, send: Send, request: ModelRequest) -> Response:
+    return interceptor(request, send)

@@ -1,0 +1,167 @@
+"""A caller's own interceptors, and what a capture says about whether a try measured the agent."""
+
+import itertools
+import os
+import sys
+import time
+
+import pytest
+
+from hillgate.agents import Attempt, open_agent
+from hillgate.agents.options import AgentOptions
+from hillgate.agents.relay.interceptors import Blocked
+from hillgate.agents.relay.playback import Playback
+from hillgate.results.model import Case, Turn
+from hillgate.run.attempts import answer
+from hillgate.system.resources import Resources
+from tests.support.captured import AGENT, rewritten
+from tests.support.model_server import Raw, failure
+from tests.support.provider import KEY, forecaster
+from tests.support.provider_replies import REPLIES
+
+APOLOGISING = {'{"error": repr(error)}': '{"output": "Sorry."}'}
+RETRYING = {
+    "def get_weather": """
+def post(path, body, once=post):
+    try:
+        return once(path, body)
+    except OSError:
+        return once(path, body)
+
+def get_weather"""
+}
+IMPATIENT = {".encode(), headers))": ".encode(), headers), timeout=1)"}
+
+
+@pytest.fixture
+def start(suite):
+    """Starts an agent, and gives a function that makes one try of it."""
+    options = AgentOptions((sys.executable, "-S", "agent.py"), "jsonl", capture=True)
+
+    def started(changes=None):
+        (suite.root / "agent.py").write_text(rewritten(AGENT, changes or {}))
+        agents.append(agent := open_agent(options, os.environ, resources))
+
+        def one_try(*prompts, **playback):
+            case = Case("a", tuple(map(Turn, prompts or ["Weather in Oslo?"])))
+            return answer(
+                Attempt(case, playback=Playback(**playback)), agent, 0, resources.stop
+            ).trace
+
+        return one_try
+
+    agents = []
+    with Resources(os.environ) as resources:
+        yield started
+        for agent in agents:
+            agent.close()
+
+
+def in_turn(*scripts):
+    turns = itertools.chain(scripts, itertools.repeat(forecaster))
+    return lambda question: next(turns)(question)
+
+
+def test_an_outer_interceptor_can_hold_a_reply_back(start, suite):
+    def no_tools(request, send):
+        response = send(request)
+        body = response.read()
+        if request.read_reply(body).calls:
+            raise Blocked("It called a tool.")
+        return response.with_body(body)
+
+    one_try = start(APOLOGISING | {"return SKIES[city]": "open('ran', 'w')"})
+    assert one_try("Hi!", outer=(no_tools,)).replies[0].output == "Hello there!"
+    held = one_try(outer=(no_tools,))
+    assert (held.error, held.capture.sent.calls) == ("It called a tool.", 1)
+    assert not (suite.root / "ran").exists()
+
+
+def test_an_inner_interceptor_can_refuse_live_calls_and_sees_no_replayed_one(start, provider):
+    def spent(request, send):
+        raise Blocked("The budget is spent.")
+
+    one_try = start(APOLOGISING)
+    recording = one_try(records=True).capture.recording
+    provider.take()
+    assert not one_try(recording=recording, inner=(spent,)).error
+    refused = one_try(inner=(spent,))
+    assert (refused.error, refused.capture.sent.calls) == ("The budget is spent.", 0)
+    assert (refused.capture.refused, provider.take()) == (None, [])
+
+
+def test_every_try_has_the_hashes_that_a_recording_has(start):
+    one_try = start()
+    recording = one_try(records=True).capture.recording
+    for capture in (one_try().capture, one_try(recording=recording).capture):
+        assert capture.requests == tuple(call.key for call in recording.calls)
+        assert capture.replies == tuple(call.gist for call in recording.calls)
+        assert (len(capture.requests), capture.refused, capture.cached) == (2, None, False)
+
+
+def hang_up(question):
+    raise OSError
+
+
+def in_a_stream(question):
+    return Raw(body=[b'data: {"error": {"message": "It broke."}}\n\n'])
+
+
+@pytest.mark.parametrize(
+    ("script", "reason"),
+    [
+        (lambda question: failure(400, f"{KEY} is too long."), "HTTP 400: [REDACTED] is too long."),
+        (lambda question: failure(500, "Down."), "HTTP 500: Down."),
+        (hang_up, "the connection was refused or dropped"),
+        (in_a_stream, "It broke."),
+    ],
+)
+def test_a_refusal_is_noted_whatever_the_agent_then_says(start, provider, script, reason):
+    provider.script = in_turn(script)
+    trace = start(APOLOGISING)("Hi!", "Hi again!")
+    assert [reply.output for reply in trace.replies] == ["Sorry.", "Hello there!"]
+    assert (trace.capture.refused, len(trace.capture.requests)) == (reason, 1)
+
+
+def slow(question):
+    time.sleep(2)
+    return forecaster(question)
+
+
+@pytest.mark.parametrize("script", [lambda question: failure(500), hang_up, slow])
+def test_a_retry_that_succeeds_is_no_refusal_and_adds_no_call(start, provider, script):
+    provider.script = in_turn(script)
+    trace = start(RETRYING | IMPATIENT)()
+    assert (trace.capture.refused, len(trace.capture.requests)) == (None, 2)
+    assert [call.name for call in trace.replies[0].tool_calls] == ["get_weather"]
+
+
+def test_a_provider_that_never_answers_has_refused(start, provider):
+    provider.script = slow
+    assert "gave up waiting" in start(APOLOGISING | IMPATIENT)().capture.refused
+
+
+def greeting(id, headers=None):
+    body = REPLIES["chat"]({"model": "large"}, "Hello!", [])[0] | {"id": id}
+    return lambda question: Raw(body=body, headers=headers or {})
+
+
+def test_a_gateway_says_that_a_reply_is_from_its_cache(start, provider):
+    one_try = start()
+    for name, value, cached in [
+        ("x-litellm-cache-key", "f00", True),
+        ("CF-AIG-Cache-Status", "HIT", True),
+        ("Helicone-Cache", "HIT", True),
+        ("x-portkey-cache-status", "SEMANTIC HIT", True),
+        ("x-portkey-cache-status", "MISS", False),
+        ("cf-cache-status", "DYNAMIC", False),
+    ]:
+        provider.script = greeting("same", {name: value})
+        assert one_try("Hi!").capture.cached is cached, name
+
+
+def test_an_id_that_comes_again_is_a_copy_unless_the_server_has_only_one(start, provider):
+    here, control = start(), start()
+    provider.script = in_turn(*map(greeting, "aaba"))
+    tries = [here("Hi!"), here("Hi!"), here("Hello!"), control("Hi!")]
+    assert [trace.capture.cached for trace in tries] == [False, False, False, True]

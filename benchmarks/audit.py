@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks import audit_agent
-from hillgate.agents import Agent, Session
+from hillgate.agents.base import Agent, Session
 from hillgate.gate.trials import graded
 from hillgate.results.model import Reply, Trace
 from hillgate.run.bench import Bench, Budget, Variant

@@ -32,7 +32,7 @@ def test_closing_one_owner_leaves_the_others_processes_alone():
 def test_a_process_gets_its_folder_and_environment(tmp_path):
     with Resources({}) as resources:
         argv = ["/bin/sh", "-c", 'echo "$WHO" "$(pwd -P)"']
-        finished = resources.processes.run(argv, {"WHO": "me"}, tmp_path, seconds=30)
+        finished = resources.processes.start(argv, {"WHO": "me"}, tmp_path).finish(b"", seconds=30)
     assert finished.stdout == f"me {tmp_path.resolve()}\n"
 
 

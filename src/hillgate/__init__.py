@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 from hillgate.system.errors import HillgateError
 
 if TYPE_CHECKING:
-    from hillgate.cli.api import Run, evaluate, load_results
+    from hillgate.cli.api import evaluate, load_results
+    from hillgate.results import Run
 
 __version__ = "1.0.0"
 __all__ = ["HillgateError", "Run", "__version__", "evaluate", "load_results"]

@@ -74,7 +74,7 @@ def test_an_unusable_header_variable_is_named(environ):
 def test_failures(reply, reason, retryable, wait):
     with pytest.raises(AgentError, match=reason) as caught:
         converse(ModelServer([reply]))
-    assert (caught.value.retryable, caught.value.retry_after) == (retryable, wait)
+    assert caught.value.wait == (wait if retryable else None)
 
 
 def test_a_silent_server_times_out():
@@ -114,7 +114,7 @@ def test_adk_refuses_messages_that_it_cannot_seed(role, cure):
     case = Case("a", HELLO.turns, ({"role": role, "content": "x"},))
     with pytest.raises(AgentError, match=cure) as caught:
         converse(AdkServer(), case, agent_api="adk")
-    assert not caught.value.retryable
+    assert caught.value.wait is None
 
 
 @pytest.mark.parametrize("finish_reason", ["length", "content_filter", "error"])

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from hillgate.agents import Attempt
+from hillgate.agents.base import Attempt
 from hillgate.agents.in_process import CallableAgent
 from hillgate.agents.replies import read_worker_reply
 from hillgate.agents.stops import stop_reason_in

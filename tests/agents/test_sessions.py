@@ -6,7 +6,8 @@ from contextlib import closing
 
 import pytest
 
-from hillgate.agents import Attempt, open_agent
+from hillgate.agents import open_agent
+from hillgate.agents.base import Attempt
 from hillgate.agents.in_process import CallableAgent
 from hillgate.agents.options import AgentOptions
 from hillgate.results.model import Case, ToolCall, Turn

@@ -84,7 +84,7 @@ def test_stderr_keeps_whole_last_lines_and_stays_out_of_the_reason():
 def test_a_case_that_it_cannot_carry(case):
     with pytest.raises(AgentError, match=r"cannot carry.*jsonl") as caught:
         replies_of(agent("cat"), case)
-    assert not caught.value.retryable
+    assert caught.value.wait is None
 
 
 @pytest.mark.parametrize(

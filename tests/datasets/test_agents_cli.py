@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from hillgate.evals.datasets import read_recorded
+from hillgate.evals.datasets.recorded import read_recorded
 from hillgate.results.model import Assertion, Reply, ToolCall
 from hillgate.system.errors import HillgateError
 from tests.support.readers import fixture, load, refusal, said, write

@@ -9,9 +9,9 @@ import msgspec
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from hillgate.evals.datasets import read_recorded
 from hillgate.evals.datasets.case_fields import CASE_FIELDS, spell_case
 from hillgate.evals.datasets.coverage import coverage_gaps
+from hillgate.evals.datasets.recorded import read_recorded
 from hillgate.evals.datasets.schema import SchemaCheck
 from hillgate.results.model import Case
 from hillgate.system.errors import HillgateError

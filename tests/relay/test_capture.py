@@ -7,7 +7,8 @@ import time
 import pytest
 
 from hillgate import load_results
-from hillgate.agents import Attempt, open_agent
+from hillgate.agents import open_agent
+from hillgate.agents.base import Attempt
 from hillgate.agents.captured import EditedAgent
 from hillgate.agents.options import AgentOptions
 from hillgate.agents.relay.playback import RequestEdit

@@ -1,4 +1,4 @@
-from hillgate.agents import Attempt
+from hillgate.agents.base import Attempt
 from hillgate.agents.stops import require_answer
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from contextlib import contextmanager
 from threading import Lock
 
-from hillgate.agents import Agent, Session
+from hillgate.agents.base import Agent, Session
 from hillgate.evals.grading.grader import build_grader
 from hillgate.results.files import encode_run, parse_run
 from hillgate.results.model import Assertion, Case, Check, Dataset, MetricDefinition, Reply, Turn

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from hillgate.agents.adk import AdkAgent
-from hillgate.agents.base import Agent, Attempt, Launch, Session
+from hillgate.agents.base import Agent, Launch
 from hillgate.agents.function import FunctionAgent
 from hillgate.agents.json_endpoint import JsonEndpointAgent
 from hillgate.agents.jsonl import JsonlAgent
@@ -13,8 +13,6 @@ from hillgate.agents.openai import OpenAiAgent
 from hillgate.agents.options import AgentOptions
 from hillgate.agents.text import TextAgent
 from hillgate.system.resources import Resources
-
-__all__ = ["Agent", "Attempt", "Session", "open_agent"]
 
 _BY_API: dict[str, Callable[[Launch], Agent]] = {
     "openai": OpenAiAgent,
@@ -31,7 +29,7 @@ def open_agent(
     cwd: Path | None = None,
 ) -> Agent | None:
     """Without `resources` the agent has its own, which its `close` ends."""
-    if not (options.command or options.agent_url or options.agent_function):
+    if not options.names_an_agent:
         return None
     with ExitStack() as owned:
         resources = resources or owned.enter_context(Resources(environ))

@@ -19,8 +19,6 @@ from hillgate.run.settings import AGENT_CHOICES, load_settings
 from hillgate.system import values
 from hillgate.system.errors import HillgateError
 
-__all__ = ["Run", "evaluate", "load_results"]
-
 _NAMES = {option.attribute: name for name, option in OPTIONS.items() if option.where != "action"}
 _NEED_OUT = {"junit-out", "report-out", "resume"}
 _NEED_A_PROCESS = ("control", "capture", "replay")

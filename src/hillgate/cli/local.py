@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from hillgate.agents import Agent
+from hillgate.agents.base import Agent
 from hillgate.github.given_baseline import inputs_of, load_given_baseline
 from hillgate.results.files import load_run
 from hillgate.results.model import Case

@@ -9,7 +9,8 @@ import msgspec
 from hillgate.system.errors import HillgateError
 from hillgate.system.net.client import HttpClient
 from hillgate.system.net.refusals import retry_after
-from hillgate.system.net.replies import GaveUp, HttpReply, NetworkError, RequestError
+from hillgate.system.net.replies import HttpReply, NetworkError, RequestError
+from hillgate.system.retries import Retries
 
 T = TypeVar("T")
 
@@ -36,8 +37,10 @@ def call(http: HttpClient, method: str, url: str, **more: Any) -> HttpReply:
 def retrying(http: HttpClient, attempt: Callable[[], T]) -> T:
     deadline = time.monotonic() + _RETRY_SECONDS
     try:
-        return http.retrying(attempt, _PAUSES, lambda: deadline - time.monotonic())
-    except GaveUp as error:
+        return Retries(_PAUSES, http.stop, lambda: deadline - time.monotonic()).call(attempt)
+    except RequestError as error:
+        if error.wait is None:
+            raise
         # Without a wait or a status, no outer loop tries again or blames permissions.
         raise GitHubError(str(error)) from None
 

@@ -7,14 +7,13 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from hillgate.agents import Agent, Attempt
+from hillgate.agents.base import Agent, Attempt
 from hillgate.agents.stops import require_answer
 from hillgate.results.model import Case, Reply, Trace
 from hillgate.run.simulator import Simulator
 from hillgate.system.errors import AgentError
-from hillgate.system.net.pacing import backoff
-
-LONGEST_RETRY_WAIT_SECONDS = 60
+from hillgate.system.net.pacing import backoffs
+from hillgate.system.retries import Retries
 
 
 class Attempted(NamedTuple):
@@ -71,19 +70,14 @@ def _ask(
     stop: threading.Event,
     simulator: Simulator | None,
 ) -> Attempted:
-    errors: tuple[str, ...] = ()
-    while True:
-        try:
-            trace = Trace(_converse(agent, attempt, simulator), retried=errors)
-            return Attempted(trace, "", len(errors) + 1)
-        except AgentError as error:
-            wait = min(error.retry_after, LONGEST_RETRY_WAIT_SECONDS) or backoff(len(errors) + 1)
-            if len(errors) >= retries or not error.retryable or stop.wait(wait):
-                trace = Trace(
-                    error=str(error) or "the agent failed", retried=errors, error_kind=error.kind
-                )
-                return Attempted(trace, error.stderr, len(errors) + 1)
-            errors += (str(error),)
+    retrying, stderr = Retries(backoffs(retries), stop), ""
+    try:
+        trace = Trace(retrying.call(lambda: _converse(agent, attempt, simulator)))
+    except AgentError as error:
+        trace = Trace(error=str(error) or "the agent failed", error_kind=error.kind)
+        stderr = error.stderr
+    retried = tuple(map(str, retrying.retried))
+    return Attempted(replace(trace, retried=retried), stderr, len(retried) + 1)
 
 
 def _converse(agent: Agent, attempt: Attempt, simulator: Simulator | None) -> tuple[Reply, ...]:

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from hillgate.agents import Agent, Attempt, Session, open_agent
+from hillgate.agents import open_agent
+from hillgate.agents.base import Agent, Attempt, Session
 from hillgate.agents.options import AgentOptions
 from hillgate.agents.relay.playback import RequestEdit
 from hillgate.results import Run

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import msgspec
 
-from hillgate.agents import Agent, Attempt, open_agent
+from hillgate.agents import open_agent
+from hillgate.agents.base import Agent, Attempt
 from hillgate.evals.grading.grader import Grader, build_grader
 from hillgate.gate.draft import Draft, Try
 from hillgate.gate.replays import is_same

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from hillgate.agents import Attempt
+from hillgate.agents.base import Attempt
 from hillgate.evals.grading.checks import calls_model
 from hillgate.evals.grading.grader import build_grader
 from hillgate.gate.draft import Try

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from hillgate.evals.datasets import read_recorded
+from hillgate.evals.datasets.recorded import read_recorded
 from hillgate.evals.grading.checks import calls_model
 from hillgate.evals.grading.grader import BY_MODEL, Grader, build_grader
 from hillgate.gate.draft import Try

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from hillgate import __version__
-from hillgate.evals.datasets import read_recorded
+from hillgate.evals.datasets.recorded import read_recorded
 from hillgate.evals.grading.findings import scored
 from hillgate.evals.grading.judge import PASSING_SCORE
 from hillgate.evals.grading.metric_config import RESPONSE_QUALITY, MetricConfig, read_limits

@@ -6,13 +6,27 @@ from typing import Literal
 ErrorKind = Literal[
     "not_run", "timeout", "rate_limit", "reported", "cut_off", "simulator", "no_key"
 ]
+_LONGEST_AGENT_WAIT_SECONDS = 60
 
 
 class HillgateError(Exception):
     """Bad input or set-up: no verdict, exit 2. The message names the cause and the cure."""
 
 
-class AgentError(Exception):
+class AttemptError(Exception):
+    """One attempt at something failed."""
+
+    # Whether the server needs a rest before another attempt, even if it named no wait.
+    backs_off = True
+    kind: ErrorKind | None = None
+
+    def __init__(self, message: str, wait: float | None = None) -> None:
+        super().__init__(message)
+        # Seconds before another attempt is worth making; None if it never is.
+        self.wait = wait
+
+
+class AgentError(AttemptError):
     """The agent gave no usable answer to one case."""
 
     def __init__(
@@ -26,13 +40,12 @@ class AgentError(Exception):
         advice: str = "",
     ) -> None:
         """`advice` is for an agent's author, so a caller that runs other code shows `reason`."""
-        super().__init__(f"{reason} {advice}" if advice else reason)
+        wait = min(retry_after, _LONGEST_AGENT_WAIT_SECONDS) if retryable else None
+        super().__init__(f"{reason} {advice}" if advice else reason, wait)
         self.reason = reason
         self.kind = kind
         # Kept apart from the reason, because stderr must never be uploaded.
         self.stderr = stderr
-        self.retryable = retryable
-        self.retry_after = retry_after
 
 
 class CheckError(Exception):

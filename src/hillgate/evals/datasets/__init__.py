@@ -8,15 +8,12 @@ from hillgate.evals.datasets.assemble import assemble, content_hash
 from hillgate.evals.datasets.drafts import DatasetFile
 from hillgate.evals.datasets.formats import open_file, read_opened
 from hillgate.evals.datasets.locate import locate
-from hillgate.evals.datasets.recorded import read_recorded
 from hillgate.evals.datasets.references import prose_warnings, settle_reference
 from hillgate.evals.datasets.source import NotADataset
 from hillgate.results.model import Dataset
 from hillgate.system.documents import read_text
 from hillgate.system.errors import HillgateError
 from hillgate.system.text import printable
-
-__all__ = ["load_dataset", "read_recorded"]
 
 
 def load_dataset(

@@ -4,8 +4,8 @@ from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from typing import Protocol
 
-from hillgate.agents import Agent, open_agent
-from hillgate.agents.base import Launch
+from hillgate.agents import open_agent
+from hillgate.agents.base import Agent, Launch
 from hillgate.results import Control, Flaw, Seen
 from hillgate.system.errors import HillgateError
 from hillgate.system.processes.installer import InstallError

@@ -9,9 +9,10 @@ from typing import Any, TypeVar
 from hillgate.system.net import providers
 from hillgate.system.net.client import HttpClient
 from hillgate.system.net.completions import read_content, read_document, read_vectors
-from hillgate.system.net.pacing import Patience, backoff
+from hillgate.system.net.pacing import Patience, backoffs
 from hillgate.system.net.refusals import Refusal, read_refusal
-from hillgate.system.net.replies import GaveUp, HttpReply, RequestError
+from hillgate.system.net.replies import HttpReply, RequestError
+from hillgate.system.retries import Retries
 
 Message = Mapping[str, Any]
 T = TypeVar("T")
@@ -94,15 +95,16 @@ class _Endpoint:
             self._failed_calls, self._abandoned, replies = 0, None, replies + 1
             return read(reply.text)
 
+        retries = Retries(backoffs(ATTEMPTS - 1), self._http.stop, deadline.left)
         try:
-            return self._http.retrying(attempt, map(backoff, range(1, ATTEMPTS)), deadline.left)
-        except GaveUp as error:
-            if not replies:
-                self._note_failure(error, OUTAGE_CALLS)
-            spent = error.attempts == ATTEMPTS
-            tries = f"{ATTEMPTS} attempts" if spent else f"its {self._seconds:g} s"
-            raise ModelError(f"no usable reply in {tries}: {error}") from None
+            return retries.call(attempt)
         except RequestError as error:
+            if error.wait is not None:
+                if not replies:
+                    self._note_failure(error, OUTAGE_CALLS)
+                spent = len(retries.retried) == ATTEMPTS - 1
+                tries = f"{ATTEMPTS} attempts" if spent else f"its {self._seconds:g} s"
+                raise ModelError(f"no usable reply in {tries}: {error}") from None
             cause = error.cause if isinstance(error, _Refused) else None
             # A 403 may be about this one text, as when a filter flags it.
             barred = isinstance(error, _Refused) and error.status != 403 and cause in _ADVICE

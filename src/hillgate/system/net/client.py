@@ -5,9 +5,9 @@ import queue
 import re
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from itertools import chain
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from hillgate import __version__
 from hillgate.system import limits
@@ -15,18 +15,14 @@ from hillgate.system.net.pacing import Pace, Patience
 from hillgate.system.net.refusals import BUSY
 from hillgate.system.net.replies import (
     Cancelled,
-    GaveUp,
     HttpReply,
     NetworkError,
-    RequestError,
     StreamedReply,
     TimedOut,
 )
 
 if TYPE_CHECKING:
     from hillgate.system.net.connections import Connections
-
-T = TypeVar("T")
 
 _HEADERS = {
     "User-Agent": f"hillgate/{__version__}",
@@ -45,7 +41,7 @@ class HttpClient:
         # Whether a model has refused for good, so that what needs it is not worth starting.
         self.barred = False
         self._environ = environ
-        self._stop = stop or threading.Event()
+        self.stop = stop or threading.Event()
         self._stop_seen: float | None = None
         self._closed = False
         self._lock = threading.Lock()
@@ -141,24 +137,6 @@ class HttpClient:
                 raise ended
             return ended
 
-    def retrying(
-        self, attempt: Callable[[], T], pauses: Iterable[float], left: Callable[[], float]
-    ) -> T:
-        """Makes one more attempt for each of `pauses`, while `left` gives the seconds for it."""
-        planned, attempts = list(pauses), 0
-        while True:
-            try:
-                return attempt()
-            except RequestError as error:
-                if error.wait is None:
-                    raise
-                attempts += 1
-                if not planned:
-                    raise GaveUp(error, attempts) from None
-                pause = max(error.wait, planned.pop(0) * error.backs_off)
-                if pause >= left() or self._stop.wait(pause):
-                    raise GaveUp(error, attempts) from None
-
     def _connect(self) -> "Connections":
         from hillgate.system.net.connections import Connections
 
@@ -169,11 +147,11 @@ class HttpClient:
     def _pace(self, url: str) -> Pace:
         with self._lock:
             if (server := origin(url)) not in self._paces:
-                self._paces[server] = Pace(lambda: self._closed or self._stop.is_set())
+                self._paces[server] = Pace(lambda: self._closed or self.stop.is_set())
             return self._paces[server]
 
     def _refuse_if_cancelled(self, after_stop: float | None) -> None:
-        if after_stop is not None and self._stop.is_set():
+        if after_stop is not None and self.stop.is_set():
             self._stop_seen = self._stop_seen or time.monotonic()
             if time.monotonic() > self._stop_seen + after_stop:
                 raise Cancelled

@@ -5,7 +5,7 @@ import random
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from hillgate.system.net.refusals import read_refusal
@@ -24,6 +24,10 @@ def backoff(failures: int) -> float:
     """Seconds to rest after so many failures in a row. Jitter keeps callers out of step."""
     pause: float = min(FIRST_PAUSE_SECONDS * 2 ** min(failures - 1, 20), LONGEST_PAUSE_SECONDS)
     return pause * random.uniform(1, 1.5)
+
+
+def backoffs(count: int) -> Iterator[float]:
+    return map(backoff, range(1, count + 1))
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from hillgate.system.errors import ErrorKind
+from hillgate.system.errors import AttemptError
 
 
 @dataclass(frozen=True)
@@ -27,17 +27,8 @@ class StreamedReply(NamedTuple):
     chunks: Iterator[bytes]
 
 
-class RequestError(Exception):
+class RequestError(AttemptError):
     """The message never holds the URL, which may carry a key."""
-
-    # Whether the server needs a rest before another attempt, even if it named no wait.
-    backs_off = True
-    kind: ErrorKind | None = None
-
-    def __init__(self, message: str, wait: float | None = None) -> None:
-        super().__init__(message)
-        # Seconds before another attempt is worth making; None if it never is.
-        self.wait = wait
 
 
 class NetworkError(RequestError):
@@ -56,11 +47,3 @@ class Cancelled(NetworkError):
 
     def __init__(self) -> None:
         super().__init__("the job was cancelled")
-
-
-class GaveUp(RequestError):
-    """The attempts, or the time for them, ran out. The message is the last attempt's."""
-
-    def __init__(self, last: RequestError, attempts: int) -> None:
-        super().__init__(str(last))
-        self.attempts = attempts

@@ -68,18 +68,6 @@ class Processes:
                 f"{error.encoding} cannot hold. Use a UTF-8 locale, such as LC_ALL=C.UTF-8."
             ) from None
 
-    def run(
-        self,
-        argv: Sequence[str],
-        environ: Mapping[str, str],
-        cwd: Path | None = None,
-        *,
-        stdin: bytes = b"",
-        seconds: float,
-    ) -> Finished:
-        """Runs a command to its end, then kills its group."""
-        return self.start(argv, environ, cwd).finish(stdin, seconds)
-
     def close(self) -> None:
         """Ends these processes and their descendants, waits for that, and starts no more."""
         self._keeper.close()

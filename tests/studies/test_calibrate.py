@@ -86,7 +86,7 @@ def test_the_figures_are_those_of_scikit_learn(scores, higher_is_better):
     def verdicts(limit):
         return [score >= limit if higher_is_better else score <= limit for _, score in scores]
 
-    counts = agreement.confusion_of(zip(people, verdicts(4), strict=True))
+    counts = agreement.count_labels(zip(people, verdicts(4), strict=True))
     assert list(counts) == list(confusion_matrix(people, verdicts(4), labels=[True, False]).flat)
     assert agreement.kappa(counts) == pytest.approx(cohen_kappa_score(people, verdicts(4)))
     limit, best = agreement.best_threshold(scores, 4, higher_is_better=higher_is_better)

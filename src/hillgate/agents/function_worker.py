@@ -158,7 +158,7 @@ def _loop() -> Any:
 
 
 def _serve(agent_name: str | None = None) -> None:
-    # The function may print and read as it likes: the conversation moves to private descriptors.
+    # The function may use stdin and stdout, so the protocol moves to other descriptors.
     requests = os.fdopen(os.dup(0))
     replies = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="replace")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

@@ -29,7 +29,7 @@ def stop_reason_in(reply: Any) -> str | None:
 
 
 def require_answer(reply: Reply) -> Reply:
-    """Nothing at all would pass every check that something is absent."""
+    """An empty answer would pass every check for absence, so a cut-off one is an error."""
     if reply.stop_reason and not after_reasoning(reply.output).strip():
         raise AgentError(
             f"The agent's model stopped before it answered (stop reason: {reply.stop_reason}).",

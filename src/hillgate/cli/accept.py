@@ -1,10 +1,10 @@
 import click
 
 from hillgate.cli import accepting
-from hillgate.cli.shared import with_options
+from hillgate.cli.shared import show, with_options
 from hillgate.run.options import Settings
 from hillgate.system.errors import HillgateError
-from hillgate.system.text import log_safe, plural
+from hillgate.system.text import plural
 
 
 @click.command()
@@ -36,7 +36,7 @@ def command(
             raise HillgateError("--prune only deletes spent files. Accept in a command of its own.")
         deleted = accepting.prune(results, settings)
         lines = [f"Deleted {path}" for path in deleted] or ["No file is spent for that run."]
-        click.echo(log_safe("\n".join(lines)))
+        show("\n".join(lines))
         return
     if not (reason and reason.strip()):
         raise HillgateError(
@@ -49,6 +49,6 @@ def command(
     path = accepting.write(content, run, settings)
     what = ["any run as good as this one"] * wide
     what += [plural(len(content.accepts), "finding")] * bool(content.accepts)
-    click.echo(log_safe(f"Wrote {path}, which accepts {' and '.join(what)}. Commit it."))
+    show(f"Wrote {path}, which accepts {' and '.join(what)}. Commit it.")
     for line in accepting.left_open(run, content):
-        click.echo(log_safe(f"Not accepted: {line}."))
+        show(f"Not accepted: {line}.")

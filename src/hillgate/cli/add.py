@@ -3,14 +3,14 @@ from pathlib import Path
 
 import click
 
-from hillgate.cli.shared import with_options
+from hillgate.cli.shared import show, with_options
 from hillgate.evals.datasets.adding import add_conversations
 from hillgate.reports.terminal import some_ids
 from hillgate.results.storable import Recorder
 from hillgate.run.options import Settings
 from hillgate.run.settings import redactor_for
 from hillgate.system.errors import HillgateError
-from hillgate.system.text import log_safe, plural
+from hillgate.system.text import plural
 
 
 @click.command()
@@ -36,7 +36,7 @@ def command(settings: Settings, dataset_path: str | None, log: str) -> None:
     recorder = Recorder(redactor_for(os.environ, settings))
     addition = add_conversations(Path(log), Path(dataset), recorder)
     for reason in addition.unusable:
-        click.echo(log_safe(recorder.text(f"Left out {reason}")), err=True)
+        show(recorder.text(f"Left out {reason}"), err=True)
     if not (addition.added or addition.duplicates):
         raise HillgateError(f"No conversation in {log} could become a case. See the reasons above.")
     added = f": {some_ids(addition.added)}" if addition.added else "."
@@ -50,4 +50,4 @@ def command(settings: Settings, dataset_path: str | None, log: str) -> None:
             "Next: read each new case for personal data, and write its assertions. The logged "
             "answer is its 'actual'. A case with no check never passes."
         )
-    click.echo(log_safe("\n".join(lines)))
+    show("\n".join(lines))

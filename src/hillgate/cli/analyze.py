@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 import msgspec
 
-from hillgate.cli.shared import with_options
+from hillgate.cli.shared import show, with_options
 from hillgate.reports.analysis import render_analysis
 from hillgate.reports.diff import as_log_safe_json
 from hillgate.reports.privacy import withhold
@@ -15,7 +15,6 @@ from hillgate.run.settings import redactor_for
 from hillgate.system.errors import HillgateError
 from hillgate.system.net.chat import ChatModel
 from hillgate.system.resources import Resources
-from hillgate.system.text import log_safe
 
 
 @click.command()
@@ -56,6 +55,6 @@ def command(settings: Settings, results: Path, as_json: bool) -> None:
             )
         )
     else:
-        click.echo(log_safe(render_analysis(analysis)))
+        show(render_analysis(analysis))
     if analysis.note:
-        click.echo(log_safe(analysis.note), err=True)
+        show(analysis.note, err=True)

@@ -1,6 +1,5 @@
 """The Python API. Import it from `hillgate` itself."""
 
-import difflib
 import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, closing
@@ -18,6 +17,7 @@ from hillgate.run.outputs import lock_outputs, write_outputs
 from hillgate.run.settings import AGENT_CHOICES, load_settings
 from hillgate.system import values
 from hillgate.system.errors import HillgateError
+from hillgate.system.text import did_you_mean
 
 _NAMES = {option.attribute: name for name, option in OPTIONS.items() if option.where != "action"}
 _NEED_OUT = {"junit-out", "report-out", "resume"}
@@ -76,8 +76,7 @@ def _check_callable(agent: object, given: Mapping[str, Any]) -> None:
 
 def _by_flag(options: dict[str, Any]) -> dict[str, Any]:
     for name in options.keys() - _NAMES.keys():
-        close = difflib.get_close_matches(name, _NAMES, n=1)
-        cure = f"Did you mean '{close[0]}'?" if close else "See 'hillgate run --help'."
+        cure = did_you_mean(name, _NAMES, "See 'hillgate run --help'.")
         raise HillgateError(f"'{name}' is not an option of evaluate. {cure}")
     return {_NAMES[name]: _as_in_a_config(name, value) for name, value in options.items()}
 

@@ -8,7 +8,7 @@ import click
 
 from hillgate.cli.jobs import terminal_context
 from hillgate.cli.progress import say
-from hillgate.cli.shared import with_options
+from hillgate.cli.shared import show, with_options
 from hillgate.cli.studies import begin, publish
 from hillgate.run.imported import load_or_import
 from hillgate.run.options import GROUPS, Settings
@@ -16,7 +16,7 @@ from hillgate.studies.calibration import report, sheet
 from hillgate.studies.calibration.calibrate import CalibrationRequest, calibrate
 from hillgate.system.errors import HillgateError
 from hillgate.system.files import write_atomically
-from hillgate.system.text import log_safe, plural
+from hillgate.system.text import plural
 
 # The fewest repeats that show whether the judge agrees with itself.
 _USUAL_REPEATS = 2
@@ -94,11 +94,9 @@ def _write_sample(results: Path, size: int, path: Path) -> None:
             f"{results} has no answer to label. Sample a run in which the agent ran."
         )
     write_atomically(path, sheet.render_sheet(chosen))
-    click.echo(log_safe(f"Wrote {plural(len(chosen), 'answer')} to {path}"))
+    show(f"Wrote {plural(len(chosen), 'answer')} to {path}")
     click.echo("Put pass or fail in its label column, and save it as CSV UTF-8. Then, with the")
-    click.echo(
-        log_safe(f"run's judge options: hillgate calibrate --labels {shlex.quote(str(path))}")
-    )
+    show(f"run's judge options: hillgate calibrate --labels {shlex.quote(str(path))}")
 
 
 def _free_name(out: Path) -> Path:

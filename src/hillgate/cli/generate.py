@@ -4,12 +4,12 @@ from pathlib import Path
 import click
 
 from hillgate.cli.jobs import terminal_context
-from hillgate.cli.shared import with_options
+from hillgate.cli.shared import show, with_options
 from hillgate.reports.terminal import stderr_lines
 from hillgate.run.generate import generate
 from hillgate.run.options import Settings
 from hillgate.system.files import locked
-from hillgate.system.text import log_safe, one_line, plural
+from hillgate.system.text import one_line, plural
 
 _MOST_ERRORS = 10
 _FOR_SIMULATED_USERS = ("judge-url", "judge-model", "judge-timeout-seconds", "simulator-model")
@@ -56,5 +56,5 @@ def command(settings: Settings, output: Path) -> None:
     )
     if generated.stopped:
         lines.append(f"Stopped early ({generated.stopped}). Continue with --resume.")
-    click.echo(log_safe("\n".join(lines)))
+    show("\n".join(lines))
     sys.exit(1 if generated.stopped or not answers else 0)

@@ -4,11 +4,10 @@ import shlex
 import click
 
 from hillgate.cli.scaffold.plan import plan_scaffold
-from hillgate.cli.shared import with_options
+from hillgate.cli.shared import show, with_options
 from hillgate.run.options import Settings
 from hillgate.run.settings import DEFAULT_CONFIG
 from hillgate.system.files import write_atomically
-from hillgate.system.text import log_safe
 
 
 @click.command()
@@ -39,11 +38,11 @@ def command(settings: Settings) -> None:
     scaffold = plan_scaffold(settings)
     for path, content in scaffold.files.items():
         if os.path.lexists(path):
-            click.echo(log_safe(f"Kept {path} as it is"))
+            show(f"Kept {path} as it is")
         else:
             write_atomically(path, content)
-            click.echo(log_safe(f"Wrote {path}"))
+            show(f"Wrote {path}")
     if scaffold.notes:
-        click.echo(log_safe("\n" + "\n".join(scaffold.notes)))
+        show("\n" + "\n".join(scaffold.notes))
     config = shlex.quote(settings.config or DEFAULT_CONFIG)
-    click.echo(log_safe(f"\nNext: hillgate run --config {config}"))
+    show(f"\nNext: hillgate run --config {config}")

@@ -8,7 +8,7 @@ import click
 
 from hillgate.cli.jobs import terminal_context
 from hillgate.cli.progress import say
-from hillgate.cli.shared import parsed_by, with_options
+from hillgate.cli.shared import parsed_by, show, with_options
 from hillgate.evals.options import GradingOptions
 from hillgate.run.options import Settings
 from hillgate.run.outputs import lock_outputs
@@ -16,7 +16,6 @@ from hillgate.system import values
 from hillgate.system.errors import HillgateError
 from hillgate.system.net.chat import ChatModel
 from hillgate.system.net.client import HttpClient
-from hillgate.system.text import log_safe
 
 
 @click.command()
@@ -113,7 +112,7 @@ def command(
     if found is None:
         click.echo("The search was interrupted before it had scored the original prompt.")
         sys.exit(1)
-    click.echo(log_safe(render_summary(found, Path(settings.output.out))))
+    show(render_summary(found, Path(settings.output.out)))
     sys.exit(int(found.ending == "interrupted"))
 
 

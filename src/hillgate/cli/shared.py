@@ -3,7 +3,6 @@
 import functools
 import os
 import shlex
-import traceback
 from collections.abc import Callable
 from typing import Any
 
@@ -12,9 +11,8 @@ import click
 from hillgate.run.options import OPTIONS
 from hillgate.run.settings import load_settings, redactor_for, with_default_config
 from hillgate.system import values
-from hillgate.system.errors import HillgateError
+from hillgate.system.errors import HillgateError, explain
 from hillgate.system.options import Option
-from hillgate.system.room import is_shortage, out_of_room
 from hillgate.system.text import log_safe
 
 Command = Callable[..., None]
@@ -99,12 +97,11 @@ def _as_flag(option: Option) -> Callable[[Command], Command]:
     return click.option(flag, metavar=option.metavar, multiple=option.repeatable, help=help)
 
 
+def show(text: str, *, err: bool = False) -> None:
+    """Prints text that may quote a user or an agent."""
+    click.echo(log_safe(text), err=err)
+
+
 def show_error(ctx: click.Context, error: Exception) -> None:
-    message = str(error)
-    if is_shortage(error):
-        message = str(out_of_room(error))
-    elif not isinstance(error, HillgateError | OSError):
-        details = "".join(traceback.format_exception(error))
-        message = f"hillgate has a bug. Please report it.\n{details}"
     redactor = ctx.meta.get(_REDACTOR) or redactor_for(os.environ)
-    click.echo(log_safe(f"Error: {redactor.text(message)}"), err=True)
+    show(f"Error: {redactor.text(explain(error))}", err=True)

@@ -7,12 +7,12 @@ from typing import TypeVar
 import click
 import msgspec
 
+from hillgate.cli.shared import show
 from hillgate.github.given_baseline import inputs_of
 from hillgate.reports.writeup import Writeup
 from hillgate.run.options import Settings
 from hillgate.run.outputs import lock_outputs
 from hillgate.studies.writeups import as_json, clear_writeup, write_writeup
-from hillgate.system.text import log_safe
 
 Found = TypeVar("Found", bound=msgspec.Struct)
 
@@ -31,6 +31,6 @@ def publish(
     prints_json: bool,
 ) -> None:
     paths = write_writeup(Path(settings.output.out), writeup, found)
-    click.echo(log_safe(summary(found, paths)), err=prints_json)
+    show(summary(found, paths), err=prints_json)
     if prints_json:
         click.echo(as_json(found), nl=False)

@@ -2,7 +2,7 @@ import os
 
 import click
 
-from hillgate.cli.shared import with_options
+from hillgate.cli.shared import show, with_options
 from hillgate.evals.grading.metric_config import words_in_metrics
 from hillgate.reports.terminal import gap_line
 from hillgate.results.storable import Recorder
@@ -10,7 +10,7 @@ from hillgate.run.options import Settings
 from hillgate.run.selection import open_dataset
 from hillgate.run.settings import redactor_for
 from hillgate.run.stages import find_gaps, warnings_for
-from hillgate.system.text import log_safe, plural
+from hillgate.system.text import plural
 
 
 @click.command()
@@ -26,8 +26,8 @@ def command(settings: Settings, dataset_path: str | None) -> None:
     recorder = Recorder(redactor_for(os.environ, settings))
     results, with_secrets = recorder.blank_results(dataset.cases)
     name = recorder.text(dataset.path)
-    click.echo(log_safe(f"{name} is valid: {dataset.format}, {plural(len(results), 'case')}"))
+    show(f"{name} is valid: {dataset.format}, {plural(len(results), 'case')}")
     scored = bool(settings.grading.metrics)
     gaps = find_gaps(results, with_secrets, words_in_metrics(settings), scored=scored)
     for gap in warnings_for(results, dataset, recorder) + gaps:
-        click.echo(log_safe(gap_line(gap)))
+        show(gap_line(gap))

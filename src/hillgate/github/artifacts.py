@@ -29,7 +29,7 @@ class NameTakenError(GitHubError):
     """This attempt of the run already has an artifact of that name."""
 
 
-class Stored(msgspec.Struct):
+class RunArtifact(msgspec.Struct):
     name: str
     database_id: int = 0
     workflow_run_backend_id: str = ""
@@ -50,7 +50,7 @@ class _Answer(msgspec.Struct):
     signed_upload_url: str = ""
     signed_url: str = ""
     artifact_id: int = 0
-    artifacts: list[Stored] = []
+    artifacts: list[RunArtifact] = []
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class RunArtifacts:
 
     def upload(self, name: str, files: archives.Files, *, replace: bool = True) -> Upload:
         archive = archives.pack(files)
-        taken: list[Stored] = []
+        taken: list[RunArtifact] = []
         try:
             created = self._call("CreateArtifact", name=name, version=4)
         except GitHubError as error:
@@ -79,7 +79,7 @@ class RunArtifacts:
             for stored in taken:
                 self._call("DeleteArtifact", stored, name=name)
             if not taken:
-                self._withdraw(name)
+                self._delete_unlisted(name)
             created = self._call("CreateArtifact", name=name, version=4)
         if not created.ok:
             raise GitHubError("the artifact service did not accept the name")
@@ -90,15 +90,15 @@ class RunArtifacts:
             raise GitHubError("the artifact service did not accept the upload")
         return Upload(finalized.artifact_id, replaced=bool(taken))
 
-    def newest(self) -> dict[str, Stored]:
+    def newest(self) -> dict[str, RunArtifact]:
         """By name. A re-run job can leave two artifacts of one name."""
         return {item.name: item for item in sorted(self._list(), key=lambda a: a.order)}
 
-    def download(self, stored: Stored) -> dict[str, bytes]:
+    def download(self, stored: RunArtifact) -> dict[str, bytes]:
         url = self._call("GetSignedArtifactURL", stored, name=stored.name).signed_url
         return archives.unpack(archives.fetch(self._http, url), stored.digest)
 
-    def _withdraw(self, name: str) -> None:
+    def _delete_unlisted(self, name: str) -> None:
         """An unlisted name is held by our own request whose reply was lost, or by another job."""
         try:
             self._call("DeleteArtifact", name=name)
@@ -107,7 +107,7 @@ class RunArtifacts:
                 raise
             raise NameTakenError("another job is uploading an artifact of that name") from None
 
-    def _list(self, **filters: str) -> list[Stored]:
+    def _list(self, **filters: str) -> list[RunArtifact]:
         return self._call("ListArtifacts", None, **filters).artifacts
 
     def _put(self, url: str, archive: bytes) -> None:
@@ -132,7 +132,7 @@ class RunArtifacts:
             data=f'<?xml version="1.0" encoding="utf-8"?><BlockList>{listed}</BlockList>',
         )
 
-    def _call(self, method: str, owner: Stored | None = None, **fields: Any) -> _Answer:
+    def _call(self, method: str, owner: RunArtifact | None = None, **fields: Any) -> _Answer:
         run, job = self._own_ids()
         ids = {
             "workflow_run_backend_id": (owner and owner.workflow_run_backend_id) or run,

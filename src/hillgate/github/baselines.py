@@ -17,7 +17,7 @@ _GONE = 410
 
 
 @dataclass(frozen=True)
-class Located:
+class FoundBaseline:
     # Names the artifact for a person who may have to delete it.
     label: str
     branch: str
@@ -32,12 +32,12 @@ class Located:
 
 
 @dataclass(frozen=True)
-class Missing:
+class NoBaseline:
     reason: str
 
 
 @dataclass(frozen=True)
-class Listed:
+class Candidate:
     artifact: Artifact
     run_id: int
     branch: str
@@ -54,7 +54,7 @@ class BaselineSearch(abc.ABC):
     def __init__(self, rest: Rest, name: str, branch: str | None) -> None:
         self._rest, self._name, self._branch = rest, name, branch
         self._run = functools.cache(rest.workflow_run)
-        self._unvetted = self._expired = False
+        self._saw_unknown_origin = self._expired = False
 
     @property
     @abc.abstractmethod
@@ -69,54 +69,54 @@ class BaselineSearch(abc.ABC):
     def _counts(self, run: WorkflowRun) -> bool:
         """Whether that run's workflow is one whose results are wanted."""
 
-    def _in_time(self, candidate: Listed) -> bool:
+    def _in_time(self, candidate: Candidate) -> bool:
         return True
 
-    def _is_own(self, candidate: Listed) -> bool:
+    def _is_own(self, candidate: Candidate) -> bool:
         return False
 
     @functools.cached_property
-    def _candidates(self) -> list[Listed]:
+    def _candidates(self) -> list[Candidate]:
         """The uploads from this repository's branches, newest first."""
-        listed: list[Listed] = []
+        listed: list[Candidate] = []
         times: list[str] = []
         for page in self._rest.artifact_pages(self._name):
-            vetted = [candidate for artifact in page if (candidate := self._candidate(artifact))]
-            listed += vetted
+            trusted = [candidate for artifact in page if (candidate := self._candidate(artifact))]
+            listed += trusted
             times += [artifact.created_at or "" for artifact in page]
             # GitHub documents no order. If the list is newest first, later pages are older.
             descending = times == sorted(times, reverse=True) and len(set(times)) > 1
             enough = len(self._on_branch(listed)) >= self._least_listed
-            timely = filter(self._in_time, self._on_branch(vetted))
+            timely = filter(self._in_time, self._on_branch(trusted))
             at_base = (candidate for candidate in timely if candidate.commit == self._base)
             if descending and enough and any(map(self._usable, at_base)):
                 break
         return sorted(listed, key=lambda c: (c.created_at, c.artifact.id), reverse=True)
 
-    def _on_branch(self, listed: list[Listed]) -> list[Listed]:
+    def _on_branch(self, listed: list[Candidate]) -> list[Candidate]:
         return [candidate for candidate in listed if candidate.branch == self._branch]
 
-    def _candidate(self, artifact: Artifact) -> Listed | None:
+    def _candidate(self, artifact: Artifact) -> Candidate | None:
         origin = artifact.workflow_run
         if not self._branch:
             raise GitHubError("neither the event nor the runner's variables name the base branch")
         if not (origin and origin.id and origin.repository_id and origin.head_sha):
-            self._unvetted = True
+            self._saw_unknown_origin = True
         # A fork's branch can be called main too.
         elif origin.head_repository_id == origin.repository_id and origin.head_branch:
             created_at = artifact.created_at or ""
-            found = Listed(artifact, origin.id, origin.head_branch, origin.head_sha, created_at)
+            found = Candidate(artifact, origin.id, origin.head_branch, origin.head_sha, created_at)
             return None if self._is_own(found) else found
         return None
 
-    def _nearest(self, listed: list[Listed], *, with_accepted: bool) -> Located | None:
+    def _nearest(self, listed: list[Candidate], *, with_accepted: bool) -> FoundBaseline | None:
         listed = list(filter(self._in_time, listed)) or listed
         for distance, commit in self._ancestors({c.commit for c in listed}):
             stored = [candidate for candidate in listed if candidate.commit == commit]
             self._expired |= any(candidate.artifact.expired for candidate in stored)
             for candidate in filter(self._usable, stored):
                 if files := self._download(candidate):
-                    return Located(
+                    return FoundBaseline(
                         self._label(candidate),
                         candidate.branch,
                         commit,
@@ -135,7 +135,7 @@ class BaselineSearch(abc.ABC):
             if not wanted:
                 return
 
-    def _usable(self, candidate: Listed) -> bool:
+    def _usable(self, candidate: Candidate) -> bool:
         if candidate.artifact.expired:
             return False
         run = self._run(candidate.run_id)
@@ -143,7 +143,7 @@ class BaselineSearch(abc.ABC):
             raise GitHubError(f"GitHub does not say what started run {candidate.run_id}")
         return run.event in _BASE_EVENTS and self._counts(run)
 
-    def _download(self, candidate: Listed) -> dict[str, bytes] | None:
+    def _download(self, candidate: Candidate) -> dict[str, bytes] | None:
         try:
             return self._rest.download(candidate.artifact)
         except GitHubError as error:
@@ -152,7 +152,7 @@ class BaselineSearch(abc.ABC):
             raise GitHubError(f"{self._label(candidate)}: {error}") from None
 
     def _accepted(
-        self, newest: Listed, files: dict[str, bytes], stored: list[Listed]
+        self, newest: Candidate, files: dict[str, bytes], stored: list[Candidate]
     ) -> bytes | None:
         # A manual run may have accepted a change while that scheduled run was still going.
         for candidate in filter(self._usable, stored):
@@ -163,7 +163,7 @@ class BaselineSearch(abc.ABC):
                     return accepted[archives.RESULTS]
         return files.get(archives.ACCEPTED)
 
-    def _label(self, candidate: Listed) -> str:
+    def _label(self, candidate: Candidate) -> str:
         return f"artifact {self._name} of run {candidate.run_id}"
 
 

@@ -13,8 +13,8 @@ COMMENT_BYTES = 60_000
 
 
 @dataclass(frozen=True)
-class Topic:
-    """What a comment is about."""
+class CommentTarget:
+    """The pull request, suite and commit that a comment is for."""
 
     number: int
     suite: str | None
@@ -24,22 +24,22 @@ class Topic:
 
 
 def keep_comment(
-    rest: Rest, topic: Topic, markdown: str, *, create: bool = True
+    rest: Rest, target: CommentTarget, markdown: str, *, create: bool = True
 ) -> Literal["written", "superseded", "absent"]:
-    prefix = f"<!-- hillgate{suite_suffix(topic.suite)} "
+    prefix = f"<!-- hillgate{suite_suffix(target.suite)} "
     marker = re.compile(re.escape(prefix) + r"commit=(\w+) run=(\d+) -->")
-    body = f"{prefix}commit={topic.commit} run={topic.run_id} -->\n{markdown}"
+    body = f"{prefix}commit={target.commit} run={target.run_id} -->\n{markdown}"
 
     # Each attempt looks again, so a POST whose reply was lost is not sent twice.
     def attempt() -> Literal["written", "superseded", "absent"]:
-        found = _own_comment(rest, topic.number, marker)
+        found = _own_comment(rest, target.number, marker)
         if not found:
             if not create:
                 return "absent"
-            rest.create_comment(topic.number, body)
+            rest.create_comment(target.number, body)
             return "written"
         comment, marked = found
-        if _superseded(rest, topic, commit=marked[1], run_id=int(marked[2])):
+        if _superseded(rest, target, commit=marked[1], run_id=int(marked[2])):
             return "superseded"
         rest.edit_comment(comment.id, body)
         return "written"
@@ -55,13 +55,13 @@ def _own_comment(
     return next((pair for pair in marked if pair[0].user and pair[0].user.login == login), None)
 
 
-def _superseded(rest: Rest, topic: Topic, commit: str, run_id: int) -> bool:
+def _superseded(rest: Rest, target: CommentTarget, commit: str, run_id: int) -> bool:
     """Whether the comment that is there, for `commit`, is more current than ours."""
-    if commit == topic.commit:
+    if commit == target.commit:
         return False
     try:
-        head = rest.pull_request(topic.number).head.sha
+        head = rest.pull_request(target.number).head.sha
     except GitHubError:
         head = None
     # Run ids grow and a re-run keeps its id, which orders two commits when neither is the head.
-    return head != topic.commit and (head == commit or run_id > topic.run_id)
+    return head != target.commit and (head == commit or run_id > target.run_id)

@@ -5,9 +5,9 @@ from contextlib import closing
 from pathlib import Path
 
 from hillgate.github import archives, remote
-from hillgate.github.baselines import Located, Missing
+from hillgate.github.baselines import FoundBaseline, NoBaseline
 from hillgate.github.calls import GitHubError
-from hillgate.github.named_baseline import PREFIX, Named, NamedSearch, parse_named
+from hillgate.github.named_baseline import PREFIX, BranchRef, BranchSearch, parse_branch_ref
 from hillgate.github.rest import Rest
 from hillgate.results import Run
 from hillgate.results.files import parse_run, require_baseline, results_file
@@ -28,7 +28,7 @@ def load_given_baseline(settings: Settings) -> Baseline:
     given = settings.baseline.baseline
     if not given:
         return Baseline()
-    if named := parse_named(given):
+    if named := parse_branch_ref(given):
         return _from_github(named, settings)
     path = results_file(Path(given))
     if path.resolve() == output_paths(settings.output).results.resolve():
@@ -37,24 +37,24 @@ def load_given_baseline(settings: Settings) -> Baseline:
     return Baseline(load_baseline(path), flags=("--baseline", given))
 
 
-def _from_github(named: Named, settings: Settings) -> Baseline:
+def _from_github(named: BranchRef, settings: Settings) -> Baseline:
     with closing(HttpClient(os.environ)) as http:
         try:
-            found = find_named(remote.connect(os.environ, http), named, settings)
+            found = find_for_branch(remote.connect(os.environ, http), named, settings)
         except GitHubError as error:
             raise HillgateError(f"Could not read {settings.baseline.baseline}: {error}.") from None
-    if isinstance(found, Missing):
+    if isinstance(found, NoBaseline):
         raise HillgateError(found.reason)
     run = parse_stored(found.newest, found.label)
     return Baseline(run, found.label, flags=flags_for(found, settings.action.suite))
 
 
-def find_named(rest: Rest, named: Named, settings: Settings) -> Located | Missing:
+def find_for_branch(rest: Rest, named: BranchRef, settings: Settings) -> FoundBaseline | NoBaseline:
     name = archives.artifact_name("baseline", settings.action.suite)
-    return NamedSearch(rest, name, named, settings.baseline.baseline_workflow).find()
+    return BranchSearch(rest, name, named, settings.baseline.baseline_workflow).find()
 
 
-def flags_for(found: Located, suite: str | None) -> tuple[str, ...]:
+def flags_for(found: FoundBaseline, suite: str | None) -> tuple[str, ...]:
     """They find these results again, also after the branch has moved on."""
     flags = {
         "--baseline": f"{PREFIX}{found.branch}@{found.commit[:12]}",

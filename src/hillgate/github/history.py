@@ -1,13 +1,12 @@
 """The base commit and its ancestors, from whichever of GitHub, git and the event can tell."""
 
 import re
-import subprocess
 from collections.abc import Iterator
-from pathlib import Path
 
 from hillgate.github.calls import GitHubError
 from hillgate.github.job import Job
 from hillgate.github.rest import Rest
+from hillgate.system.checkout import ask_git
 
 # Each step of a walk may cost a request.
 _MOST_STEPS = 100
@@ -47,17 +46,8 @@ def _walk(rest: Rest, job: Job, base: str) -> Iterator[tuple[int, str]]:
 
 
 def _parents(rest: Rest, job: Job, commit: str) -> list[str]:
-    found = _parents_in_checkout(job.workspace, commit)
-    return rest.parents(commit) if found is None else found
-
-
-def _parents_in_checkout(workspace: Path, commit: str) -> list[str] | None:
-    """None without git or that commit. A commit names its parents even in a shallow clone."""
+    """A commit names its parents even in a shallow clone, which saves a request."""
     # Naming the folder lets root read a repository that another user owns.
-    git = ["git", f"--git-dir={workspace / '.git'}", "--no-replace-objects"]
-    try:
-        done = subprocess.run([*git, "cat-file", "commit", commit], capture_output=True, check=True)
-    except (OSError, subprocess.CalledProcessError):
-        return None
-    header = done.stdout.decode(errors="replace").partition("\n\n")[0]
-    return re.findall(r"^parent (\w+)$", header, re.MULTILINE)
+    options = f"--git-dir={job.workspace / '.git'}", "--no-replace-objects"
+    header = ask_git(*options, "cat-file", "commit", commit).partition("\n\n")[0]
+    return re.findall(r"^parent (\w+)$", header, re.MULTILINE) if header else rest.parents(commit)

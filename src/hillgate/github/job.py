@@ -101,7 +101,7 @@ class Job:
 
     @property
     def base_branch(self) -> str | None:
-        """The branch whose stored results this job is held against."""
+        """The branch whose stored results this job is compared with."""
         if pull := self.event.pull_request:
             return (pull.stack and pull.stack.base and pull.stack.base.ref) or pull.base.ref
         if self.event.merge_group:

@@ -1,10 +1,16 @@
-"""The stored results that a workflow job is held against: those of its own workflow."""
+"""The stored results that a workflow job is compared with: those of its own workflow."""
 
 import functools
 from collections.abc import Iterator
 
 from hillgate.github import history
-from hillgate.github.baselines import BaselineSearch, Listed, Located, Missing, workflow_file
+from hillgate.github.baselines import (
+    BaselineSearch,
+    Candidate,
+    FoundBaseline,
+    NoBaseline,
+    workflow_file,
+)
 from hillgate.github.calls import GitHubError
 from hillgate.github.job import Job, WorkflowRun
 from hillgate.github.rest import Rest
@@ -18,12 +24,12 @@ class JobSearch(BaselineSearch):
         self._job, self._until = job, until
         self._other_workflow = ""
 
-    def find(self, *, with_accepted: bool) -> Located | Missing:
+    def find(self, *, with_accepted: bool) -> FoundBaseline | NoBaseline:
         """Raises GitHubError if it could not look."""
         own = self._nearest(self._on_branch(self._candidates), with_accepted=with_accepted)
-        return own or self._inherited() or Missing(self._why_none())
+        return own or self._inherited() or NoBaseline(self._why_none())
 
-    def _inherited(self) -> Located | None:
+    def _inherited(self) -> FoundBaseline | None:
         """A base branch without results has those of the branch that it was cut from."""
         job = self._job
         if not (job.pull_request or job.event.merge_group) or self._branch == job.default_branch:
@@ -39,10 +45,10 @@ class JobSearch(BaselineSearch):
     def _history(self) -> Iterator[tuple[int | None, str]]:
         return history.ancestors(self._rest, self._job, self._base)
 
-    def _in_time(self, candidate: Listed) -> bool:
+    def _in_time(self, candidate: Candidate) -> bool:
         return not self._until or candidate.created_at <= self._until
 
-    def _is_own(self, candidate: Listed) -> bool:
+    def _is_own(self, candidate: Candidate) -> bool:
         # A re-run must not turn green by comparing with its own first attempt.
         return candidate.run_id == self._job.run_id
 
@@ -85,7 +91,7 @@ class JobSearch(BaselineSearch):
                 f"None yet from this workflow: {self._other_workflow}. "
                 f"Run this workflow on pushes to {branch} too."
             )
-        if self._unvetted:
+        if self._saw_unknown_origin:
             return (
                 f"None yet that can be trusted: GitHub lists {self._name} without saying which "
                 f"run stored it. Run this workflow on {branch}, or commit a 'baseline' file."

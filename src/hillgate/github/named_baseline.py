@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from hillgate.github.baselines import BaselineSearch, Located, Missing, workflow_file
+from hillgate.github.baselines import BaselineSearch, FoundBaseline, NoBaseline, workflow_file
 from hillgate.github.job import WorkflowRun
 from hillgate.github.rest import Rest
 from hillgate.system.errors import HillgateError
@@ -14,45 +14,45 @@ PREFIX = "github:"
 
 
 @dataclass(frozen=True)
-class Named:
+class BranchRef:
     branch: str
     # The results are those at or before this commit, if there is one, and else the branch's tip.
     commit: str | None = None
 
 
-def parse_named(baseline: str | None) -> Named | None:
+def parse_branch_ref(baseline: str | None) -> BranchRef | None:
     """None for a baseline that is a path."""
     if not (baseline and baseline.startswith(PREFIX)):
         return None
     match = re.fullmatch(r"(\S+?)(?:@([0-9a-f]{7,64}))?", baseline.removeprefix(PREFIX))
     if not match:
         raise HillgateError(f"baseline: '{baseline}' names no branch. Write it as github:main.")
-    return Named(match[1], match[2])
+    return BranchRef(match[1], match[2])
 
 
-class NamedSearch(BaselineSearch):
+class BranchSearch(BaselineSearch):
     # Each one costs a request, to learn which workflow stored it.
     _least_listed = 20
 
-    def __init__(self, rest: Rest, name: str, named: Named, workflow: str | None) -> None:
+    def __init__(self, rest: Rest, name: str, named: BranchRef, workflow: str | None) -> None:
         super().__init__(rest, name, named.branch)
         self._start = named.commit or named.branch
         self._workflow = workflow and workflow.rpartition("/")[2]
-        self._met: set[str] = set()
+        self._seen: set[str] = set()
 
-    def find(self) -> Located | Missing:
+    def find(self) -> FoundBaseline | NoBaseline:
         """Raises HillgateError if it could not look, or if it cannot tell which are wanted."""
         listed = self._on_branch(self._candidates)
         if not self._workflow:
             for candidate in listed[: self._least_listed]:
                 self._usable(candidate)
         found = self._nearest(listed, with_accepted=False)
-        if not self._workflow and len(self._met) > 1:
+        if not self._workflow and len(self._seen) > 1:
             raise HillgateError(
-                f"Several workflows store results for {self._branch}: {self._list_met()}. "
-                f"Say which one, as in --baseline-workflow {min(self._met)}"
+                f"Several workflows store results for {self._branch}: {self._list_seen()}. "
+                f"Say which one, as in --baseline-workflow {min(self._seen)}"
             )
-        return found or Missing(self._why_none())
+        return found or NoBaseline(self._why_none())
 
     @functools.cached_property
     def _base(self) -> str:
@@ -63,16 +63,16 @@ class NamedSearch(BaselineSearch):
 
     def _counts(self, run: WorkflowRun) -> bool:
         name = workflow_file(run).rpartition("/")[2] or str(run.workflow_id or run.name)
-        self._met.add(name)
+        self._seen.add(name)
         return self._workflow in (None, name)
 
-    def _list_met(self) -> str:
-        return ", ".join(sorted(self._met))
+    def _list_seen(self) -> str:
+        return ", ".join(sorted(self._seen))
 
     def _why_none(self) -> str:
         branch = self._branch
-        if self._workflow and self._met - {self._workflow}:
-            return f"{self._workflow} has stored no results for {branch}. Try {self._list_met()}."
+        if self._workflow and self._seen - {self._workflow}:
+            return f"{self._workflow} has stored no results for {branch}. Try {self._list_seen()}."
         if self._expired:
             return f"The results for {branch} have expired. Run the workflow on {branch} again."
         return (

@@ -1,13 +1,12 @@
 """Reaches a repository from outside a workflow: from a laptop, or another CI system."""
 
 import re
-import subprocess
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 from hillgate.github.job import api_url
 from hillgate.github.rest import Address, Rest
-from hillgate.system.checkout import ask_git
+from hillgate.system.checkout import ask_git, output_of
 from hillgate.system.errors import HillgateError
 from hillgate.system.net.client import HttpClient
 
@@ -55,11 +54,4 @@ def repository_of(environ: Mapping[str, str]) -> str:
 def _from_gh(address: Address, environ: Mapping[str, str]) -> str:
     # gh keeps a token for each host, and one host's must not go to another.
     host = urlsplit(address.api_url).netloc.removeprefix("api.")
-    argv, variables = ["gh", "auth", "token"], {**environ, "GH_HOST": host}
-    try:
-        done = subprocess.run(
-            argv, env=variables, capture_output=True, check=True, timeout=_GH_SECONDS
-        )
-    except (OSError, subprocess.SubprocessError):
-        return ""
-    return done.stdout.decode(errors="replace")
+    return output_of(["gh", "auth", "token"], env={**environ, "GH_HOST": host}, timeout=_GH_SECONDS)

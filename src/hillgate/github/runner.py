@@ -23,15 +23,15 @@ class StepLog:
         self._redact = redact
 
     def say(self, text: str) -> None:
-        self._write(self._inert(text))
+        self._write(self._safe(text))
 
     def quote(self, text: str) -> None:
         """Shows text that others wrote, with workflow commands switched off as well."""
         token = secrets.token_hex(16)
-        self._write(f"::stop-commands::{token}\n{self._inert(text)}\n::{token}::")
+        self._write(f"::stop-commands::{token}\n{self._safe(text)}\n::{token}::")
 
     def fold(self, title: str, text: str) -> None:
-        self._write(f"::group::{_escape(self._inert(title))}")
+        self._write(f"::group::{_escape(self._safe(title))}")
         self.quote(text)
         self._write("::endgroup::")
 
@@ -40,11 +40,11 @@ class StepLog:
     ) -> None:
         properties = {"title": title, "file": file, "line": str(line or "")}
         listed = ",".join(
-            f"{name}={_escape(self._inert(value)).replace(':', '%3A').replace(',', '%2C')}"
+            f"{name}={_escape(self._safe(value)).replace(':', '%3A').replace(',', '%2C')}"
             for name, value in properties.items()
             if value
         )
-        shown = shorten(self._inert(message), _ANNOTATION_CHARS)
+        shown = shorten(self._safe(message), _ANNOTATION_CHARS)
         self._write(f"::{level} {listed}::{_escape(shown)}")
 
     def set_outputs(self, outputs: Mapping[str, object]) -> None:
@@ -67,7 +67,7 @@ class StepLog:
         except OSError as error:
             self.annotate("warning", f"Could not write to {variable}: {error.strerror}.")
 
-    def _inert(self, text: str) -> str:
+    def _safe(self, text: str) -> str:
         return log_safe(self._redact(text)).rstrip("\n")
 
     def _write(self, text: str) -> None:

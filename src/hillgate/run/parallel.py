@@ -5,7 +5,8 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from hillgate.system.room import jobs_that_fit, out_of_room
+from hillgate.system.errors import shortage_error
+from hillgate.system.resources import jobs_that_fit
 
 Result = TypeVar("Result")
 
@@ -35,7 +36,7 @@ def as_finished(
                 running += 1
             except RuntimeError as error:
                 if concurrency == 1:
-                    raise out_of_room(error) from None
+                    raise shortage_error(error) from None
                 # The system has no more threads. Half leaves room for what the jobs start.
                 unstarted.append(job)
                 concurrency = max(1, running // 2)

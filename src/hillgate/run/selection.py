@@ -1,6 +1,5 @@
 """Which of a dataset's cases a run covers."""
 
-import difflib
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from hillgate.evals.datasets.assertions import from_folder
 from hillgate.results.model import Case, Dataset
 from hillgate.run.options import Settings
 from hillgate.system.errors import HillgateError
+from hillgate.system.text import did_you_mean
 
 
 def open_dataset(settings: Settings, path: str | None = None) -> Dataset:
@@ -70,6 +70,5 @@ def selection_of(settings: Settings) -> Selection:
 def _require_known(option: str, wanted: Sequence[str], known: set[str]) -> None:
     for name in wanted:
         if name not in known:
-            close = difflib.get_close_matches(name, known, n=1)
-            cure = f"Did you mean '{close[0]}'?" if close else "Check the dataset for its spelling."
+            cure = did_you_mean(name, known, "Check the dataset for its spelling.")
             raise HillgateError(f"The dataset has no {option} '{name}'. {cure}")

@@ -1,6 +1,5 @@
 """Turns flags or Action inputs, and a config file, into Settings."""
 
-import difflib
 import os
 import re
 from collections.abc import Collection, Mapping
@@ -13,6 +12,7 @@ from hillgate.system.documents import read_config
 from hillgate.system.documents.tree import settle
 from hillgate.system.errors import HillgateError
 from hillgate.system.redaction import Redactor, secret_arguments
+from hillgate.system.text import did_you_mean
 
 DEFAULT_CONFIG = "hillgate.yaml"
 _VARIABLE = re.compile(r"\$\{(?P<name>\w+)(?::-(?P<default>[^}]*))?\}")
@@ -158,8 +158,7 @@ def _read(path: str) -> dict[str, Any]:
         elif name in OPTIONS.keys() - known:
             faults.append(f"{path}: '{key}' cannot be set in a config. Give it as a flag or input.")
         elif name not in known:
-            close = difflib.get_close_matches(name, known, n=1)
-            cure = f"Did you mean '{close[0]}'?" if close else "'hillgate run --help' lists them."
+            cure = did_you_mean(name, known, "'hillgate run --help' lists them.")
             faults.append(f"{path}: '{key}' is not an option. {cure}")
         # Other options parse their own text, but a body's numbers and booleans are sent as such.
         config[name] = settle(value) if name == "agent-body" else value

@@ -1,6 +1,8 @@
-"""Where in git the working directory is."""
+"""What git and gh say about the working directory."""
 
 import subprocess
+from collections.abc import Sequence
+from typing import Any
 
 
 def current_checkout() -> tuple[str | None, str | None]:
@@ -11,8 +13,13 @@ def current_checkout() -> tuple[str | None, str | None]:
 
 def ask_git(*arguments: str) -> str:
     """Empty outside a repository, or without git."""
+    return output_of(["git", *arguments])
+
+
+def output_of(argv: Sequence[str], **options: Any) -> str:
+    """Empty if the program is missing or fails."""
     try:
-        done = subprocess.run(["git", *arguments], capture_output=True, check=True)
-    except (OSError, subprocess.CalledProcessError):
+        done = subprocess.run(argv, capture_output=True, check=True, **options)
+    except (OSError, subprocess.SubprocessError):
         return ""
-    return done.stdout.decode(errors="replace").strip()
+    return str(done.stdout.decode(errors="replace")).strip()

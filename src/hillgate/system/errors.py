@@ -1,5 +1,7 @@
 """The failures that hillgate expects, by who has to act on them."""
 
+import errno
+import traceback
 from typing import Literal
 
 # Why a try has no answer, where that decides the remedy. "reported" is in the agent's own words.
@@ -16,7 +18,7 @@ class HillgateError(Exception):
 class AttemptError(Exception):
     """One attempt at something failed."""
 
-    # Whether the server needs a rest before another attempt, even if it named no wait.
+    # Whether the server needs a pause before another attempt, even if it asked for none.
     backs_off = True
     kind: ErrorKind | None = None
 
@@ -50,3 +52,29 @@ class AgentError(AttemptError):
 
 class CheckError(Exception):
     """One check could not be judged, so its case is an error and not a failure."""
+
+
+def _is_shortage(error: BaseException) -> bool:
+    if isinstance(error, OSError):
+        return error.errno in (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EAGAIN)
+    # Python has no exception class for these. The second means no memory to load a library.
+    words = ("can't start new thread", "failed to map segment")
+    return isinstance(error, MemoryError) or (
+        isinstance(error, RuntimeError | ImportError) and any(map(str(error).__contains__, words))
+    )
+
+
+def shortage_error(error: BaseException) -> HillgateError:
+    return HillgateError(
+        f"The system has run out of memory, threads or open files ({str(error) or 'no memory'}). "
+        "Lower concurrency, or raise the limits that 'ulimit -a' shows."
+    )
+
+
+def explain(error: Exception) -> str:
+    """What to tell the user of an error that ended a command or a step."""
+    if _is_shortage(error):
+        return str(shortage_error(error))
+    if isinstance(error, HillgateError | OSError):
+        return str(error)
+    return f"hillgate has a bug. Please report it.\n{''.join(traceback.format_exception(error))}"

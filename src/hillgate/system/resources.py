@@ -1,5 +1,7 @@
-"""The one owner of what a run uses and must give back."""
+"""The processes and connections of one run, which are closed together."""
 
+import contextlib
+import resource
 import threading
 from collections.abc import Mapping
 
@@ -7,6 +9,10 @@ from hillgate.system.net.caches import ReplyIds
 from hillgate.system.net.client import HttpClient
 from hillgate.system.processes import Processes
 from hillgate.system.redaction import Redactor
+
+# A command's pipes (both ends, while it starts), plus a connection or a metric's worker.
+_FILES_PER_JOB = 12
+_SPARE_FILES = 64
 
 
 class Resources:
@@ -35,3 +41,16 @@ class Resources:
     def close(self) -> None:
         self.processes.close()
         self.http.close()
+
+
+def jobs_that_fit(wanted: int) -> int:
+    """How many can run at once without running out of files, once their limit is raised."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    needed = _SPARE_FILES + wanted * _FILES_PER_JOB
+    if soft == resource.RLIM_INFINITY or soft >= needed:
+        return wanted
+    allowed = needed if hard == resource.RLIM_INFINITY else min(needed, hard)
+    with contextlib.suppress(OSError, ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
+        soft = allowed
+    return max(1, (soft - _SPARE_FILES) // _FILES_PER_JOB)

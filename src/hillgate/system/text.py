@@ -1,7 +1,9 @@
 """Small helpers for text that people read."""
 
+import difflib
 import math
 import re
+from collections.abc import Iterable
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|\([A-Z])")
 # Controls, surrogates, non-characters, and the marks that reorder or break displayed text.
@@ -39,6 +41,11 @@ def one_line(text: str, limit: int) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def did_you_mean(word: str, known: Iterable[str], otherwise: str) -> str:
+    close = difflib.get_close_matches(word, known, n=1)
+    return f"Did you mean '{close[0]}'?" if close else otherwise
 
 
 def figure(value: float | None, sign: str = "") -> str:

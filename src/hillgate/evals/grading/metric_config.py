@@ -1,7 +1,6 @@
 """Reads `metrics` and `custom_metrics`, in hillgate's form or that of Google's Agents CLI."""
 
 import contextlib
-import difflib
 import re
 from collections.abc import Collection
 from pathlib import Path
@@ -14,6 +13,7 @@ from hillgate.evals.options import EvalSettings
 from hillgate.system import values
 from hillgate.system.documents import read_text
 from hillgate.system.errors import HillgateError
+from hillgate.system.text import did_you_mean
 
 RESPONSE_QUALITY = "response_quality"
 
@@ -159,5 +159,4 @@ def _refuse_all_but_built_in(name: str, pool: Collection[str]) -> None:
 
 
 def _hint(word: str, known: Collection[str]) -> str:
-    close = difflib.get_close_matches(word, known, n=1)
-    return f"Did you mean '{close[0]}'?" if close else f"The choices are {', '.join(known)}."
+    return did_you_mean(word, known, f"The choices are {', '.join(known)}.")

@@ -5,13 +5,18 @@ import dataclasses
 
 from hillgate.github import archives
 from hillgate.github.action.step import Step
-from hillgate.github.baselines import Located, Missing
+from hillgate.github.baselines import FoundBaseline, NoBaseline
 from hillgate.github.calls import GitHubError
-from hillgate.github.given_baseline import find_named, flags_for, load_given_baseline, parse_stored
+from hillgate.github.given_baseline import (
+    find_for_branch,
+    flags_for,
+    load_given_baseline,
+    parse_stored,
+)
 from hillgate.github.history import base_commit
 from hillgate.github.job import Job
 from hillgate.github.job_baseline import JobSearch
-from hillgate.github.named_baseline import Named, parse_named
+from hillgate.github.named_baseline import BranchRef, parse_branch_ref
 from hillgate.reports.privacy import withhold
 from hillgate.results import Role, Run
 from hillgate.results.files import run_chunks
@@ -48,16 +53,16 @@ def find_baseline(step: Step, role: Role) -> Baseline:
 
 
 def _is_committed(settings: Settings) -> bool:
-    return bool(settings.baseline.baseline and not parse_named(settings.baseline.baseline))
+    return bool(settings.baseline.baseline and not parse_branch_ref(settings.baseline.baseline))
 
 
-def _search(step: Step, role: Role) -> Located | Missing:
-    named = parse_named(step.settings.baseline.baseline)
-    # A config that laptops use too must not keep a branch from continuing its own history.
+def _search(step: Step, role: Role) -> FoundBaseline | NoBaseline:
+    named = parse_branch_ref(step.settings.baseline.baseline)
+    # A base-branch run continues its own history, even if a shared config names a branch.
     if named and role not in ("baseline", "drift"):
-        if named == Named(step.job.base_branch or ""):
-            named = Named(named.branch, base_commit(step.rest, step.job))
-        return find_named(step.rest, named, step.settings)
+        if named == BranchRef(step.job.base_branch or ""):
+            named = BranchRef(named.branch, base_commit(step.rest, step.job))
+        return find_for_branch(step.rest, named, step.settings)
     name = archives.artifact_name("baseline", step.suite)
     search = JobSearch(step.rest, step.job, name, _start_of_matrix(step))
     return search.find(with_accepted=role == "drift")
@@ -65,7 +70,7 @@ def _search(step: Step, role: Role) -> Located | Missing:
 
 def _look_up(step: Step, role: Role) -> Baseline:
     found = _search(step, role)
-    if isinstance(found, Missing):
+    if isinstance(found, NoBaseline):
         return Baseline(missing=found.reason)
     newest = parse_stored(found.newest, found.label)
     if role == "drift":

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from hillgate.github.action.step import Step
 from hillgate.github.calls import GitHubError
-from hillgate.github.comments import Topic, keep_comment
+from hillgate.github.comments import CommentTarget, keep_comment
 from hillgate.github.job import Job, Ref
 from hillgate.github.named_baseline import PREFIX
 from hillgate.reports.inert import code
@@ -48,8 +48,9 @@ def comment_on_pull_request(step: Step, markdown: str, *, create: bool = True) -
     pull = step.job.pull_request
     if not (pull and pull.number and step.settings.action.comment):
         return
+    target = CommentTarget(pull.number, step.suite, pull.head.sha, step.job.run_id)
     try:
-        post(step, Topic(pull.number, step.suite, pull.head.sha, step.job.run_id), markdown, create)
+        post(step, target, markdown, create)
     except GitHubError as error:
         from_fork = (pull.head.repo and pull.head.repo.id) != (pull.base.repo and pull.base.repo.id)
         if error.refused and from_fork:
@@ -67,9 +68,9 @@ def comment_on_pull_request(step: Step, markdown: str, *, create: bool = True) -
         step.runner.annotate("warning", f"Could not comment: {reason}. See the step summary.")
 
 
-def post(step: Step, topic: Topic, markdown: str, create: bool) -> None:
-    done = keep_comment(step.rest, topic, markdown, create=create)
+def post(step: Step, target: CommentTarget, markdown: str, create: bool) -> None:
+    done = keep_comment(step.rest, target, markdown, create=create)
     if done == "written":
-        step.runner.say(f"The comment on pull request {topic.number} is up to date.")
+        step.runner.say(f"The comment on pull request {target.number} is up to date.")
     elif done == "superseded":
         step.runner.say("The comment is about a newer commit, so it stays as it is.")

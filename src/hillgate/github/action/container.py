@@ -1,4 +1,4 @@
-"""Chores of running as root, and as the first process, in a container."""
+"""What a container needs from a program that runs as root and as process 1."""
 
 import contextlib
 import os
@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 
-def stay_as_init() -> None:
+def fork_under_init() -> None:
     """Forks, and returns only in the child. The parent passes on signals and reaps orphans."""
     child = os.fork()
     if not child:
@@ -21,7 +21,7 @@ def stay_as_init() -> None:
             os._exit(code if code >= 0 else 128 - code)
 
 
-def hand_back(folders: Iterable[Path], since: float) -> None:
+def restore_owners(folders: Iterable[Path], since: float) -> None:
     """Gives what root made in each folder to the folder's owner, who must be able to delete it."""
     for folder in filter(Path.is_dir, folders):
         owner = folder.stat()

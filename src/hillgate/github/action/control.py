@@ -25,7 +25,7 @@ def _has_control(step: Step) -> bool:
 
 
 def beside_control(step: Step, base: Baseline, read: Collection[Path]) -> Baseline:
-    """Adds how a laptop gets the same control, and what a control cannot see without a baseline."""
+    """Adds the flags that reproduce the control, and whether cases changed with no baseline."""
     if not _has_control(step):
         return base
     if base.run:

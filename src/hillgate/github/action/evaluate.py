@@ -14,7 +14,7 @@ from hillgate.github.action.baseline import (
 )
 from hillgate.github.action.control import beside_control, control_for
 from hillgate.github.action.environment import agent_environment, cleaned
-from hillgate.github.action.own_files import noting_reads
+from hillgate.github.action.own_files import recording_reads
 from hillgate.github.action.publish import publish, publish_shard
 from hillgate.github.action.skip import can_skip, publish_skip, refuse_skipping_own_files
 from hillgate.github.action.step import Step
@@ -47,7 +47,7 @@ def _evaluate(step: Step) -> int:
     if merging and not shards:
         refuse_skipping_own_files(step)
         return publish_skip(step)
-    with noting_reads() as read:
+    with recording_reads() as read:
         extras = [] if merging else _check_before_setup(step)
 
     # Shards that were not fit for a baseline, say of a few chosen cases, do not merge into one.

@@ -14,7 +14,7 @@ from hillgate.github.action.comment import (
 )
 from hillgate.github.action.step import Step
 from hillgate.github.calls import GitHubError
-from hillgate.github.comments import COMMENT_BYTES, Topic
+from hillgate.github.comments import COMMENT_BYTES, CommentTarget
 from hillgate.github.job import PullRequest, Ref, Repository, WorkflowRun
 from hillgate.reports.comment import render_comment
 from hillgate.reports.privacy import withhold
@@ -35,7 +35,8 @@ def comment_for_fork(step: Step) -> int:
         if not pulls:
             step.runner.say("That run is not for the head of an open pull request. Nothing to do.")
             return 0
-        _post_to(step, origin, [Topic(p.number, step.suite, p.head.sha, origin.id) for p in pulls])
+        targets = [CommentTarget(p.number, step.suite, p.head.sha, origin.id) for p in pulls]
+        _post_to(step, origin, targets)
     except GitHubError as error:
         raise HillgateError(f"Could not post the comment: {error}.") from None
     return 0
@@ -62,14 +63,14 @@ def _same(one: Repository, other: Repository) -> bool:
     return bool(one.full_name) and one.full_name == other.full_name
 
 
-def _post_to(step: Step, origin: WorkflowRun, topics: list[Topic]) -> None:
+def _post_to(step: Step, origin: WorkflowRun, targets: list[CommentTarget]) -> None:
     markdown = None
     try:
         markdown = _render(step, origin)
     finally:
         # Without usable results, an earlier commit's verdict must not go on looking current.
-        for topic in topics:
-            post(step, topic, markdown or no_verdict(step, origin.id), create=bool(markdown))
+        for target in targets:
+            post(step, target, markdown or no_verdict(step, origin.id), create=bool(markdown))
 
 
 def _render(step: Step, origin: WorkflowRun) -> str | None:

@@ -4,7 +4,6 @@ import contextlib
 import os
 import threading
 import time
-import traceback
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -23,9 +22,8 @@ from hillgate.github.runner import StepLog
 from hillgate.run.context import stop_on_signals
 from hillgate.run.options import OPTIONS, Settings
 from hillgate.run.settings import load_settings, redactor_for, with_default_config
-from hillgate.system.errors import HillgateError
+from hillgate.system.errors import HillgateError, explain
 from hillgate.system.resources import Resources
-from hillgate.system.room import is_shortage, out_of_room
 
 _PLACEMENTS: dict[str, Placement] = {"--container": "container", "--host": "host"}
 # The runner's folders that a container can write to.
@@ -36,7 +34,7 @@ _FOR_ERRORS = ("github-token", "suite", "comment", "mode", "shard", "redact")
 
 def main(argv: Sequence[str]) -> int:
     if os.getpid() == 1:
-        container.stay_as_init()
+        container.fork_under_init()
     environ, stop = dict(os.environ), threading.Event()
     # File times come from a coarser clock.
     started = time.time() - 1
@@ -46,7 +44,7 @@ def main(argv: Sequence[str]) -> int:
             return _run(environ, _PLACEMENTS.get("".join(argv), "bare"), stop)
         finally:
             if os.geteuid() == 0:
-                container.hand_back(mounts, started)
+                container.restore_owners(mounts, started)
 
 
 def _run(environ: Mapping[str, str], placement: Placement, stop: threading.Event) -> int:
@@ -75,13 +73,9 @@ def _run(environ: Mapping[str, str], placement: Placement, stop: threading.Event
         step = open_step(job, list(INPUTS))
         commenting = step.settings.action.mode == "comment"
         return comment_for_fork(step) if commenting else evaluate(step)
-    except HillgateError as error:
-        message = str(error)
     except Exception as error:
-        bug = f"hillgate has a bug. Please report it.\n{traceback.format_exc()}"
-        message = str(out_of_room(error)) if is_shortage(error) else bug
-    _report_error(step.runner if step else runner, step, message)
-    return NO_VERDICT
+        _report_error(step.runner if step else runner, step, explain(error))
+        return NO_VERDICT
 
 
 def _step(

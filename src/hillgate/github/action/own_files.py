@@ -1,4 +1,4 @@
-"""The files that hillgate itself reads, whose edits it must never overlook."""
+"""The files that hillgate itself reads, so that an edit of one always runs the cases."""
 
 import contextlib
 import os
@@ -19,7 +19,7 @@ _WORKFLOWS = (".github/workflows/**", ".github/actions/**")
 
 
 @contextlib.contextmanager
-def noting_reads() -> Iterator[set[Path]]:
+def recording_reads() -> Iterator[set[Path]]:
     """The files that the block opens. Python reports them, so no reader can be forgotten."""
     opened: set[Path] = set()
     listening = True

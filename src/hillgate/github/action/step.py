@@ -1,4 +1,4 @@
-"""What every part of the Action works with."""
+"""The step's job, settings and clients, which every part of the Action takes."""
 
 import threading
 import time

@@ -7,15 +7,14 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from itertools import takewhile
 from typing import NamedTuple
 
-_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+(?:['’][a-z]+)?")
-_FILLER = frozenset(
-    _WORD.findall(
-        "0 a an and are as at be been but by for from had has have hello hi i if in is it its me "
-        "my of on or our please so thank thanks that the their there this to us was we were will "
-        "with you your"
-    )
+from hillgate.system.words import words as split_words
+
+_FILLER_TEXT = (
+    "0 a an and are as at be been but by for from had has have hello hi i if in is it its me "
+    "my of on or our please so thank thanks that the their there this to us was we were will "
+    "with you your d ll m re s t ve"
 )
+_FILLER = frozenset(_FILLER_TEXT.split())
 # Of a long text, this much is read at each end.
 _READ_CHARS = 500
 _MOST_PASSING = 200
@@ -39,7 +38,7 @@ class Text(NamedTuple):
 
 def words(text: str) -> list[str]:
     """In lower case, with every id and number as 0."""
-    return [_plain(word) for word in _WORD.findall(_ends(text))]
+    return [_plain(word) for word in split_words(_ends(text))]
 
 
 def template(text: Text) -> tuple[str, ...]:
@@ -124,7 +123,7 @@ def _ends(text: str) -> str:
 
 
 def _plain(word: str) -> str:
-    return word.lower() if word.isalpha() or not any(map(str.isdigit, word)) else "0"
+    return word if word.isalpha() or not any(map(str.isdigit, word)) else "0"
 
 
 def _phrases(text: str) -> set[str]:

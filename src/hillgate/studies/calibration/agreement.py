@@ -27,7 +27,7 @@ class LabelCounts(NamedTuple):
         return int(self.false_pass + self.true_fail)
 
 
-def confusion_of(pairs: Iterable[tuple[bool, bool]]) -> LabelCounts:
+def count_labels(pairs: Iterable[tuple[bool, bool]]) -> LabelCounts:
     """Each pair says whether the person, and whether the judge, passed an answer."""
     counts = Counter(pairs)
     return LabelCounts(

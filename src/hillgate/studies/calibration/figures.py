@@ -14,7 +14,7 @@ from hillgate.studies.calibration.labels import Labelled
 from hillgate.system.text import plural
 
 Interval = tuple[float, float] | None
-Word = Literal["pass", "fail"]
+Verdict = Literal["pass", "fail"]
 
 # With fewer, one more mistake moves a rate by over ten points.
 FEWEST_OF_A_CLASS = 10
@@ -23,8 +23,8 @@ FEWEST_LABELS = 30
 
 class Disagreement(msgspec.Struct):
     id: str
-    label: Word
-    verdict: Word
+    label: Verdict
+    verdict: Verdict
     score: float | None
     reason: str
     prompt: str
@@ -46,7 +46,7 @@ class MetricAgreement(msgspec.Struct):
     # Of the answers that got a verdict.
     pass_labels: int
     fail_labels: int
-    # The answers that the judge was asked about in vain, with the cause.
+    # The answers for which the judge gave no verdict, with the cause.
     errors: dict[str, str]
     disagreements: list[Disagreement]
 
@@ -103,7 +103,7 @@ def _metric(asked: Sequence[tuple[Labelled, list[Check]]], rising: bool) -> Metr
     every = [_Judged(one, [c for c in checks if c.status != "error"]) for one, checks in asked]
     # A run acts on one verdict, so the first is the one that is held to the label.
     firsts = [(one, verdicts[0]) for one, verdicts in every if verdicts]
-    counts = agreement.confusion_of((one.passed, c.status == "pass") for one, c in firsts)
+    counts = agreement.count_labels((one.passed, c.status == "pass") for one, c in firsts)
     thresholds = Counter(check.threshold for _, check in firsts).most_common(1)
     threshold = thresholds[0][0] if thresholds else None
     scores = [(one.passed, check.score) for one, check in firsts if check.score is not None]
@@ -138,7 +138,7 @@ def _metric(asked: Sequence[tuple[Labelled, list[Check]]], rising: bool) -> Metr
 
 
 def _disagreement(labelled: Labelled, check: Check) -> Disagreement:
-    words: tuple[Word, Word] = ("pass", "fail") if labelled.passed else ("fail", "pass")
+    words: tuple[Verdict, Verdict] = ("pass", "fail") if labelled.passed else ("fail", "pass")
     prompt, answer = labelled.case.turns[check.turn].prompt, labelled.replies[check.turn].output
     return Disagreement(labelled.case.id, *words, check.score, check.reason, prompt, answer)
 

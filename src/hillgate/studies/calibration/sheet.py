@@ -1,4 +1,4 @@
-"""A CSV of a run's answers for a person to label, and the way back from it to the cases."""
+"""A CSV of a run's answers for a person to label, and the cases that its rows stand for."""
 
 import csv
 import io
@@ -18,7 +18,7 @@ from hillgate.results.model import Case, Check, Reply, Trial
 from hillgate.results.storable import digest
 from hillgate.system.text import printable
 
-# All else that the judge saw, as JSON. The score is nowhere, so that it sways nobody.
+# All else that the judge saw, as JSON. The score is nowhere, so that it cannot bias the label.
 _DETAILS = "for_hillgate"
 # What a spreadsheet would run as a formula, or turn into a number, a date or a truth value.
 _NOT_KEPT_AS_TEXT = re.compile(

@@ -20,7 +20,7 @@ T = TypeVar("T")
 ATTEMPTS = 3
 # After this many calls in a row find the server down, later ones do not wait for it.
 OUTAGE_CALLS = 10
-# The same, for a wrong key or a spent quota, which will not mend.
+# The same, for a wrong key or a spent quota, which retrying will not fix.
 BARRED_CALLS = 3
 
 # Parameters that a model may refuse, and the words by which a refusal names each.
@@ -71,7 +71,7 @@ class _Endpoint:
     ) -> None:
         self.model = model
         # Why the server is no longer asked; None while it is.
-        self._abandoned: str | None = None
+        self._given_up: str | None = None
         self._http = http
         self._url = url
         self._headers = providers.key_headers(url, api_key.strip()) if api_key else {}
@@ -83,8 +83,8 @@ class _Endpoint:
         self, path: str, body: Callable[[int], dict[str, Any]], read: Callable[[str], T]
     ) -> T:
         """`body` is told how many replies were unusable so far."""
-        if self._abandoned:
-            raise ModelError(self._abandoned)
+        if self._given_up:
+            raise ModelError(self._given_up)
         deadline, replies = _Deadline(self._seconds), 0
 
         def attempt() -> T:
@@ -92,7 +92,7 @@ class _Endpoint:
             reply = self._post(path, body(replies), deadline)
             if refusal := read_refusal(reply):
                 raise _Refused(refusal, reply.text, self._seconds)
-            self._failed_calls, self._abandoned, replies = 0, None, replies + 1
+            self._failed_calls, self._given_up, replies = 0, None, replies + 1
             return read(reply.text)
 
         retries = Retries(backoffs(ATTEMPTS - 1), self._http.stop, deadline.left)
@@ -116,7 +116,7 @@ class _Endpoint:
         self._failed_calls += 1
         if self._failed_calls >= most:
             self._http.barred |= most == BARRED_CALLS
-            self._abandoned = f"not asked, because the last {most} calls failed: {error}"
+            self._given_up = f"not asked, because the last {most} calls failed: {error}"
 
     def _post(self, path: str, body: dict[str, Any], deadline: _Deadline) -> HttpReply:
         """Sends the body, again without each optional parameter that the server refuses."""

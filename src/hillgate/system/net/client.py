@@ -1,4 +1,4 @@
-"""The one HTTP client: deadlines, bounded replies, retries, and patience with busy servers."""
+"""The one HTTP client: deadlines, bounded replies, and waiting for busy servers."""
 
 import contextlib
 import queue
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from hillgate import __version__
 from hillgate.system import limits
-from hillgate.system.net.pacing import Pace, Patience
+from hillgate.system.net.pacing import Patience, Throttle
 from hillgate.system.net.refusals import BUSY
 from hillgate.system.net.replies import (
     Cancelled,
@@ -38,7 +38,7 @@ class HttpClient:
     """Any thread may use it. `stop` and `close` end every wait for a busy server."""
 
     def __init__(self, environ: Mapping[str, str], stop: threading.Event | None = None) -> None:
-        # Whether a model has refused for good, so that what needs it is not worth starting.
+        # A model's key is wrong or its quota is spent, so tries that need it should not start.
         self.barred = False
         self._environ = environ
         self.stop = stop or threading.Event()
@@ -46,7 +46,7 @@ class HttpClient:
         self._closed = False
         self._lock = threading.Lock()
         self._connections: Connections | None = None
-        self._paces: dict[str, Pace] = {}
+        self._throttles: dict[str, Throttle] = {}
 
     def close(self) -> None:
         self._closed = True
@@ -59,7 +59,7 @@ class HttpClient:
         """Waits out a busy server. Each request then has `seconds` to itself."""
         # A login from .netrc would replace our key.
         netrc = "authorization" not in map(str.lower, headers)
-        return self._pace(url).ask(
+        return self._throttle(url).ask(
             lambda: self.send("POST", url, seconds, json=body, headers=headers, netrc=netrc),
             patience,
         )
@@ -87,7 +87,7 @@ class HttpClient:
                 may_be_busy = status in BUSY or _OPENS_WITH_ERROR.match(start)
                 return HttpReply(status, received, read_whole(rest) if may_be_busy else b"")
 
-            reply = self._pace(url).ask(begin, patience)
+            reply = self._throttle(url).ask(begin, patience)
             chunks = iter([reply.body]) if reply.body else rest
             yield StreamedReply(reply.status, reply.headers, chunks)
 
@@ -103,7 +103,7 @@ class HttpClient:
         max_bytes: int = limits.HTTP_REPLY_BYTES,
         **more: Any,
     ) -> HttpReply:
-        """One request. All that name `after_stop` end that many seconds after the stop."""
+        """One request. With `after_stop`, it is cancelled that many seconds after `stop`."""
         outcome: queue.SimpleQueue[HttpReply | Exception] = queue.SimpleQueue()
         connections, started = self._connect(), time.monotonic()
         silence, sent = silence or max(seconds, 0.001), {**_HEADERS, **headers}
@@ -122,7 +122,7 @@ class HttpClient:
             # requests times out each read, not the whole reply, so a thread enforces the deadline.
             threading.Thread(target=request, daemon=True).start()
         except RuntimeError:
-            # The system has no thread left to give.
+            # No thread can be started, so the request runs in this one.
             request()
         while True:
             left = started + seconds - time.monotonic()
@@ -144,11 +144,11 @@ class HttpClient:
             self._connections = self._connections or Connections(self._environ)
             return self._connections
 
-    def _pace(self, url: str) -> Pace:
+    def _throttle(self, url: str) -> Throttle:
         with self._lock:
-            if (server := origin(url)) not in self._paces:
-                self._paces[server] = Pace(lambda: self._closed or self.stop.is_set())
-            return self._paces[server]
+            if (server := origin(url)) not in self._throttles:
+                self._throttles[server] = Throttle(lambda: self._closed or self.stop.is_set())
+            return self._throttles[server]
 
     def _refuse_if_cancelled(self, after_stop: float | None) -> None:
         if after_stop is not None and self.stop.is_set():

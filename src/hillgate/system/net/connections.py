@@ -1,4 +1,4 @@
-"""Kept connections, through requests. This module is slow to import, so the client waits to."""
+"""A connection pool over requests. It is slow to import, so the client imports it late."""
 
 import contextlib
 import ssl

@@ -21,7 +21,7 @@ _MOST_REFUSALS = 12
 
 
 def backoff(failures: int) -> float:
-    """Seconds to rest after so many failures in a row. Jitter keeps callers out of step."""
+    """Seconds to wait after so many failures in a row. Jitter keeps callers out of step."""
     pause: float = min(FIRST_PAUSE_SECONDS * 2 ** min(failures - 1, 20), LONGEST_PAUSE_SECONDS)
     return pause * random.uniform(1, 1.5)
 
@@ -38,7 +38,7 @@ class Patience:
     waited: Callable[[float], object] = lambda seconds: None
 
 
-class Pace:
+class Throttle:
     """One for each server."""
 
     def __init__(self, cancelled: Callable[[], bool]) -> None:
@@ -52,7 +52,7 @@ class Pace:
         self._busy_since, self._pauses = math.inf, 0
 
     def ask(self, send: Callable[[], HttpReply], patience: Patience) -> HttpReply:
-        """Repeats the request while the server is busy. A busy reply means that patience ended."""
+        """Repeats the request while the server is busy. A busy reply means that time ran out."""
         began, refusals, not_before = time.monotonic(), 0, -math.inf
         while True:
             sent = self._enter(not_before, patience)
@@ -64,8 +64,8 @@ class Pace:
                 if not refusal or refusal.cause != "busy" or refusal.wait > patience.seconds:
                     return reply
                 refusals += 1
-                singled_out = refusals >= _MOST_REFUSALS and sent - began >= patience.seconds
-                if singled_out or sent >= self._busy_since + patience.seconds:
+                is_itself_refused = refusals >= _MOST_REFUSALS and sent - began >= patience.seconds
+                if is_itself_refused or sent >= self._busy_since + patience.seconds:
                     return reply
                 self._slow_down(sent, refusal.wait)
             finally:

@@ -20,7 +20,7 @@ from hillgate.system.processes import keeper
 from hillgate.system.processes.keeper_client import KeeperClient, receive_number
 
 # How long a process's children may go on writing after it exits, as `exec > >(tee log)` does.
-_LINGER_SECONDS = 0.5
+_DRAIN_SECONDS = 0.5
 _CURES = {
     errno.ENOENT: "Check its spelling, the PATH and its #! line.",
     errno.EACCES: "Make it executable, or put its interpreter first, as in 'python agent.py'.",
@@ -165,7 +165,7 @@ class Process:
         if self.exited_at is not None:
             if self._open <= {self._stdin}:
                 return False
-            deadline = self.exited_at + _LINGER_SECONDS
+            deadline = self.exited_at + _DRAIN_SECONDS
         remaining = deadline - time.monotonic()
         was_running = self.returncode is None
         for descriptor, event in self._poll.poll(max(remaining, 0) * 1000):

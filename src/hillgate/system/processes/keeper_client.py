@@ -1,4 +1,4 @@
-"""hillgate's end of the conversation that keeper.py describes."""
+"""The client for the protocol that keeper.py describes."""
 
 import contextlib
 import errno

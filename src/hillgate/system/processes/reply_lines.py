@@ -12,8 +12,8 @@ _PROTOCOL_KEYS = {"id", "output", "error", "tool_calls", "route", "usage"}
 _PROTOCOL_KEYS |= {"state", "metadata", "cost_usd", "stop_reason", "finish_reason"}
 
 
-class Habits:
-    """What the workers of one command have shown about their lines, by each line's keys."""
+class ReplyDetector:
+    """Learns, from the keys of one command's lines, which are replies and which are logs."""
 
     def __init__(self) -> None:
         self._echoes_id = False

@@ -11,10 +11,10 @@ from typing import Any
 from hillgate.system import limits
 from hillgate.system.errors import AgentError, ErrorKind
 from hillgate.system.processes import Process, Tail, describe_exit
-from hillgate.system.processes.reply_lines import Habits, Message, is_plain
+from hillgate.system.processes.reply_lines import Message, ReplyDetector, is_plain
 
 # How long idle workers get to finish their own clean-up once their stdin is closed.
-_GOODBYE_SECONDS = 2
+_EXIT_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,10 @@ class Answer:
 class Worker:
     """One process at a time: it starts on demand, and is replaced after any fault."""
 
-    def __init__(self, start: Callable[[], Process], name: str, habits: Habits) -> None:
-        self.start, self._name, self._habits = start, name, habits
+    def __init__(self, start: Callable[[], Process], name: str, detector: ReplyDetector) -> None:
+        self.start, self._name, self._detector = start, name, detector
         self._process: Process | None = None
-        self._printed_strays = False
+        self._printed_other_text = False
 
     def ask(self, request: Mapping[str, Any], seconds: float) -> Answer:
         """Start-up and the answer each get `seconds`. Raises AgentError if there is no reply."""
@@ -58,7 +58,7 @@ class Worker:
         if process := self._process:
             process.kill()
 
-    def hang_up(self) -> None:
+    def close_stdin(self) -> None:
         if self._process:
             self._process.send(b"", last=True)
             self._process.pump(0)
@@ -103,34 +103,34 @@ class Worker:
 
     def _await_reply(self, process: Process, seconds: float) -> tuple[Message, float]:
         """The reply, and when it arrived."""
-        self._printed_strays = False
+        self._printed_other_text = False
         lines = self._candidates_until(process, time.monotonic() + seconds)
         for message in lines:
-            if not self._habits.is_sure(message):
-                return self._settle(process, message, lines)
-            self._habits.note_reply(message)
+            if not self._detector.is_sure(message):
+                return self._reply_or_log(process, message, lines)
+            self._detector.note_reply(message)
             return message, time.monotonic()
         cure = "It must print and flush one JSON line with an 'output' for each line it reads"
-        if self._printed_strays or process.stdout:
+        if self._printed_other_text or process.stdout:
             cure += ", but it printed other text"
         raise self._ended(process, f"timed out after {seconds:g} s", f"{cure}.")
 
-    def _settle(
-        self, process: Process, doubted: Message, later: Iterator[Message]
+    def _reply_or_log(
+        self, process: Process, ambiguous: Message, later: Iterator[Message]
     ) -> tuple[Message, float]:
         """Finds out whether a line is the reply or a log, by closing stdin and waiting."""
         arrived, alone = time.monotonic(), True
-        self.hang_up()
+        self.close_stdin()
         for message in later:
-            if self._habits.is_sure(message):
-                self._habits.note_log(doubted)
-                self._habits.note_reply(message)
+            if self._detector.is_sure(message):
+                self._detector.note_log(ambiguous)
+                self._detector.note_reply(message)
                 return message, time.monotonic()
             alone = False
-        if alone and (process.returncode == 0 or (is_plain(doubted) and doubted.get("error"))):
-            self._habits.note_reply(doubted)
-            return doubted, arrived
-        process.stderr.add(json.dumps(doubted).encode() + b"\n")
+        if alone and (process.returncode == 0 or (is_plain(ambiguous) and ambiguous.get("error"))):
+            self._detector.note_reply(ambiguous)
+            return ambiguous, arrived
+        process.stderr.add(json.dumps(ambiguous).encode() + b"\n")
         ending = "timed out" if process.returncode is None else describe_exit(process.returncode)
         raise self._fault(
             process,
@@ -152,10 +152,10 @@ class Worker:
         while (end := process.stdout.find(b"\n")) >= 0:
             line = process.stdout[: end + 1]
             del process.stdout[: end + 1]
-            if reply := self._habits.candidate(line):
+            if reply := self._detector.candidate(line):
                 yield reply
             else:
-                self._printed_strays = True
+                self._printed_other_text = True
                 process.stderr.add(line)
 
     def _ended(self, process: Process, if_running: str, advice: str = "") -> AgentError:
@@ -178,7 +178,7 @@ class WorkerPool:
 
     def __init__(self, start: Callable[[], Process], name: str) -> None:
         self._start, self._name = start, name
-        self._habits = Habits()
+        self._detector = ReplyDetector()
         self._lock = threading.Lock()
         self._idle: list[Worker] = []
         self._busy: set[Worker] = set()
@@ -190,7 +190,7 @@ class WorkerPool:
             if self._closed:
                 raise AgentError(f"{self._name} was stopped.", retryable=False)
             worker = self._idle.pop() if self._idle else None
-            worker = worker or Worker(self._start, self._name, self._habits)
+            worker = worker or Worker(self._start, self._name, self._detector)
             self._busy.add(worker)
         try:
             yield worker
@@ -209,7 +209,7 @@ class WorkerPool:
             for worker in self._busy:
                 worker.kill()
         for worker in idle:
-            worker.hang_up()
-        deadline = time.monotonic() + _GOODBYE_SECONDS
+            worker.close_stdin()
+        deadline = time.monotonic() + _EXIT_SECONDS
         for worker in idle:
             worker.close(deadline)

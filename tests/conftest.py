@@ -1,13 +1,22 @@
 import compileall
 import json
 import os
+import re
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+import hillgate
 from hillgate.system.net import pacing
+from tests.support.forked import run_forked
+
+_MAIN = Path(hillgate.__file__).with_name("__main__.py")
+# Python reads these as it starts, so a fork would not see them.
+_START_UP_VARIABLE = re.compile("PYTHON|LC_|LANG|TZ")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -17,6 +26,10 @@ def pytest_configure(config):
     # Under PYTHONDONTWRITEBYTECODE, every process that a test starts would compile hillgate anew.
     if not hasattr(config, "workerinput"):
         compileall.compile_dir(config.rootpath / "src", quiet=2)
+
+
+def _variables(env):
+    return {k: v for k, v in os.environ.items() if not k.startswith("GITHUB_")} | (env or {})
 
 
 class Project:
@@ -39,11 +52,10 @@ class Project:
         return f"{sys.executable} -S {self.write(name, source)}"
 
     def start(self, *args, env=None, **popen):
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith("GITHUB_")}
         return subprocess.Popen(
             [sys.executable, "-m", "hillgate", *map(str, args)],
             cwd=self.root,
-            env=inherited | (env or {}),
+            env=_variables(env),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -52,10 +64,18 @@ class Project:
         )
 
     def hillgate(self, *args, env=None, **popen):
-        process = self.start(*args, env=env, **popen)
-        stdout, stderr = process.communicate(timeout=300)
+        if popen or any(map(_START_UP_VARIABLE.match, env or {})):
+            process = self.start(*args, env=env, **popen)
+            stdout, stderr = process.communicate(timeout=300)
+            status = process.returncode
+        else:
+            with tempfile.TemporaryDirectory() as folder:
+                logs = Path(folder, "stdout"), Path(folder, "stderr")
+                argv = [_MAIN, *map(str, args)]
+                status = run_forked(argv, self.root, _variables(env), *logs)
+                stdout, stderr = (log.read_text() for log in logs)
         assert "Traceback (most recent" not in stderr, stderr
-        return subprocess.CompletedProcess(args, process.returncode, stdout, stderr)
+        return subprocess.CompletedProcess(args, status, stdout, stderr)
 
     def read(self, name, out="hillgate-results"):
         return (self.root / out / name).read_text()

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
-from tests.support.fake_github_launcher import run_forked
+from tests.support.forked import run_forked
 
 ROOT = Path(__file__).parents[2]
 ENTRYPOINT = [sys.executable, str(ROOT / "entrypoint")]
@@ -72,7 +72,7 @@ class Step:
     def run(self, argv=ENTRYPOINT):
         """As start() and finish(), but in a process that has its imports done."""
         log = self.temp.parent / "log"
-        status = run_forked(argv[1:], self.workspace, inherited() | self.variables, log)
+        status = run_forked(argv[1:], self.workspace, inherited() | self.variables, log, log)
         return self._ended(status, log.read_bytes())
 
     def finish(self):

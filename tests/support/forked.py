@@ -1,4 +1,4 @@
-"""Runs each step in a fork of one process, since imports are most of a small step's time."""
+"""Runs hillgate in a fork of one process, since imports are most of a small run's time."""
 
 import atexit
 import functools
@@ -6,27 +6,21 @@ import gc
 import importlib
 import json
 import os
+import pkgutil
 import runpy
 import signal
 import subprocess
 import sys
+import threading
 
-_PRELOADED = (
-    "hillgate.github.action.main",
-    "hillgate.agents.jsonl",
-    "hillgate.reports.html",
-    "hillgate.reports.junit",
-    "jsonschema",
-    "regex",
-    "yaml",
-)
+_LIBRARIES = ("filelock", "jsonschema", "regex", "yaml")
 _MOST_SECONDS = 900
 
 
-def run_forked(argv, folder, variables, log):
-    """`argv` starts with a Python script. Returns the exit status."""
+def run_forked(argv, folder, variables, stdout, stderr):
+    """`argv` starts with a Python script. The output goes to files. Returns the exit status."""
     launcher = _launcher()
-    print(json.dumps([argv, str(folder), variables, str(log)]), file=launcher.stdin)
+    print(json.dumps([argv, folder, variables, stdout, stderr], default=str), file=launcher.stdin)
     launcher.stdin.flush()
     return int(launcher.stdout.readline())
 
@@ -48,15 +42,24 @@ def _next_fork():
     sys.exit()
 
 
-def _serve():
-    for name in _PRELOADED:
-        importlib.import_module(name)
+def _preload():
+    import hillgate
+
+    names = [module.name for module in pkgutil.walk_packages(hillgate.__path__, "hillgate.")]
+    for name in (*names, *_LIBRARIES):
+        # The search's library is slow to import, and few tests need it.
+        if not name.startswith(("hillgate.__main__", "hillgate.studies.optimize")):
+            importlib.import_module(name)
     gc.freeze()
-    sys.argv, folder, variables, log = _next_fork()
+
+
+def _serve():
+    _preload()
+    sys.argv, folder, variables, stdout, stderr = _next_fork()
     signal.alarm(_MOST_SECONDS)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(os.open(log, os.O_WRONLY | os.O_CREAT), 1)
-    os.dup2(1, 2)
+    for descriptor, path in ((1, stdout), (2, stderr)):
+        os.dup2(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND), descriptor)
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(variables)
@@ -64,9 +67,10 @@ def _serve():
         runpy.run_path(sys.argv[0], run_name="__main__")
     except SystemExit as ended:
         # Tearing the interpreter down would copy all the memory that the fork shares.
+        threading._shutdown()
         atexit._run_exitfuncs()
         sys.stdout.flush()
-        os._exit(ended.code)
+        os._exit(ended.code or 0)
 
 
 if __name__ == "__main__":

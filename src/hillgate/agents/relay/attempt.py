@@ -58,7 +58,7 @@ class RelayedAttempt:
         try:
             return chained(self._interceptors, sending)(request)
         except Blocked as error:
-            error.retryable = False
+            error.wait = None
             self.blocked = self.blocked or error
             raise
 

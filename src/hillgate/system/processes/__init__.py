@@ -20,7 +20,7 @@ from hillgate.system.processes import keeper
 from hillgate.system.processes.keeper_client import KeeperClient, receive_number
 
 # How long a process's children may go on writing after it exits, as `exec > >(tee log)` does.
-_LINGER_SECONDS = 0.5
+_DRAIN_SECONDS = 0.5
 _CURES = {
     errno.ENOENT: "Check its spelling, the PATH and its #! line.",
     errno.EACCES: "Make it executable, or put its interpreter first, as in 'python agent.py'.",
@@ -67,18 +67,6 @@ class Processes:
                 f"Cannot start '{argv[0]}': its command or environment has a character that "
                 f"{error.encoding} cannot hold. Use a UTF-8 locale, such as LC_ALL=C.UTF-8."
             ) from None
-
-    def run(
-        self,
-        argv: Sequence[str],
-        environ: Mapping[str, str],
-        cwd: Path | None = None,
-        *,
-        stdin: bytes = b"",
-        seconds: float,
-    ) -> Finished:
-        """Runs a command to its end, then kills its group."""
-        return self.start(argv, environ, cwd).finish(stdin, seconds)
 
     def close(self) -> None:
         """Ends these processes and their descendants, waits for that, and starts no more."""
@@ -177,7 +165,7 @@ class Process:
         if self.exited_at is not None:
             if self._open <= {self._stdin}:
                 return False
-            deadline = self.exited_at + _LINGER_SECONDS
+            deadline = self.exited_at + _DRAIN_SECONDS
         remaining = deadline - time.monotonic()
         was_running = self.returncode is None
         for descriptor, event in self._poll.poll(max(remaining, 0) * 1000):

@@ -13,7 +13,7 @@ inputs:
   dataset:
     description: "The cases: a file, a folder or a glob."
   prompt-template:
-    description: "Builds each prompt from a table's columns: 'Say {{word}}'."
+    description: "Builds each prompt from a table's columns: 'Say {{word}}', or a file that holds this. For a promptfoo config, also a prompt's number or label."
   case:
     description: "Run only this case. One on each line."
   tag:

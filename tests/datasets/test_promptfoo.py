@@ -2,7 +2,7 @@ import pytest
 
 from hillgate.evals.datasets import load_dataset
 from tests.support.grading import grade
-from tests.support.readers import checks_of, load, refusal, write
+from tests.support.readers import checks_of, load, refusal, workbook, write
 
 CONFIG = """\
 description: Translation
@@ -51,7 +51,7 @@ def test_a_config_is_read_as_it_is():
     ]
     assert german.id != dutch.id
     assert (checks_of(german), german.turns[0].actual.output) == ([], "Tschüss")
-    assert "providers and any JavaScript" in dataset.warnings[0].problem
+    assert "providers and extensions" in dataset.warnings[0].problem
 
 
 def test_other_files_are_read_once_and_only_through_the_config():
@@ -90,6 +90,37 @@ def test_a_template_chooses_among_several_prompts():
     written = config({"vars": {"q": "x"}}, prompts=["prompts.txt"])
     assert "there are 2 prompts" in refusal(written)
     assert load(written, prompt_template="B {{q}}").cases[0].turns[0].prompt == "B x"
+
+
+@pytest.mark.parametrize(
+    "choice", ["2", "long", "p/b.txt", "file://p/b.txt", "evals/p/b.txt", "file://evals/p/b.txt"]
+)
+def test_a_prompt_is_chosen_by_number_label_or_file_and_its_name_is_never_sent(choice):
+    write("evals/p/b.txt", "B {{q}}\n")
+    prompts = ["A {{q}}", {"id": "file://p/b.txt", "label": "long"}]
+    written = config({"vars": {"q": "x"}}, prompts=prompts)
+    assert load(written, "evals/c.json", prompt_template=choice).cases[0].turns[0].prompt == "B x"
+    wrong = refusal(written, "evals/c.json", prompt_template=choice.replace("b", "z") + "0")
+    assert "prompt" in wrong
+
+
+def test_a_scenario_runs_each_test_under_each_config():
+    scenario = {
+        "config": [{"vars": {"to": "fr"}}, {"vars": {"to": "de"}, "assert": [{"type": "is-json"}]}],
+        "tests": [{"vars": {"q": "Hi"}, "assert": [{"type": "contains", "value": "{{to}}"}]}],
+    }
+    written = {"prompts": ["{{to}}: {{q}}"], "providers": ["echo"], "scenarios": [scenario]}
+    french, german = load(written).cases
+    assert (french.turns[0].prompt, german.turns[0].prompt) == ("fr: Hi", "de: Hi")
+    assert checks_of(german) == [{"type": "is_json"}, {"type": "contains", "value": "de"}]
+
+
+@pytest.mark.parametrize(("sheet", "prompt"), [("", "1"), ("#More", "two"), ("#2", "two")])
+def test_tests_may_be_in_a_workbook(sheet, prompt):
+    write("t.xlsx", workbook(First=[["q", "__expected"], [1, "x"]], More=[["q"], ["two"]]))
+    (case,) = load(config(f"file://t.xlsx{sheet}")).cases
+    assert case.turns[0].prompt == prompt
+    assert "has no sheet Gone" in refusal(config("file://t.xlsx#Gone"))
 
 
 A, B = ({"type": "contains", "value": text} for text in "ab")
@@ -156,18 +187,20 @@ def test_an_object_in_a_cell_is_compared_as_json():
 @pytest.mark.parametrize(
     ("written", "message"),
     [
-        (asserting({"type": "javascript", "value": "true"}), "promptfoo's code is never run"),
-        (asserting(A | {"transform": "output.a"}), "transform: JavaScript and other code"),
-        (asserting({"type": "contains", "value": "file://a.js"}), "a.js is code"),
+        (asserting({"type": "ruby", "value": "true"}), "ruby assertion is not supported"),
+        (asserting({"type": "python", "value": "file://gone.py"}), "cannot read gone.py"),
+        (config({"vars": {"q": "file://a.png"}}), "a.png: images, audio and files"),
+        (config({}, prompts=["{% if _conversation %}a{% endif %}"]), "Write one case with turns"),
+        ({"targets": ["echo"], "redteam": {"plugins": ["pii"]}}, "redteam: promptfoo generates"),
+        (asserting({"type": "contains", "value": "file://a.js"}), "only a javascript or python"),
         (asserting({"type": "is-refusal"}), "is-refusal assertion is not supported"),
         (asserting({"type": "not-contains", "value": "{{typo}}"}), "'typo' is undefined"),
         (asserting({"type": "assert-set", "threshold": 0.6, "assert": [A, B, A]}), "other share"),
         (config({"vars": {"q": "x"}, "threshold": 0.5}), "threshold: every assertion must pass"),
-        (config({}, defaultTest={"options": {"transform": "x"}}), "options.transform: JavaScript"),
+        (config({}, defaultTest={"options": {"transformVars": "x"}}), "options.transform_vars: "),
         (config("file://tests.py:make"), "tests.py:make is code"),
         (config("file://gone.yaml"), "there is no file gone.yaml"),
         (config("https://example.invalid/tests.csv"), "is never fetched"),
-        (config({}, scenarios=[{}]), "scenarios: these are not supported"),
         (config({}, prompts=["{{ env.HOME }}"]), "'env' is undefined"),
         (config(), "has no cases"),
     ],

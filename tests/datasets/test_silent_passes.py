@@ -43,7 +43,7 @@ def test_checks_at_the_top_reach_every_case_and_move_no_id(top, check):
         ({"defaults": {"assertions": [{"type": "contain"}]}}, "defaults.assertions[0].type: "),
         ({"defaults": [NO_CARD]}, "defaults: this must be an object"),
         ({"defaultTest": {"vars": {"a": 1}}}, "defaultTest.vars: only assert"),
-        ({"defaultTest": {"assert": [{"type": "javascript"}]}}, "defaultTest.assert[0].type: "),
+        ({"defaultTest": {"assert": [{"type": "ruby"}]}}, "defaultTest.assert[0].type: "),
         ({"evaluators": ["Toxicity"]}, "evaluators[0]: the evaluator Toxicity"),
     ],
 )

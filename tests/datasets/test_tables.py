@@ -139,8 +139,6 @@ def test_promptfoo_types_that_we_have(cell, assertions):
 @pytest.mark.parametrize(
     ("cell", "message"),
     [
-        ("fn:output.length > 1", "JavaScript assertions are not supported"),
-        ("python:True", "Python assertions"),
         ("file://check.js", "file:// references"),
         ("contains: file://words.txt", "file:// references"),
         ("levenshtein(2):abc", "levenshtein assertion is not supported"),

@@ -96,19 +96,21 @@ class _AgentFunction:
 
 class _CheckFunction:
     def __init__(self) -> None:
-        self._function, self._file = None, ""
+        self._functions: dict[tuple[str, ...], Any] = {}
+        self._file = ""
 
     def answer(self, request: dict[str, Any]) -> dict[str, Any]:
         """A request without arguments only loads the function."""
         self._file = request["file"]
-        function = self._function = self._function or self._load(request)
+        key = (self._file, request["source"], request["function"])
+        function = self._functions[key] = self._functions.get(key) or self._load(request)
         if "arguments" not in request:
             return {"output": None}
         return {"output": _retried(function, request["arguments"])}
 
     def describe(self, error: BaseException) -> str:
         frames = traceback.extract_tb(error.__traceback__)
-        lines = [frame.lineno for frame in frames if frame.filename == self._file]
+        lines = [frame.lineno for frame in frames if self._file and frame.filename == self._file]
         return f"{type(error).__name__}{f' on line {lines[-1]}' if lines else ''}: {error}"
 
     def _load(self, request: dict[str, Any]) -> Any:

@@ -22,7 +22,7 @@ def command(settings: Settings, dataset_path: str | None) -> None:
     \b
     hillgate validate evals/cases.json
     """
-    dataset = open_dataset(settings, dataset_path)
+    dataset = open_dataset(settings, None, dataset_path)
     recorder = Recorder(redactor_for(os.environ, settings))
     results, with_secrets = recorder.blank_results(dataset.cases)
     name = recorder.text(dataset.path)

@@ -14,7 +14,9 @@ class DatasetOptions:
     dataset: str | None = option(
         None, values.word, "PATH", "The cases: a file, a folder or a glob.")
     prompt_template: str | None = option(
-        None, values.text, "TEXT", "Builds each prompt from a table's columns: 'Say {{word}}'.")
+        None, values.text, "TEXT",
+        "Builds each prompt from a table's columns: 'Say {{word}}', or a file that holds this. "
+        "For a promptfoo config, also a prompt's number or label.")
     case: tuple[str, ...] = option(
         (), values.lines, "ID", "Run only this case.", repeatable=True)
     tag: tuple[str, ...] = option(

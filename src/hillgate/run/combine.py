@@ -35,7 +35,7 @@ def compare(base: Run, candidate: Run, settings: Settings, context: Context) -> 
         draft = _redraft([candidate], replace(candidate.source, role="local"), terms.gate)
         draft = dataclasses.replace(draft, acceptances=terms.acceptances)
         if settings.dataset.dataset:
-            plan = stages.make_plan(open_dataset(settings), terms, scored=True)
+            plan = stages.make_plan(open_dataset(settings, context.environ), terms, scored=True)
             draft = _with_dropped_cases(draft, plan.draft.cases)
         if not _was_compared_with(candidate, base):
             draft = _matched_offline(draft, base, "", resources)

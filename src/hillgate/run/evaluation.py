@@ -149,7 +149,7 @@ def open_evaluation(
     settings: Settings, context: Context, own_agent: Agent | None = None
 ) -> Iterator[Evaluation]:
     """`own_agent` takes the place of the settings' one. No process outlives the block."""
-    dataset = open_dataset(settings)
+    dataset = open_dataset(settings, context.environ)
     with (
         resources_for(settings, context) as resources,
         closing(build_grader(settings, context.environ, resources)) as grader,

@@ -34,7 +34,7 @@ class Generated:
 
 
 def generate(settings: Settings, context: Context, output: Path) -> Generated:
-    dataset = open_dataset(settings)
+    dataset = open_dataset(settings, context.environ)
     if output.is_file() and output.stat().st_size and read_traces(output) is None:
         raise HillgateError(f"{output} exists and holds no traces. Choose another output path.")
     with (

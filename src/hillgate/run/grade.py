@@ -38,7 +38,7 @@ def grade(settings: Settings, context: Context, baseline: Baseline, path: Path) 
         traces = read_traces(path) or _foreign_traces(path, terms)
         terms = _as_recorded(terms, traces.header)
         if settings.dataset.dataset:
-            dataset = open_dataset(settings)
+            dataset = open_dataset(settings, context.environ)
             plan = stages.make_plan(dataset, terms, scored=grader.has_metrics)
         else:
             plan = _recorded_plan(traces.header, terms, scored=grader.has_metrics)

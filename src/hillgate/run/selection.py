@@ -1,29 +1,37 @@
 """Which of a dataset's cases a run covers."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
 from hillgate.evals.datasets import load_dataset
 from hillgate.evals.datasets.assertions import from_folder
+from hillgate.evals.grading.scripts import Scripts
 from hillgate.results.model import Case, Dataset
 from hillgate.run.options import Settings
 from hillgate.system.errors import HillgateError
+from hillgate.system.resources import Resources
 from hillgate.system.text import did_you_mean
 
 
-def open_dataset(settings: Settings, path: str | None = None) -> Dataset:
+def open_dataset(
+    settings: Settings, environ: Mapping[str, str] | None, path: str | None = None
+) -> Dataset:
+    """`environ` is for promptfoo's prompt functions. With None, the dataset is only looked at."""
     options = settings.dataset
     if not (path := path or options.dataset):
         raise HillgateError("No dataset is given. Set dataset to a file, a folder or a glob.")
     folder = Path(settings.config or "").parent
-    return load_dataset(
-        path,
-        prompt_template=options.prompt_template,
-        reference_check=options.reference_check,
-        defaults=[from_folder(written, folder) for written in settings.default_assertions],
-    )
+    with Resources(environ or {}) as resources, closing(Scripts(settings, resources)) as scripts:
+        return load_dataset(
+            path,
+            prompt_template=options.prompt_template,
+            reference_check=options.reference_check,
+            defaults=[from_folder(written, folder) for written in settings.default_assertions],
+            scripts=None if environ is None else scripts,
+        )
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from hillgate.evals.datasets.locate import locate
 from hillgate.evals.datasets.references import prose_warnings, settle_reference
 from hillgate.evals.datasets.source import NotADataset
 from hillgate.evals.datasets.unread import settle_own_inputs
+from hillgate.evals.grading.scripts import Scripts
 from hillgate.results.model import Dataset
 from hillgate.system.errors import HillgateError
 from hillgate.system.text import printable
@@ -22,12 +23,14 @@ def load_dataset(
     prompt_template: str | None = None,
     reference_check: str | None = None,
     defaults: Sequence[Any] = (),
+    scripts: Scripts | None = None,
 ) -> Dataset:
     """Reads a file, a folder or a glob. One HillgateError lists every fault.
 
-    `defaults` are assertions for every case, as they would be written in a file.
+    `defaults` are assertions for every case, as they would be written in a file. Without
+    `scripts` no code is run, so the prompts that a function builds are not fit to send.
     """
-    files, faults = _read_files(locate(spec), prompt_template)
+    files, faults = _read_files(locate(spec), prompt_template, scripts)
     drafts = [draft for file in files for draft in file.drafts]
     for draft in drafts:
         settle_own_inputs(draft)
@@ -53,13 +56,15 @@ def load_dataset(
     )
 
 
-def _read_files(paths: list[Path], template: str | None) -> tuple[list[DatasetFile], list[str]]:
+def _read_files(
+    paths: list[Path], template: str | None, scripts: Scripts | None
+) -> tuple[list[DatasetFile], list[str]]:
     """The files that are datasets, and the faults of those that ought to be."""
     files: list[tuple[Path, DatasetFile]] = []
     errors = {}
     for path in paths:
         try:
-            files += [(path, file) for file in read_file(path, template)]
+            files += [(path, file) for file in read_file(path, template, scripts)]
         except HillgateError as error:
             errors[path] = error
     parts = {part for _, file in files for part in file.includes}

@@ -54,5 +54,5 @@ def from_folder(written: Any, folder: Path) -> Any:
 def pinned(written: Written, case: Case) -> Written:
     kind = CHECK_TYPES[written["type"]]
     if kind.is_group:
-        return written | {"value": [pinned(member, case) for member in written["value"]]}
+        written = written | {"value": [pinned(member, case) for member in written["value"]]}
     return kind.pin(written, case)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 import msgspec
 
 from hillgate.evals.datasets.drafts import snake_case
-from hillgate.evals.grading.checks import subject_of, types_about
+from hillgate.evals.grading.checks import services_for, subject_of, types_about
 from hillgate.results.model import Assertion, Case, Gap, Route, Turn
 from hillgate.system.documents import spelling
 from hillgate.system.text import plural
@@ -72,8 +72,9 @@ def _unread(case: Case, metric_words: Collection[str]) -> set[str]:
         suspects = (suspects | {case.reference_field}) - {case.reference_field if is_read else ""}
     if any(subject_of(kind) == "wanted_tool" for kind in types):
         suspects = {key for key in suspects if snake_case(key) != "expected_tools"}
-    # A python check is handed the whole case.
-    return {snake_case(k) for k in suspects if k not in metric_words and "python" not in types}
+    # Code is handed the whole case.
+    has_code = any(service.runs_users_code for service in services_for([case]))
+    return {snake_case(key) for key in suspects if key not in metric_words and not has_code}
 
 
 def _idle_marks(cases: Sequence[Case]) -> Iterator[Gap]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from hillgate.evals.datasets.drafts import CaseDraft, DatasetFile, Fault, snake_case
+from hillgate.evals.grading.scripts import Scripts
 from hillgate.system.documents import parse_yaml, read_text, spelling
 from hillgate.system.documents.json_syntax import parse_json
 from hillgate.system.documents.tree import Document
@@ -59,6 +60,8 @@ class OpenedFile:
     is_one_list: bool = False
     # Why there are no entries. A format may still find cases, as in other files.
     refusal: HillgateError | None = None
+    # Runs promptfoo's prompt functions. Without it, a description stands in for each prompt.
+    scripts: Scripts | None = None
 
     @cached_property
     def prompt_template(self) -> str | None:

@@ -1,9 +1,12 @@
-"""Python code that runs in other processes, where it can be stopped."""
+"""The user's code, run in other processes, where it can be stopped."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from hillgate.agents import function_worker
 from hillgate.system.errors import AgentError, CheckError, HillgateError
@@ -32,8 +35,36 @@ def read_code(file: Path, function: str = "evaluate") -> Code:
     return Code(source, str(file), [str(file.parent), str(Path.cwd())], function)
 
 
+class Interpreter:
+    """Workers that `command` starts. Its errors are CheckErrors that start with a name."""
+
+    def __init__(
+        self, name: str, command: Sequence[str], environ: Mapping[str, str], processes: Processes
+    ) -> None:
+        self._workers = WorkerPool(lambda: processes.start(command, environ), name)
+
+    def call(self, name: str, code: Code, arguments: Sequence[Any] | None, seconds: float) -> Any:
+        """Without arguments, it only loads the code."""
+        load = {"id": "call", **asdict(code)}
+        calls = [] if arguments is None else [(load | {"arguments": arguments}, seconds)]
+        try:
+            with self._workers.lease() as worker:
+                for request, limit in [(load, _LOAD_SECONDS), *calls]:
+                    reply = worker.ask(request, limit).message
+                    if "error" in reply:
+                        raise CheckError(f"{name} raised {reply['error']}")
+        except AgentError as error:
+            raise CheckError(error.reason.removesuffix(".")) from None
+        except HillgateError as error:
+            raise CheckError(str(error).removesuffix(".")) from None
+        return reply["output"]
+
+    def close(self) -> None:
+        self._workers.close()
+
+
 class Function:
-    """Its errors are CheckErrors that start with `name`."""
+    """One Python function, with workers of its own."""
 
     def __init__(
         self,
@@ -43,38 +74,27 @@ class Function:
         environ: Mapping[str, str],
         processes: Processes,
     ) -> None:
-        self._name, self._python = name, python
-        self._code = {"id": "call", **asdict(code)}
-        command = [*python, function_worker.__file__]
-        self._workers = WorkerPool(lambda: processes.start(command, environ), name)
+        self._name, self._code, self._python = name, code, python
+        self._workers = Interpreter(name, [*python, function_worker.__file__], environ, processes)
 
     def load(self, user: str) -> None:
         """`user` names the metric or check, for the error."""
         try:
-            self._ask((self._code, _LOAD_SECONDS))
+            self.call(None, 0)
         except CheckError as error:
             raise HillgateError(
                 f"{user} does not load in {' '.join(self._python)}: {error}. Correct its code, "
                 "or set metric-python to a Python that has its dependencies."
             ) from None
 
-    def call(self, arguments: Sequence[Any], seconds: float) -> Any:
-        return self._ask(
-            (self._code, _LOAD_SECONDS), (self._code | {"arguments": arguments}, seconds)
-        )
+    def call(self, arguments: Sequence[Any] | None, seconds: float) -> Any:
+        return self._workers.call(self._name, self._code, arguments, seconds)
 
     def close(self) -> None:
         self._workers.close()
 
-    def _ask(self, *requests: tuple[dict[str, Any], float]) -> Any:
-        try:
-            with self._workers.lease() as worker:
-                for request, seconds in requests:
-                    reply = worker.ask(request, seconds).message
-                    if "error" in reply:
-                        raise CheckError(f"{self._name} raised {reply['error']}")
-        except AgentError as error:
-            raise CheckError(error.reason.removesuffix(".")) from None
-        except HillgateError as error:
-            raise CheckError(str(error).removesuffix(".")) from None
-        return reply["output"]
+
+def letters_digest(value: Any) -> str:
+    # Letters only: once stored, digits could be redacted as a card or phone number.
+    hexadecimal = hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()
+    return hexadecimal[:16].translate(str.maketrans("0123456789", "ghijklmnop"))

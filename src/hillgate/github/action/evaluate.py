@@ -96,7 +96,7 @@ def _refuse_unsafe(job: Job, settings: Settings) -> None:
 def _check_before_setup(step: Step) -> list[str]:
     """Finds faults in the dataset and metrics early. Returns the extras that must be installed."""
     try:
-        dataset = open_dataset(step.settings)
+        dataset = open_dataset(step.settings, None)
     except HillgateError:
         if not step.settings.privacy.confidential:
             raise

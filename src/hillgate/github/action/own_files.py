@@ -15,6 +15,7 @@ from hillgate.system import globs
 from hillgate.system.files import real_path
 
 # The job's workflow may call the others, and local actions.
+_JAVASCRIPT = (".js", ".cjs", ".mjs", ".ts", ".cts", ".mts")
 _WORKFLOWS = (".github/workflows/**", ".github/actions/**")
 
 
@@ -49,6 +50,7 @@ class OwnFiles:
         self._paths = files | {folder for file in files for folder in file.parents}
         self._accepted = real_path(Path(settings.gate.accepted or ACCEPTED_FOLDER))
         self._folders = {file.parent for file in files}
+        self._runs_javascript = any(file.suffix in _JAVASCRIPT for file in files)
         self._runs_python = any(
             file.suffix == ".py" and file.is_relative_to(self._top) for file in files
         ) or any(metric.custom_function for metric in read_metrics(settings))
@@ -61,6 +63,7 @@ class OwnFiles:
             or path.is_relative_to(self._accepted)
             # A check or a metric may import any module.
             or (self._runs_python and path.suffix == ".py")
+            or (self._runs_javascript and path.suffix in _JAVASCRIPT)
         )
 
     def defines_the_evals(self, name: str) -> bool:

@@ -34,7 +34,9 @@ class CalibrationRequest(NamedTuple):
 def calibrate(
     request: CalibrationRequest, settings: Settings, context: Context, say: Callable[[str], None]
 ) -> Calibration:
-    cases = selection_of(settings).choose(open_dataset(settings, request.labels).cases)
+    cases = selection_of(settings).choose(
+        open_dataset(settings, context.environ, request.labels).cases
+    )
     if not (every := read_labels(cases)):
         raise HillgateError(
             f"No case in {request.labels} has a label. Give each a field or column called label, "

@@ -1,6 +1,7 @@
 """The dataset formats. To add one, write a module here that declares a Format."""
 
 import pkgutil
+from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -9,9 +10,11 @@ from hillgate.evals.datasets.drafts import DatasetFile
 from hillgate.evals.datasets.shared_checks import read_shared_checks
 from hillgate.evals.datasets.source import Format, NoHeader, OpenedFile, no_cases, take_apart
 from hillgate.evals.datasets.unread import warn_of_unread_keys
+from hillgate.evals.grading.scripts import SCRIPT_FILE, Scripts
 from hillgate.results.model import Gap
 from hillgate.system.documents import read_text
 from hillgate.system.documents.workbooks import is_workbook, read_sheets
+from hillgate.system.errors import HillgateError
 
 
 @cache
@@ -21,10 +24,15 @@ def all_formats() -> list[Format]:
     return sorted(declared, key=lambda format: format.rank)
 
 
-def read_file(path: Path, prompt_template: str | None) -> list[DatasetFile]:
+def read_file(
+    path: Path, prompt_template: str | None, scripts: Scripts | None
+) -> list[DatasetFile]:
     """In a workbook, each sheet that has a header counts as a file."""
+    if SCRIPT_FILE.fullmatch(f"file://{path}"):
+        raise HillgateError(f"{path} is code. Give a config or cases in YAML, JSON or a table.")
     if not is_workbook(path):
-        return [read_opened(open_file(path, read_text(path), prompt_template))]
+        source = open_file(path, read_text(path), prompt_template)
+        return [read_opened(replace(source, scripts=scripts))]
     sheets = read_sheets(path)
     files, others = [], {}
     for title, text in sheets.items():

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import math
+import os
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -14,15 +15,23 @@ from hillgate.evals.datasets.foreign import Node, as_text, translate
 from hillgate.evals.datasets.grid import read_grid
 from hillgate.evals.datasets.promptfoo import cells, checks
 from hillgate.evals.datasets.promptfoo.files import Folder, is_file_reference, parse
-from hillgate.evals.datasets.promptfoo.prompts import asked, only_prompt, render
+from hillgate.evals.datasets.promptfoo.prompts import (
+    Prompt,
+    asked,
+    chosen_prompt,
+    render,
+    template_for,
+)
 from hillgate.evals.datasets.source import Format, OpenedFile
+from hillgate.evals.grading.declaration import listed
+from hillgate.evals.grading.scripts import SCRIPT_FILE, Scripts
 from hillgate.results.model import Gap
 from hillgate.system.documents import read_text, spelling
 from hillgate.system.documents.tree import settle
+from hillgate.system.documents.workbooks import is_workbook, read_sheets
 from hillgate.system.text import printable
 
-_CODE_OPTIONS = ("transform", "transform_vars", "postprocess")
-_UNSUPPORTED_OPTIONS = ("rubric_prompt", "store_output_as")
+_UNSUPPORTED_OPTIONS = ("rubric_prompt", "store_output_as", "transform_vars")
 _READ = ("assert", "options", "provider", "provider_output")
 _MOST_COMBINATIONS = 10_000
 
@@ -38,12 +47,13 @@ class _Suite:
     config: Node
     folder: Folder
     default: Json
-    prompt: str | None
+    prompt: Prompt | None
+    scripts: Scripts | None
 
 
 def _recognises(source: OpenedFile) -> bool:
     top = Node(source.top)
-    if top.has("prompts") and top.has("providers", "targets"):
+    if top.has("prompts", "redteam") and top.has("providers", "targets"):
         return True
     has_tests = top.has("tests") and (top.has("prompts") or not source.fields)
     is_listed = source.key in (None, "tests") and "vars" in source.fields
@@ -52,25 +62,27 @@ def _recognises(source: OpenedFile) -> bool:
 
 def _names_files(config: Node) -> bool:
     tests = config.get("tests")
-    listed = tests if isinstance(tests, list) else [tests]
-    return config.has("prompts") or any(map(is_file_reference, listed))
+    return config.has("prompts") or any(map(is_file_reference, listed(tests)))
 
 
 def _read(source: OpenedFile) -> DatasetFile:
     config, folder = Node(source.top), Folder(source.path.parent)
     file = DatasetFile(source.name, "promptfoo", [], includes=folder.named, takes_template=True)
     with reading(source.name):
-        if config.has("scenarios"):
-            raise config.error("scenarios", "these are not supported. List each under tests.")
+        if config.has("redteam") and not config.has("tests", "scenarios"):
+            problem = "promptfoo generates these tests with a model, so the config has none"
+            cure = "Run 'promptfoo redteam generate', and keep the tests with checks of your own."
+            raise config.error("redteam", f"{problem}. {cure}")
         default = config.get("default_test") or {}
         default = folder.load(default, "defaultTest") if isinstance(default, str) else default
-        prompt = source.prompt_template or only_prompt(config, folder)
-        suite = _Suite(config, folder, Node(default, "defaultTest").fields, prompt)
-        file.drafts = [draft for test in _tests(source, folder) for draft in _drafts(test, suite)]
+        prompt = chosen_prompt(config, folder, source.template_option)
+        suite = _Suite(config, folder, Node(default, "defaultTest").fields, prompt, source.scripts)
+        tests = [*_tests(source, folder), *_scenario_tests(config, folder, source.path)]
+        file.drafts = [draft for test in tests for draft in _drafts(test, suite)]
     _drop_shared_ids(file.drafts)
-    file.read_keys = {"default_test"}
+    file.read_keys = {"default_test", "scenarios"}
     if config.has("providers", "targets", "extensions", "redteam"):
-        problem = f"The providers and any JavaScript of {source.name} are never run."
+        problem = f"The providers and extensions of {source.name} are never run."
         cure = "Its prompts go to the agent in command or agent-url, and its rubrics to your judge."
         file.warnings.append(Gap(problem, cure, is_warning=True))
     return file
@@ -79,33 +91,67 @@ def _read(source: OpenedFile) -> DatasetFile:
 def _tests(source: OpenedFile, folder: Folder) -> Iterator[_Test]:
     entries, lines, named = source.entries, source.lines, source.top.get("tests")
     # Without a list under `tests`, the entries are some other list, such as the prompts.
-    are_prompts = source.key == "prompts" and "vars" not in source.fields
+    are_prompts = source.key not in (None, "tests") and "vars" not in source.fields
     if are_prompts or not isinstance(named, list | None):
         entries, lines = list(filter(None, [named])), []
+    return _listed_tests(entries, lines, folder, source.path)
+
+
+def _listed_tests(
+    entries: list[Any], lines: list[int], folder: Folder, at: Path
+) -> Iterator[_Test]:
     for entry, line in itertools.zip_longest(entries, lines):
         reference = entry.get("path") if isinstance(entry, dict) else entry
         if isinstance(reference, str):
             for path in folder.find(reference, "tests"):
-                yield from _tests_in(path)
+                yield from _tests_in(path, reference.partition(".xlsx#")[2])
         else:
-            yield _Test(entry, source.path, line)
+            yield _Test(entry, at, line)
 
 
-def _tests_in(path: Path) -> Iterator[_Test]:
-    if path.suffix.lower() != ".csv":
+def _scenario_tests(config: Node, folder: Folder, at: Path) -> Iterator[_Test]:
+    """A scenario runs each of its tests under each entry of its config."""
+    for written in _listed_tests(listed(config.get("scenarios") or []), [], folder, at):
+        scenario = Node(written.fields, "scenarios")
+        settings, tests = (
+            list(_listed_tests(listed(scenario.get(key) or [{}]), [], folder, written.path))
+            for key in ("config", "tests")
+        )
+        for setting, test in itertools.product(settings, tests):
+            first, second = (Node(part.fields, "scenarios") for part in (setting, test))
+            joined = {
+                "vars": _variables(first, folder) | _variables(second, folder),
+                "assert": first.items("assert") + second.items("assert"),
+            }
+            yield test._replace(fields=first.fields | second.fields | joined)
+
+
+def _tests_in(path: Path, sheet: str) -> Iterator[_Test]:
+    if path.suffix.lower() not in (".csv", ".xlsx"):
         document = parse(path)
         if isinstance(document.data, list):
             for test, line in itertools.zip_longest(document.data, document.lines(None)):
                 yield _Test(test, path, line)
         else:
             yield _Test(document.data, path, 1)
-    elif grid := read_grid(read_text(path), str(path), fit=len):
+    elif grid := read_grid(_table_text(path, sheet), str(path), fit=len):
         for row in grid.rows:
             if any(row.cells[len(grid.header.cells) :]):
                 problem = "the row has more cells than the header. Quote a cell that has a comma."
                 raise FieldError("tests", f"{path}:{row.line}: {problem}")
             named = itertools.zip_longest(grid.header.cells, row.cells, fillvalue="")
             yield _Test(cells.as_test(list(named)), path, row.line)
+
+
+def _table_text(path: Path, sheet: str) -> str:
+    """promptfoo reads one sheet: the first, unless a name or a number follows the path."""
+    if not is_workbook(path):
+        return read_text(path)
+    sheets = read_sheets(path)
+    numbered = {str(number): text for number, text in enumerate(sheets.values(), 1)}
+    if (text := (numbered | sheets).get(sheet or "1")) is None:
+        raise FieldError("tests", f"{path} has no sheet {sheet or 1}. It has {', '.join(sheets)}.")
+    return text
 
 
 def _drafts(test: _Test, suite: _Suite) -> Iterator[CaseDraft]:
@@ -121,12 +167,15 @@ def _drafts(test: _Test, suite: _Suite) -> Iterator[CaseDraft]:
     for variables in combinations:
         draft = translate(
             merged | {"vars": variables},
-            lambda node, fields: _translate(node, fields, suite),
+            lambda node, fields: _translate(node, fields, suite, test.path.parent),
             id_key="description",
             known=_READ,
         )
         if draft.extra and "context" in variables:
             draft.extra["context"] = variables["context"]
+        if draft.extra is not None and checks.has_code(draft.fields.get("assertions", [])):
+            # By now they are filled in, which is how code gets them.
+            draft.extra["vars"] = variables
         draft.line, draft.file = test.line, file
         yield draft
 
@@ -170,14 +219,15 @@ def _loaded(value: Any, folder: Folder, place: str) -> Any:
     return value.removesuffix("\n") if isinstance(value, str) else value
 
 
-def _translate(test: Node, fields: Json, suite: _Suite) -> None:
+def _translate(test: Node, fields: Json, suite: _Suite, beside: Path) -> None:
     _refuse_unsupported(test)
     variables = test.child("vars").fields
     for name, value in variables.items():
         # One variable may use another. Braces that are no template stay as they are.
         with contextlib.suppress(FieldError):
             variables[name] = render(value, variables, name)
-    fields |= asked(suite.prompt or _implied_prompt(variables), variables)
+    prompt = suite.prompt or Prompt(_implied_prompt(variables))
+    fields |= asked(template_for(prompt, variables, suite.scripts), variables)
     prefix, suffix = (test.child("options").text(name) or "" for name in ("prefix", "suffix"))
     if prefix or suffix:
         if "prompt" not in fields:
@@ -187,18 +237,26 @@ def _translate(test: Node, fields: Json, suite: _Suite) -> None:
         fields["actual"] = as_text(test.get("provider_output"))
 
     def resolve(value: Any) -> Any:
+        if script := isinstance(value, str) and SCRIPT_FILE.fullmatch(value):
+            # A check looks for its file beside its case, and promptfoo beside the config.
+            file = suite.folder.path / script[0].removeprefix("file://")
+            return f"file://{os.path.relpath(file, beside)}"
         loaded = suite.folder.load(value, "assert") if is_file_reference(value) else value
         return render(loaded, variables, "assert")
 
     assertions = (_followed(assertion, suite) for assertion in test.children("assert"))
-    fields["assertions"] = [c for a in assertions for c in checks.translate(a, fields, resolve)]
+    transforms = checks.transform_of(test.child("options"), resolve)
+    fields["assertions"] = [
+        check
+        for each in assertions
+        for check in checks.translate(each, fields, resolve, transforms)
+    ]
 
 
 def _refuse_unsupported(test: Node) -> None:
     options = test.child("options")
-    for owner, name in [(test, "assert_scoring_function"), *((options, n) for n in _CODE_OPTIONS)]:
-        if owner.has(name):
-            raise checks.never_run(owner, name)
+    if test.has("assert_scoring_function"):
+        raise test.error("assert_scoring_function", "every assertion must pass. Remove this.")
     for name in filter(options.has, _UNSUPPORTED_OPTIONS):
         raise options.error(name, "this option is not supported. Remove it.")
     if spelling.number(test.get("threshold")) not in (None, 1):

@@ -142,7 +142,7 @@ def _draft(headings: list[str], columns: list[str], row: Row, template: str) -> 
 
     fields["prompt"] = fill(template, look_up)
     fields["assertions"] = []
-    promptfoo.apply_columns(list(zip(columns, row.cells, strict=False)), draft, look_up)
+    promptfoo.apply_columns(headings, list(zip(columns, row.cells, strict=False)), draft, look_up)
     imply_checks(draft)
     promptfoo.compare_objects_as_json(draft)
     last_named = max(n for n, column in enumerate(columns) if column)

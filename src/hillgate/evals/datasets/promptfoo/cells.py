@@ -6,7 +6,7 @@ from typing import Any
 
 from hillgate.evals.datasets.drafts import CaseDraft, Fault, FieldError, Json
 from hillgate.evals.datasets.foreign import Node
-from hillgate.evals.datasets.promptfoo.checks import translate
+from hillgate.evals.datasets.promptfoo.checks import has_code, translate
 from hillgate.evals.datasets.template import LookUp, fill, placeholders
 from hillgate.system.documents.json_syntax import parse_json
 from hillgate.system.errors import HillgateError
@@ -43,7 +43,9 @@ def column_problem(column: str) -> str | None:
     return f"promptfoo's column {column} is not supported. {cure}."
 
 
-def apply_columns(cells: list[tuple[str, str]], draft: CaseDraft, look_up: LookUp) -> None:
+def apply_columns(
+    headings: list[str], cells: list[tuple[str, str]], draft: CaseDraft, look_up: LookUp
+) -> None:
     """Adds a row's assertions to its draft, or faults for those that cannot be honoured."""
 
     def resolve(written: Any) -> str:
@@ -62,6 +64,10 @@ def apply_columns(cells: list[tuple[str, str]], draft: CaseDraft, look_up: LookU
                 draft.fields["assertions"] += translate(assertion, draft.fields, resolve)
         except FieldError as error:
             draft.faults.append(Fault(column, error.fault.problem))
+    if has_code(draft.fields["assertions"]):
+        named = zip(headings, cells, strict=False)
+        variables = {name: cell for name, (_, cell) in named if name and not name.startswith("__")}
+        draft.extra = (draft.extra or {}) | {"vars": variables}
 
 
 def compare_objects_as_json(draft: CaseDraft) -> None:

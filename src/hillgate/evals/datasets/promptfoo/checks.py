@@ -1,12 +1,13 @@
 """promptfoo's assertions as ours."""
 
 import csv
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from hillgate.evals.datasets.drafts import FieldError, Json
+from hillgate.evals.datasets.drafts import Json
 from hillgate.evals.datasets.foreign import Node
 from hillgate.evals.grading.declaration import SHARED_FIELDS
+from hillgate.evals.grading.scripts import SCRIPT_FILE
 from hillgate.system.documents import parse_yaml, spelling
 from hillgate.system.documents.tree import settle
 from hillgate.system.errors import HillgateError
@@ -14,8 +15,8 @@ from hillgate.system.errors import HillgateError
 # Fills in the variables and files that a value refers to.
 Resolve = Callable[[Any], Any]
 
-CODE = dict.fromkeys(["javascript", "fn", "eval"], "JavaScript")
-CODE |= {"python": "Python", "ruby": "Ruby"}
+_CODE = dict.fromkeys(["javascript", "fn", "eval"], "promptfoo_javascript")
+_CODE |= {"python": "promptfoo_python"}
 
 _SAME_MEANING = {
     "contains": "contains",
@@ -29,6 +30,7 @@ _FOR_EACH_ITEM = {
     "icontains-all": "icontains",
     "not-contains-any": "not_contains",
 }
+_TIMES = {"min", "max"}
 _FOR_ANY_ITEM = {"contains-any": "contains", "icontains-any": "icontains"}
 _JUDGED = {
     **dict.fromkeys(["llm-rubric", "grade", "g-eval", "model-graded-closedqa"], "{}"),
@@ -43,25 +45,33 @@ _LIKENESS = {
 }
 
 
-def translate(assertion: Node, case: Json, resolve: Resolve) -> list[Json]:
+def translate(
+    assertion: Node, case: Json, resolve: Resolve, transforms: Sequence[str] = ()
+) -> list[Json]:
     """`case` gains `expected` if the assertion holds a text to compare the answer with."""
     kind = assertion.text("type") or ""
-    if language := CODE.get(kind.removeprefix("not-")):
-        problem = f"{language} assertions are not supported: promptfoo's code is never run"
-        raise assertion.error("type", f"{problem}. Use regex, json_path or a python check.")
-    if assertion.has("transform"):
-        raise never_run(assertion, "transform")
+    transforms = [*transforms, *transform_of(assertion, resolve)]
     if assertion.has("rubric_prompt"):
         raise assertion.error("rubric_prompt", "this option is not supported. Remove it.")
     for name in filter(assertion.has, SHARED_FIELDS):
         problem = "promptfoo has no such field. Write this check under the test's assertions."
         raise assertion.error(name, problem)
     is_inverted = kind.startswith("not-") and kind not in _SAME_MEANING | _FOR_EACH_ITEM
+    plain = kind.removeprefix("not-") if is_inverted else kind
     if kind == "assert-set":
-        checks = _assert_set(assertion, case, resolve)
+        checks = _assert_set(assertion, case, resolve, transforms)
+    elif plain in _CODE:
+        check = {"type": _CODE[plain], "value": resolve(assertion.get("value"))}
+        check |= {"threshold": _threshold(assertion), "config": assertion.get("config")}
+        checks = [check | {"transforms": transforms or None}]
     else:
-        plain = kind.removeprefix("not-") if is_inverted else kind
-        checks = _checks(plain, resolve(assertion.get("value")), assertion, case)
+        value = resolve(assertion.get("value"))
+        if SCRIPT_FILE.fullmatch(str(value)):
+            problem = "only a javascript or python assertion runs code. Write the value out."
+            raise assertion.error("value", problem)
+        checks = _checks(plain, value, assertion, case)
+        if transforms:
+            checks = [{"type": "promptfoo_transform", "value": checks, "transforms": transforms}]
     if is_inverted:
         checks = [_as_one(checks) | {"not": True}]
     # In promptfoo such an assertion is shown but cannot fail a test.
@@ -69,8 +79,18 @@ def translate(assertion: Node, case: Json, resolve: Resolve) -> list[Json]:
     return [check | {"severity": "review"} for check in checks] if is_weightless else checks
 
 
-def never_run(owner: Node, name: str) -> FieldError:
-    return owner.error(name, "JavaScript and other code is never run. Do this in your agent.")
+def transform_of(owner: Node, resolve: Resolve) -> list[str]:
+    """Unlike an assertion's value, a transform is no template."""
+    code = owner.text("transform") or owner.text("postprocess")
+    return [resolve(code) if SCRIPT_FILE.fullmatch(code) else code] if code else []
+
+
+def has_code(checks: list[Json]) -> bool:
+    return any(
+        check["type"].startswith("promptfoo_")
+        or (check["type"] in ("all_of", "any_of") and has_code(check["value"]))
+        for check in checks
+    )
 
 
 def _checks(kind: str, value: Any, assertion: Node, case: Json) -> list[Json]:
@@ -103,7 +123,7 @@ def _single_check(kind: str, value: Any, threshold: float | None, assertion: Nod
         case "equals":
             is_json = isinstance(value, dict | list)
             return {"type": "json_equals" if is_json else "exact_match", "value": value}
-        case "is-json" if value:
+        case "is-json" if settle(value):
             return {"type": "json_schema", "value": _schema(value, assertion)}
         case "is-json":
             return {"type": "is_json"}
@@ -114,7 +134,7 @@ def _single_check(kind: str, value: Any, threshold: float | None, assertion: Nod
         case "cost":
             return {"type": "max_cost_usd", "value": threshold}
     known = [*_SAME_MEANING, *_FOR_EACH_ITEM, *_FOR_ANY_ITEM, *_JUDGED, *_LIKENESS]
-    known += ["equals", "is-json", "contains-json", "latency", "cost"]
+    known += ["equals", "is-json", "contains-json", "latency", "cost", "javascript", "python"]
     problem = f"promptfoo's {kind or 'untyped'} assertion is not supported"
     raise assertion.error("type", f"{problem}. Use one of {', '.join(sorted(known))}.")
 
@@ -128,7 +148,7 @@ def _tool_checks(kind: str, value: Any, assertion: Node) -> list[Json]:
             return [{"type": "tool_called", "value": value}]
         case "used", list() if value:
             return [{"type": "tool_called", "value": name} for name in value]
-        case "used", {"name": name, **times} if times.keys() <= {"min", "max"}:
+        case "used", {"name": name, **times} | {"pattern": name, **times} if times.keys() <= _TIMES:
             return [{"type": "tool_called", "value": name, "times": {"min": 1} | times}]
         case "args-match", {"name": name, **rest} if rest.pop("mode", "partial") == "partial":
             if list(rest) in (["args"], ["arguments"]):
@@ -136,13 +156,13 @@ def _tool_checks(kind: str, value: Any, assertion: Node) -> list[Json]:
         case ("sequence", list(steps)) | ("sequence", {"steps": list(steps)}) if steps:
             order = value.get("mode", "in_order") if isinstance(value, dict) else "in_order"
             return [{"type": "tool_trajectory", "value": steps, "order": order, "args": "ignore"}]
-    problem = "patterns, exact mode and ignored arguments are not supported"
+    problem = "exact mode and ignored arguments are not supported"
     raise assertion.error("value", f"{problem}. Name the tools, and any arguments to look for.")
 
 
-def _assert_set(group: Node, case: Json, resolve: Resolve) -> list[Json]:
+def _assert_set(group: Node, case: Json, resolve: Resolve, transforms: list[str]) -> list[Json]:
     members = group.children("assert")
-    checks = [translate(member, case, resolve) for member in members]
+    checks = [translate(member, case, resolve, transforms) for member in members]
     share = _threshold(group)
     is_even = not any(member.has("weight") for member in members)
     if share is None or share == 1 or (is_even and share * len(members) > len(members) - 1):
@@ -173,6 +193,8 @@ def _items(value: Any) -> list[Any]:
 
 def _schema(written: Any, assertion: Node) -> Any:
     try:
-        return settle(parse_yaml(written, "schema").data) if isinstance(written, str) else written
+        return (
+            settle(parse_yaml(str(written), "schema").data) if isinstance(written, str) else written
+        )
     except HillgateError as error:
         raise assertion.error("value", str(error)) from None

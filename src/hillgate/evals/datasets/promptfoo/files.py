@@ -13,6 +13,7 @@ from hillgate.system.documents.tree import Document
 from hillgate.system.errors import HillgateError
 
 _CODE = re.compile(r"\.([cm]?[jt]s|py|rb|sh|go)(:[\w.]+)?$|^(exec|package):")
+_MEDIA = re.compile(r"\.(png|jpe?g|gif|webp|bmp|pdf|mp[34]|wav|m4a|ogg|webm)$", re.IGNORECASE)
 _DATA_SUFFIXES = (".json", ".jsonl", ".yaml", ".yml")
 
 
@@ -30,10 +31,14 @@ class Folder:
     def find(self, reference: str, place: str) -> list[Path]:
         name = reference.removeprefix("file://")
         if _CODE.search(name):
-            problem = f"{name} is code, and JavaScript and other code is never run"
+            problem = f"{name} is code, which is run only as a prompt, an assertion or a transform"
             raise FieldError(place, f"{problem}. Save what it makes in a file, and name that.")
+        if _MEDIA.search(name):
+            raise FieldError(place, f"{name}: images, audio and files are not supported.")
         if "://" in name:
             raise FieldError(place, f"{name} is never fetched. Download it, and name the file.")
+        # A sheet's name may follow.
+        name = re.sub(r"(?<=\.xlsx)#.*", "", name)
         matches = glob.glob(name, root_dir=self.path, recursive=True) or [name]  # noqa: PTH207
         paths = [self.path / match for match in sorted(matches)]
         if not (files := [path for path in paths if path.is_file()]):

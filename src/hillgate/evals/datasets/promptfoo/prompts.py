@@ -2,38 +2,89 @@
 
 import contextlib
 import json
+import os
 import re
+from dataclasses import replace
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hillgate.evals.datasets.drafts import FieldError, Json
-from hillgate.evals.datasets.foreign import Node
+from hillgate.evals.datasets.foreign import Node, as_text
 from hillgate.evals.datasets.promptfoo.files import Folder
+from hillgate.evals.grading.declaration import listed
+from hillgate.evals.grading.functions import letters_digest
+from hillgate.evals.grading.scripts import SCRIPT_FILE, Script, Scripts, read_script
 from hillgate.system.documents import parse_yaml, read_text
 from hillgate.system.documents.json_syntax import parse_json
-from hillgate.system.errors import HillgateError
+from hillgate.system.documents.tree import settle
+from hillgate.system.errors import CheckError, HillgateError
 
 if TYPE_CHECKING:
     import jinja2
 
 _NAMES_A_FILE = re.compile(
-    r"\w+://\S+|exec:.*|[^\s{]+\.(txt|md|j2|jsonl?|ya?ml|csv|[cm]?[jt]s|py)(:[\w.]+)?"
+    r"file://.+|\w+://\S+|exec:.*|[^\s{]+\.(txt|md|j2|jsonl?|ya?ml|csv|[cm]?[jt]s|py)(:[\w.]+)?"
 )
 _BETWEEN_PROMPTS = re.compile(r"^[ \t]*---[ \t]*$", re.MULTILINE)
-_CHOOSE = "Keep one, or choose with --prompt-template."
+# A Python file that names no function is a program: it gets the context, and prints the prompt.
+_AS_PROGRAM = """import contextlib, io, json, runpy, sys
+def main(context):
+    sys.argv[:] = [__file__, json.dumps(context)]
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        runpy.run_path(__file__, run_name="__main__")
+    return printed.getvalue().rstrip("\\n")
+"""
 
 
-def only_prompt(config: Node, folder: Folder) -> str | None:
-    given = config.get("prompts") or []
-    listed = list(given) if isinstance(given, dict | list) else [given]
-    written = [p.get("raw") or p.get("id") if isinstance(p, dict) else p for p in listed]
-    if not all(isinstance(prompt, str) for prompt in written):
-        raise config.error("prompts", "a prompt must be text or a file's name. Quote it.")
-    prompts = [text for prompt in written for text in _texts(str(prompt), folder)]
-    if len(prompts) > 1:
+class Prompt(NamedTuple):
+    # A template, or a function that returns one.
+    source: str | Script
+    config: Any = None
+
+
+def chosen_prompt(config: Node, folder: Folder, choice: str | None) -> Prompt | None:
+    """`choice` is a template, a file, or one of the config's prompts by number, name or label."""
+    if choice and re.search("{[{%]", choice):
+        return Prompt(choice)
+    entries = _entries(config)
+    names = (choice, f"file://{choice}", str(choice).removeprefix("file://"))
+    named = [e for e in entries if choice and any(e.text(k) in names for k in ("id", "label"))]
+    if choice and not (named or choice.isdecimal()):
+        path = Path(choice.removeprefix("file://"))
+        if not _NAMES_A_FILE.fullmatch(choice):
+            problem = f"{choice} is no template, file or prompt of the config"
+            raise FieldError("prompt-template", f"{problem}. Give a prompt's number, as in 1.")
+        is_from_here = os.path.isfile(str(path).partition(":")[0])  # noqa: PTH113
+        named = [Node({"id": f"file://{path.absolute() if is_from_here else path}"})]
+    prompts = [prompt for entry in named or entries for prompt in _prompts(entry, folder)]
+    number = int(choice) if choice and not named else None
+    if number is None and len(prompts) < 2:
+        return next(iter(prompts), None)
+    if not (number and number <= len(prompts)):
         problem = f"there are {len(prompts)} prompts, and hillgate tests one agent"
-        raise config.error("prompts", f"{problem}. {_CHOOSE}")
-    return prompts[0] if prompts else None
+        cure = "Choose by number, label or file, as in --prompt-template 1."
+        raise config.error("prompts", f"{problem}. {cure}")
+    return prompts[number - 1]
+
+
+def template_for(prompt: Prompt, variables: Json, scripts: Scripts | None) -> str:
+    """Without `scripts` no code is run, and a description stands in for what it would return."""
+    if isinstance(script := prompt.source, str):
+        return script
+    if scripts is None:
+        return f"What {script.name} returns for variables {letters_digest(variables)}"
+    scripts.load(script, f"The prompt {script.name}")
+    provider = {"id": "hillgate", "label": "hillgate"}
+    context = {"vars": variables, "provider": provider, "config": settle(prompt.config or {})}
+    try:
+        result = scripts.call(script, [context])
+    except CheckError as error:
+        raise HillgateError(f"A prompt could not be built: {error}. Correct the code.") from None
+    result = result.get("prompt", result) if isinstance(result, dict) else result
+    if not isinstance(result, str | list | dict):
+        raise FieldError("prompts", f"{script.name} returned no prompt. Return text or messages.")
+    return as_text(result)
 
 
 def asked(template: str, variables: Json) -> Json:
@@ -64,16 +115,39 @@ def render(value: Any, variables: Json, place: str) -> Any:
         raise FieldError(place, f"{problem}. Add what it lacks to vars, or simplify it.") from None
 
 
-def _texts(prompt: str, folder: Folder) -> list[str]:
-    if not _NAMES_A_FILE.fullmatch(prompt):
-        return [prompt]
+def _entries(config: Node) -> list[Node]:
+    given = config.get("prompts") or []
+    if isinstance(given, dict):
+        given = [{"id": id, "label": label} for id, label in given.items()]
+    return [Node(p if isinstance(p, dict) else {"id": p}, "prompts") for p in listed(given)]
+
+
+def _prompts(entry: Node, folder: Folder) -> list[Prompt]:
+    if not (written := entry.text("raw") or entry.text("id")):
+        raise FieldError("prompts", "a prompt must be text or a file's name. Quote it.")
+    if not _NAMES_A_FILE.fullmatch(written):
+        return [Prompt(written)]
+    if SCRIPT_FILE.fullmatch(reference := f"file://{written.removeprefix('file://')}"):
+        return [Prompt(_function(reference, folder), entry.get("config"))]
     texts: list[str] = []
-    for path in folder.find(prompt, "prompts"):
+    for path in folder.find(written, "prompts"):
         if path.suffix in (".csv", ".jsonl"):
-            raise FieldError("prompts", f"{path} is a list of prompts. {_CHOOSE}")
+            raise FieldError(
+                "prompts", f"{path} is a list of prompts. Give one as prompt-template."
+            )
         text = read_text(path)
         texts += _BETWEEN_PROMPTS.split(text) if path.suffix == ".txt" else [text]
-    return [text.strip() for text in texts if text.strip()]
+    return [Prompt(text.strip()) for text in texts if text.strip()]
+
+
+def _function(reference: str, folder: Folder) -> Script:
+    try:
+        script = read_script(reference, folder.path, "")
+    except ValueError as problem:
+        raise FieldError("prompts", str(problem)) from None
+    if script.is_python and not script.code.function:
+        return script._replace(code=replace(script.code, source=_AS_PROGRAM, function="main"))
+    return script
 
 
 @lru_cache(maxsize=8)

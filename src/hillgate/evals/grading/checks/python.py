@@ -1,15 +1,12 @@
 """A check that the user writes as a Python function."""
 
-import hashlib
 import threading
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from hillgate.evals.grading.declaration import Scale, Written, declare
 from hillgate.evals.grading.findings import Exchange, Finding, Service, explanation_in, quoted
-from hillgate.evals.grading.functions import Code, Function, read_code
+from hillgate.evals.grading.functions import Code, Function, letters_digest, read_code
 from hillgate.evals.grading.instances import calls_of, own_fields, reported
 from hillgate.evals.options import EvalSettings
 from hillgate.results.model import Assertion, Case
@@ -32,15 +29,9 @@ def _code(value: str, dataset: str) -> Code:
         raise ValueError(f"cannot read {name}: {problem}. {cure}") from None
 
 
-def _digest(value: Any) -> str:
-    # Letters only: once stored, digits could be redacted as a card or phone number.
-    hexadecimal = hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()
-    return hexadecimal[:16].translate(str.maketrans("0123456789", "ghijklmnop"))
-
-
 def _pinned(written: Written, case: Case) -> Written:
     source = _code(written["value"], case.file).source
-    return written | {"source": _digest(source), "reads": _digest(own_fields(case))}
+    return written | {"source": letters_digest(source), "reads": letters_digest(own_fields(case))}
 
 
 class PythonChecks(Service):
@@ -72,7 +63,7 @@ class PythonChecks(Service):
             code = _code(assertion.value, case.file)
         except ValueError as error:
             raise HillgateError(f"The python check of case '{case.id}': {error}") from None
-        if assertion.options.get("source") not in (None, _digest(code.source)):
+        if assertion.options.get("source") not in (None, letters_digest(code.source)):
             raise HillgateError(
                 f"{assertion.value} has been edited since case '{case.id}' was recorded. "
                 "Give the dataset too, so that this counts as an edit of its checks."

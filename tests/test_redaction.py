@@ -93,7 +93,7 @@ def test_keys_on_a_command_line():
         "--auth",
         "--x",
     ]
-    assert sorted(secret_arguments(argv)) == ["first-1", "second-2"]
+    assert set(secret_arguments(argv)) == {"first-1", "second-2"}
 
 
 def test_a_pattern_that_takes_too_long_hides_the_whole_text():

@@ -63,6 +63,18 @@ def armoured(kind, headers):
         f"x-api-key: {KEY}",
         f"API_KEYS={KEY},{KEY}",
         f'"api_keys": ["{KEY}", "{KEY}"]',
+        "I ran: mysql --user app --password Zq9xHb5n shop",
+        "mysql -u app -pZq9xHb5n shop",
+        "deploy --db-password='Zq9x and Zq9x' --yes",
+        '["login", "--token", "Zq9xHb5n"]',
+        "curl -s -u ann:Zq9xZq9x https://h/",
+        "sshpass -p Zq9xZq9x ssh h",
+        'The config has password: "Zq9x 7 Harbour Zq9x"',
+        "{'passphrase': \"Zq9x isn't Zq9x\"}",
+        html.escape('password = "Zq9x and Zq9x"'),
+        r'{"dsn":"postgres:\/\/app:Zq9xZq9x@db:5432\/shop"}',
+        r"amqp:\/\/app:Zq9x\/Zq9x@db\/shop",
+        r"https://h/?a=1\u0026token=Zq9xZq9x",
         "ghs_12345_eyJhbGciOiJFUzI1NiJ9.eyJZq9xiOiJhIn0-Zq9x.Zq9x_a-Zq9x",
     ],
 )
@@ -85,6 +97,26 @@ def test_a_tool_calls_field_is_told_by_its_name():
     reply = Reply("Done", [ToolCall("login", {"user": "ann", "clientSecret": KEY})])
     [stored] = run({"a": [reply]}).cases[0].trials[0].trace.replies[0].tool_calls
     assert stored.args == {"user": "ann", "clientSecret": MASK}
+
+
+def test_a_tool_calls_password_may_have_spaces():
+    reply = Reply("Done", [ToolCall("login", {"password": "correct horse battery"})])
+    assert b"horse" not in encode_run(run({"a": [reply]}))
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "agent --password walnuts; echo",
+        "DB_PASSWORD=walnuts agent",
+        "bash -c 'agent --token=walnuts'",
+        "curl -u ann:walnuts h | agent",
+        "agent --password walnuts # it's unbalanced",
+    ],
+)
+def test_a_password_in_the_agents_script_is_hidden_wherever_it_shows(script):
+    stored = encode_run(run({"a": ["It is walnuts"]}, command=["sh", "-c", script]))
+    assert b"walnuts" not in stored
 
 
 ACCOUNT = {
@@ -148,6 +180,11 @@ api_key = os.environ["OPENAI_API_KEY"]; client_secret=settings.client_secret; pa
 password = getpass.getpass() and secret_key = base64.b64decode(text) and secrets: inherit
 {"password": "********", "api_key": "your-api-key", "secret": "Keep it safe", "max_tokens": 100000}
 def connect(api_keys: AsyncAdminAPIKeys, secret=settings_of2(name)): ...
+https://h/price?token=ethereum&vs=usd /?token=0x6b175474e89094c44da98b954eedeac495271d0f
+Use the --password option, --token TOKEN, --api-key <key> or --password-file /run/db1
+--max-tokens 100000 /?token=usd-coin
+name = input("Password: ") or print("no such user") {"password": "must be 8 characters"}
+mysql --port 3306 -p shop; mkdir -p build2/out http:\\/\\/localhost:4873\\/@scope\\/name
 Reset your password: https://example.com/account/reset
 The secret: patience! Forgot your password? Passwords: minimum-length is 12.
 Order 4111111111111112, parcel 9400111899223197428490, at 1700000000000004 and 1234567812345670

@@ -35,4 +35,4 @@ def answer(question):
 
 
 if __name__ == "__main__":
-    print(answer(sys.stdin.read()))
+    print(answer(sys.stdin.read().strip()))

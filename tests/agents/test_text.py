@@ -26,6 +26,8 @@ def answer(script, prompt="hello", seconds=60):
     ("script", "output"),
     [
         ("cat; echo", "hello"),
+        ('set -e; read -r line; echo "$line"', "hello"),
+        ('while read -r line; do echo "[$line]"; done', "[hello]"),
         ("true", ""),
         (r"printf '\033[31mred\033[0m\r\n'", "red"),
         (r"printf '\357\273\277a\377b\000c'", "a\ufffdb\0c"),

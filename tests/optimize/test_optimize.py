@@ -21,7 +21,7 @@ def answer(question):
     skill = question.split()[0]
     return skill.upper() if skill.upper() in PROMPT or question in PROMPT else "pardon"
 """
-TEXT = BRAIN + "print(answer(sys.stdin.read()))"
+TEXT = BRAIN + "print(answer(sys.stdin.read().strip()))"
 JSONL = BRAIN + (
     "for line in sys.stdin: print(json.dumps({'output': answer(json.loads(line)['prompt'])}))"
 )
@@ -145,7 +145,7 @@ def test_the_gate_sees_a_winner_break_a_held_out_case(project):
     )
     question = victim.replace("-", " number ") + "?"
     agent = BRAIN + (
-        "q = sys.stdin.read(); a = answer(q)\n"
+        "q = sys.stdin.read().strip(); a = answer(q)\n"
         f"print('no' if q == {question!r} and 'ADD' in PROMPT else a)"
     )
     done = optimize(project, teacher, "--max-reruns", 20, agent=agent)
@@ -157,7 +157,7 @@ def test_the_gate_sees_a_winner_break_a_held_out_case(project):
 @pytest.mark.parametrize("cap", [5, 12, 25, 60])
 def test_the_cap_holds_with_retries_and_reruns(project, cap):
     crashes_first = BRAIN + (
-        "q = sys.stdin.read(); a = answer(q)\n"
+        "q = sys.stdin.read().strip(); a = answer(q)\n"
         "if open('calls.log').read().count(q) % 3 == 2: sys.exit(1)\n"
         "print(a)"
     )

@@ -24,7 +24,9 @@ class TextAgent(Agent):
 
     def _answer(self, process: Process, prompt: str) -> Reply:
         seconds = self._launch.options.timeout_seconds
-        finished = process.finish(prompt.encode(errors="replace"), seconds)
+        # A shell's `read` fails on a line that has no end.
+        line = prompt if prompt.endswith("\n") else f"{prompt}\n"
+        finished = process.finish(line.encode(errors="replace"), seconds)
         if finished.overflowed:
             raise too_long(finished.stderr)
         if finished.timed_out:

@@ -3,11 +3,12 @@ from pathlib import Path
 import click
 
 from hillgate.cli.jobs import conclude, terminal_context
+from hillgate.cli.progress import say
 from hillgate.cli.shared import BASELINE_FLAGS, with_options
 from hillgate.github.given_baseline import inputs_of, load_given_baseline
 from hillgate.run.grade import grade
 from hillgate.run.options import Settings
-from hillgate.run.outputs import clear_outputs, lock_outputs
+from hillgate.run.outputs import lock_outputs, prepare_outputs
 
 
 @click.command()
@@ -27,7 +28,8 @@ def command(settings: Settings, traces: Path) -> None:
     hillgate grade --traces traces.jsonl --config eval_config.yaml
     """
     click.get_current_context().with_resource(lock_outputs(settings.output))
-    clear_outputs(settings.output, [traces, *inputs_of(settings)])
+    for line in prepare_outputs(settings, [traces, *inputs_of(settings)]):
+        say(line)
     baseline = load_given_baseline(settings)
     with terminal_context(settings) as context:
         outcome = grade(settings, context, baseline, traces)

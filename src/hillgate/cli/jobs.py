@@ -32,7 +32,8 @@ def conclude(outcome: Outcome, output: OutputOptions, *, can_resume: bool = True
     """Writes the files, prints the summary and exits with the gate's status."""
     paths = write_outputs(outcome, output)
     show_summary(render_summary(outcome.run, paths, outcome.stderr), outcome.run)
-    if outcome.run.stopped and can_resume:
+    # A confidential run has kept nothing, unless it was itself started with --resume.
+    if outcome.run.stopped and can_resume and not outcome.run.source.confidential:
         click.echo("To keep the finished cases, repeat the run or generate command with --resume.")
     sys.exit(exit_status(outcome.run))
 

@@ -6,15 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from hillgate.agents.base import Agent
+from hillgate.cli.progress import say
 from hillgate.github.given_baseline import inputs_of, load_given_baseline
 from hillgate.results.files import load_run
 from hillgate.results.model import Case
 from hillgate.run import archive
 from hillgate.run.context import Context, Outcome
 from hillgate.run.control.local import local_control
-from hillgate.run.evaluation import TRACES_NAME, open_evaluation
+from hillgate.run.evaluation import open_evaluation
 from hillgate.run.options import OutputOptions, Settings
-from hillgate.run.outputs import clear_outputs, last_results
+from hillgate.run.outputs import last_results, prepare_outputs, traces_path
 from hillgate.run.selection import Selection
 from hillgate.run.settings import redactor_for
 from hillgate.system.checkout import current_checkout
@@ -47,7 +48,8 @@ def run_locally(
         )
     finally:
         if output:
-            clear_outputs(output, inputs_of(settings))
+            for line in prepare_outputs(settings, inputs_of(settings), output):
+                say(line)
     if folder := settings.baseline.archive:
         accepting = settings.baseline.as_baseline
         baseline = archive.find_baseline(Path(folder), accepting=accepting)
@@ -62,7 +64,7 @@ def run_locally(
         if own_agent:
             terms = replace(terms, origin=replace(terms.origin, agent=agent_name, reproduce=""))
         control = None if own_agent else local_control(settings, context, baseline)
-        traces = Path(output.out) / TRACES_NAME if output else None
+        traces = traces_path(settings, output) if output else None
         return replace(evaluation, terms=terms).run(baseline, traces, control)
 
 

@@ -3,12 +3,13 @@ from pathlib import Path
 import click
 
 from hillgate.cli.jobs import conclude, terminal_context
+from hillgate.cli.progress import say
 from hillgate.cli.shared import BASELINE_FLAGS, with_options
 from hillgate.github.given_baseline import inputs_of, load_given_baseline
 from hillgate.run.combine import merge
 from hillgate.run.imported import load_or_import
 from hillgate.run.options import Settings
-from hillgate.run.outputs import clear_outputs, lock_outputs
+from hillgate.run.outputs import lock_outputs, prepare_outputs
 from hillgate.system.errors import HillgateError
 
 
@@ -25,7 +26,8 @@ def command(settings: Settings, results: tuple[Path, ...]) -> None:
     try:
         shards = {str(path): load_or_import(path) for path in results}
     finally:
-        clear_outputs(settings.output, [*results, *inputs_of(settings)])
+        for line in prepare_outputs(settings, [*results, *inputs_of(settings)]):
+            say(line)
     if len(shards) < len(results):
         raise HillgateError("A shard's file is repeated. Give each shard once.")
     baseline = load_given_baseline(settings)

@@ -24,6 +24,7 @@ from hillgate.run.context import Baseline, Context, Outcome
 from hillgate.run.control.starting import ControlSource, start_control
 from hillgate.run.journal import FORMAT, Header, Journal
 from hillgate.run.options import Settings
+from hillgate.run.outputs import traces_path
 from hillgate.run.replaying import Replaying, replaying_for
 from hillgate.run.scheduler import CONTROL_STDERR, Scheduler, Task, Tried
 from hillgate.run.selection import open_dataset
@@ -32,8 +33,6 @@ from hillgate.run.stages import Plan
 from hillgate.run.terms import Terms, resources_for, sampling_of, terms_of
 from hillgate.system.errors import HillgateError
 from hillgate.system.resources import Resources
-
-TRACES_NAME = "traces.jsonl"
 
 
 @dataclass(frozen=True)
@@ -141,7 +140,7 @@ def run(
     control: ControlSource | None = None,
 ) -> Outcome:
     with open_evaluation(settings, context) as evaluation:
-        return evaluation.run(baseline, Path(settings.output.out) / TRACES_NAME, control)
+        return evaluation.run(baseline, traces_path(settings, settings.output), control)
 
 
 @contextmanager

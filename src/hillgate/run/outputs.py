@@ -12,13 +12,15 @@ from hillgate.reports.html import html_chunks
 from hillgate.reports.junit import junit_chunks
 from hillgate.reports.links import NO_LINKS, Links
 from hillgate.reports.markdown import render_report
-from hillgate.results.files import run_chunks
+from hillgate.results.files import results_file, run_chunks
 from hillgate.run.context import Outcome
-from hillgate.run.options import OutputOptions
+from hillgate.run.leftovers import clear_leftovers
+from hillgate.run.options import OutputOptions, Settings
 from hillgate.system.errors import HillgateError
 from hillgate.system.files import locked, unwritable, write_atomically
 
 _SET_ASIDE = "previous-results.json"
+_TRACES = "traces.jsonl"
 
 
 class _Ending(msgspec.Struct):
@@ -59,7 +61,7 @@ def clear_outputs(options: OutputOptions, inputs: Iterable[str | Path | None] = 
     The last results are set aside, not deleted: they may be the only copy of a baseline. No file
     among `inputs` is replaced.
     """
-    paths, read = output_paths(options), {Path(name).resolve() for name in inputs if name}
+    paths, read = output_paths(options), _resolved(inputs)
     set_aside = paths.results.with_name(_SET_ASIDE)
     for path in paths:
         if path != paths.results and path.resolve() in read:
@@ -75,6 +77,32 @@ def clear_outputs(options: OutputOptions, inputs: Iterable[str | Path | None] = 
                 path.unlink()
         except OSError as error:
             raise unwritable(path, error) from None
+
+
+def prepare_outputs(
+    settings: Settings, inputs: Iterable[str | Path | None], output: OutputOptions | None = None
+) -> list[str]:
+    """Clears the folder, for a confidential run of all earlier texts too. Returns lines to log."""
+    output, inputs = output or settings.output, list(inputs)
+    results = output_paths(output).results
+    set_aside = results.with_name(_SET_ASIDE)
+    read = _resolved(inputs)
+    if results.resolve() in read:
+        read.add(set_aside.resolve())
+    if settings.agent.resume:
+        read.add(results.with_name(_TRACES).resolve())
+    clear_outputs(output, inputs)
+    return clear_leftovers(set_aside, read) if settings.privacy.confidential else []
+
+
+def traces_path(settings: Settings, output: OutputOptions) -> Path | None:
+    """A confidential run that stops early would leave its texts there, so it must ask to resume."""
+    is_wanted = settings.agent.resume or not settings.privacy.confidential
+    return Path(output.out) / _TRACES if is_wanted else None
+
+
+def _resolved(inputs: Iterable[str | Path | None]) -> set[Path]:
+    return {results_file(Path(name)).resolve() for name in inputs if name}
 
 
 def last_results(options: OutputOptions) -> Path:

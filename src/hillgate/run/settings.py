@@ -59,6 +59,7 @@ def redactor_for(
     # Keys on the agent's command line, in its headers or in its body are secret too.
     secrets = [environ.get(name, "") for name in (settings.agent.agent_header or {}).values()]
     secrets += secret_arguments(settings.agent.command)
+    secrets += secret_arguments([settings.action.setup or "", settings.control.control_setup or ""])
     in_body = re.findall(r'"([\w-]+)"\s*:\s*"([^"{]+)"', settings.agent.agent_body or "")
     secrets += secret_arguments([f"{name}={value}" for name, value in in_body])
     return (known or Redactor(environ, settings.privacy.redact)).knowing(secrets)

@@ -28,7 +28,7 @@ from hillgate.run.combine import merge
 from hillgate.run.context import Baseline, Context
 from hillgate.run.evaluation import run
 from hillgate.run.options import Settings
-from hillgate.run.outputs import clear_outputs, lock_outputs
+from hillgate.run.outputs import lock_outputs, prepare_outputs
 from hillgate.run.selection import open_dataset
 from hillgate.system.errors import HillgateError
 
@@ -36,7 +36,8 @@ from hillgate.system.errors import HillgateError
 def evaluate(step: Step) -> int:
     _refuse_unsafe(step.job, step.settings)
     with lock_outputs(step.settings.output):
-        clear_outputs(step.settings.output, inputs_of(step.settings))
+        for line in prepare_outputs(step.settings, inputs_of(step.settings)):
+            step.runner.say(line)
         return _evaluate(step)
 
 

@@ -86,6 +86,7 @@ class Audit:
         mutants = describe_mutants(self._standings, self._lines, self._original, confidential)
         caught = sum(mutant.outcome == "caught" for mutant in mutants)
         return AuditFindings(
+            confidential=confidential,
             mutants=mutants,
             lines=shown_lines(self._lines, confidential),
             caught_share=caught / len(mutants) if mutants else None,

@@ -40,6 +40,7 @@ class AuditFindings(msgspec.Struct):
     agent_calls: int
     stopped: Ending | None
     warnings: list[str]
+    confidential: bool = False
 
     def count(self, outcome: Fate) -> int:
         return sum(mutant.outcome == outcome for mutant in self.mutants)

@@ -64,6 +64,7 @@ def calibrate(
             definitions = grader.definitions([one.case for one in labelled])
     recorder = Recorder(resources.redactor, limits.STORED_TEXT_CHARS)
     found = Calibration(
+        confidential=settings.privacy.confidential,
         file=recorder.text(request.labels),
         labelled=len(labelled),
         unlabelled=len(cases) - len(every),

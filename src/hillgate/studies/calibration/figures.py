@@ -65,6 +65,7 @@ class Calibration(msgspec.Struct):
     min_kappa: float | None = None
     # Why min-kappa is not met. Empty if it is, or is not set.
     shortfalls: list[str] = []
+    confidential: bool = False
 
 
 class _Judged(NamedTuple):

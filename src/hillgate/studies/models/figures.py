@@ -58,6 +58,7 @@ class ModelStudy(msgspec.Struct):
     stopped: Ending | None
     warnings: list[str]
     contrasts: list[Contrast]
+    confidential: bool = False
 
 
 def tried(run: Run) -> list[CaseResult]:

@@ -239,6 +239,7 @@ class _Study:
                 self._warnings.append(f"{one.name} was not tried.")
         stopped: Ending | None = "budget" if self._ran_short or budget.refusals else None
         return ModelStudy(
+            confidential=self._bench.terms.confidential,
             dataset=base.source.dataset,
             current=figures.measured(", ".join(figures.models_in(base)) or "unknown", None, base),
             models=models,

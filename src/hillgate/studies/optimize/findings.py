@@ -65,6 +65,7 @@ class Findings(msgspec.Struct):
     warnings: list[str]
     candidates: list[Scored]
     cases: list[CaseChange]
+    confidential: bool = False
 
 
 def case_changes(original: Candidate, best: Candidate, *, held_out: bool) -> list[CaseChange]:

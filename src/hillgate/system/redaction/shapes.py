@@ -21,6 +21,9 @@ _WORD = re.compile(
     r"(?!(?i:[b-df-hj-np-tv-xz]{6,})\d*$)(?:[^\W\d_][^\W\d_A-Z]{0,13}|[A-Z]{1,13})?\d{0,2}|\d{1,8}"
     r"|(?![a-z]*[b-df-hj-np-tv-xz]{4})[a-z]{15,22}"
 )
+_ABOUT_A_PASSWORD = re.compile(
+    r"(?i)\b(passwords?|passphrases?|required|invalid|characters|must (be|not|have)|too short)\b"
+)
 
 
 def is_given(value: str) -> bool:
@@ -44,11 +47,22 @@ def _is_password(value: str) -> bool:
     return is_opaque(value) or (is_given(value) and bool(re.search(r"[A-Za-z].*\d", value)))
 
 
+def _is_token(value: str) -> bool:
+    """False for a coin's name or address, which markets call a token too."""
+    has_digit = is_given(value) and re.search(r"\d", value)
+    return bool(has_digit or is_opaque(value)) and not re.fullmatch(r"0x[\da-fA-F]{40}", value)
+
+
+def _is_passphrase(value: str) -> bool:
+    """False for what a form or a schema says about a password."""
+    return " " in value.strip() and is_given(value) and not _ABOUT_A_PASSWORD.search(value)
+
+
 class _Shape(NamedTuple):
     # In lower case. The pattern is tried only where one of these stands, which a plain search
     # finds many times sooner than the pattern would.
     starts: tuple[str, ...]
-    # Its group is the secret, and the text around that stays.
+    # Its last group is the secret, and the text around that stays.
     pattern: str
     is_secret: Callable[[str], object] = bool
 
@@ -74,8 +88,10 @@ _KEY_FORMATS = {
     "npm_": r"[A-Za-z0-9]{36}",
     "eyJ": r"[\w-]{8,4096}\.eyJ[\w-]{8,}\.[\w-]*",
 }
+_PASSWORDS = ("password", "passwd", "passphrase")
+_PASSWORD = f"(?i:{'|'.join(_PASSWORDS)})"
 _FIELDS = (
-    *("secret", "password", "passwd", "passphrase", "accountkey"),
+    *("secret", "accountkey", *_PASSWORDS),
     *(f"api{joint}key" for joint in ("_", "-", " ", "")),
     *("access_key", "accesskey", "private_key_id", "private_key", "subscription-key"),
     *("auth_token", "api_token", "id_token", "bot_token"),
@@ -90,13 +106,26 @@ _QUOTE = r"(?:\\{0,3}[\"'`]|&(?:quot|apos|#3[49]|#x2[27]);)"
 # What stands between a name and its value, in code, in data and in Markdown.
 _IS = rf"(?:{_QUOTE}|\*\*)? {{0,16}}(?:=>|[:=])(?:\*\*(?= ))? {{0,16}}"
 _QUOTED = rf"{_QUOTE}([^\s\"'\\`]{{6,4096}}?){_QUOTE}"
+# Up to the same quote again. A quote that ends a string, as in input("Password: "), starts none.
+_PHRASE = (
+    rf"(?P<quote>{_QUOTE})(?![\s,;)\]}}]|{_QUOTE})"
+    r"([^\n]{6,256}?)(?<!\\)(?P=quote)(?!\w)"
+)
+# JSON may escape a slash or an ampersand.
+_SLASHES = r":(?:\\{0,3}/){2}"
+_URL = ("://", ":\\")
+_STARTS_A_PARAMETER = r"(?<=[?&])|(?<=&amp;)|(?<=\\u0026)"
+_FLAG = rf"--(?:[a-z]+[-_]){{0,3}}(?:{_FIELD}|token|pass|pwd)"
+_ARGUMENT = rf"{_QUOTE}?((?!-)[^\s\"'\\`]{{6,4096}}?)(?=[\s\"'\\`]|{_QUOTE}|$)"
+# On a command line, or in a list of its words.
+_THEN = rf"(?:=| {{1,4}}|{_QUOTE}, ?)"
 _IN_CONTEXT = (
-    _Shape(("://",), r"://[^\s/:@\"]{0,256}:([^\s/\"]{1,1024})@(?!sha256:)", is_given),
+    _Shape(_URL, rf"{_SLASHES}[^\s/:@\"]{{0,256}}:([^\s/\"]{{1,1024}})@(?!sha256:)", is_given),
     # With a slash it could also be a port and a path, as in host:8080/@name.
     _Shape(
-        ("://",),
-        r"(?:(?<!http)(?<!https)|(?!://[^/:]{0,256}:\d{1,5}\W))"
-        r"://[^\s/:\"\[]{0,256}:(?!\d{1,5}/@)([^\s@\"]{1,256})@(?!sha256:)[\w\[]",
+        _URL,
+        rf"(?:(?<!http)(?<!https)|(?!{_SLASHES}[^/:]{{0,256}}:\d{{1,5}}\W)){_SLASHES}"
+        r"[^\s/:\"\[]{0,256}:(?!\d{1,5}\\*/@)([^\s@\"]{1,256})@(?!sha256:)[\w\[]",
         is_given,
     ),
     _Shape(("bearer",), rf"(?i:bearer):?(?:\s+|%20){_QUOTE}?([\w.~+/=-]{{16,}})", is_opaque),
@@ -108,17 +137,29 @@ _IN_CONTEXT = (
     # The parameters of a URL, a form or a connection string. A `key` is often just a name.
     _Shape(
         ("key=", "sig=", "signature="),
-        rf"(?:(?<=[?&])|(?<=&amp;)|(?<=-Amz-)|(?<=-Goog-))\w+=(?=[^\s&]{{8}}){_PARAMETER}",
+        rf"(?:{_STARTS_A_PARAMETER}|(?<=-Amz-)|(?<=-Goog-))\w+=(?=[^\s&]{{8}}){_PARAMETER}",
         _is_key,
     ),
     _Shape(
-        ("token=", "pwd=", *_FIELDS),
-        r"(?:(?<=[?&;])|(?<=[?&;]client_)|(?<=-Security-)|(?<=; )(?=[A-Z]))"
-        rf"(?:{_FIELD}|(?i:token|pwd))={_PARAMETER}",
+        ("pwd=", *_FIELDS),
+        rf"(?:{_STARTS_A_PARAMETER}|(?<=;)|(?<=[?&;]client_)|(?<=; )(?=[A-Z]))"
+        rf"(?:{_FIELD}|(?i:pwd))={_PARAMETER}",
         is_given,
     ),
+    _Shape(
+        ("token=",),
+        rf"(?:{_STARTS_A_PARAMETER}|(?<=;)|(?<=-Security-)|(?<=; )(?=[A-Z]))\w+={_PARAMETER}",
+        _is_token,
+    ),
+    # A command line. In prose, a plain word follows the flag: "the --password option".
+    _Shape(("--",), f"{_FLAG}{_THEN}{_ARGUMENT}", _is_password),
+    _Shape(("--",), f"{_FLAG}{_THEN}{_PHRASE}", is_given),
+    _Shape(("curl ",), rf"[^\n]{{0,512}}? (?:-u ?|--user[ =])[^\s:]*:{_ARGUMENT}", is_given),
+    _Shape(("mysql", "mariadb"), rf"\w+ [^\n]{{0,256}}?(?<= )-p{_ARGUMENT}", _is_password),
+    _Shape(("sshpass ", "docker login "), rf"[^\n]{{0,256}}? -p ?{_ARGUMENT}", is_given),
     # A field of JSON, YAML or a header. In code, its value is often a variable or a call.
     _Shape(_FIELDS, f"{_FIELD}{_IS}{_QUOTED}", _is_password),
+    _Shape(_PASSWORDS, f"{_PASSWORD}{_IS}{_PHRASE}", _is_passphrase),
     _Shape(_FIELDS, rf"{_FIELD}>([^\s<>]{{6,4096}})</", _is_password),
     _Shape(
         _FIELDS,
@@ -164,7 +205,7 @@ def _any_of(words: set[str]) -> re.Pattern[str]:
 
 
 # Every URL has "://", and only one with a login has "@".
-_CLUE = _any_of({start.replace("://", "@") for shape in _SHAPES for start in shape.starts})
+_CLUE = _any_of({"@" if start in _URL else start for shape in _SHAPES for start in shape.starts})
 
 
 def may_hold_secret(text: str) -> bool:
@@ -182,7 +223,7 @@ def secret_spans(text: str) -> Iterator[Span]:
 
 
 def secrets_in_context(text: str) -> list[str]:
-    """The passwords and keys inside a URL or a connection string."""
+    """The passwords and keys inside a URL, a connection string or a command line."""
     folded = _folded(text)
     return [text[a:b] for shape in _IN_CONTEXT for a, b in _spans(shape, text, folded)]
 
@@ -191,6 +232,8 @@ def is_secret_field(name: str, value: str) -> bool:
     """For a mapping, whose names and values are not one text."""
     if name == "token":
         return bool(re.fullmatch(r"(?!0x)\S{20,}", value)) and is_opaque(value)
+    if re.search(f"{_PASSWORD}$", name) and re.fullmatch(".{6,256}", value) and " " in value:
+        return _is_passphrase(value)
     named = _FIELD_NAME.search(name) and re.fullmatch(r"\S{6,}", value)
     return bool(named) and _is_password(value)
 
@@ -199,10 +242,11 @@ def _spans(shape: _Shape, text: str, folded: str) -> Iterator[Span]:
     for start in shape.starts:
         place = folded.find(start)
         while place >= 0:
-            found = re.compile(shape.pattern, re.ASCII).match(text, place)
-            if found and shape.is_secret(found[1]):
-                yield found.span(1)
-            place = folded.find(start, found.end(1) if found else place + 1)
+            pattern = re.compile(shape.pattern, re.ASCII)
+            found = pattern.match(text, place)
+            if found and shape.is_secret(found[pattern.groups]):
+                yield found.span(pattern.groups)
+            place = folded.find(start, found.end(pattern.groups) if found else place + 1)
 
 
 def _folded(text: str) -> str:

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import re
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
@@ -19,14 +20,30 @@ _SECRET_NAME = re.compile(
 _HARMLESS_NAME = re.compile(r"[_-](PATH|FILE|DIR|SOCK|TYPE|MODE|METHOD|NAME|ENV)$", re.IGNORECASE)
 # MAX_TOKENS and SORT_KEYS end so too, so only what looks like a key counts.
 _PLURAL_NAME = re.compile(r"(KEYS|TOKENS)([_-]|$)", re.IGNORECASE)
+_VARIABLE = re.compile(r"\$([({]|[A-Z_]+$)")
 _KEY_LIKE = re.compile(r"(?=.*[A-Za-z])[\w.~+/=-]{12,}")
 
 
 def secret_arguments(argv: Sequence[str]) -> Iterator[str]:
-    """The values in `--api-key VALUE`, `--token=VALUE` and `SECRET=VALUE`."""
+    """The values in `--api-key VALUE`, `--token=VALUE` and `SECRET=VALUE`, also under `sh -c`."""
     flags = [(flag, value) for flag, value in pairwise(argv) if re.fullmatch(r"-[\w-]+", flag)]
     joined = [(name, value) for name, _, value in (argument.partition("=") for argument in argv)]
-    return secrets_in({name: value for name, value in flags + joined if value[:2] not in "--"})
+    for name, value in flags + joined:
+        if value[:2] not in "--" and re.fullmatch(r"[\w.-]+", name) and not _VARIABLE.match(value):
+            yield from secrets_in({name: value})
+    yield from shapes.secrets_in_context(" ".join(argv))
+    for argument in argv:
+        if len(words := _words(argument)) > 1:
+            yield from secret_arguments(words)
+
+
+def _words(script: str) -> list[str]:
+    words = shlex.shlex(script, posix=True, punctuation_chars=True)
+    words.whitespace_split, words.commenters = True, ""
+    try:
+        return list(words)
+    except ValueError:
+        return script.split()
 
 
 def secrets_in(variables: Mapping[str, str]) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """Time and peak memory, beside evalgate and pydantic-evals. Run it with `make bench`.
 
-Arguments choose among the parts: small, rich, rounds and relay.
+Arguments choose among the parts: small, rich, rounds, relay and workspaces.
 """
 
 import statistics
@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import relay, rich, workloads
+from benchmarks import relay, rich, workloads, workspaces
 from benchmarks.measuring import (
     CACHE,
     HILLGATE,
@@ -97,7 +97,13 @@ def rounds(folder: Path) -> tuple[Costs, list[Target]]:
     return {name: cost}, [Target(f"{name}, in latencies", cost.seconds / LATENCY_SECONDS, 4)]
 
 
-PARTS = {"small": small, "rich": rich.run, "rounds": rounds, "relay": relay.run}
+PARTS = {
+    "small": small,
+    "rich": rich.run,
+    "rounds": rounds,
+    "relay": relay.run,
+    "workspaces": workspaces.run,
+}
 
 
 def main(parts: list[str]) -> None:

@@ -8,12 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import hillgate
-from hillgate.run import attempts
 from hillgate.system.net import chat, pacing
 from hillgate.system.net.client import HttpClient
 from hillgate.system.net.pacing import Patience
 from hillgate.system.net.refusals import read_refusal
 from hillgate.system.net.replies import Cancelled, HttpReply
+from tests.support.agents import tried
 from tests.support.clocks import Pauses
 from tests.support.model_server import ModelServer, Raw, failure
 from tests.support.runs import ScriptedAgent, case
@@ -195,7 +195,7 @@ def test_any_agents_retries_back_off_with_jitter(monkeypatch):
     monkeypatch.setattr(pacing, "FIRST_PAUSE_SECONDS", 1)
     monkeypatch.setattr(pacing, "LONGEST_PAUSE_SECONDS", 4)
     stop = Pauses()
-    attempts.answer(attempts.Attempt(case("a")), ScriptedAgent({"a": "E"}), 4, stop)
+    tried(ScriptedAgent({"a": "E"}), case("a"), 4, stop)
     shares = [pause / least for pause, least in zip(stop.taken, (1, 2, 4, 4), strict=True)]
     assert len(set(shares)) == 4 and all(1 <= share <= 1.5 for share in shares)
 

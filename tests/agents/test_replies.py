@@ -1,17 +1,15 @@
 """What a reply may carry beside its text, in every protocol."""
 
 import json
-import threading
 from contextlib import closing
 
 import pytest
 
-from hillgate.agents.base import Attempt
 from hillgate.agents.in_process import CallableAgent
 from hillgate.agents.replies import read_worker_reply
 from hillgate.agents.stops import stop_reason_in
 from hillgate.results.model import Case, ToolCall, Turn, Usage
-from hillgate.run import attempts
+from tests.support.agents import tried
 
 CALL = {"type": "tool-call", "toolCallId": "c1", "toolName": "refund", "input": {"order": 7}}
 RESULT = CALL | {"type": "tool-result", "output": "done"}
@@ -25,7 +23,7 @@ for line in sys.stdin:
 def trace_of(function, *prompts, retries=0):
     case = Case("a", tuple(map(Turn, prompts or ["hi"])))
     with closing(CallableAgent(function, 30)) as agent:
-        return attempts.answer(Attempt(case), agent, retries, threading.Event()).trace
+        return tried(agent, case, retries)
 
 
 def run_echo(project, *replies, options=()):

@@ -7,13 +7,11 @@ from contextlib import closing
 import pytest
 
 from hillgate.agents import open_agent
-from hillgate.agents.base import Attempt
 from hillgate.agents.in_process import CallableAgent
 from hillgate.agents.options import AgentOptions
 from hillgate.results.model import Case, ToolCall, Turn
-from hillgate.run import attempts
 from hillgate.system.errors import AgentError
-from tests.support.agents import replies_of
+from tests.support.agents import replies_of, tried
 
 TWO_TURNS = Case("a", (Turn("one"), Turn("two")))
 
@@ -25,7 +23,7 @@ def converse(function, seconds=30):
 
 def test_the_trace_keeps_both_sides():
     with closing(CallableAgent(str.upper, 30)) as agent:
-        trace = attempts.answer(Attempt(TWO_TURNS), agent, 0, threading.Event()).trace
+        trace = tried(agent, TWO_TURNS)
     assert [(r.prompt, r.output) for r in trace.replies] == [("one", "ONE"), ("two", "TWO")]
 
 

@@ -8,14 +8,13 @@ import pytest
 
 from hillgate import load_results
 from hillgate.agents import open_agent
-from hillgate.agents.base import Attempt
 from hillgate.agents.captured import EditedAgent
 from hillgate.agents.options import AgentOptions
 from hillgate.agents.relay.playback import RequestEdit
 from hillgate.results.model import Case, ToolCall, Turn, Usage
-from hillgate.run.attempts import answer
 from hillgate.system.errors import HillgateError
 from hillgate.system.resources import Resources
+from tests.support.agents import tried
 from tests.support.captured import AGENT, by_id, weather_case
 from tests.support.model_server import completion, failure
 from tests.support.provider import KEY, forecaster
@@ -133,8 +132,8 @@ def test_a_caller_can_edit_requests_in_flight(suite):
         agent = open_agent(options, os.environ, resources)
 
         def trace(**edit):
-            attempt = Attempt(Case("a", (Turn("Weather in Oslo?"),)))
-            return answer(attempt, EditedAgent(agent, RequestEdit(**edit)), 0, resources.stop).trace
+            case = Case("a", (Turn("Weather in Oslo?"),))
+            return tried(EditedAgent(agent, RequestEdit(**edit)), case)
 
         refusing, emptied = trace(system=lambda _: "Refuse."), trace(emptied_tools={"get_weather"})
         assert trace(dropped_tools={"other"}).capture.edited_calls == 0

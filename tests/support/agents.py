@@ -1,5 +1,17 @@
+import threading
+
 from hillgate.agents.base import Attempt
 from hillgate.agents.stops import require_answer
+from hillgate.evals.grading.inspection import Inspector
+from hillgate.run import attempts
+from hillgate.system.resources import Resources
+
+
+def tried(agent, case, retries=0, stop=None):
+    """The trace of one try."""
+    with Resources({}) as resources:
+        stop, inspector = stop or threading.Event(), Inspector(resources, 30)
+        return attempts.answer(Attempt(case), agent, retries, stop, None, inspector).trace
 
 
 def replies_of(agent, case):

@@ -11,6 +11,7 @@ from hillgate.agents import replies
 from hillgate.agents.base import Agent, Attempt, Launch, Session
 from hillgate.agents.endpoint import Endpoint
 from hillgate.agents.stops import stop_reason_in
+from hillgate.agents.workspaces import refuse_over_http
 from hillgate.results.model import Case, Reply, ToolCall, Usage
 from hillgate.system.errors import AgentError, HillgateError
 from hillgate.system.net.events import read_events
@@ -35,6 +36,7 @@ class AdkAgent(Agent):
 
     @contextmanager
     def session(self, attempt: Attempt) -> Iterator[Session]:
+        refuse_over_http(attempt.workspace)
         case = attempt.case
         # ADK shares `user:` state and memories among all the sessions of one user.
         user = case.user_id or f"hillgate-{uuid.uuid4().hex}"

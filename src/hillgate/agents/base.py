@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hillgate.agents import function_worker
+from hillgate.agents import function_worker, workspaces
 from hillgate.agents.options import AgentOptions
 from hillgate.agents.relay.playback import Playback
 from hillgate.results.model import Case, Reply, Side
@@ -39,9 +39,12 @@ class Launch:
     def new_address(self) -> "RelayAddress | None":
         return self.relay.new_address() if self.relay else None
 
-    def start(self, address: "RelayAddress | None", **defaults: str) -> Process:
+    def start(
+        self, address: "RelayAddress | None", workspace: Path | None = None, **defaults: str
+    ) -> Process:
         """`defaults` are variables that the agent's own environment may override."""
         environ = {**defaults, **self.environ, **(address.variables() if address else {})}
+        environ |= workspaces.variables(workspace)
         process = self.resources.processes.start(self.command, environ, self.cwd)
         if address:
             process.excused = address.held_seconds
@@ -58,6 +61,8 @@ class Attempt:
     playback: Playback = field(default_factory=Playback)
     # With capture, each session that is opened for the attempt adds its model calls here.
     relayed: "list[RelayedAttempt]" = field(default_factory=list)
+    # The copy of the case's workspace that this session works in.
+    workspace: Path | None = None
 
 
 @dataclass(frozen=True)

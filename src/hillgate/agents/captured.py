@@ -45,7 +45,7 @@ class CapturedAgent(Agent):
         if not attempt.playback.recording:
             # Otherwise the first call would wait for this import, and it would count as latency.
             importlib.import_module("hillgate.system.net.connections")
-        relayed = RelayedAttempt(attempt.playback, self._terms)
+        relayed = RelayedAttempt(attempt.playback, self._terms.working_in(attempt.workspace))
         attempt.relayed.append(relayed)
         with (
             self._agent.session(attempt) as session,

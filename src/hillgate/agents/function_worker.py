@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import Any
 
 NOT_LOADED = "not_loaded"
-_BY_NAME = ("prompt", "messages", "state", "session_id", "turn")
+_BY_NAME = ("prompt", "messages", "state", "session_id", "turn", "workspace")
 _CHECK_MODULE = "custom_metric"
 _PAUSES = (0.5, 1.0)
 _TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504, 529)
@@ -40,6 +40,8 @@ def call(function: Callable[..., Any], request: dict[str, Any]) -> Any:
         and parameter.kind is not parameter.POSITIONAL_ONLY
         and (name in request or parameter.default is parameter.empty)
     }
+    if "workspace" in request and "workspace" not in named:
+        raise TypeError("the case has a workspace. Give the function a parameter of that name")
     if next(iter(parameters), None) in named:
         return function(**named)
     return function(request["prompt"], **named)

@@ -33,7 +33,7 @@ class CallableAgent(Agent):
 
     @contextmanager
     def session(self, attempt: Attempt) -> Iterator[Session]:
-        yield chat_session(attempt.case, self._answer)
+        yield chat_session(attempt, self._answer)
 
     def _serve_loop(self) -> None:
         self._loop.run_forever()

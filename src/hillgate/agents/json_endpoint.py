@@ -11,6 +11,7 @@ from hillgate.agents.body_template import BodyTemplate
 from hillgate.agents.chat import Request, chat_session
 from hillgate.agents.endpoint import Endpoint
 from hillgate.agents.stops import stop_reason_in
+from hillgate.agents.workspaces import refuse_over_http
 from hillgate.results.model import Case, Reply
 from hillgate.system import json_paths
 from hillgate.system.errors import AgentError, HillgateError
@@ -33,8 +34,9 @@ class JsonEndpointAgent(Agent):
 
     @contextmanager
     def session(self, attempt: Attempt) -> Iterator[Session]:
+        refuse_over_http(attempt.workspace)
         self._require_placeholders(attempt.case)
-        yield chat_session(attempt.case, self._answer)
+        yield chat_session(attempt, self._answer)
 
     def _require_placeholders(self, case: Case) -> None:
         needs = [

@@ -32,7 +32,7 @@ class JsonlAgent(Agent):
                 self._addresses[worker] = self._launch.new_address()
                 worker.start = partial(self._start, self._addresses[worker])
             send = partial(self._ask, worker)
-            yield Session(chat_session(attempt.case, send).answer, self._addresses[worker])
+            yield Session(chat_session(attempt, send).answer, self._addresses[worker])
 
     def _ask(self, worker: Worker, request: Request) -> Reply:
         return self._read(worker.ask(request, self._seconds))

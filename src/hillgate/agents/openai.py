@@ -8,6 +8,7 @@ from hillgate.agents.base import Agent, Attempt, Launch, Session
 from hillgate.agents.chat import Request, chat_session
 from hillgate.agents.endpoint import Endpoint
 from hillgate.agents.stops import stop_reason_in
+from hillgate.agents.workspaces import refuse_over_http
 from hillgate.results.model import Reply, ToolCall
 from hillgate.system.errors import AgentError
 from hillgate.system.net.chat_completions import read_completion
@@ -24,9 +25,10 @@ class OpenAiAgent(Agent):
 
     @contextmanager
     def session(self, attempt: Attempt) -> Iterator[Session]:
+        refuse_over_http(attempt.workspace)
         if attempt.case.state:
             raise replies.cannot_carry_state("The OpenAI API")
-        yield chat_session(attempt.case, self._answer)
+        yield chat_session(attempt, self._answer)
 
     def _answer(self, request: Request) -> Reply:
         body = {**self._model, "messages": request["messages"]}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from hillgate.agents.base import Agent, Attempt, Launch, Session
 from hillgate.agents.command import require_command
@@ -20,7 +21,8 @@ class TextAgent(Agent):
     def session(self, attempt: Attempt) -> Iterator[Session]:
         _require_single_prompt(attempt.case)
         address = self._launch.new_address()
-        yield Session(lambda prompt: self._answer(self._launch.start(address), prompt), address)
+        start = partial(self._launch.start, address, attempt.workspace)
+        yield Session(lambda prompt: self._answer(start(), prompt), address)
 
     def _answer(self, process: Process, prompt: str) -> Reply:
         seconds = self._launch.options.timeout_seconds

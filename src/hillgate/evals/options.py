@@ -68,3 +68,5 @@ class EvalSettings:
     given: dict[str, Any] = field(default_factory=dict, repr=False)
     # A config's `defaults.assertions`, as they were written.
     default_assertions: tuple[Any, ...] = ()
+    # Its other `defaults`.
+    default_fields: dict[str, Any] = field(default_factory=dict)

@@ -238,7 +238,7 @@ def _crashed(trial: Trial) -> bool:
 
 def _extras(trial: Trial) -> list[object]:
     """What checks can see beside the answer. It may vary, so `is_same` leaves it out."""
-    return [(reply.metadata, reply.usage, reply.cost_usd) for reply in trial.trace.replies]
+    return [(r.metadata, r.usage, r.cost_usd, r.readings) for r in trial.trace.replies]
 
 
 def _missed(trial: Trial, *statuses: str) -> set[str]:

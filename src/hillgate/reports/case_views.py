@@ -31,10 +31,13 @@ def in_full(case: CaseResult, run: Run, width: int) -> str:
         facts.append(f"- Prompt: {code(_turns(case)[_turn(case)].prompt, width)}")
         if stops := [r.stop_reason for r in case.shown_trial.trace.replies if r.stop_reason]:
             facts.append(f"- Stopped early: {code(stops[0], 60)}")
+        if files := wording.changed_files(case.shown_trial):
+            facts.append(f"- Files: {code(files, width)}")
     if case.base and case.base.regraded:
         facts.append(f"- {wording.REGRADED}")
     missed = wording.faults(case.shown_trial)
     details = [c.detail for c in missed if subject_of(c.type) == "trajectory"]
+    outputs = [c.detail[-width * 2 :] for c in missed if c.type == "command" and c.detail]
     about = filter(None, [wording.classification(case), tries.counts(case)])
     return joined(
         [
@@ -42,6 +45,7 @@ def in_full(case: CaseResult, run: Run, width: int) -> str:
             "\n".join(facts),
             _side_by_side(case, run, width),
             *(block(detail, width * 2, "diff") for detail in details[:1] if detail),
+            *map(block, outputs[:1]),
         ]
     )
 

@@ -69,6 +69,8 @@ def _test_case(case: CaseResult, suite: str) -> junit_xml.TestCase:
         details = [_explain(check, trial, case, 4000) for check in missed] or [
             trial.trace.error or ""
         ]
+        if files := wording.changed_files(trial):
+            details.append(f"files: {files}")
         add = test.add_failure_info if _status(case) == "fail" else test.add_error_info
         add(message, printable("\n\n".join([*details, tries.counts(case)]).strip()), kind)
     elif case.change == "regressed" or wording.is_flaky(case):

@@ -195,6 +195,8 @@ def _answer(reply: Reply) -> AnswerView:
     notes = [] if reply.route is None else [f"Route: {reply.route}"]
     if reply.stop_reason is not None:
         notes.append(f"Stopped early: {reply.stop_reason}")
+    if reply.changed_files:
+        notes.append(f"Files: {', '.join(reply.changed_files)}")
     return AnswerView(reply.output, calls, " · ".join(notes))
 
 

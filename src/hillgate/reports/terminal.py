@@ -52,6 +52,8 @@ def _cases(urgent: Sequence[CaseResult]) -> Iterator[str]:
         label = "; ".join(filter(None, [wording.classification(case), tries.counts(case)]))
         yield f"✗ {one_line(case.id, 80)} ({label})"
         yield f"    {wording.problem(case)}"
+        if files := wording.changed_files(case.shown_trial):
+            yield f"    Files: {one_line(files, 300)}"
     if len(urgent) > _MOST_CASES:
         yield f"… and {plural(len(urgent) - _MOST_CASES, 'more case')}"
 

@@ -114,6 +114,11 @@ def faults(trial: Trial) -> list[Check]:
     return sorted(missed, key=lambda c: (c.severity == "review", c.status != trial.status))
 
 
+def changed_files(trial: Trial) -> str:
+    replies = trial.trace.replies
+    return ", ".join(replies[-1].changed_files) if replies else ""
+
+
 def check_name(check: Check) -> str:
     return "not " * check.negated + (check.metric or check.type)
 

@@ -1,6 +1,7 @@
 """What is asked of an agent, what it answered, and how that was judged."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
@@ -35,6 +36,16 @@ class Usage(Record):
     output_tokens: int = 0
 
 
+class Reading(Record):
+    """What a check's file held, or how its command ended, when a turn was over."""
+
+    # The file's text, or the end of the command's output.
+    text: str = ""
+    # Why a check of it fails, or why it cannot be judged.
+    failure: str | None = None
+    error: str | None = None
+
+
 class Reply(Record):
     """The agent's answer to one turn. None means that the agent cannot report that part."""
 
@@ -53,6 +64,10 @@ class Reply(Record):
     cost_usd: float | None = None
     # Set only when the model was cut off or filtered, in the provider's word for that.
     stop_reason: str | None = None
+    # By "file:PATH" or "command:HASH", for those that the case's checks asked for.
+    readings: dict[str, Reading] = {}
+    # How the workspace differs from its source, as in "added notes.md".
+    changed_files: tuple[str, ...] = ()
 
 
 class Assertion(Record):
@@ -97,6 +112,13 @@ class KnownFailure(Record):
     until: str | None = None
 
 
+class Workspace(Record):
+    # From the folder of the case's file.
+    path: str
+    # Of its contents.
+    digest: str = ""
+
+
 class Case(Record):
     """A conversation with at least one turn. A plain prompt is a case with exactly one."""
 
@@ -119,6 +141,11 @@ class Case(Record):
     # The key of `extra` that the judge is shown as the reference, for want of `expected`.
     reference_field: str | None = None
     known_failure: KnownFailure | None = None
+    workspace: Workspace | None = None
+
+    @property
+    def workspace_folder(self) -> Path | None:
+        return Path(self.file).parent / self.workspace.path if self.workspace else None
 
     @property
     def most_turns(self) -> int:
@@ -198,6 +225,8 @@ class Check(Record):
     # The part of a failure's reason to quote by itself: an explanation, a diff or a banned text.
     detail: str | None = None
     negated: bool = False
+    # It read a file or a tool's result, and not the answer.
+    reads_elsewhere: bool = False
 
 
 class Trial(Record):

@@ -10,7 +10,17 @@ import msgspec
 from msgspec.structs import astuple, replace
 
 from hillgate.results import CaseResult, Fingerprint
-from hillgate.results.model import Capture, Case, Check, Reply, RequestSetup, ToolCall, Trial, Turn
+from hillgate.results.model import (
+    Capture,
+    Case,
+    Check,
+    Reading,
+    Reply,
+    RequestSetup,
+    ToolCall,
+    Trial,
+    Turn,
+)
 from hillgate.system.redaction import MASK, Redactor
 from hillgate.system.redaction.shapes import is_secret_field
 from hillgate.system.text import shorten
@@ -26,9 +36,13 @@ def fingerprint(case: Case) -> Fingerprint:
     # Editors differ in how they save an accented letter.
     prompts = [unicodedata.normalize("NFC", turn.prompt) for turn in case.turns]
     simulated = [case.simulated_user] if case.simulated_user else []
+    # A workspace is what the agent is given, and also holds the tests that a command runs.
+    files = [case.workspace.digest] if case.workspace else []
     return Fingerprint(
-        input=digest((case.earlier, case.state or None, prompts, *simulated)),
-        checks=digest([(t.assertions, t.expected, t.expected_route) for t in case.turns]),
+        input=digest((case.earlier, case.state or None, prompts, *simulated, *files)),
+        checks=digest(
+            [*((t.assertions, t.expected, t.expected_route) for t in case.turns), *files]
+        ),
     )
 
 
@@ -78,6 +92,8 @@ class Recorder:
             extra=self.value(case.extra),
             file=self.text(case.file),
             user_id=self.value(case.user_id),
+            workspace=case.workspace
+            and replace(case.workspace, path=self.text(case.workspace.path)),
             known_failure=known and replace(known, reason=self.text(known.reason)),
             simulated_user=user
             and replace(user, goal=self.text(user.goal), persona=self.text(user.persona)),
@@ -163,6 +179,11 @@ class Recorder:
             state=self.value(reply.state),
             metadata=self.value(reply.metadata),
             stop_reason=self.value(reply.stop_reason),
+            readings={
+                self.text(name): Reading(*self.value(astuple(reading)))
+                for name, reading in reply.readings.items()
+            },
+            changed_files=self.value(reply.changed_files),
         )
 
     def _capture(self, capture: Capture) -> Capture:

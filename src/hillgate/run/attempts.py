@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from hillgate.agents.base import Agent, Attempt
 from hillgate.agents.stops import require_answer
+from hillgate.evals.grading.inspection import Inspector
 from hillgate.results.model import Case, Reply, Trace
 from hillgate.run.simulator import Simulator
 from hillgate.system.errors import AgentError
@@ -39,29 +40,30 @@ def answer(
     agent: Agent | None,
     retries: int,
     stop: threading.Event,
-    simulator: Simulator | None = None,
+    simulator: Simulator | None,
+    inspector: Inspector,
 ) -> Attempted:
     if not agent:
-        return _precomputed(attempt.case)
-    attempted = _ask(agent, attempt, retries, stop, simulator)
+        return _precomputed(attempt.case, inspector)
+    attempted = _ask(agent, attempt, retries, stop, simulator, inspector)
     if not attempt.relayed:
         return attempted
     from hillgate.agents.relay.capturing import capture_of
 
     if attempt.relayed[-1].has_expired:
         live = dataclasses.replace(attempt, playback=attempt.playback.following(None))
-        again = _ask(agent, live, retries, stop, simulator)
+        again = _ask(agent, live, retries, stop, simulator, inspector)
         attempted = again._replace(agent_calls=again.agent_calls + attempted.agent_calls)
     trace = attempted.trace
     return attempted._replace(trace=replace(trace, capture=capture_of(attempt.relayed, trace)))
 
 
-def _precomputed(case: Case) -> Attempted:
+def _precomputed(case: Case, inspector: Inspector) -> Attempted:
     replies = tuple([turn.actual for turn in case.turns if turn.actual is not None])
     if len(replies) < len(case.turns):
         reason = "there is no agent, and the case has no precomputed answer in 'actual'"
         return Attempted(Trace(error=reason))
-    return Attempted(Trace(replies))
+    return Attempted(Trace(inspector.precomputed(case, replies)))
 
 
 def _ask(
@@ -70,10 +72,11 @@ def _ask(
     retries: int,
     stop: threading.Event,
     simulator: Simulator | None,
+    inspector: Inspector,
 ) -> Attempted:
     retrying, stderr = Retries(backoffs(retries), stop), ""
     try:
-        trace = Trace(retrying.call(lambda: _converse(agent, attempt, simulator)))
+        trace = Trace(retrying.call(lambda: _converse(agent, attempt, simulator, inspector)))
     except AgentError as error:
         trace = Trace(error=str(error) or "the agent failed", error_kind=error.kind)
         stderr = error.stderr
@@ -81,13 +84,16 @@ def _ask(
     return Attempted(replace(trace, retried=retried), stderr, len(retried) + 1)
 
 
-def _converse(agent: Agent, attempt: Attempt, simulator: Simulator | None) -> tuple[Reply, ...]:
-    replies: list[Reply] = []
+def _converse(
+    agent: Agent, attempt: Attempt, simulator: Simulator | None, inspector: Inspector
+) -> tuple[Reply, ...]:
     written = (turn.prompt for turn in attempt.case.turns)
-    with agent.session(attempt) as session:
-        for prompt in chain(written, _simulated(attempt, replies, simulator)):
-            replies.append(replace(require_answer(session.answer(prompt)), prompt=prompt))
-    return tuple(replies)
+    with inspector.inspecting(attempt.case) as inspection:
+        with agent.session(dataclasses.replace(attempt, workspace=inspection.folder)) as session:
+            for prompt in chain(written, _simulated(attempt, inspection.replies, simulator)):
+                inspection.end_turn()
+                inspection.add(replace(require_answer(session.answer(prompt)), prompt=prompt))
+        return inspection.finish()
 
 
 def _simulated(

@@ -11,6 +11,7 @@ import msgspec
 from hillgate.agents import open_agent
 from hillgate.agents.base import Agent, Attempt
 from hillgate.evals.grading.grader import Grader, build_grader
+from hillgate.evals.grading.inspection import Inspector
 from hillgate.gate.draft import Draft, Try
 from hillgate.gate.replays import is_same
 from hillgate.gate.reruns import extra_tries
@@ -47,6 +48,10 @@ class Evaluation:
     @cached_property
     def simulator(self) -> Simulator:
         return Simulator(self.terms.simulator, self.context.environ, self.resources.http)
+
+    @cached_property
+    def inspector(self) -> Inspector:
+        return Inspector(self.resources, self.terms.timeout_seconds)
 
     def run(
         self, baseline: Baseline, traces: Path | None = None, control: ControlSource | None = None
@@ -117,7 +122,12 @@ class Evaluation:
         attempt = Attempt(case, one.side, number, playback)
         try:
             attempted = attempts.answer(
-                attempt, agents[one.side], self.terms.retries, self.context.stop, self.simulator
+                attempt,
+                agents[one.side],
+                self.terms.retries,
+                self.context.stop,
+                self.simulator,
+                self.inspector,
             )
         except HillgateError as error:
             if one.side == "here":

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from hillgate.agents.base import Attempt
 from hillgate.evals.grading.checks import calls_model
 from hillgate.evals.grading.grader import build_grader
+from hillgate.evals.grading.inspection import Inspector
 from hillgate.gate.draft import Try
 from hillgate.gate.trials import graded
 from hillgate.results import CaseResult, Sampling, Stopped
@@ -47,13 +48,15 @@ def generate(settings: Settings, context: Context, output: Path) -> Generated:
         plan = stages.make_plan(dataset, terms, scored=False)
         plan = plan.sampled(Sampling(terms.sampling.repeats))
         simulator = Simulator(terms.simulator, context.environ, resources.http)
+        inspector = Inspector(resources, terms.timeout_seconds)
         if agent:
             simulator.require(plan.cases.values())
 
         def task(one: Try, number: int) -> Tried:
             case = plan.cases[one.id]
+            attempt = Attempt(case, one.side, number)
             attempted = attempts.answer(
-                Attempt(case, one.side, number), agent, terms.retries, context.stop, simulator
+                attempt, agent, terms.retries, context.stop, simulator, inspector
             )
             trial = graded(attempted.trace)
             # Assertions must see the unredacted answer, which the traces will not keep.

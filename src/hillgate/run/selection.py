@@ -30,6 +30,7 @@ def open_dataset(
             prompt_template=options.prompt_template,
             reference_check=options.reference_check,
             defaults=[from_folder(written, folder) for written in settings.default_assertions],
+            default_fields=settings.default_fields,
             scripts=None if environ is None else scripts,
         )
 

@@ -72,7 +72,7 @@ def _with_given(
     custom_metrics = config.pop(_CUSTOM_METRICS, None) or []
     if not isinstance(custom_metrics, list):
         raise HillgateError(f"{parsed['config']}: custom_metrics must be a list of metrics.")
-    defaults = _default_assertions(config.pop(_DEFAULTS, None), parsed.get("config", ""))
+    defaults = _defaults(config.pop(_DEFAULTS, None), parsed.get("config", ""))
     if AGENT_CHOICES & parsed.keys():
         config = {name: value for name, value in config.items() if name not in AGENT_CHOICES}
     origin = f"{parsed.get('config')}: "
@@ -91,7 +91,8 @@ def _with_given(
         config=parsed.get("config"),
         custom_metrics=tuple(custom_metrics),
         given=parsed,
-        default_assertions=defaults,
+        default_assertions=tuple(defaults.pop("assertions", ())),
+        default_fields=defaults,
     )
     _refuse_conflicts(settings)
     return settings
@@ -120,14 +121,16 @@ def _expanded(template: str, environ: Mapping[str, str], place: str) -> str:
         raise HillgateError(f"{place}: {template!r} must expand to {wanted}.") from None
 
 
-def _default_assertions(defaults: Any, config: str) -> tuple[Any, ...]:
+def _defaults(defaults: Any, config: str) -> dict[str, Any]:
     if defaults is None:
-        return ()
-    for key in sorted(map(str, defaults.keys() - {"assertions"})) if type(defaults) is dict else ():
-        raise HillgateError(f"{config}: defaults takes only assertions. Set '{key}' on each case.")
-    if type(defaults) is not dict or type(defaults.get("assertions")) is not list:
+        return {}
+    if type(defaults) is not dict or type(defaults.get("assertions", [])) is not list:
         raise HillgateError(f"{config}: defaults must be written as {{assertions: [...]}}.")
-    return tuple(defaults["assertions"])
+    known = ("assertions", "workspace")
+    for key in sorted(map(str, defaults.keys() - known)):
+        names = " and ".join(known)
+        raise HillgateError(f"{config}: defaults takes only {names}. Set '{key}' on each case.")
+    return dict(defaults)
 
 
 def _parse(raw: Mapping[str, Any], origin: str) -> dict[str, Any]:

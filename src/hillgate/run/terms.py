@@ -30,6 +30,7 @@ class Terms:
     protocol: str
     concurrency: int
     retries: int
+    timeout_seconds: float
     resume: bool
     confidential: bool
     simulator: GradingOptions
@@ -57,6 +58,7 @@ def terms_of(settings: Settings, context: Context, redactor: Redactor) -> Terms:
         protocol=agent.protocol,
         concurrency=agent.concurrency,
         retries=agent.retries,
+        timeout_seconds=agent.timeout_seconds,
         resume=agent.resume,
         replay=agent.replay and agent.names_an_agent,
         confidential=settings.privacy.confidential,

@@ -1,7 +1,8 @@
 """One attempt's way through the relay: its interceptors, in order, and what they saw."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from hillgate.agents.relay.call_log import CallLog
 from hillgate.agents.relay.calls import ModelRequest, Response
@@ -12,6 +13,7 @@ from hillgate.agents.relay.matching import identify
 from hillgate.agents.relay.playback import Playback
 from hillgate.agents.relay.prices import Prices
 from hillgate.agents.relay.replayer import Replayer
+from hillgate.agents.workspaces import ANY_PATH
 from hillgate.system.net.caches import ReplyIds
 from hillgate.system.redaction import Redactor
 
@@ -26,6 +28,12 @@ class CaptureTerms:
     redactor: Redactor
     environ: Mapping[str, str] = field(repr=False)
     reply_ids: ReplyIds
+    workspace: Path | None = None
+
+    def working_in(self, workspace: Path | None) -> "CaptureTerms":
+        """The terms of one attempt, which may have a workspace."""
+        ignore = (*self.ignore, ANY_PATH) if workspace else self.ignore
+        return replace(self, ignore=ignore, workspace=workspace)
 
 
 class RelayedAttempt:
@@ -35,7 +43,7 @@ class RelayedAttempt:
         self.playback, self.terms = playback, terms
         self.log = CallLog()
         self.editor = Editor(playback.edit, self.log)
-        self.replayer = Replayer(playback, terms.ignore)
+        self.replayer = Replayer(playback, terms.ignore, terms.workspace)
         # The first reason for which an interceptor ended the attempt.
         self.blocked: Blocked | None = None
         self.has_ended = False

@@ -12,6 +12,7 @@ from hillgate.agents.relay.keys import key_variables
 from hillgate.agents.relay.matching import Identity, identify
 from hillgate.agents.relay.prices import cost_of
 from hillgate.agents.relay.reading import in_order
+from hillgate.agents.relay.workspace_paths import with_stand_in
 from hillgate.results.model import Capture, Recording, RequestChange, Spending, Trace
 from hillgate.results.requests import first_difference
 from hillgate.results.storable import digest
@@ -22,7 +23,8 @@ def capture_of(attempts: Sequence[RelayedAttempt], trace: Trace) -> Capture:
     last, terms = attempts[-1], attempts[-1].terms
     every = [call for each in attempts for call in each.log.calls if call.request.api]
     sent, replayed = [c for c in every if c.was_sent], [c for c in every if c.stored]
-    known = [(c, found) for c in last.log.calls if (found := identify(c.request, terms.ignore))]
+    made = (with_stand_in(call, terms.workspace) for call in last.log.calls)
+    known = [(c, found) for c in made if (found := identify(c.request, terms.ignore))]
     turns = [found for call, found in known if call.request.wants_answer]
     prompt = trace.replies[0].prompt if trace.replies and turns else None
     answered = _answered(known)

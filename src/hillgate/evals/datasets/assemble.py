@@ -4,6 +4,7 @@ import hashlib
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -12,6 +13,7 @@ from hillgate.evals.datasets.assertions import for_conversations
 from hillgate.evals.datasets.cases import make_case
 from hillgate.evals.datasets.drafts import CaseDraft, DatasetFile, Fault
 from hillgate.evals.datasets.schema import SchemaCheck
+from hillgate.evals.datasets.workspaces import hash_workspace
 from hillgate.evals.grading.declaration import listed
 from hillgate.results.model import Case
 from hillgate.system.errors import HillgateError
@@ -47,8 +49,8 @@ def content_hash(cases: Iterable[Case]) -> str:
 
 def _default_faults(place: str, assertions: list[Any], file: str, schema: SchemaCheck) -> list[str]:
     """Validates the defaults on one dummy case, so that a fault is not repeated for each case."""
-    fields = {"prompt": "-", "expected": "0", "expected_route": True, "assertions": assertions}
-    make_case(draft := CaseDraft(fields), file, schema)
+    fields = {"prompt": "-", "expected": "0", "expected_route": True, "workspace": "-"}
+    make_case(draft := CaseDraft(fields | {"assertions": assertions}), file, schema)
     return [f"{place}{f.field.removeprefix('assertions')}: {f.problem}" for f in draft.faults]
 
 
@@ -69,10 +71,11 @@ def _as_written(draft: CaseDraft, schema: SchemaCheck) -> Case | None:
 
 
 def _sound_cases(files: Sequence[DatasetFile], schema: SchemaCheck) -> Iterator[Case]:
-    faulty = 0
+    faulty, workspaces = 0, dict[Path, str]()
     for file in files:
         for draft in file.drafts:
             if case := make_case(draft, file.name, schema):
+                hash_workspace(case, draft, workspaces)
                 yield case
             # Explaining a fault is slow, and no more would be shown.
             elif (faulty := faulty + 1) > _MOST_FAULTS_SHOWN:
@@ -104,9 +107,9 @@ def _name_by_content(cases: Sequence[tuple[Case, Case]]) -> None:
     for case, written in cases:
         prompts = [turn.prompt.strip() for turn in written.turns]
         simulated = [written.simulated_user] if written.simulated_user else []
-        askers[_short_hash((written.earlier, written.state, prompts, *simulated))].append(
-            (case, written)
-        )
+        files = [written.workspace.path] if written.workspace else []
+        given = (written.earlier, written.state, prompts, *simulated, *files)
+        askers[_short_hash(given)].append((case, written))
     uses: Counter[str] = Counter()
     for asked, group in askers.items():
         for case, written in group:

@@ -8,13 +8,14 @@ from typing import Any
 from hillgate.evals.datasets.drafts import Fault
 from hillgate.evals.grading.checks import CHECK_TYPES, spell_assertion
 from hillgate.evals.grading.declaration import Written
+from hillgate.evals.grading.sources import source_faults
 from hillgate.results.model import Case
 
 
 def assertion_faults(written: Written, turn: Written, case: Case, place: str) -> Iterator[Fault]:
-    """Faults that the schema cannot find. Only `case`'s file and own fields are set so far."""
+    """Faults that the schema cannot find. `case` has no turns yet."""
     kind = CHECK_TYPES[written["type"]]
-    for field, problem in kind.faults(written, turn):
+    for field, problem in (*kind.faults(written, turn), *source_faults(written, case)):
         yield Fault(f"{place}.{field}", problem)
     for key in sorted(written.keys() & {"name", "average"}) if written.get("not") else ():
         yield Fault(f"{place}.{key}", "an inverted score is no metric. Remove this, or not.")

@@ -77,6 +77,8 @@ _TURN = {
     ),
 }
 _REASON = fields.name("The reason, as text.")
+# What `defaults` may set beside assertions. A case's own value comes first.
+DEFAULT_FIELDS = {"workspace": fields.name("A folder, as its path from the dataset's folder.")}
 _CASE = {
     "id": fields.name("A name that is unique in the dataset."),
     **_TURN,
@@ -100,6 +102,7 @@ _CASE = {
         },
         "goal",
     ),
+    **DEFAULT_FIELDS,
     "critical": fields.switch("whether a failure always fails the gate."),
     "tags": _TAGS._replace(spell=_tags),
     "side_effect_risk": fields.keyword("none", "low", "high"),
@@ -125,7 +128,7 @@ DATASET_SCHEMA: dict[str, Any] = {
     "properties": {
         "version": fields.text("Your own label for this revision.", shortest=0).schema,
         "defaults": fields.record(
-            "What every case gets.", {"assertions": _TURN["assertions"]}
+            "What every case gets.", {"assertions": _TURN["assertions"], **DEFAULT_FIELDS}
         ).schema,
         "cases": fields.list_of("The cases.", Field({"$ref": "#/$defs/case"}), minItems=1).schema,
     },

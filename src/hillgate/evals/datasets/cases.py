@@ -11,7 +11,7 @@ from hillgate.evals.datasets.drafts import CaseDraft, Fault, FieldError, Json
 from hillgate.evals.datasets.known_failures import read_mark
 from hillgate.evals.datasets.schema import SchemaCheck
 from hillgate.evals.grading.declaration import assertion_of
-from hillgate.results.model import Case, Reply, SimulatedUser, ToolCall, Turn
+from hillgate.results.model import Case, Reply, SimulatedUser, ToolCall, Turn, Workspace
 from hillgate.system.documents.spelling import unpacked
 
 _ONE_FOR_A_TURN = sorted(TURN_FIELDS - {"prompt", "assertions"})
@@ -24,7 +24,8 @@ def make_case(draft: CaseDraft, file: str, schema: SchemaCheck) -> Case | None:
         return None
     malformed = schema.faults(fields)
     draft.faults += malformed
-    shell = Case("", (), extra=draft.extra, file=draft.file or file)
+    workspace = Workspace(str(fields["workspace"])) if fields.get("workspace") else None
+    shell = Case("", (), extra=draft.extra, file=draft.file or file, workspace=workspace)
     draft.faults += _rule_faults(fields, shell, [fault.field for fault in malformed])
     if draft.faults:
         return None
@@ -51,6 +52,7 @@ def make_case(draft: CaseDraft, file: str, schema: SchemaCheck) -> Case | None:
         user_id=str(user) if isinstance(user, (str, int)) else None,
         simulated_user=simulated and msgspec.convert(simulated, SimulatedUser, strict=False),
         reference_field=draft.reference_field,
+        workspace=workspace,
     )
     try:
         case.known_failure = read_mark(fields.get("known_failure"), case)

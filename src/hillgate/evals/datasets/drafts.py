@@ -86,6 +86,11 @@ class DatasetFile:
     includes: set[Path] = field(default_factory=set)
     warnings: list[Gap] = field(default_factory=list)
 
+    def fill_in(self, defaults: Json) -> None:
+        """Gives each case those of these fields that it does not have."""
+        for draft in self.drafts if defaults else ():
+            draft.amend(**{key: v for key, v in defaults.items() if draft.fields.get(key) is None})
+
 
 @lru_cache(maxsize=1024)
 def snake_case(name: str) -> str:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from hillgate.evals.datasets.case_fields import DEFAULT_FIELDS
 from hillgate.evals.datasets.drafts import CaseDraft, DatasetFile, FieldError, Json, snake_case
 from hillgate.evals.datasets.evaluators import names_an_evaluator, translate_evaluators
 from hillgate.evals.datasets.foreign import Node
@@ -23,7 +24,7 @@ def read_shared_checks(source: OpenedFile, file: DatasetFile) -> None:
                 problem = f"{key} at the top of the file applies to no case. Put it {cure}."
                 file.faults.append(f"{file.name}: {problem}")
             elif value and snake_case(key) not in file.read_keys:
-                for place, assertions in _defaults(key, source).items():
+                for place, assertions in _defaults(key, source, file).items():
                     file.defaults[f"{file.name}: {place}"] = assertions
                     file.read_keys.add(snake_case(key))
                     borrowed += [key] * (snake_case(key) in _BORROWED)
@@ -51,28 +52,32 @@ def _read_own_evaluators(draft: CaseDraft) -> bool:
     return True
 
 
-def _defaults(key: str, source: OpenedFile) -> dict[str, list[Any]]:
+def _defaults(key: str, source: OpenedFile, file: DatasetFile) -> dict[str, list[Any]]:
     top = Node(source.top)
     match snake_case(key):
         case "defaults":
-            defaults = _only(top.child(key), "assertions", source.entries)
+            defaults = _only(top.child(key), ["assertions", *DEFAULT_FIELDS], source.entries)
+            file.fill_in(
+                {name: defaults.get(name) for name in filter(defaults.has, DEFAULT_FIELDS)}
+            )
             return {f"{key}.assertions": defaults.items("assertions")}
         case "default_assertions":
             return {key: top.items(key)}
         case "evaluators":
             return {key: translate_evaluators(top, expected="")}
         case "default_test":
-            assertions = _only(top.child(key), "assert", source.entries).children("assert")
+            assertions = _only(top.child(key), ["assert"], source.entries).children("assert")
             return {f"{key}.assert": [c for each in assertions for c in _from_promptfoo(each)]}
     return {}
 
 
-def _only(defaults: Node, honoured: str, cases: list[Any]) -> Node:
+def _only(defaults: Node, honoured: list[str], cases: list[Any]) -> Node:
     """Refuses any other default, unless every case has it too, as through `<<: *defaults`."""
     for key in defaults.fields:
         is_on_each = cases and all(isinstance(case, dict) and key in case for case in cases)
-        if key != honoured and not is_on_each:
-            problem = f"only {honoured} can be set for every case. Move this to each, or remove it."
+        if key not in honoured and not is_on_each:
+            names = " and ".join(honoured)
+            problem = f"only {names} can be set for every case. Move this to each, or remove it."
             raise defaults.error(key, problem)
     return defaults
 

@@ -8,6 +8,7 @@ from hillgate.evals.grading.checks import CHECK_TYPES
 from hillgate.evals.grading.declaration import Checker
 from hillgate.evals.grading.findings import DoesNotApply, Exchange, Finding
 from hillgate.evals.grading.replies import joined
+from hillgate.evals.grading.sources import find_in_source
 from hillgate.results.model import Assertion, Check
 from hillgate.system.errors import CheckError
 
@@ -25,9 +26,15 @@ def find(assertion: Assertion, exchange: Exchange) -> Finding:
             else exchange.replies[exchange.index]
         )
         exchange = replace(exchange, reply=reply, scope=scope)
+    own = replace(exchange, is_inverted=not exchange.is_inverted) if assertion.negated else exchange
+    has_source = "of" in assertion.options
+    found = find_in_source(kind, assertion, own) if has_source else kind.check(assertion, own)
+    if isinstance(found, str):
+        # There was nothing to read. That fails, also once a group around it is inverted.
+        lowest = kind.scale.range[0] if kind.scale and kind.scale.range else None
+        return Finding(exchange.is_inverted, found, score=lowest)
     if not assertion.negated:
-        return kind.check(assertion, exchange)
-    found = kind.check(assertion, replace(exchange, is_inverted=not exchange.is_inverted))
+        return found
     reason = f"{found.reason}, which not: true {'forbids' if found.passed else 'asks for'}"
     return Finding(
         not found.passed, reason, found.expected and f"not {found.expected}", found.actual
@@ -65,4 +72,5 @@ def outcome(
         routes=found.routes,
         detail=found.detail,
         negated=assertion.negated,
+        reads_elsewhere="of" in assertion.options,
     )

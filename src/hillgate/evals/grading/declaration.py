@@ -29,6 +29,12 @@ SHARED_FIELDS = {
     "scope": fields.keyword("turn", "conversation"),
 }
 METRIC_NAME = fields.name("The name of the metric that the score is reported under.")
+_OF = fields.typed(
+    "string",
+    "What the check reads: answer, file:PATH or tool:NAME.",
+    lambda of: ":".join(map(str.strip, of.split(":", 1))) if isinstance(of, str) else of,
+    pattern="^(answer|(file|tool):.+)$",
+)
 # An Assertion's attributes, by the keys that they are written as.
 _ATTRIBUTES = {field.encode_name: field.name for field in msgspec.structs.fields(Assertion)}
 AVERAGE = fields.switch("whether the mean over the turns is held to the limit.")
@@ -65,6 +71,8 @@ class CheckType:
     scope: Scope | None = None
     # For a check that searches for something, wherever that may be.
     looks_for: Literal["presence", "absence"] | None = None
+    # It takes `of`, and so can read a file or a tool's result in place of the answer.
+    reads_text: bool = False
     remedy: str = "Correct the agent, or the check if this answer is right."
     subject: Subject = "other"
     scale: Scale | None = None
@@ -75,7 +83,8 @@ class CheckType:
         """All that an assertion of this type may have, apart from the shared fields."""
         value = {"value": self.value} if self.value else {}
         named = {"name": METRIC_NAME} if self.scale else {}
-        return {**value, **named, **self.options}
+        of = {"of": _OF} if self.reads_text else {}
+        return {**value, **of, **named, **self.options}
 
 
 def declare(passes_when: str, name: str = "", **about: Any) -> Callable[[Checker], CheckType]:
@@ -88,7 +97,7 @@ def assertion_of(written: Written) -> Assertion:
     for key, value in written.items():
         if key in _ATTRIBUTES:
             setattr(assertion, _ATTRIBUTES[key], value)
-        else:
+        elif (key, value) != ("of", "answer"):
             assertion.options[key] = value
     # Keeps `value: null` distinct from having no value.
     if written.get("value", ...) is None:

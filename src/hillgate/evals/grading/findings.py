@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 import msgspec
 
 from hillgate.evals.options import EvalSettings
-from hillgate.results.model import Assertion, Case, Reply, Route, Scope, Turn
+from hillgate.results.model import Assertion, Case, Reading, Reply, Route, Scope, Turn
 from hillgate.system.errors import CheckError
 from hillgate.system.redaction import Redactor
 from hillgate.system.resources import Resources
@@ -77,6 +77,8 @@ class Exchange(msgspec.Struct, gc=False):
     scope: Scope | None = None
     # The check is inverted, by its own `not` or by that of a group around it.
     is_inverted: bool = False
+    # Where to search, if the check reads a file or a tool's results.
+    texts: list[str] | None = None
 
     @property
     def in_scope(self) -> slice:
@@ -88,12 +90,24 @@ class Exchange(msgspec.Struct, gc=False):
 
     def searched(self, *, is_wanted: bool) -> list[str]:
         """Where to look for something. What must be absent may not be in the reasoning either."""
+        if self.texts is not None:
+            return self.texts
         texts, turns = [self.reply.output], self.in_scope
         whole = self.whole_replies[turns] if is_wanted == self.is_inverted else ()
         for reply in (*self.replies[turns], *whole):
             if reply.output not in texts:
                 texts.append(reply.output)
         return texts
+
+    def reading(self, key: str, name: str) -> Reading:
+        if (reading := self.reply.readings.get(key)) is None:
+            raise CheckError(
+                f"{name} cannot be checked, because this answer was stored without it; run the "
+                "agent with this check"
+            )
+        if reading.error:
+            raise CheckError(f"{name} {reading.error}")
+        return reading
 
     def may_quote_from(self, text: str) -> bool:
         """False if the text holds a secret, since redaction would miss a quoted part of it."""

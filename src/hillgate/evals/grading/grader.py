@@ -11,7 +11,7 @@ from hillgate.evals.grading.averages import held_to_their_means
 from hillgate.evals.grading.checks import CHECK_TYPES, assertions_in, services_for, types_in
 from hillgate.evals.grading.findings import DoesNotApply, Exchange, Service
 from hillgate.evals.grading.instances import THE_REFERENCE, own_fields
-from hillgate.evals.grading.judge import Judge
+from hillgate.evals.grading.judge import FaithfulnessJudge, Judge
 from hillgate.evals.grading.metric_config import read_metrics
 from hillgate.evals.grading.metrics import Scorer, build_scorer
 from hillgate.evals.grading.replies import without_reasoning
@@ -31,8 +31,7 @@ class Grader:
 
     def __init__(
         self,
-        judge: Judge,
-        similarity: Similarity,
+        models: Sequence[Service],
         metrics: Sequence[Scorer],
         resources: Resources,
         settings: EvalSettings,
@@ -40,7 +39,7 @@ class Grader:
         self.owned = ExitStack()
         self.has_metrics = bool(metrics)
         self._metrics, self._redactor = metrics, resources.redactor
-        self._services: dict[type[Service], Service] = {Judge: judge, Similarity: similarity}
+        self._services = {type(model): model for model in models}
         for kind in CHECK_TYPES.values():
             if kind.service and kind.service not in self._services:
                 self._services[kind.service] = kind.service(settings, resources)
@@ -157,8 +156,11 @@ def build_grader(
     options, used = settings.grading, resources or Resources(environ)
     configs = read_metrics(settings) if with_metrics else []
     metrics = [build_scorer(config, settings, environ, used) for config in configs]
-    judge = Judge(options, environ, options.judge_model, used.http)
-    grader = Grader(judge, Similarity(options, environ, used.http), metrics, used, settings)
+    judges = [
+        kind(options, environ, options.judge_model, used.http)
+        for kind in (Judge, FaithfulnessJudge)
+    ]
+    grader = Grader([*judges, Similarity(options, environ, used.http)], metrics, used, settings)
     if not resources:
         grader.owned.enter_context(used)
     return grader

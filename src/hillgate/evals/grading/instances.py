@@ -51,6 +51,13 @@ def calls_of(reply: Reply) -> list[Json] | None:
     return None if calls is None else [msgspec.structs.asdict(call) for call in calls]
 
 
+def plain_reply(reply: Reply, so_far: Sequence[Reply]) -> Json:
+    """A reply as a python or command check gets it."""
+    facts = reported(reply, so_far)
+    told = {key: facts[key] for key in ("usage", "state", "metadata")}
+    return {"output": reply.output, "tool_calls": calls_of(reply), **told}
+
+
 def reported(reply: Reply, replies: Sequence[Reply]) -> Json:
     """What the agent told of a reply beside its text, or None where it did not."""
     return {

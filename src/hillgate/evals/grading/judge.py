@@ -13,16 +13,21 @@ from hillgate.evals.grading.findings import (
     quoted,
 )
 from hillgate.evals.grading.instances import THE_REFERENCE, as_text, reference_of
+from hillgate.evals.grading.replies import joined
 from hillgate.evals.options import GradingOptions
 from hillgate.results.model import Case, Reply
+from hillgate.system.documents import fields
 from hillgate.system.errors import CheckError, HillgateError
 from hillgate.system.net.chat import ChatModel, ModelError
 from hillgate.system.net.client import HttpClient
 
 KEY_VARIABLE = "HILLGATE_JUDGE_API_KEY"
 PASSING_SCORE = 4.0
+THRESHOLD = fields.number("The lowest score that passes, from 1 to 5.", minimum=1, maximum=5)
 # The one field of a case's own that the judge is shown, besides a reference.
 CONTEXT = "context"
+# In Ragas, what the answer was given. Its `context` is what should have been found.
+_RETRIEVED = "retrieved_contexts"
 
 _INSTRUCTIONS = """\
 You grade one answer of an AI agent.
@@ -57,6 +62,18 @@ a tool must rest on a tool call, where the calls are known.
 1: Wrong, empty or unrelated to the request."""
 )
 
+FAITHFULNESS = _INSTRUCTIONS.format(
+    task="""\
+Score whether the context and the tools' results support what the answer claims, and nothing \
+else. What you know yourself is no support, and neither are a tool's arguments. Courtesies, \
+questions and an admission of not knowing are no claims.
+5: Every claim is supported, or there is none.
+4: Every claim is supported, but for a detail that would not matter to the user.
+3: A claim that matters has no support.
+2: Most claims have no support.
+1: A claim contradicts the context or the results, or no claim has support."""
+)
+
 _ONE_TO_FIVE = {
     "type": "object",
     # The explanation comes first, so that a model reasons before it commits to a score.
@@ -72,6 +89,7 @@ _ONE_TO_FIVE = {
 
 class Judge(Service):
     calls_model = True
+    instructions = RUBRIC
 
     def __init__(
         self,
@@ -93,18 +111,15 @@ class Judge(Service):
                 "server wants a key."
             )
 
-    def identity(self, instructions: str = RUBRIC) -> dict[str, Any]:
+    def identity(self) -> dict[str, Any]:
         parameters = {"temperature": 0, "verdict": _ONE_TO_FIVE}
-        return {"model": self.model, "prompt": instructions, "parameters": parameters}
+        return {"model": self.model, "prompt": self.instructions, "parameters": parameters}
 
     def reads(self, field: str) -> bool:
         return field.lower() in (CONTEXT, THE_REFERENCE)
 
     def rubric(self, criterion: str, exchange: Exchange) -> tuple[float, str]:
         return self.ask(RUBRIC, f"Criterion: {criterion}\n\n{_material(exchange)}")
-
-    def quality(self, exchange: Exchange) -> tuple[float, str]:
-        return self.ask(QUALITY, _material(exchange))
 
     def ask(
         self,
@@ -124,6 +139,34 @@ class Judge(Service):
         return float(verdict["score"]), explanation_in(verdict)
 
 
+class QualityJudge(Judge):
+    about = "The judge's score for accuracy, relevance and clarity, from 1 to 5."
+    instructions = QUALITY
+
+    def score(self, exchange: Exchange) -> tuple[float, str]:
+        return self.ask(QUALITY, _material(exchange))
+
+
+class FaithfulnessJudge(Judge):
+    about = "The judge's score for keeping to the tools' results and the context, from 1 to 5."
+    instructions = FAITHFULNESS
+
+    def reads(self, field: str) -> bool:
+        return field.lower() in (CONTEXT, _RETRIEVED)
+
+    def score(self, exchange: Exchange) -> tuple[float, str]:
+        case, calls = exchange.case, joined(exchange.so_far).tool_calls
+        context = (case.extra or {}).get(_RETRIEVED) or context_of(case)
+        is_unknown = calls is None or (calls and all(call.result is None for call in calls))
+        if is_unknown and context is None:
+            raise CheckError(
+                "there is nothing to hold the answer to; give the case a context, use capture, or "
+                'report each tool call with its "result"'
+            )
+        # A reference is no source: the agent never saw it.
+        return self.ask(FAITHFULNESS, _blocks(exchange, context, None))
+
+
 def fenced(blocks: Mapping[str, str]) -> dict[str, str]:
     """Tags carry a hash of all the texts, so that no text can hold its own closing tag."""
     mark = hashlib.sha256(json.dumps([*blocks.values()]).encode()).hexdigest()[:12]
@@ -137,18 +180,22 @@ def context_of(case: Case) -> Any:
 
 
 def _material(exchange: Exchange) -> str:
+    case = exchange.case
+    return _blocks(exchange, context_of(case), reference_of(case, exchange.index))
+
+
+def _blocks(exchange: Exchange, context: Any, reference: str | None) -> str:
     case, reply = exchange.case, exchange.reply
     earlier = list(case.earlier)
     for turn, answer in zip(case.turns[: exchange.index], exchange.replies, strict=False):
         calls = {"tool_calls": _calls(answer)} if answer.tool_calls else {}
         earlier.append({"role": "user", "content": turn.prompt})
         earlier.append({"role": "assistant", **calls, "content": answer.output})
-    context = context_of(case)
     blocks = {
         "conversation_so_far": "\n".join(map(quoted, earlier)) or None,
         "context": None if context is None else as_text(context),
         "prompt": exchange.turn.prompt,
-        "reference": reference_of(case, exchange.index),
+        "reference": reference,
         "tool_calls": "unknown" if reply.tool_calls is None else quoted(_calls(reply)),
         "answer": reply.output,
     }

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import msgspec
 
-from hillgate.evals.grading.judge import PASSING_SCORE
+from hillgate.evals.grading.judge import PASSING_SCORE, FaithfulnessJudge, QualityJudge
 from hillgate.evals.options import EvalSettings
 from hillgate.system import values
 from hillgate.system.documents import read_text
@@ -16,6 +16,10 @@ from hillgate.system.errors import HillgateError
 from hillgate.system.text import did_you_mean
 
 RESPONSE_QUALITY = "response_quality"
+BUILT_IN: dict[str, type[QualityJudge | FaithfulnessJudge]] = {
+    RESPONSE_QUALITY: QualityJudge,
+    "faithfulness": FaithfulnessJudge,
+}
 
 _BODIES = ("custom_function", "custom_function_file", "prompt_template")
 _LIMITS = {"name", "threshold", "higher_is_better"}
@@ -25,7 +29,9 @@ _CLOUD_METRIC = re.compile(
     r"|instruction_following|grounding|hallucination|safety|gecko_text2(image|video))(_v\d+)?",
     re.IGNORECASE,
 )
-_ASSERTION = re.compile("exact_match|bleu|rouge.*|rubric|min_semantic_similarity", re.IGNORECASE)
+_ASSERTION = re.compile(
+    "exact_match|bleu|rouge.*|rubric|min_semantic_similarity|recall", re.IGNORECASE
+)
 _Finite = Annotated[float, msgspec.Meta(ge=-1e300, le=1e300)]
 
 
@@ -152,10 +158,10 @@ def _refuse_all_but_built_in(name: str, pool: Collection[str]) -> None:
         )
     if _ASSERTION.fullmatch(name):
         raise ValueError("in hillgate this is an assertion. Put it on cases, or under defaults.")
-    if name in pool and name != RESPONSE_QUALITY:
+    if name in pool and name not in BUILT_IN:
         raise ValueError(f"it has nothing to run. Give it one of {', '.join(_BODIES)}.")
-    if name != RESPONSE_QUALITY:
-        raise ValueError(f"there is no such metric. {_hint(name, [RESPONSE_QUALITY, *pool])}")
+    if name not in BUILT_IN:
+        raise ValueError(f"there is no such metric. {_hint(name, [*BUILT_IN, *pool])}")
 
 
 def _hint(word: str, known: Collection[str]) -> str:

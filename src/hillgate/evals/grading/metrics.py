@@ -15,8 +15,8 @@ from hillgate.evals.grading.findings import (
 )
 from hillgate.evals.grading.functions import Code, Function, read_code
 from hillgate.evals.grading.instances import THE_REFERENCE, as_text, instance_of, reported
-from hillgate.evals.grading.judge import QUALITY, Judge, fenced
-from hillgate.evals.grading.metric_config import MetricConfig
+from hillgate.evals.grading.judge import FaithfulnessJudge, Judge, QualityJudge, fenced
+from hillgate.evals.grading.metric_config import BUILT_IN, MetricConfig
 from hillgate.evals.grading.replies import joined
 from hillgate.evals.options import EvalSettings
 from hillgate.results.model import Assertion, Case, MetricDefinition, Reply
@@ -76,18 +76,19 @@ def build_scorer(
         return _FunctionMetric(config, settings, environ, resources)
     # As everywhere, a flag or input beats the config.
     model = settings.given.get("judge-model") or config.judge_model or settings.grading.judge_model
-    judge = Judge(settings.grading, environ, model, resources.http)
-    return (_TemplateMetric if config.prompt_template else _ResponseQuality)(config, judge)
+    asking = settings.grading, environ, model, resources.http
+    if config.prompt_template:
+        return _TemplateMetric(config, Judge(*asking))
+    return _BuiltInMetric(config, BUILT_IN[config.name](*asking))
 
 
-class _ResponseQuality(Scorer):
-    about = "The judge's score for accuracy, relevance and clarity, from 1 to 5."
+class _BuiltInMetric(Scorer):
     range = (1, 5)
 
-    def __init__(self, config: MetricConfig, judge: Judge) -> None:
+    def __init__(self, config: MetricConfig, judge: QualityJudge | FaithfulnessJudge) -> None:
         super().__init__(config)
         self._judge = judge
-        self.identity = judge.identity(QUALITY)
+        self.about, self.identity = judge.about, judge.identity()
 
     def prepare(self, cases: Sequence[Case]) -> None:
         self._judge.require(f"The metric '{self.config.name}'")
@@ -96,7 +97,7 @@ class _ResponseQuality(Scorer):
         return self._judge.reads(field)
 
     def score(self, exchange: Exchange) -> tuple[float, str]:
-        return self._judge.quality(exchange)
+        return self._judge.score(exchange)
 
 
 class _TemplateMetric(Scorer):

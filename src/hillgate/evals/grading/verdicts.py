@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from hillgate.evals.grading.checks import calls_model
-from hillgate.results.model import Case, Check
+from hillgate.evals.grading.checks import calls_model, members_of
+from hillgate.results.model import Assertion, Case, Check
 
 # Keyed by (turn, position) for an assertion, and by name for a metric.
 Verdicts = Mapping[tuple[int, int] | str, Check]
@@ -17,7 +17,14 @@ def reusable(graded: Case, checks: Sequence[Check], case: Case) -> Verdicts:
     found: dict[tuple[int, int] | str, Check] = {c.type: c for c in checks[len(asked) :]}
     for (index, assertion), check in zip(asked, checks, strict=False):
         # A verdict that was held to a mean depends on the other turns' assertions too.
-        if calls_model(assertion) and (graded == case or not assertion.average):
+        if _judges_the_reply(assertion) and (graded == case or not assertion.average):
             places = (n for n, a in enumerate(case.turns[index].assertions) if a == assertion)
             found |= {(index, place): check for place in places}
     return {key: check for key, check in found.items() if check.status != "error"}
+
+
+def _judges_the_reply(assertion: Assertion) -> bool:
+    """The same reply can come with other files, and a command can end otherwise."""
+    members = list(members_of([assertion]))
+    looks_beyond = (a.type == "command" or "file:" in a.options.get("of", "") for a in members)
+    return calls_model(assertion) and not any(looks_beyond)

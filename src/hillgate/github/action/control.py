@@ -33,7 +33,7 @@ def beside_control(step: Step, base: Baseline, read: Collection[Path]) -> Baseli
         is_a_folder = Path(step.settings.control.control).is_dir()
         return replace(base, flags=base.flags + ("--control", "auto") * is_a_folder)
     changed, own = changed_files(step.rest, step.job) or {}, OwnFiles(step, read)
-    edited = (name for name, status in changed.items() if status != "added")
+    edited = (n for n, status in changed.items() if status != "added" or own.is_in_a_workspace(n))
     flags = "--control", step.job.base_branch or "auto"
     return replace(base, flags=flags, edits_unseen=any(map(own.defines_the_evals, edited)))
 

@@ -49,7 +49,7 @@ def _evaluate(step: Step) -> int:
         refuse_skipping_own_files(step)
         return publish_skip(step)
     with recording_reads() as read:
-        extras = [] if merging else _check_before_setup(step)
+        extras = [] if merging else _check_before_setup(step, read)
 
     # Shards that were not fit for a baseline, say of a few chosen cases, do not merge into one.
     unfit = any(shard.source.role == "local" for shard in shards.values())
@@ -94,7 +94,7 @@ def _refuse_unsafe(job: Job, settings: Settings) -> None:
         raise HillgateError(f"{settings.config}: in the Action, give shard as an input.")
 
 
-def _check_before_setup(step: Step) -> list[str]:
+def _check_before_setup(step: Step, read: set[Path]) -> list[str]:
     """Finds faults in the dataset and metrics early. Returns the extras that must be installed."""
     try:
         dataset = open_dataset(step.settings, None)
@@ -105,6 +105,7 @@ def _check_before_setup(step: Step) -> list[str]:
             "The dataset is missing or has faults, which 'confidential' keeps out of this log. "
             "Run 'hillgate validate' on it to see them."
         ) from None
+    read.update(folder for case in dataset.cases if (folder := case.workspace_folder))
     read_acceptances(Path(step.settings.gate.accepted or ACCEPTED_FOLDER))
     build_grader(step.settings, cleaned(step.environ)).close()
     return [s.extra for s in services_for(dataset.cases) if s.extra and not s.is_installed()]

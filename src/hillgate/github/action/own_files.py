@@ -38,7 +38,7 @@ def recording_reads() -> Iterator[set[Path]]:
 
 
 class OwnFiles:
-    """`read` holds the files that the dataset and the graders were loaded from."""
+    """`read` holds the files that the dataset and the graders were loaded from, and workspaces."""
 
     def __init__(self, step: Step, read: Collection[Path]) -> None:
         settings, self._top = step.settings, step.checkout
@@ -48,6 +48,7 @@ class OwnFiles:
         files = {real_path(path) for path in (*read, *named)}
         # A link or a submodule on the way to a file is listed as one changed path.
         self._paths = files | {folder for file in files for folder in file.parents}
+        self._workspaces = set(filter(Path.is_dir, files))
         self._accepted = real_path(Path(settings.gate.accepted or ACCEPTED_FOLDER))
         self._folders = {file.parent for file in files}
         self._runs_javascript = any(file.suffix in _JAVASCRIPT for file in files)
@@ -68,8 +69,13 @@ class OwnFiles:
 
     def defines_the_evals(self, name: str) -> bool:
         path = real_path(self._top / name)
+        if self.is_in_a_workspace(name):
+            return True
         # A file that is gone was not read, though it would have been.
         return path in self._paths or (not path.exists() and self._was_near_cases(path))
+
+    def is_in_a_workspace(self, name: str) -> bool:
+        return any(map(real_path((self._top / name).parent).is_relative_to, self._workspaces))
 
     def _was_near_cases(self, path: Path) -> bool:
         if not may_hold_cases(path):

@@ -86,7 +86,7 @@ def _lost_mark(failure: Failure) -> str:
     check = failure.check
     wanted = (
         check.expected or ""
-        if check and subject_of(check.type, check.negated) == "wanted_text"
+        if check and subject_of(check.type, check.negated or check.reads_elsewhere) == "wanted_text"
         else ""
     )
     opening = "http" if wanted.startswith("http") else wanted[:1]

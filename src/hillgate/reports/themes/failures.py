@@ -24,7 +24,8 @@ class Failure(NamedTuple):
 
     @property
     def subject(self) -> str:
-        return subject_of(self.check.type, self.check.negated) if self.check else ""
+        check = self.check
+        return subject_of(check.type, check.negated or check.reads_elsewhere) if check else ""
 
     @property
     def is_old(self) -> bool:

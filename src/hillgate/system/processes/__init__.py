@@ -68,6 +68,10 @@ class Processes:
                 f"{error.encoding} cannot hold. Use a UTF-8 locale, such as LC_ALL=C.UTF-8."
             ) from None
 
+    def scratch_folder(self) -> Path:
+        """It is removed when these processes are ended, even if hillgate itself is killed."""
+        return self._keeper.scratch_folder()
+
     def close(self) -> None:
         """Ends these processes and their descendants, waits for that, and starts no more."""
         self._keeper.close()

@@ -6,7 +6,8 @@ adopts and reaps orphans, so a descendant that leaves its process group cannot e
 Its stdin is a socket, on which hillgate passes four descriptors for each new process: a link,
 and the three standard streams. On the link, hillgate writes (argv, environ, cwd). The keeper
 answers with the pid or a negated errno, and later with the exit status. Hanging up a link kills
-that process group; hanging up stdin kills everything.
+that process group; hanging up stdin kills everything. A single descriptor is a pipe that holds the
+path of a folder, which the keeper removes after that.
 
 It runs without site-packages, so it may import only the standard library.
 """
@@ -44,6 +45,19 @@ def _signal_group(pid: int, number: int) -> bool:
     return True
 
 
+def remove_tree(folder: str) -> None:
+    """Also removes folders that were made read-only. Follows no link."""
+    import shutil
+
+    with contextlib.suppress(OSError, RecursionError):
+        shutil.rmtree(folder, ignore_errors=True)
+        for parent, names, _ in os.walk(folder):
+            for path in (f"{parent}/{name}" for name in names):
+                if not os.path.islink(path):  # noqa: PTH114
+                    os.chmod(path, 0o700)  # noqa: PTH101
+        shutil.rmtree(folder, ignore_errors=True)
+
+
 class Keeper:
     def __init__(self) -> None:
         self._control = socket.socket(fileno=0)
@@ -51,6 +65,7 @@ class Keeper:
         self._running: dict[int, tuple[subprocess.Popen[bytes], socket.socket]] = {}
         # The process groups that may still have members, by the descriptor of their link.
         self._groups: dict[int, tuple[int, socket.socket]] = {}
+        self._folders: list[str] = []
 
     def serve(self) -> None:
         signals, wakeup = os.pipe()
@@ -69,7 +84,10 @@ class Keeper:
                 self._reap()
             elif ready in self._groups:
                 kill_group(self._forget_group(ready))
-            elif descriptors := socket.recv_fds(self._control, 1, 4)[1]:
+            elif len(descriptors := socket.recv_fds(self._control, 1, 4)[1]) == 1:
+                with os.fdopen(descriptors[0], "rb") as pipe:
+                    self._folders.append(os.fsdecode(pipe.read()))
+            elif descriptors:
                 self._start(*descriptors)
             else:
                 return
@@ -85,6 +103,11 @@ class Keeper:
                 with contextlib.suppress(OSError):
                     os.kill(pid, signal.SIGKILL)
             time.sleep(0.002)
+        for folder in self._folders:
+            # Once it has another name, a thread of hillgate's can copy nothing more into it.
+            with contextlib.suppress(OSError):
+                os.rename(folder, f"{folder}-ended")  # noqa: PTH104
+                remove_tree(f"{folder}-ended")
 
     def _start(self, descriptor: int, stdin: int, stdout: int, stderr: int) -> None:
         link = socket.socket(fileno=descriptor)

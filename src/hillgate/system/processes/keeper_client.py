@@ -7,6 +7,7 @@ import os
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -19,6 +20,7 @@ class KeeperClient:
         self._lock = threading.RLock()
         self._running: tuple[subprocess.Popen[bytes], socket.socket] | None = None
         self._closed = False
+        self._scratch: Path | None = None
 
     @property
     def pid(self) -> int | None:
@@ -69,6 +71,16 @@ class KeeperClient:
             ours.pop_all()
         return pid, link, (stdin, stdout, stderr)
 
+    def scratch_folder(self) -> Path:
+        with self._lock, contextlib.ExitStack() as ends:
+            control = self._connect()
+            if self._scratch is None:
+                self._scratch = Path(tempfile.mkdtemp(prefix="hillgate-")).resolve()
+                reader, writer = _pipe(ends, ends)
+                os.write(writer, bytes(self._scratch))
+                socket.send_fds(control, [b"-"], [reader])
+            return self._scratch
+
     def close(self) -> None:
         self._closed = True
         self._stop()
@@ -77,6 +89,7 @@ class KeeperClient:
         with self._lock:
             if self._running:
                 (program, control), self._running = self._running, None
+                self._scratch = None
                 with control, contextlib.suppress(OSError):
                     control.shutdown(socket.SHUT_WR)
                 program.wait()

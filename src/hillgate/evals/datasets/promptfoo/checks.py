@@ -102,11 +102,11 @@ def _checks(kind: str, value: Any, assertion: Node, case: Json) -> list[Json]:
     if kind in _FOR_ANY_ITEM:
         return [{"type": _FOR_ANY_ITEM[kind], "value": _items(value)}]
     if kind in _JUDGED:
-        # promptfoo's judge scores from 0 to 1, and ours from 1 to 5. A limit of 1 could never fail.
-        limit = round(1 + 4 * threshold, 6) if threshold else None
         criteria = value if isinstance(value, list) and value else [value]
         texts = [_JUDGED[kind].format(c) if c and isinstance(c, str) else c for c in criteria]
-        return [{"type": "rubric", "value": text, "threshold": limit} for text in texts]
+        return [
+            {"type": "rubric", "value": text, "threshold": _judged(threshold)} for text in texts
+        ]
     if kind in _LIKENESS:
         if not value or case.setdefault("expected", value) != value or isinstance(value, list):
             problem = "a row needs exactly one text to be similar to. Give it one."
@@ -116,6 +116,11 @@ def _checks(kind: str, value: Any, assertion: Node, case: Json) -> list[Json]:
     if kind.startswith("trajectory:tool-"):
         return _tool_checks(kind, value, assertion)
     return [_single_check(kind, value, threshold, assertion)]
+
+
+def _judged(threshold: float | None) -> float | None:
+    """promptfoo's judge scores from 0 to 1, and ours from 1 to 5. A limit of 1 could never fail."""
+    return round(1 + 4 * threshold, 6) if threshold else None
 
 
 def _single_check(kind: str, value: Any, threshold: float | None, assertion: Node) -> Json:
@@ -133,8 +138,18 @@ def _single_check(kind: str, value: Any, threshold: float | None, assertion: Nod
             return {"type": "max_latency_seconds", "value": threshold and threshold / 1000}
         case "cost":
             return {"type": "max_cost_usd", "value": threshold}
+        case "context-faithfulness":
+            if assertion.has("context_transform"):
+                cure = "Remove it: the judge sees the tools' results and the variable context."
+                raise assertion.error("context_transform", f"this is not supported. {cure}")
+            return {"type": "faithfulness", "threshold": _judged(threshold)}
+        case "context-recall":
+            problem = "this asks a model about a fixed context, and not about what the agent found"
+            cure = "Use {type: recall, of: 'tool:NAME', value: [the ids or passages to find]}."
+            raise assertion.error("type", f"{problem}. {cure}")
     known = [*_SAME_MEANING, *_FOR_EACH_ITEM, *_FOR_ANY_ITEM, *_JUDGED, *_LIKENESS]
     known += ["equals", "is-json", "contains-json", "latency", "cost", "javascript", "python"]
+    known += ["context-faithfulness"]
     problem = f"promptfoo's {kind or 'untyped'} assertion is not supported"
     raise assertion.error("type", f"{problem}. Use one of {', '.join(sorted(known))}.")
 

@@ -75,6 +75,7 @@ def _bad_path(assertion: Written, _: Written) -> Faults:
     "The whole answer is one JSON value. Prose around it, a Markdown fence and `NaN` all fail.",
     remedy=_REMEDY,
     subject="json",
+    reads_text=True,
 )
 @_of_the_document
 def is_json(*_: Any) -> Finding:
@@ -88,6 +89,7 @@ def is_json(*_: Any) -> Finding:
     remedy=_REMEDY,
     subject="json",
     service=SchemaChecker,
+    reads_text=True,
 )
 @_of_the_document
 def json_schema(assertion: Assertion, exchange: Exchange, _: Any) -> Finding:
@@ -100,6 +102,7 @@ def json_schema(assertion: Assertion, exchange: Exchange, _: Any) -> Finding:
     value=fields.anything("Any JSON value."),
     needs_value=False,
     faults=_nothing_to_equal,
+    reads_text=True,
 )
 @_of_the_document
 def json_equals(assertion: Assertion, exchange: Exchange, document: Any) -> Finding:
@@ -116,6 +119,7 @@ def json_equals(assertion: Assertion, exchange: Exchange, document: Any) -> Find
     needs_value=False,
     options={"path": fields.name("A JSONPath, such as $.items[0].name.")},
     faults=_bad_path,
+    reads_text=True,
 )
 @_of_the_document
 def json_path(assertion: Assertion, exchange: Exchange, document: Any) -> Finding:
@@ -143,6 +147,7 @@ def json_path(assertion: Assertion, exchange: Exchange, document: Any) -> Findin
     remedy=_REMEDY,
     subject="json",
     service=SchemaChecker,
+    reads_text=True,
 )
 def contains_json(assertion: Assertion, exchange: Exchange) -> Finding:
     wanted, schema = _unquoted(assertion.value), assertion.options.get("schema")

@@ -42,6 +42,7 @@ _likeness = functools.partial(
     declare,
     value=fields.number("The lowest score that passes, from 0 to 1.", minimum=0, maximum=1),
     faults=_lacks_reference,
+    reads_text=True,
 )
 
 

@@ -47,6 +47,7 @@ _SIGNED_CURRENCY = re.compile(r"^-[$€£¥₹]")
     "The answer's last number is `value`, give or take `tolerance`.",
     value=fields.number("The right number."),
     options={"tolerance": fields.number("How far off it may be, 0 or more.", minimum=0)},
+    reads_text=True,
 )
 def number(assertion: Assertion, exchange: Exchange) -> Finding:
     # In decimals, so that 12.51 is within 0.01 of 12.5.

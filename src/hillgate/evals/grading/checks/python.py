@@ -7,7 +7,7 @@ from typing import Any
 from hillgate.evals.grading.declaration import Scale, Written, declare
 from hillgate.evals.grading.findings import Exchange, Finding, Service, explanation_in, quoted
 from hillgate.evals.grading.functions import Code, Function, letters_digest, read_code
-from hillgate.evals.grading.instances import calls_of, own_fields, reported
+from hillgate.evals.grading.instances import own_fields, plain_reply
 from hillgate.evals.options import EvalSettings
 from hillgate.results.model import Assertion, Case
 from hillgate.system.documents import fields
@@ -83,10 +83,7 @@ class PythonChecks(Service):
     service=PythonChecks,
 )
 def python(assertion: Assertion, exchange: Exchange) -> Finding:
-    checks, reply = exchange.service(PythonChecks), exchange.reply
-    answer = {"output": reply.output, "tool_calls": calls_of(reply)}
-    facts = reported(reply, exchange.so_far)
-    answer |= {key: facts[key] for key in ("usage", "state", "metadata")}
+    checks, answer = exchange.service(PythonChecks), plain_reply(exchange.reply, exchange.so_far)
     function = checks.function(exchange.case, assertion)
     result = function.call([_plain_case(exchange), answer], checks.seconds)
     verdict = result if isinstance(result, dict) else {"pass": result}

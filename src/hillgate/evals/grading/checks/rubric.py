@@ -2,19 +2,18 @@
 
 from hillgate.evals.grading.declaration import Scale, declare
 from hillgate.evals.grading.findings import Exchange, Finding, quoted, scored
-from hillgate.evals.grading.judge import PASSING_SCORE, Judge
+from hillgate.evals.grading.judge import PASSING_SCORE, THRESHOLD, Judge
 from hillgate.results.model import Assertion
 from hillgate.system.documents import fields
-
-_THRESHOLD = fields.number("The lowest score that passes, from 1 to 5.", minimum=1, maximum=5)
 
 
 @declare(
     "The judge's score for the criterion reaches `threshold`, which is 4 if unset.",
     value=fields.text("The criterion that the judge scores, as text."),
-    options={"threshold": _THRESHOLD},
+    options={"threshold": THRESHOLD},
     scale=Scale("The judge's score for each case's criteria, from 1 to 5.", (1, 5)),
     service=Judge,
+    reads_text=True,
 )
 def rubric(assertion: Assertion, exchange: Exchange) -> Finding:
     score, explanation = exchange.service(Judge).rubric(assertion.value, exchange)

@@ -86,6 +86,7 @@ def _wanted(value: Any, looked: tuple[str | None, str], does: str, does_not: str
     ),
     needs_value=False,
     faults=_nothing_to_match,
+    reads_text=True,
 )
 def exact_match(assertion: Assertion, exchange: Exchange) -> Finding:
     value = exchange.reference if assertion.value is None else assertion.value
@@ -98,6 +99,7 @@ def exact_match(assertion: Assertion, exchange: Exchange) -> Finding:
     value=_ANY_TEXT,
     subject="wanted_text",
     looks_for="presence",
+    reads_text=True,
 )
 def contains(assertion: Assertion, exchange: Exchange) -> Finding:
     looked = _look_for(assertion.value, exchange.searched(is_wanted=True), composed)
@@ -109,6 +111,7 @@ def contains(assertion: Assertion, exchange: Exchange) -> Finding:
     value=_ANY_TEXT,
     subject="wanted_text",
     looks_for="presence",
+    reads_text=True,
 )
 def icontains(assertion: Assertion, exchange: Exchange) -> Finding:
     looked = _look_for(assertion.value, exchange.searched(is_wanted=True), fold)
@@ -121,26 +124,35 @@ def icontains(assertion: Assertion, exchange: Exchange) -> Finding:
     value=fields.one_or_more("The text to look for, or a list of which none may be there.", _TEXT),
     subject="banned_text",
     looks_for="absence",
+    reads_text=True,
 )
 def not_contains(assertion: Assertion, exchange: Exchange) -> Finding:
     banned, expected = assertion.value, f"no {_expected(assertion.value)}"
     found, remark = _look_for(banned, exchange.searched(is_wanted=False), composed)
     if found is None:
         return Finding(True, f"does not contain {_either(banned)}{remark}", expected)
-    if _look_for(found, [exchange.reply.output], composed)[0] is None:
+    if exchange.texts is None and _look_for(found, [exchange.reply.output], composed)[0] is None:
         remark += " (in its reasoning)"
     reason = f"contains {quoted(found)}, which it must not{remark}"
     return Finding(False, reason, expected, detail=found)
 
 
-@declare("The answer starts with the text, after any white space.", value=_ANY_TEXT)
+@declare(
+    "The answer starts with the text, after any white space.",
+    value=_ANY_TEXT,
+    reads_text=True,
+)
 def starts_with(assertion: Assertion, exchange: Exchange) -> Finding:
     answer = exchange.reply.output
     looked = _look_for(assertion.value, [answer.lstrip(), answer], composed, lambda t, n: t[:n])
     return _wanted(assertion.value, looked, "starts with {}", "does not start with {}")
 
 
-@declare("The answer ends with the text, before any white space.", value=_ANY_TEXT)
+@declare(
+    "The answer ends with the text, before any white space.",
+    value=_ANY_TEXT,
+    reads_text=True,
+)
 def ends_with(assertion: Assertion, exchange: Exchange) -> Finding:
     answer = exchange.reply.output
     looked = _look_for(assertion.value, [answer.rstrip(), answer], composed, lambda t, n: t[-n:])
@@ -152,6 +164,7 @@ def ends_with(assertion: Assertion, exchange: Exchange) -> Finding:
     value=fields.text("The pattern to search for."),
     faults=_bad_pattern,
     looks_for="presence",
+    reads_text=True,
 )
 def regex(assertion: Assertion, exchange: Exchange) -> Finding:
     pattern = assertion.value

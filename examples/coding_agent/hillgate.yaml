@@ -1,0 +1,2 @@
+dataset: cases.yaml
+agent-function: agent.py:work

@@ -40,7 +40,7 @@ inputs:
   sandboxed:
     description: "Also run the cases whose side_effect_risk is high. Default: false"
   agent-function:
-    description: "A Python function that is the agent. It gets the prompt and returns the answer."
+    description: "The agent: a Python function from prompt to answer, or a framework's agent object."
   agent-python:
     description: "The Python that runs agent-function; python3 if unset."
   agent-body:

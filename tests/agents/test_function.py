@@ -31,6 +31,12 @@ def broken(prompt):
 
 class app:
     ask = staticmethod(plain)
+
+class Counter:
+    seen = 0
+    def ask(self, prompt):
+        self.seen += 1
+        return str(self.seen)
 """
 
 
@@ -53,6 +59,24 @@ def converse(tmp_path, name):
 )
 def test_a_function_answers_whatever_it_prints(tmp_path, name, outputs):
     assert converse(tmp_path, name) == outputs
+
+
+def test_what_a_name_calls_is_made_anew_for_each_try(tmp_path):
+    (tmp_path / "shop.py").write_text(BOT)
+    options = AgentOptions(agent_function="shop:Counter().ask", agent_python=(sys.executable, "-S"))
+    with closing(open_agent(options, os.environ, cwd=tmp_path)) as agent:
+        tries = [replies_of(agent, Case("a", (Turn("a"), Turn("b")))) for _ in range(2)]
+    assert [reply.output for replies in tries for reply in replies] == ["1", "2", "1", "2"]
+
+
+def test_a_file_in_a_package_finds_its_package_and_its_neighbours(project):
+    project.write("src/shop/__init__.py", "")
+    project.write("src/shop/near.py", "WORD = 'a'")
+    # It must not hide the standard library's module.
+    project.write("src/shop/colorsys.py", "raise SystemExit")
+    imports = "import colorsys, near, shop.near\nfrom .near import WORD\n"
+    project.write("src/shop/bot.py", f"{imports}ask = lambda _: WORD + near.WORD + shop.near.WORD")
+    assert converse(project.root, "src/shop/bot.py:ask") == ["aaa", "aaa"]
 
 
 def test_an_exception_is_the_cases_error_with_a_private_traceback(tmp_path):

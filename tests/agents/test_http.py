@@ -44,6 +44,18 @@ def test_openai_conversation():
     )
 
 
+def test_an_openai_server_may_stream_though_asked_not_to():
+    chunks = [{"choices": [{"delta": {"content": piece}}]} for piece in ("It is", " late.")]
+    chunks += [{"usage": {"prompt_tokens": 3}}, {"choices": [{"finish_reason": "stop"}]}]
+    sent = [f"data: {json.dumps(chunk)}\n\n" for chunk in chunks]
+    server = ModelServer([Raw(body="".join(sent))])
+    (reply,) = converse(server)
+    assert (reply.output, reply.usage) == ("It is late.", Usage(3, 0))
+    assert server.requests[0].body["stream"] is False
+    with pytest.raises(AgentError, match="broke off"):
+        converse(ModelServer([Raw(body=sent[0])]))
+
+
 def test_headers_come_from_the_environment():
     server = ModelServer(["ok"])
     environ = {"HILLGATE_AGENT_API_KEY": "key\n", "TEAM": "blue"}

@@ -77,6 +77,60 @@ def test_a_reply_without_an_answer_is_an_error(document, reason):
         converse(document, output="text")
 
 
+def sse(*events):
+    return "".join(f"data: {e if isinstance(e, str) else json.dumps(e)}\n\n" for e in events)
+
+
+def lines(*events):
+    return "".join(f"{json.dumps(event)}\r\n" for event in events)
+
+
+@pytest.mark.parametrize("stream", [sse, lines])
+def test_a_streams_pieces_calls_and_usage_are_gathered(stream):
+    events = [
+        {"type": "start", "usage": None},
+        {"type": "thought", "delta": "Hm. "},
+        {"type": "text", "delta": "It is", "calls": [{"name": "f"}]},
+        {"type": "text", "delta": " ", "usage": {"input_tokens": 2}, "finish_reason": "length"},
+        {"type": "text", "delta": "late.", "calls": [{"name": "g"}], "usage": None},
+    ]
+    (reply,), _ = converse(stream(*events), output="delta", tool_calls="calls")
+    assert (reply.output, reply.tool_calls) == ("Hm. It is late.", [ToolCall("f"), ToolCall("g")])
+    assert (reply.usage.input_tokens, reply.stop_reason) == (2, "length")
+    for path, output in [("$[?@.type=='text'].delta", "It is late."), ("[-1].delta", "late.")]:
+        (reply,), _ = converse(stream(*events), output=path)
+        assert (reply.output, reply.tool_calls) == (output, None)
+
+
+@pytest.mark.parametrize(
+    "stream",
+    [
+        ": ping\n\n" + sse("Gate", " ", "4", "2", "[DONE]") + "event: end\ndata: bye\n\n",
+        sse('"Gate"', '" 42"'),
+        sse({"output": "Gate "}, {"output": "42"}, "[DONE]"),
+        lines({"output": "Gate "}, {"output": "42"}),
+    ],
+)
+def test_a_stream_of_text_or_of_outputs_needs_no_path(stream):
+    (reply,), _ = converse(stream)
+    assert reply.output == "Gate 42"
+
+
+@pytest.mark.parametrize(
+    ("rest", "reason"),
+    [
+        (sse({"error": "no quota"}, {"error": ""}), "no quota"),
+        (sse({"type": "error", "errorText": "no quota"}), "no quota"),
+        (sse({"type": "RUN_ERROR", "message": "no quota"}), "no quota"),
+        ("event: error\ndata: no quota\n\n", "no quota"),
+        ('data: {"text": "and', "not JSON"),
+    ],
+)
+def test_a_stream_that_fails_part_way_is_no_answer(rest, reason):
+    with pytest.raises(AgentError, match=reason):
+        converse(sse({"text": "Yes"}) + rest, output="text")
+
+
 @pytest.mark.parametrize(
     ("options", "reason"),
     [

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.programs import LOOPBACK_ONLY
+
 STORIES = Path(__file__).with_name("frameworks") / "stories.py"
-LOOPBACK_ONLY = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 
 
 @pytest.mark.parametrize("name", ["openai_agents", "pydantic_ai", "langchain", "ai_sdk", "example"])

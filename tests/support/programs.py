@@ -10,6 +10,7 @@ from pathlib import Path
 import requests
 
 CACHE = Path(os.environ.get("HILLGATE_TEST_CACHE", Path.home() / ".cache/hillgate-tests"))
+LOOPBACK_ONLY = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 
 
 @contextlib.contextmanager

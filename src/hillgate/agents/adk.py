@@ -14,7 +14,7 @@ from hillgate.agents.stops import stop_reason_in
 from hillgate.agents.workspaces import refuse_over_http
 from hillgate.results.model import Case, Reply, ToolCall, Usage
 from hillgate.system.errors import AgentError, HillgateError
-from hillgate.system.net.events import read_events
+from hillgate.system.net.events import json_events
 
 Json = dict[str, Any]
 
@@ -70,7 +70,7 @@ class AdkAgent(Agent):
             events = _events(stream)
             for event in events:
                 state |= (event.get("actions") or {}).get("stateDelta") or {}
-            return _read_events(events, state, seconds)
+            return read_adk_events(events, state, seconds)
         except _SHAPE_ERRORS:
             raise AgentError(_NOT_ADK, stderr=stream) from None
 
@@ -93,7 +93,7 @@ def _as_event(message: Json, app: str) -> Json:
 
 
 def _events(stream: str) -> list[Json]:
-    events = [replies.parse_json(event.data) for event in read_events(stream)]
+    events = json_events(stream, replies.parse_json)
     # A partial event is a streamed piece of a later, whole one.
     whole = [event for event in events if not event.get("partial")]
     if not whole:
@@ -101,7 +101,7 @@ def _events(stream: str) -> list[Json]:
     return whole
 
 
-def _read_events(events: list[Json], state: Json, seconds: float) -> Reply:
+def read_adk_events(events: list[Json], state: Json, seconds: float) -> Reply:
     output, error, stop_reason = "", None, None
     calls: list[ToolCall] = []
     unanswered: dict[tuple[Any, str], ToolCall] = {}

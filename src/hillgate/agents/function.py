@@ -1,9 +1,13 @@
-"""`agent-function`: a Python function, served by workers in the user's Python."""
+"""`agent-function`: a function or a framework's agent, served by workers in the user's Python."""
+
+from typing import Any
 
 from hillgate.agents import function_worker
+from hillgate.agents.adk import read_adk_events
 from hillgate.agents.base import Launch
 from hillgate.agents.chat import Request
 from hillgate.agents.jsonl import JsonlAgent
+from hillgate.agents.replies import read_worker_reply, storable
 from hillgate.results.model import Reply
 from hillgate.system.errors import AgentError, HillgateError
 from hillgate.system.processes.workers import Answer, Worker
@@ -34,4 +38,11 @@ class FunctionAgent(JsonlAgent):
                 f"its dependencies; it is now {' '.join(python)}."
             )
         self._has_loaded = True
-        return super()._read(answer)
+        return read_function_reply(answer.message, answer.seconds, answer.stderr)
+
+
+def read_function_reply(message: dict[str, Any], seconds: float, stderr: str = "") -> Reply:
+    if "adk_events" not in message:
+        return read_worker_reply(message, seconds, stderr)
+    message = storable(message)
+    return read_adk_events(message["adk_events"], message["state"], round(seconds, 4))

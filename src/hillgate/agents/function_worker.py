@@ -7,8 +7,9 @@ Without one, each request carries a check's source.
 
 from __future__ import annotations
 
+import dataclasses
 import functools
-import importlib
+import importlib.util
 import inspect
 import json
 import os
@@ -27,7 +28,34 @@ _PAUSES = (0.5, 1.0)
 _TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504, 529)
 
 
-def call(function: Callable[..., Any], request: dict[str, Any]) -> Any:
+def is_agent(agent: Any) -> bool:
+    return callable(agent) or bool(_frameworks().adapter_for(agent))
+
+
+def conversation(agent: Any) -> Callable[[dict[str, Any]], Any]:
+    """What answers the requests of one session, be the agent a function or a framework's object."""
+    adapter, answer = _frameworks().adapter_for(agent), None
+
+    def ask(request: dict[str, Any]) -> Any:
+        nonlocal answer
+        if "workspace" in request:
+            raise TypeError("the case has a workspace. Name a function with such a parameter")
+        answer = answer or adapter(agent, request["messages"][:-1], request.get("state") or {})
+        return answer(request["prompt"])
+
+    return ask if adapter else functools.partial(_call, agent)
+
+
+@functools.lru_cache(maxsize=1)
+def _frameworks() -> Any:
+    """Loaded by its path, because the user's Python has no hillgate."""
+    path = Path(__file__).with_name("frameworks.py")
+    spec: Any = importlib.util.spec_from_file_location("hillgate_frameworks", path)
+    spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
+    return module
+
+
+def _call(function: Callable[..., Any], request: dict[str, Any]) -> Any:
     """Passes the prompt, and those parts of a worker's request that the function has names for."""
     try:
         parameters = dict(inspect.signature(function).parameters)
@@ -58,42 +86,67 @@ def as_reply(result: Any) -> dict[str, Any]:
 
 
 def _as_json(value: Any) -> Any:
-    """Pydantic's models, NumPy's values and decimals are not JSON as they stand."""
+    """Pydantic's models, dataclasses, NumPy's values and decimals are not JSON as they stand."""
     if hasattr(value, "model_dump"):
         return value.model_dump()
+    if dataclasses.is_dataclass(type(value)):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if hasattr(value, "tolist"):
         return value.tolist()
     return float(value) if hasattr(value, "__float__") else str(value)
 
 
 class _AgentFunction:
+    """The name's parts from its first () onward are evaluated again for each session."""
+
     def __init__(self, name: str) -> None:
-        self._failure = None
+        module, _, self._path = name.rpartition(":")
+        self._failure: dict[str, Any] | None = None
+        self._session = None
         # A module may ask for the current event loop as it is imported.
         _loop()
         try:
-            self._function = self._load(name)
+            self._module = _imported(module)
+            self._find(self._path.partition("(")[0])
         except (Exception, SystemExit) as error:
             self._failure = {"error": self.describe(error), NOT_LOADED: True}
 
     def answer(self, request: dict[str, Any]) -> dict[str, Any]:
-        return self._failure or as_reply(_awaited(call(self._function, request)))
+        if self._failure:
+            return self._failure
+        if self._session != request["session_id"]:
+            self._ask = conversation(self._find(self._path))
+            self._session = request["session_id"]
+        return as_reply(_awaited(self._ask(request)))
 
     def describe(self, error: BaseException) -> str:
         traceback.print_exc()
         return f"{type(error).__name__}: {error}"
 
-    def _load(self, name: str) -> Any:
-        module, _, attributes = name.rpartition(":")
-        folders = [Path.cwd()]
-        if module.endswith(".py"):
-            file = Path(module).resolve(strict=True)
-            module, folders = file.stem, [file.parent, *folders]
-        sys.path[:0], sys.argv[:] = map(str, folders), [module]
-        function = functools.reduce(getattr, attributes.split("."), importlib.import_module(module))
-        if not callable(function):
-            raise TypeError(f"{attributes} is not a function")
-        return function
+    def _find(self, path: str) -> Any:
+        found = self._module
+        for part in path.split("."):
+            found = getattr(found, part.rstrip("()"))
+            found = _awaited(found()) if part.endswith("()") else found
+        if not is_agent(found):
+            kind = type(found).__name__
+            raise TypeError(f"{path} is a {kind}, not a function or a known framework's agent")
+        return found
+
+
+def _imported(module: str) -> Any:
+    """A file in a package is imported as a part of it, so that its relative imports work."""
+    folders = [Path.cwd()]
+    if module.endswith(".py"):
+        file = Path(module).resolve(strict=True)
+        root = file.parent
+        while (root / "__init__.py").is_file() and root.name.isidentifier():
+            root = root.parent
+        parts = file.relative_to(root).with_suffix("").parts
+        module, folders = ".".join(part for part in parts if part != "__init__"), [root, *folders]
+        sys.path.append(str(file.parent))
+    sys.path[:0], sys.argv[:] = map(str, folders), [module]
+    return importlib.import_module(module)
 
 
 class _CheckFunction:

@@ -1,4 +1,4 @@
-"""`agent-api: http`: an agent behind any endpoint that takes and returns JSON."""
+"""`agent-api: http`: an agent behind any endpoint that takes JSON, and returns or streams it."""
 
 import re
 from collections.abc import Iterator
@@ -15,6 +15,7 @@ from hillgate.agents.workspaces import refuse_over_http
 from hillgate.results.model import Case, Reply
 from hillgate.system import json_paths
 from hillgate.system.errors import AgentError, HillgateError
+from hillgate.system.net.events import json_events, read_events
 
 _DEFAULT_BODY = (
     '{"prompt": {{prompt}}, "messages": {{messages}}, "session_id": {{session_id}}, '
@@ -52,11 +53,10 @@ class JsonEndpointAgent(Agent):
     def _answer(self, request: Request) -> Reply:
         text, seconds = self._endpoint.post("", self._body.fill(request))
         try:
-            document = replies.parse_json(text)
+            message = self._read(text)
         except ValueError:
-            reason = "The agent's reply is not JSON. Check agent-url and agent-api."
-            raise AgentError(reason, stderr=text) from None
-        message = self._as_worker_reply(document)
+            reason = "The agent's reply is not JSON, or a stream of it."
+            raise AgentError(f"{reason} Check agent-url and agent-api.", stderr=text) from None
         if not ("output" in message or message.get("error") or stop_reason_in(message)):
             raise AgentError(
                 f"The agent's reply has nothing at '{self._output or 'output'}'. "
@@ -65,20 +65,56 @@ class JsonEndpointAgent(Agent):
             )
         return replies.read_worker_reply({"output": None} | message, seconds, text)
 
-    def _as_worker_reply(self, document: Any) -> dict[str, Any]:
-        message = dict(document) if isinstance(document, dict) else {}
-        if self._output:
-            message = {key: message[key] for key in _BESIDE_THE_ANSWER if key in message}
-            message["stop_reason"] = stop_reason_in(document)
-            found = [one for one in json_paths.find(self._output, document) if one is not None]
-            if found:
-                message["output"] = "".join(map(replies.as_text, found))
-        if self._calls:
-            found = [one for one in json_paths.find(self._calls, document) if one is not None]
+    def _read(self, text: str) -> dict[str, Any]:
+        """As a worker's reply. Raises ValueError."""
+        try:
+            document = replies.parse_json(text)
+        except ValueError:
+            return self._as_worker_reply(_events(text), self._output or "output", is_stream=True)
+        return self._as_worker_reply([document], self._output, is_stream=False)
+
+    def _as_worker_reply(
+        self, events: list[Any], output: str | None, is_stream: bool
+    ) -> dict[str, Any]:
+        def find(path: str) -> list[Any]:
+            # A path that starts with a bracket picks among a stream's events.
+            documents = [events] if is_stream and path.startswith(("[", "$[")) else events
+            found = (one for document in documents for one in json_paths.find(path, document))
+            return [one for one in found if one is not None]
+
+        message: dict[str, Any] = {}
+        for event in (event for event in events if isinstance(event, dict)):
+            keys = event.keys() & _BESIDE_THE_ANSWER if output else event.keys()
+            earlier = {key: message[key] for key in ("error", "stop_reason") if message.get(key)}
+            message |= {key: event[key] for key in keys if event[key] is not None or not output}
+            message |= {"stop_reason": stop_reason_in(event), **earlier}
+        if output and (found := find(output)):
+            message["output"] = "".join(map(replies.as_text, found))
+        if path := self._calls or (is_stream and not self._output and "tool_calls"):
+            found = find(path)
             calls = [call for one in found for call in (one if isinstance(one, list) else [one])]
             # A path with a slip in it must not read as "called nothing".
             message["tool_calls"] = calls if found else None
         return message
+
+
+def _events(stream: str) -> list[Any]:
+    """Server-sent events or lines of JSON, with any failure under `error`. Raises ValueError."""
+    sent = [event for event in read_events(stream) if event.data.strip() != "[DONE]"]
+    if failures := [{"error": event.data} for event in sent if event.name == "error"]:
+        return failures
+    pieces = [event.data for event in sent if event.name in ("", "message")]
+    if pieces and not any(re.match(r'\s*\{\s*"', piece) for piece in pieces):
+        is_quoted = all(re.fullmatch('".*"', piece) for piece in pieces)
+        return [{"output": replies.parse_json(one) if is_quoted else one} for one in pieces]
+    if not (events := json_events(stream, replies.parse_json)):
+        raise ValueError("no events")
+    return [{"error": event} if _is_failure(event) else event for event in events]
+
+
+def _is_failure(event: Any) -> bool:
+    kind = isinstance(event, dict) and (event.get("type") or event.get("event"))
+    return str(kind).lower() in ("error", "run_error")
 
 
 def _json_path(option: str, written: str | None) -> str | None:

@@ -31,7 +31,7 @@ class OpenAiAgent(Agent):
         yield chat_session(attempt, self._answer)
 
     def _answer(self, request: Request) -> Reply:
-        body = {**self._model, "messages": request["messages"]}
+        body = {**self._model, "messages": request["messages"], "stream": False}
         return _read_reply(*self._endpoint.post("/chat/completions", body))
 
 
@@ -44,12 +44,13 @@ def _read_reply(text: str, seconds: float) -> Reply:
     if not completion:
         if said := reported_reason(text):
             raise replies.reported(said)
-        reason = "The agent's reply is not a chat completion. Check agent-url and agent-api."
-        raise AgentError(reason, stderr=text)
+        reason = "The agent's reply is not a chat completion, or its stream broke off."
+        raise AgentError(f"{reason} Check agent-url and agent-api.", stderr=text)
+    usages = (event["usage"] for event in reversed(events) if event.get("usage"))
     return Reply(
         output=replies.answer_text(completion.text or completion.refusal),
         tool_calls=[ToolCall(str(c.name), replies.storable(c.args)) for c in completion.calls],
-        usage=replies.read_usage(events[-1].get("usage")),
+        usage=replies.read_usage(next(usages, None)),
         latency_seconds=seconds,
         stop_reason=stop_reason_in({"stop_reason": completion.stop_reason}),
     )

@@ -37,7 +37,7 @@ class AgentOptions:
         "Continue an interrupted run, keeping the cases that it finished.", where="cli")
     agent_function: str | None = option(
         None, values.function_name, "MODULE:FUNCTION",
-        "A Python function that is the agent. It gets the prompt and returns the answer.")
+        "The agent: a Python function from prompt to answer, or a framework's agent object.")
     agent_python: tuple[str, ...] = option(
         (), values.argv, "COMMAND", "The Python that runs agent-function; python3 if unset.")
     agent_body: str | None = option(

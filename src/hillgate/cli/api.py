@@ -1,13 +1,14 @@
 """The Python API. Import it from `hillgate` itself."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, closing
 from numbers import Number
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from hillgate.agents.function_worker import is_agent
 from hillgate.agents.in_process import CallableAgent
 from hillgate.cli.local import local_context, output_for, run_locally
 from hillgate.results import Run
@@ -24,14 +25,12 @@ _NEED_OUT = {"junit-out", "report-out", "resume"}
 _NEED_A_PROCESS = ("control", "capture", "replay")
 
 
-def evaluate(
-    dataset: str | PathLike[str], agent: Callable[..., Any] | None = None, **options: Any
-) -> Run:
+def evaluate(dataset: str | PathLike[str], agent: Any = None, **options: Any) -> Run:
     """Does what `hillgate run` does, and returns the run with the attributes of results.json.
 
-    `agent` gets each prompt, and `messages` if it has that parameter. The options are the flags
-    in snake case. Files are written only with `out` or `archive`. Bad input raises HillgateError;
-    a failed gate is only the run's `verdict`.
+    `agent` is a function or a framework's agent, as for `agent-function`. The options are the
+    flags in snake case. Files are written only with `out` or `archive`. Bad input raises
+    HillgateError; a failed gate is only the run's `verdict`.
     """
     if not isinstance(dataset, str | PathLike):
         raise HillgateError("dataset must be the path of a file or a folder, or a glob.")
@@ -64,7 +63,7 @@ def load_results(path: str | PathLike[str]) -> Run:
 
 
 def _check_callable(agent: object, given: Mapping[str, Any]) -> None:
-    if not callable(agent) or given.keys() & AGENT_CHOICES:
+    if not is_agent(agent) or given.keys() & AGENT_CHOICES:
         raise HillgateError("Give one agent: a callable as agent, or an option such as command.")
     for name in _NEED_A_PROCESS:
         if given.get(name, False) not in (False, "off"):

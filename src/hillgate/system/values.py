@@ -103,7 +103,7 @@ def url(value: Any) -> str:
 
 
 def function_name(value: Any) -> str:
-    if not re.fullmatch(r"([\w.-]+|.+\.py):[\w.]+", word(value)):
+    if not re.fullmatch(r"([\w.-]+|.+\.py):\w+(\(\))?(\.\w+(\(\))?)*", word(value)):
         raise ValueError("a module and a function, as in my_app.agent:answer")
     return word(value)
 

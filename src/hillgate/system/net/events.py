@@ -29,7 +29,7 @@ def read_events(stream: str) -> list[Event]:
         elif not line:
             events.append(Event(name, "\n".join(data)))
             name, data = "", []
-    return [event for event in events if event.data.strip()]
+    return [event for event in events if event.data]
 
 
 def is_json(body: str) -> bool:
@@ -38,8 +38,12 @@ def is_json(body: str) -> bool:
 
 
 def json_events(body: str, parse: Callable[[str], Any] = msgspec.json.decode) -> list[Any]:
-    """A stream's values, an array's items, or the one value of a reply. Raises ValueError."""
+    """The values of events, of lines or of an array, or a reply's one value. Raises ValueError."""
     if not is_json(body):
-        return [parse(event.data) for event in read_events(body) if event.data.strip() != "[DONE]"]
-    parsed = parse(body.removeprefix("\ufeff"))
+        sent = (event.data.strip() for event in read_events(body))
+        return [parse(data) for data in sent if data not in ("", "[DONE]")]
+    try:
+        parsed = parse(body.removeprefix("\ufeff"))
+    except ValueError:
+        return [parse(line) for line in _LINE_END.split(body.lstrip("\ufeff")) if line.strip()]
     return parsed if isinstance(parsed, list) else [parsed]

@@ -1,0 +1,16 @@
+from dataclasses import dataclass
+
+from pydantic_ai import Agent
+from shared import INSTRUCTIONS, chooser, get_weather
+
+
+@dataclass
+class Customer:
+    tier: str
+
+
+agent = Agent("openai-chat:gpt-4.1", system_prompt=INSTRUCTIONS, tools=[get_weather])
+typed = Agent("openai-chat:gpt-4.1", output_type=Customer)
+tiered = Agent("openai-chat:gpt-4.1", deps_type=Customer)
+tiered.instructions(lambda run: f"Tier {run.deps.tier}.")
+chosen = chooser(globals())

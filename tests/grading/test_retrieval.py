@@ -51,7 +51,7 @@ def test_recall_is_the_share_found():
     wanted = ["doc-12", "doc-1", "doc-7", '"hej" in Malmö']
     half = checked(searched(FOUND), "recall", wanted)
     assert (half.status, half.metric, half.score) == ("fail", "recall", 0.5)
-    assert half.reason.endswith('it lacks "doc-1", "doc-7"')
+    assert half.reason.endswith('search: scored 0.5, needs at least 1: it lacks "doc-1", "doc-7"')
     assert checked(searched(FOUND), "recall", wanted, threshold=0.5).status == "pass"
     assert checked(searched(), "recall", wanted).score == 0
     assert checked(searched(), "recall", ["answer"], of="answer").score == 1

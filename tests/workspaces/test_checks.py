@@ -3,6 +3,7 @@
 import os
 
 import hillgate
+from tests.support.model_server import ModelServer
 
 
 def of(file, type, value=None, **more):
@@ -150,3 +151,23 @@ def test_grade_gives_the_same_result_or_says_that_it_cannot(shop, project):
     assert (file.status, program.status) == ("error", "error")
     assert "ledger.json cannot be checked" in file.reason
     assert not list(shop.root.rglob("ran"))
+
+
+def test_shards_merge_with_their_changed_files(shop, project):
+    shop.write(command("test -f other"))
+    agent = "sh -c 'touch $HILLGATE_WORKSPACE/made'"
+    for n in (1, 2):
+        shop.run(command=agent, shard=f"{n}/2", out=f"shard{n}")
+    project.hillgate("merge", "shard1", "shard2")
+    assert "added made" in project.read("comment.md")
+
+
+def test_a_simulated_users_checks_see_the_last_turns_files(shop):
+    def work(folder):
+        with (folder / "log").open("a") as file:
+            file.write("x")
+
+    shop.write(of("log", "exact_match", "xx"), simulated_user={"goal": "More", "max_turns": 2})
+    with ModelServer(chat=[{"message": "Again", "done": False}]) as model:
+        [case] = shop.run(work, judge_url=model.url, judge_model="scripted").cases
+    assert (case.status, len(case.trials[0].trace.replies)) == ("pass", 2)

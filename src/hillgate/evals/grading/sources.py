@@ -57,7 +57,8 @@ def find_in_source(kind: CheckType, assertion: Assertion, exchange: Exchange) ->
         worst = max if exchange.is_inverted else min
         found = worst((read(t, [t]) for t in texts), key=lambda f: (f.passed, f.score or 0))
     actual = found.actual if found.passed or found.actual else "\n".join(texts)
-    return replace(found, reason=f"{label}: {found.reason}", actual=actual)
+    reason = found.reason.removeprefix(f"{kind.name} ")
+    return replace(found, reason=f"{label}: {reason}", actual=actual)
 
 
 def _strings(value: Any) -> Iterator[str]:

@@ -111,8 +111,8 @@ def test_an_added_case_is_no_pass_until_it_has_a_check():
 def test_what_cannot_be_a_case_is_named_by_line():
     picture = asking([{"type": "image_url", "image_url": {"url": "a.png"}}])
     result = add("cases.yaml", asking("Fine"), picture, {"event": "start"})
-    assert "log.jsonl:2: messages[0].content[0]: images" in result.output
-    assert "log.jsonl:3: messages: the user says nothing" in result.output
+    assert "log.jsonl:2: images" in result.output
+    assert "log.jsonl:3: the user says nothing" in result.output
     assert len(load_dataset("cases.yaml").cases) == 1
     assert add("other.yaml", picture).exit_code == 2
     assert not Path("other.yaml").exists()

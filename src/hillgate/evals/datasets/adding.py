@@ -3,6 +3,7 @@
 import codecs
 import json
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -12,7 +13,7 @@ from hillgate.evals.datasets.assemble import assemble
 from hillgate.evals.datasets.cases import make_case
 from hillgate.evals.datasets.drafts import CaseDraft, FieldError, Json
 from hillgate.evals.datasets.formats import open_file, read_opened
-from hillgate.evals.datasets.incidents import as_case, read_log
+from hillgate.evals.datasets.logs.conversations import Conversation, as_case, longest
 from hillgate.evals.datasets.schema import SchemaCheck
 from hillgate.evals.datasets.source import OpenedFile
 from hillgate.results.model import Case
@@ -31,23 +32,29 @@ class Addition:
     added: list[str] = field(default_factory=list)
     # The ids of the added cases that had a secret taken out.
     redacted: list[str] = field(default_factory=list)
+    # The ids of those whose log held no answer.
+    unanswered: list[str] = field(default_factory=list)
     duplicates: int = 0
+    # How many calls or traces are the start of a longer conversation in the log.
+    continued: int = 0
     # Why each of the other conversations could not become a case.
     unusable: list[str] = field(default_factory=list)
 
 
-def add_conversations(log: Path, dataset: Path, recorder: Recorder) -> Addition:
+def add_conversations(log: Sequence[Conversation], dataset: Path, recorder: Recorder) -> Addition:
     opened, present = _open(dataset)
     asked = {_asking(recorder.case(case)) for case in present}
     ids = {case.id for case in present}
     addition, entries, schema = Addition(), [], SchemaCheck()
-    for line, conversation in read_log(log):
+    addition.continued = len(log) - len(conversations := longest(log))
+    # Of two that ask the same, the one with an answer is kept.
+    for conversation in sorted(conversations, key=lambda each: not each.answer):
         try:
             logged = as_case(conversation)
             entry = recorder.value(logged)
             asking = _asking(_validated(entry, schema))
         except FieldError as error:
-            addition.unusable.append(f"{log}:{line}: {error}")
+            addition.unusable.append(f"{conversation.place}: {error}")
             continue
         if asking in asked:
             addition.duplicates += 1
@@ -58,6 +65,7 @@ def add_conversations(log: Path, dataset: Path, recorder: Recorder) -> Addition:
         entries.append(entry | {"id": id})
         addition.added.append(id)
         addition.redacted += [id] * (entry != logged)
+        addition.unanswered += [id] * (not conversation.answer)
     if entries:
         _save(dataset, _with_entries(opened, entries))
     return addition

@@ -21,7 +21,7 @@ _MONTH = (
 _FIGURE = re.compile(
     rf"""
     # Before: a footnote's bracket, a power or root, a month, a sign, or the letters of a name.
-    (?: \[\^? (?=[\d, ]{{1,20}}\]) (?:\d+,[ ])* | [\^√] [{{(-]*
+    (?: (?P<note> \[\^? ) (?=[\d, ]{{1,20}}\]) (?:\d+,[ ])* | [\^√] [{{(-]*
         | \b {_MONTH} \.? [ ] (?: \d\d? (?:st|nd|rd|th)? ,? [ ] )?
         # The hyphen of A-7 is no sign.
         | (?<![A-Za-z\d%)-]) - [$€£¥₹]? | (?P<name> [A-Za-z] ) )?
@@ -31,7 +31,7 @@ _FIGURE = re.compile(
         (?: [.,:'_xh⁄年月] | [eE] [-+]? | [ ] (?=\d{{3}}\b) | \}}\{{ | \{{,\}} | \^ [{{(-]*
             | %? [ ]? (?: [-/×÷] | \*\*? ) [ ]? [$€£¥₹]? )
         \d+
-    )*
+    )* (?(note) \] )
     # After: a power, a fraction, a month or a scale.
     (?: [ ]? [⁰¹²³⁴-⁹⁻¼-¾⅐-⅞千万萬亿億]+ | (?: [kKMB] | bn ) \b
         | (?:st|nd|rd|th)? (?:[ ]of)? [ ] {_MONTH}

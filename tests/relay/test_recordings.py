@@ -15,10 +15,10 @@ def replaying(suite):
 
 
 def test_users_are_told_what_spoils_their_matches_and_can_ignore_it(suite):
-    stamped = {'"content": SYSTEM': '"content": f"{SYSTEM}\\nRun {uuid.uuid4()}"'}
+    stamped = {'"content": SYSTEM': '"content": f"{SYSTEM}\\nRun {uuid.uuid4().int}"'}
     suite.base(stamped)
-    assert "A random id in the system prompt spoils replay" in suite.read(out="base")
-    assert suite.pull(stamped).cost.replayed_calls == 0 and "replay-ignore" in suite.read()
+    assert "Ever-changing text in the system prompt spoils replay" in suite.read(out="base")
+    assert suite.pull(stamped).cost.replayed_calls == 0 and "+ Run " in suite.read()
     suite.options["replay_ignore"] = "Run .*"
     suite.base(stamped)
     assert suite.pull(stamped).comparison.requests == () and prompts(suite) == []

@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from hillgate.gate.top_ups import as_kept
 from hillgate.results import CaseResult, Replay
-from hillgate.results.model import Recording, RequestChange, Trial
-from hillgate.results.requests import first_difference
+from hillgate.results.model import Recording, Trial
+from hillgate.results.requests import spoiler
 
 MOST_PATHS = 5
 
@@ -56,7 +56,8 @@ def with_distinct_paths(case: CaseResult, repeats: int) -> CaseResult:
     for n in range(repeats, len(trials)):
         if not trials[n].trace.omitted:
             trials[n] = as_kept(trials[n], trials[:n])
-    replay = replace(case.replay or Replay("live"), miss=_spoiler(case.trials), unrecorded=why)
+    miss = spoiler([*filter(None, map(recording_of, case.trials))])
+    replay = replace(case.replay or Replay("live"), miss=miss, unrecorded=why)
     case = replace(case, trials=trials, paths=paths)
     return replace(case, replay=None if replay == Replay("live") else replay)
 
@@ -93,12 +94,3 @@ def _tools_in(trial: Trial) -> set[str]:
 def without_recording(trial: Trial) -> Trial:
     capture = trial.trace.capture and replace(trial.trace.capture, recording=None)
     return replace(trial, trace=replace(trial.trace, capture=capture))
-
-
-def _spoiler(trials: Sequence[Trial]) -> RequestChange | None:
-    """What differs between two tries' first requests, which the same code should make alike."""
-    paths = [[c for c in r.calls if c.gist] for r in map(recording_of, trials) if r]
-    for calls in paths[1:]:
-        if calls and paths[0] and calls[0].key not in {call.key for call in paths[0]}:
-            return first_difference(paths[0], calls[0].setup, calls[0].messages, str)
-    return None

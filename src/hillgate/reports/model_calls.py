@@ -1,6 +1,5 @@
 """What capture saw of the agent's requests to its model, and what replay made of them."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -8,6 +7,7 @@ from hillgate.reports.inert import block, code, joined
 from hillgate.reports.notice import Notice
 from hillgate.results import CaseResult, Run
 from hillgate.results.model import RequestChange
+from hillgate.results.requests import shared_start
 from hillgate.system.text import dollars, one_line, plural
 
 _PLACES = {
@@ -20,14 +20,9 @@ _PLACES = {
     "message": "a message or a tool's result",
     "request": "a request that the base has no reply to",
     "patterns": "the patterns of replay-ignore",
+    "reply": "a reply that the model worked out from an ignored time or id",
 }
-_DATE, _TIME = r"\d{4}-\d\d-\d\d", r"\d\d:\d\d(:\d\d(\.\d+)?)?"
-_VOLATILE = {
-    "date": _DATE,
-    "time": f"({_DATE}[T ])?{_TIME}",
-    "random id": "[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}",
-    "timestamp": r"\b1\d{9,18}(\.\d+)?",
-}
+_SETUP = {"model", "endpoint", "prompt", "tool", "parameter"}
 
 
 def request_diff(run: Run, most: int, width: int) -> str:
@@ -75,9 +70,13 @@ def warnings(run: Run) -> Iterator[Notice]:
     """What keeps capture or replay from working."""
     if run.totals.errors or any(case.replay for case in run.cases):
         yield from _not_captured(run)
-    for (part, cause), cases in _misses(run).items():
-        if cause or _recorded(run):
-            yield _spoiled(part, cause, cases)
+    for part, cases in _misses(run).items() if _recorded(run) else ():
+        yield Notice(
+            f"Ever-changing text in {_PLACES[part]} spoils replay{_example(cases)}. If it cannot "
+            "change an answer, add a pattern for it to replay-ignore. It affects "
+            f"{plural(len(cases), 'case')}",
+            [case.id for case in cases],
+        )
 
 
 def facts(run: Run) -> Iterator[Notice]:
@@ -90,16 +89,19 @@ def facts(run: Run) -> Iterator[Notice]:
         count = plural(len(unseen), "case")
         yield Notice(f"No model call was seen, so calls are not captured, for {count}", unseen)
     yield from _replay_limits(run)
-    if run.comparison and not run.source.confidential and not run.comparison.requests:
+    has_changes = (run.comparison and run.comparison.requests) or _SETUP & _misses(run).keys()
+    if run.comparison and not run.source.confidential and not has_changes:
         same = "Their prompts, model, parameters and tools are the base's."
         unknown = "The base's were not captured, so they cannot be compared."
         outcome = unknown if run.comparison.requests is None else same
         yield Notice(f"The agent's requests were captured. {outcome}")
-    for (part, cause), cases in _misses(run).items():
-        if not (cause or _recorded(run)):
-            place = _PLACES[part] + (_example(cases) if part in ("message", "request") else "")
-            ids = [case.id for case in cases]
-            yield Notice(f"{plural(len(ids), 'case')} went live at {place}", ids)
+    yield from _ignored(run)
+    for part, cases in () if _recorded(run) else _misses(run).items():
+        # The diff of requests leaves out the conversation, and the values that vary by chance.
+        is_in_diff = part in _SETUP and run.comparison and run.comparison.requests
+        place = _PLACES[part] + ("" if is_in_diff else _example(cases))
+        ids = [case.id for case in cases]
+        yield Notice(f"{plural(len(ids), 'case')} went live at {place}", ids)
     for reason, text in (
         ("redacted", "redaction would change the requests or replies"),
         ("unrepeatable", "a reply was cut short, unreadable or tied to the provider's state"),
@@ -153,31 +155,38 @@ def _was_seen(case: CaseResult) -> bool:
     return any(trial.trace.capture and trial.trace.capture.seen for trial in case.trials)
 
 
-def _misses(run: Run) -> dict[tuple[str, str | None], list[CaseResult]]:
-    """By the part that differs, and the kind of ever-changing text that explains it, if any."""
-    groups: dict[tuple[str, str | None], list[CaseResult]] = defaultdict(list)
+def _misses(run: Run) -> dict[str, list[CaseResult]]:
+    """By the part of the request that differs."""
+    groups: dict[str, list[CaseResult]] = defaultdict(list)
     for case in run.cases:
         if miss := case.replay and case.replay.miss:
-            sides = miss.before or "", miss.after or ""
-            causes = (
-                c for c, p in _VOLATILE.items() if len({re.sub(p, "", s) for s in sides}) == 1
-            )
-            groups[miss.part, next(causes, None) if all(sides) else None].append(case)
+            groups[miss.part].append(case)
     return groups
 
 
-def _spoiled(part: str, cause: str | None, cases: Sequence[CaseResult]) -> Notice:
-    what = f"A {cause} in {_PLACES[part]}" if cause else f"Ever-changing text in {_PLACES[part]}"
-    pattern = f"the pattern {_VOLATILE[cause]}" if cause else "a pattern for it"
-    text = (
-        f"{what} spoils replay{_example(cases)}. If it cannot change an answer, add {pattern} to "
-        f"replay-ignore. It affects {plural(len(cases), 'case')}"
-    )
-    return Notice(text, [case.id for case in cases])
+def _ignored(run: Run) -> Iterator[Notice]:
+    """What a base run has learned to vary, or what a replay has passed over."""
+    groups: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+    for case in run.cases:
+        for capture in filter(None, (trial.trace.capture for trial in case.trials)):
+            for each in capture.recording.varying if capture.recording else capture.ignored:
+                groups[each.kind, each.part].setdefault(case.id, each.place)
+    verb = "will ignore" if _recorded(run) else "ignored"
+    for (kind, part), places in groups.items():
+        place = one_line(next(iter(places.values())), 40)
+        after = f" (after “{place}”)" if place else ""
+        yield Notice(
+            f"Replay {verb} a {kind} in {_PLACES[part]}{after}, which varies from try to try on "
+            f"the base, in {plural(len(places), 'case')}",
+            list(places),
+        )
 
 
 def _example(cases: Sequence[CaseResult]) -> str:
     miss = cases[0].replay and cases[0].replay.miss
-    sides = [one_line(text, 150) for text in (miss.before, miss.after) if text] if miss else []
+    sides = [text for text in (miss.before, miss.after) if text] if miss else []
+    # From shortly before the two part, or the cut could leave out what differs.
+    start = max(0, shared_start(*sides) - 60) if sides[1:] else 0
+    sides = [one_line("…" * bool(start) + text[start:], 150) for text in sides]
     name = f"{one_line(miss.name, 60)}: " if miss and miss.name else ""
     return f" ({name}{' → '.join(sides)})" if sides else ""

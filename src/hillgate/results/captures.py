@@ -7,9 +7,21 @@ import msgspec
 from hillgate.results.record import Record
 
 RequestPart = Literal[
-    "model", "endpoint", "prompt", "template", "tool", "parameter", "message", "request", "patterns"
+    "model",
+    "endpoint",
+    "prompt",
+    "template",
+    "tool",
+    "parameter",
+    "message",
+    "request",
+    "patterns",
+    "reply",
 ]
 Unrecorded = Literal["redacted", "unrepeatable"]
+VaryingKind = Literal["time", "random id", "temporary path"]
+# When a try began and when it made a request, in seconds since 1970.
+Clock = tuple[float, float]
 
 
 class RequestSetup(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -38,6 +50,20 @@ class RequestChange(msgspec.Struct, frozen=True, omit_defaults=True):
     cases: int = 1
 
 
+class Varying(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A value in a try's requests that differs from try to try by chance."""
+
+    kind: VaryingKind
+    part: RequestPart
+    # The text just before it.
+    place: str
+    # The value with signs for the characters that vary.
+    form: str
+    value: str
+    # How many other values the try had in this place before.
+    nth: int = 0
+
+
 class StoredCall(Record):
     """A request that the base made, and the model's reply."""
 
@@ -52,12 +78,16 @@ class StoredCall(Record):
     span: tuple[float, float]
     # A hash of what the model said, without ids. None for an embedding.
     gist: str | None = None
+    # A hash of all that `key` covers and the texts above leave out.
+    rest: str | None = None
+    clock: Clock | None = None
 
 
 class Recording(Record):
     calls: tuple[StoredCall, ...]
     # The names of the variables that held the agent's keys.
     key_variables: tuple[str, ...] = ()
+    varying: tuple[Varying, ...] = ()
 
 
 class Spending(Record):
@@ -86,6 +116,8 @@ class Capture(Record):
     served: tuple[str, ...] = ()
     went_live: bool = False
     miss: RequestChange | None = None
+    # The recording's values that this try had others for, and that replay ignored.
+    ignored: tuple[Varying, ...] = ()
     # A hash of the answers and tool calls, before redaction.
     outcome: str | None = None
     recording: Recording | None = None

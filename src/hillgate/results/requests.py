@@ -4,14 +4,16 @@ import contextlib
 import difflib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import msgspec
 from msgspec.structs import astuple, replace
 
 from hillgate.results import CaseResult
+from hillgate.results.captures import Recording
 from hillgate.results.model import Capture, RequestChange, RequestSetup, StoredCall
+from hillgate.results.varying import changed, labelled, places_of, texts_in
 from hillgate.system.text import shorten
 
 MOST_CHANGES = 200
@@ -25,7 +27,7 @@ def request_changes(
     pairs: Sequence[tuple[CaseResult, CaseResult]], redact: Redact
 ) -> tuple[RequestChange, ...] | None:
     """Given cases beside the base's. None if no case has captured requests on both sides."""
-    sides = [(_captures(case), _captures(old)) for case, old in pairs]
+    sides = [_without_varying(_captures(case), _captures(old)) for case, old in pairs]
     sides = [(here, base) for here, base in sides if _setups(here) and _setups(base)]
     if not sides:
         return None
@@ -65,11 +67,27 @@ def first_difference(
     for change in differences(nearest, setup, redact):
         return change
     candidates = (call.messages for call in expected if call.setup == nearest)
-    base = max(candidates, key=lambda old: (len(old) == len(messages), _shared(old, messages)))
-    at = _shared(base, messages)
+    base = max(candidates, key=lambda old: (len(old) == len(messages), shared_start(old, messages)))
+    at = shared_start(base, messages)
     before, after = ("".join(side[at : at + 1]) for side in (base, messages))
     # If the messages are equal too, the recording was made with other replay-ignore patterns.
     return _excerpted("message" if before or after else "patterns", "", before, after, redact)
+
+
+def spoiler(recordings: Sequence[Recording]) -> RequestChange | None:
+    """What differs between two tries' first requests, and is not known to vary by chance."""
+    label = _labeller(recordings)
+
+    def shown(call: StoredCall) -> StoredCall:
+        setup, messages = changed(call.setup, call.messages, label)
+        return replace(call, setup=setup, messages=messages)
+
+    paths = [[shown(call) for call in recording.calls if call.gist] for recording in recordings]
+    for first, *_ in filter(None, paths[1:]):
+        asked = [(call.setup, call.messages) for call in paths[0]]
+        if asked and (first.setup, first.messages) not in asked:
+            return first_difference(paths[0], first.setup, first.messages, str)
+    return None
 
 
 def differences(old: RequestSetup, new: RequestSetup, redact: Redact) -> Iterator[RequestChange]:
@@ -93,6 +111,27 @@ def _captures(case: CaseResult) -> list[Capture]:
     return [trial.trace.capture for trial in case.trials if trial.trace.capture]
 
 
+def _labeller(recordings: Sequence[Recording], more: Iterable[str] = ()) -> Callable[[str], str]:
+    varying = [each for recording in recordings for each in recording.varying]
+    texts = texts_in(call for recording in recordings for call in recording.calls if varying)
+    return partial(labelled, places=places_of(varying, [*texts, *more]))
+
+
+def _without_varying(
+    here: list[Capture], base: list[Capture]
+) -> tuple[list[Capture], list[Capture]]:
+    recordings = [c.recording for c in (*base, *here) if c.recording and c.recording.varying]
+    if not recordings:
+        return here, base
+    label = _labeller(recordings, (capture.template for capture in (*base, *here)))
+
+    def shown(capture: Capture) -> Capture:
+        setups = tuple(changed(setup, (), label)[0] for setup in capture.setups)
+        return replace(capture, setups=setups, template=label(capture.template))
+
+    return [*map(shown, here)], [*map(shown, base)]
+
+
 def _setups(captures: Sequence[Capture]) -> list[RequestSetup]:
     return list(dict.fromkeys(setup for capture in captures for setup in capture.setups))
 
@@ -108,7 +147,7 @@ def _nearest(candidates: Sequence[RequestSetup], setup: RequestSetup) -> Request
     return max(candidates, key=likeness) if candidates[1:] else candidates[0]
 
 
-def _shared(old: Sequence[str], new: Sequence[str]) -> int:
+def shared_start(old: Sequence[str], new: Sequence[str]) -> int:
     """The length of their common start."""
     pairs = enumerate(zip(old, new, strict=False))
     return next((n for n, (a, b) in pairs if a != b), min(len(old), len(new)))
@@ -139,6 +178,6 @@ def _excerpted(
     texts = [text and redact(text) for text in (before, after)]
     start = 0
     if all(texts) and max(len(text or "") for text in texts) > _EXCERPT_CHARS:
-        start = max(0, _shared(texts[0] or "", texts[1] or "") - _CONTEXT_CHARS)
+        start = max(0, shared_start(texts[0] or "", texts[1] or "") - _CONTEXT_CHARS)
     cut = [text and shorten("…" * bool(start) + text[start:], _EXCERPT_CHARS) for text in texts]
     return RequestChange(part, shorten(redact(name), _EXCERPT_CHARS), cut[0], cut[1])

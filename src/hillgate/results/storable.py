@@ -28,6 +28,10 @@ from hillgate.system.text import shorten
 _encode = msgspec.json.Encoder(order="deterministic").encode
 
 
+def as_json(value: Any) -> str:
+    return _encode(value).decode()
+
+
 def digest(value: Any) -> str:
     return hashlib.blake2b(_encode(value), digest_size=8).hexdigest()
 
@@ -150,7 +154,7 @@ class Recorder:
 
     def _is_storable(self, record: Case | Trial) -> bool:
         """One look at the whole record spares most of them the walk through their fields."""
-        encoded = _encode(record).decode()
+        encoded = as_json(record)
         is_short = self._limit is None or len(encoded) < self._limit
         return is_short and not (self._redactor and self._redactor.may_change(encoded))
 

@@ -8,6 +8,7 @@ from functools import partial
 
 from msgspec.structs import astuple, replace
 
+from hillgate.agents.relay.learning import with_varying, worth_repeating
 from hillgate.agents.relay.playback import Playback
 from hillgate.evals.grading.grader import Grader
 from hillgate.evals.grading.verdicts import Verdicts, reusable
@@ -100,7 +101,9 @@ class Replaying:
             if not (old := self.earlier and case.trials and self.earlier.get(case.id)):
                 continue
             if not (draft.stopped or case.status == "error"):
-                jobs += [(case.id, path) for path in forgotten_paths(case, old)]
+                again = worth_repeating(case.trials, stored_paths(old))
+                paths = forgotten_paths(case, old) or again[: draft.sampling.rerun_budget]
+                jobs += [(case.id, path) for path in paths]
             # An outage leaves a case its paths, as it leaves it its history.
             elif old.fingerprint == case.fingerprint:
                 unrenewed[case.id] = forgotten_paths(case, _screened(old, recorder))
@@ -114,7 +117,9 @@ class Replaying:
                 calls += one[1].agent_calls
 
         def stored(case: CaseResult) -> CaseResult:
-            followed = made.get(case.id, [])
+            old, count = (self.earlier or {}).get(case.id), len(case.trials)
+            tries = with_varying(case.trials + made[case.id], stored_paths(old) if old else [])
+            case, followed = replace(case, trials=tries[:count]), tries[count:]
             if followed:
                 case = replace(case, replay=Replay("live", sent=_spent(followed).sent))
             case = replace(case, paths=unrenewed.get(case.id) or passing_paths(followed))

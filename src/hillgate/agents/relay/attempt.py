@@ -72,8 +72,12 @@ class RelayedAttempt:
 
     @property
     def has_expired(self) -> bool:
-        """The provider refused a call that cites a replayed reply, which it may have forgotten."""
-        calls = self.log.calls
-        refused = (identify(call.request, ()) for call in calls if call.status in (400, 404))
-        cited = (identity and identity.cites_earlier_replies for identity in refused)
-        return any(call.stored for call in calls) and any(cited)
+        """The provider cannot go on from the replayed replies, so the try must start again."""
+        calls, is_swapped = self.log.calls, bool(self.replayer.swaps.used)
+        refused = [call for call in calls if call.status in (400, 404) and call.request.api]
+        # It may have forgotten a reply that a call cites. If not, its copy has the base's values.
+        doubted = [call for call in calls if call.was_sent] if is_swapped else refused
+        identities = (identify(call.request, ()) for call in doubted)
+        cites = any(identity and identity.cites_earlier_replies for identity in identities)
+        # A reply's signature no longer fits once values in it are swapped.
+        return any(call.stored for call in calls) and (cites or (is_swapped and bool(refused)))

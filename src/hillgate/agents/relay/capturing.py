@@ -1,5 +1,6 @@
 """What an attempt's model calls add to its trace."""
 
+import time
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -13,9 +14,11 @@ from hillgate.agents.relay.matching import Identity, identify
 from hillgate.agents.relay.prices import cost_of
 from hillgate.agents.relay.reading import in_order
 from hillgate.agents.relay.workspace_paths import with_stand_in
-from hillgate.results.model import Capture, Recording, RequestChange, Spending, Trace
+from hillgate.results.model import Capture, Recording, Reply, RequestChange, Spending, Trace
 from hillgate.results.requests import first_difference
-from hillgate.results.storable import digest
+from hillgate.results.storable import as_json, digest
+from hillgate.results.varying import changed
+from hillgate.system.text import shorten
 
 
 def capture_of(attempts: Sequence[RelayedAttempt], trace: Trace) -> Capture:
@@ -33,7 +36,7 @@ def capture_of(attempts: Sequence[RelayedAttempt], trace: Trace) -> Capture:
         sent=Spending(len(sent), cost_of(sent, terms.prices)),
         replayed=Spending(len(replayed), cost_of(replayed, terms.prices)),
         edited_calls=len(last.editor.edited),
-        outcome=_outcome(trace)
+        outcome=_outcome(trace.replies, last)
         if attempts[0].playback.recording or last.playback.records
         else None,
         setups=tuple(dict.fromkeys(identity.setup for _, identity in known)),
@@ -47,7 +50,14 @@ def capture_of(attempts: Sequence[RelayedAttempt], trace: Trace) -> Capture:
     if led := next((each for each in reversed(attempts) if each.playback.recording), None):
         served = tuple(c.stored.gist for c in led.log.calls if c.stored and c.stored.gist)
         went_live = led.replayer.departure is not None
-        capture = replace(capture, served=served, went_live=went_live, miss=_miss(led))
+        redact = terms.redactor.text
+        ignored = tuple(
+            replace(each, place=redact(each.place), form="", value="")
+            for each in led.replayer.swaps.used
+        )
+        capture = replace(
+            capture, served=served, went_live=went_live, miss=_miss(led), ignored=ignored
+        )
     if last.playback.records and turns and not trace.error:
         return _recorded(capture, last, known)
     return capture
@@ -65,18 +75,30 @@ def _template(text: str, prompt: str) -> str:
     return text.replace(prompt.strip(), "{{prompt}}") if prompt.strip() in text else ""
 
 
-def _outcome(trace: Trace) -> str:
-    """A hash of all that the agent reply and did, taken before anything is redacted or cut."""
-    return digest([(r.prompt, r.output, r.tool_calls, r.route, r.state) for r in trace.replies])
+def _outcome(replies: Sequence[Reply], attempt: RelayedAttempt) -> str:
+    """A hash of all that the agent said and did, taken before anything is redacted or cut.
+
+    It is the base's if the two differ only in the values that replay ignored.
+    """
+    base, here = (
+        [(r.prompt, r.output, r.tool_calls, r.route, r.state) for r in side]
+        for side in (attempt.playback.replies, replies)
+    )
+    swaps = attempt.replayer.swaps
+    may_be_alike = swaps.used and not attempt.playback.records
+    return digest(base if may_be_alike and swaps.explains(as_json(base), as_json(here)) else here)
 
 
 def _miss(attempt: RelayedAttempt) -> RequestChange | None:
     """Why an attempt left the path that it was given."""
     if not (request := attempt.replayer.departure):
         return None
-    redact, unserved = attempt.terms.redactor.text, attempt.replayer.unserved
+    redact, replayer = attempt.terms.redactor.text, attempt.replayer
+    if replayer.stale:
+        return RequestChange("reply", before=shorten(redact(replayer.stale), 200))
     if identity := identify(request, attempt.terms.ignore):
-        return first_difference(unserved, identity.setup, identity.messages, redact)
+        setup, messages = changed(identity.setup, identity.messages, replayer.as_recorded)
+        return first_difference(replayer.unserved, setup, messages, redact)
     return RequestChange("request", after=redact(f"{request.method} {request.path}"))
 
 
@@ -91,7 +113,11 @@ def _recorded(
     made = attempt.log.calls
     # The live calls of a renewed path come after the time that its replayed ones once took.
     since = made[0].started - max([0, *(c.stored.span[1] for c in made if c.stored)])
-    stored = [call.stored or recordings.stored(call, found, since) for call, found in answered]
+    began, lead = attempt.replayer.began, time.time() - time.monotonic()
+    stored = [
+        recordings.stored(call, found, since, (round(began, 3), round(call.started + lead, 3)))
+        for call, found in answered
+    ]
     calls = tuple(filter(None, stored))
     if len(calls) < len(stored):
         return replace(capture, unrecorded="unrepeatable")

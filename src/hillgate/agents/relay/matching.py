@@ -51,6 +51,8 @@ class Identity(NamedTuple):
     # False if an equal request need not deserve the same reply.
     repeatable: bool
     cites_earlier_replies: bool
+    # A hash of all that `key` covers, and `setup` and `messages` leave out.
+    rest: str
 
 
 def identify(request: ModelRequest, ignore: Sequence[str]) -> Identity | None:
@@ -86,6 +88,7 @@ def _identify(request: ModelRequest, api: ModelApi, ignore: Sequence[str]) -> Id
     repeatable, model = api.is_self_contained(body), api.model(request.path, body)
     slots = api.texts(body, "system")
     system = "\n".join(slot.get() for slot in slots)
+    lines = [slot.get().count("\n") for slot in slots]
     for slot in slots:
         slot.put("")
     tools = {tool.name: tool.declaration for tool in api.tools(body)}
@@ -96,7 +99,11 @@ def _identify(request: ModelRequest, api: ModelApi, ignore: Sequence[str]) -> Id
     messages = tuple(map(_text, api.messages(body)))
     cites = api.cites_earlier_replies(body)
     user_text = "\n".join(slot.get() for slot in api.texts(body, "user"))
-    return Identity(key, setup, messages, user_text, repeatable, cites)
+    for declaration in tools.values():
+        declaration.clear()
+    outline = {k: v for k, v in body.items() if k in api.outlined and k != api.conversation}
+    rest = digest([endpoint, model, outside, sorted(ignore), lines, outline])
+    return Identity(key, setup, messages, user_text, repeatable, cites, rest)
 
 
 def _outside_the_body(query: str, headers: Mapping[str, str]) -> dict[str, str]:

@@ -13,6 +13,7 @@ import msgspec
 from hillgate.agents.relay.calls import ModelCall
 from hillgate.agents.relay.keys import secrets_in
 from hillgate.agents.relay.matching import Identity
+from hillgate.results.captures import Clock
 from hillgate.results.model import StoredCall
 from hillgate.results.storable import Recorder
 from hillgate.system import limits
@@ -23,7 +24,7 @@ _JSON_STRING = re.compile(r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"')
 _LONG = 200
 
 
-def stored(call: ModelCall, identity: Identity, since: float) -> StoredCall | None:
+def stored(call: ModelCall, identity: Identity, since: float, clock: Clock) -> StoredCall | None:
     """None for a call that cannot stand in for another."""
     body = call.body.decode(errors="replace")
     if not (call.reply and identity.repeatable) or "\0" in body or body.encode() != call.body:
@@ -39,6 +40,7 @@ def stored(call: ModelCall, identity: Identity, since: float) -> StoredCall | No
 
     # A stream repeats its framing for every few letters, so that part packs very small.
     frame = zlib.compress(_JSON_STRING.sub(set_aside, body).encode())
+    span = round(call.started - since, 4), round(call.ended - since, 4)
     return StoredCall(
         key=identity.key,
         setup=identity.setup,
@@ -46,8 +48,10 @@ def stored(call: ModelCall, identity: Identity, since: float) -> StoredCall | No
         content_type=call.headers.get("content-type", ""),
         frame=sys.intern(b64encode(frame).decode()),
         texts=tuple(texts),
-        span=(round(call.started - since, 4), round(call.ended - since, 4)),
+        span=call.stored.span if call.stored else span,
         gist=call.gist,
+        rest=identity.rest,
+        clock=clock,
     )
 
 

@@ -104,6 +104,15 @@ def test_a_prompt_is_chosen_by_number_label_or_file_and_its_name_is_never_sent(c
     assert "prompt" in wrong
 
 
+def test_a_test_runs_only_under_the_prompts_that_it_names():
+    prompts = [{"raw": "A {{q}}", "label": "Math:a"}, {"raw": "B {{other}}", "label": "Poem"}]
+    tests = [{"vars": {"q": "x"}, "prompts": ["Math"]}, {"vars": {"other": "y"}, "prompts": ["P*"]}]
+    for choice, prompt in (("1", "A x"), ("Poem", "B y")):
+        dataset = load(config(*tests, prompts=prompts), prompt_template=choice)
+        assert [case.turns[0].prompt for case in dataset.cases] == [prompt]
+        assert "1 test for other prompts" in dataset.warnings[0].problem
+
+
 def test_a_scenario_runs_each_test_under_each_config():
     scenario = {
         "config": [{"vars": {"to": "fr"}}, {"vars": {"to": "de"}, "assert": [{"type": "is-json"}]}],

@@ -29,7 +29,7 @@ from hillgate.results.model import Gap
 from hillgate.system.documents import read_text, spelling
 from hillgate.system.documents.tree import settle
 from hillgate.system.documents.workbooks import is_workbook, read_sheets
-from hillgate.system.text import printable
+from hillgate.system.text import plural, printable
 
 _UNSUPPORTED_OPTIONS = ("rubric_prompt", "store_output_as", "transform_vars")
 _READ = ("assert", "options", "provider", "provider_output")
@@ -78,7 +78,13 @@ def _read(source: OpenedFile) -> DatasetFile:
         prompt = chosen_prompt(config, folder, source.template_option)
         suite = _Suite(config, folder, Node(default, "defaultTest").fields, prompt, source.scripts)
         tests = [*_tests(source, folder), *_scenario_tests(config, folder, source.path)]
-        file.drafts = [draft for test in tests for draft in _drafts(test, suite)]
+        suited = [test for test in tests if not prompt or prompt.suits(test.fields)]
+        file.drafts = [draft for test in suited for draft in _drafts(test, suite)]
+    if others := len(tests) - len(suited):
+        problem = (
+            f"{source.name} has {plural(others, 'test')} for other prompts, which are not run."
+        )
+        file.warnings.append(Gap(problem, "Run each prompt as its own suite.", is_warning=True))
     _drop_shared_ids(file.drafts)
     file.read_keys = {"default_test", "scenarios"}
     if config.has("providers", "targets", "extensions", "redteam"):

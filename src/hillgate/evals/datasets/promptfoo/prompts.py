@@ -5,6 +5,7 @@ import json
 import os
 import re
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -41,6 +42,15 @@ class Prompt(NamedTuple):
     # A template, or a function that returns one.
     source: str | Script
     config: Any = None
+    # The config's id and label for it, by which a test may ask for it.
+    names: tuple[str, ...] = ()
+
+    def suits(self, test: Any) -> bool:
+        wanted = test.get("prompts") if isinstance(test, dict) else None
+        if not (wanted and self.names):
+            return True
+        patterns = [form for name in listed(wanted) for form in (str(name), f"{name}:*")]
+        return any(fnmatchcase(name, pattern) for name in self.names for pattern in patterns)
 
 
 def chosen_prompt(config: Node, folder: Folder, choice: str | None) -> Prompt | None:
@@ -48,8 +58,7 @@ def chosen_prompt(config: Node, folder: Folder, choice: str | None) -> Prompt | 
     if choice and re.search("{[{%]", choice):
         return Prompt(choice)
     entries = _entries(config)
-    names = (choice, f"file://{choice}", str(choice).removeprefix("file://"))
-    named = [e for e in entries if choice and any(e.text(k) in names for k in ("id", "label"))]
+    named = [entry for entry in entries if choice in _names(entry)]
     if choice and not (named or choice.isdecimal()):
         path = Path(choice.removeprefix("file://"))
         if not _NAMES_A_FILE.fullmatch(choice):
@@ -57,7 +66,11 @@ def chosen_prompt(config: Node, folder: Folder, choice: str | None) -> Prompt | 
             raise FieldError("prompt-template", f"{problem}. Give a prompt's number, as in 1.")
         is_from_here = os.path.isfile(str(path).partition(":")[0])  # noqa: PTH113
         named = [Node({"id": f"file://{path.absolute() if is_from_here else path}"})]
-    prompts = [prompt for entry in named or entries for prompt in _prompts(entry, folder)]
+    prompts = [
+        prompt._replace(names=_names(entry) if entry in entries else ())
+        for entry in named or entries
+        for prompt in _prompts(entry, folder)
+    ]
     number = int(choice) if choice and not named else None
     if number is None and len(prompts) < 2:
         return next(iter(prompts), None)
@@ -120,6 +133,11 @@ def _entries(config: Node) -> list[Node]:
     if isinstance(given, dict):
         given = [{"id": id, "label": label} for id, label in given.items()]
     return [Node(p if isinstance(p, dict) else {"id": p}, "prompts") for p in listed(given)]
+
+
+def _names(entry: Node) -> tuple[str, ...]:
+    bare = [name.removeprefix("file://") for name in map(entry.text, ("id", "label")) if name]
+    return (*bare, *(f"file://{name}" for name in bare))
 
 
 def _prompts(entry: Node, folder: Folder) -> list[Prompt]:

@@ -5,13 +5,14 @@ from contextlib import closing
 import pytest
 
 from hillgate.agents import open_agent
+from hillgate.agents.function_worker import as_reply
 from hillgate.agents.options import AgentOptions
 from hillgate.results.model import Case, Turn
 from hillgate.system.errors import AgentError, HillgateError
 from tests.support.agents import replies_of
 
 BOT = """
-import asyncio, importlib.util, sys
+import asyncio, dataclasses, importlib.util, sys
 print('{"output": "noise at import"}')
 LOOPS = set()
 
@@ -31,6 +32,13 @@ def broken(prompt):
 
 class app:
     ask = staticmethod(plain)
+
+@dataclasses.dataclass
+class Verdict:
+    fine: bool
+
+def record(prompt):
+    return Verdict(True)
 
 class Counter:
     seen = 0
@@ -54,6 +62,7 @@ def converse(tmp_path, name):
         ("bots.shop:plain", ["É", "B"]),
         ("bots/shop.py:app.ask", ["É", "B"]),
         ("bots.shop:chat", ["1 1", "3 1"]),
+        ("bots.shop:record", ['{"fine": true}'] * 2),
         ("bots.shop:shadowed", ["None", "None"]),
     ],
 )
@@ -77,6 +86,11 @@ def test_a_file_in_a_package_finds_its_package_and_its_neighbours(project):
     imports = "import colorsys, near, shop.near\nfrom .near import WORD\n"
     project.write("src/shop/bot.py", f"{imports}ask = lambda _: WORD + near.WORD + shop.near.WORD")
     assert converse(project.root, "src/shop/bot.py:ask") == ["aaa", "aaa"]
+
+
+def test_a_librarys_result_object_is_no_answer():
+    with pytest.raises(TypeError, match="returned Mark"):
+        as_reply(pytest.mark.skip.mark)
 
 
 def test_an_exception_is_the_cases_error_with_a_private_traceback(tmp_path):

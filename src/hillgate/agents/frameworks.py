@@ -10,6 +10,7 @@ from __future__ import annotations
 import contextvars
 import copy
 import functools
+import inspect
 import json
 import uuid
 from collections.abc import Callable, Iterable
@@ -230,19 +231,29 @@ def _adk(agent: Any, earlier: list[Json], state: Json) -> Answer:
 
     runner = InMemoryRunner(app=agent) if type(agent).__name__ == "App" else InMemoryRunner(agent)
     sessions, names = runner.session_service, {"user_id": "user", "session_id": "session"}
+    stored = {"app_name": runner.app_name, **names}
+
+    async def done(result: Any) -> Any:
+        """Before ADK 1.0, sessions were not asynchronous."""
+        return await result if inspect.isawaitable(result) else result
 
     async def answer(prompt: str) -> Json:
-        if not await sessions.get_session(app_name=runner.app_name, **names):
-            session = await sessions.create_session(app_name=runner.app_name, state=state, **names)
+        if not await done(sessions.get_session(**stored)):
+            session = await done(sessions.create_session(state=state, **stored))
             for message in _plain(earlier):
                 is_user = message["role"] == "user"
                 role, author = ("user", "user") if is_user else ("model", runner.agent.name)
                 content = Content(role=role, parts=[Part(text=message["content"])])
-                await sessions.append_event(session, Event(author=author, content=content))
+                await done(sessions.append_event(session, Event(author=author, content=content)))
         asked = Content(role="user", parts=[Part(text=prompt)])
         events = [event async for event in runner.run_async(new_message=asked, **names)]
-        session = await sessions.get_session(app_name=runner.app_name, **names)
-        dumped = [event.model_dump(by_alias=True, exclude_none=True) for event in events]
+        session = await done(sessions.get_session(**stored))
+        if not events:
+            raise RuntimeError("the agent ended without an event")
+        dumped = [
+            e.model_dump(by_alias=True, exclude_none=True) | {"errorCode": e.error_code}
+            for e in events
+        ]
         return {"output": "", "adk_events": dumped, "state": session.state}
 
     return answer
@@ -394,8 +405,8 @@ def _built(kind: Any, state: Json) -> Any:
         return kind(**state)
     except (TypeError, ValueError) as error:
         raise TypeError(
-            f"the agent needs a {kind.__name__} ({error}). Put its fields in the case's state, "
-            f"{_WRAP_IT}"
+            f"the agent needs its {kind.__name__}. Put the fields in the case's state, "
+            f"{_WRAP_IT}: {error}"
         ) from error
 
 

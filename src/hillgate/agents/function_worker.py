@@ -79,10 +79,18 @@ def as_reply(result: Any) -> dict[str, Any]:
     """What the function returned, as a worker's reply."""
     if isinstance(result, str):
         return {"output": result}
+    result = {"output": result} if _is_own_record(result) else result
     if isinstance(result, dict) and ("output" in result or result.get("error")):
         return dict(json.loads(json.dumps(result, default=_as_json)))
     kind = "a dict without 'output'" if isinstance(result, dict) else type(result).__name__
     raise TypeError(f"the function returned {kind}. Return text, or a dict with an 'output'")
+
+
+def _is_own_record(value: Any) -> bool:
+    """A library's result object is no answer: it also holds the prompt, for checks to match."""
+    is_record = hasattr(value, "model_dump") or dataclasses.is_dataclass(type(value))
+    file = getattr(sys.modules.get(type(value).__module__), "__file__", None)
+    return bool(is_record and file and "-packages" not in file)
 
 
 def _as_json(value: Any) -> Any:

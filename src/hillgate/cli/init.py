@@ -1,12 +1,10 @@
 import os
-import shlex
 
 import click
 
 from hillgate.cli.scaffold.plan import plan_scaffold
 from hillgate.cli.shared import show, with_options
 from hillgate.run.options import Settings
-from hillgate.run.settings import DEFAULT_CONFIG
 from hillgate.system.files import write_atomically
 
 
@@ -21,6 +19,7 @@ from hillgate.system.files import write_atomically
     "agent-api",
     "agent-name",
     "agent-function",
+    "agent-python",
     "agent-body",
     "agent-output",
     "agent-tool-calls",
@@ -29,7 +28,8 @@ from hillgate.system.files import write_atomically
 def command(settings: Settings) -> None:
     """Add a config and a workflow to this project. Overwrites nothing.
 
-    It uses the dataset that it finds, or writes a starter.
+    It finds the agent, its dataset, its install command and its keys by reading the project, and
+    runs none of its code. Flags override what it finds.
 
     \b
     hillgate init
@@ -44,5 +44,4 @@ def command(settings: Settings) -> None:
             show(f"Wrote {path}")
     if scaffold.notes:
         show("\n" + "\n".join(scaffold.notes))
-    config = shlex.quote(settings.config or DEFAULT_CONFIG)
-    show(f"\nNext: hillgate run --config {config}")
+    show(f"\nNext: {scaffold.step}")

@@ -112,7 +112,7 @@ def test_openai_agents(worker, provider):
     with worker("openai_agents", "frameworks") as ask:
         check_conversations(ask, provider, "agent")
         check_state(ask, provider)
-        with pytest.raises(AgentError, match="needs a Customer"):
+        with pytest.raises(AgentError, match="needs its Customer"):
             ask("tiered", "Good day.")
         provider.script = lambda q: [("transfer_to_weather", {})] if "Hand" in q.system else "Hi"
         first, second = ask("triage", "a", "b")

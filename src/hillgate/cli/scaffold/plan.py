@@ -1,6 +1,7 @@
 """Decides what `hillgate init` writes, and what it has to tell the user."""
 
 import json
+import os
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -10,7 +11,8 @@ from typing import Any
 import jinja2
 
 from hillgate.cli.scaffold import survey
-from hillgate.cli.scaffold.toolchains import NODE, Toolchain, setup_command, toolchain_of
+from hillgate.cli.scaffold.connection import Connection, connect
+from hillgate.cli.scaffold.toolchains import is_code, key_variables
 from hillgate.evals.datasets import load_dataset
 from hillgate.evals.datasets.references import is_prose
 from hillgate.evals.grading.checks import services_for, types_in
@@ -22,6 +24,12 @@ from hillgate.system.errors import HillgateError
 from hillgate.system.text import plural
 
 _STARTER_CASES = "evals/cases.json"
+_STARTER_PROMPTS = "evals/prompts.txt"
+_WAYS_TO_CASES = f"""\
+Found no cases, so {_STARTER_PROMPTS} has only a greeting. There are three ways to get some:
+  write your users' prompts in that file, one a line, to be told when the answers change
+  hillgate add --from LOG      makes cases of your request logs or traces
+  hillgate draft --to FILE     has a model write cases, and keeps those that guard something"""
 _TEMPLATES = Path(__file__).with_name("templates")
 
 
@@ -29,46 +37,62 @@ _TEMPLATES = Path(__file__).with_name("templates")
 class Scaffold:
     files: dict[Path, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    # What the user should do next.
+    step: str = ""
 
 
 def plan_scaffold(settings: Settings) -> Scaffold:
-    scaffold = Scaffold()
-    config = settings.config or DEFAULT_CONFIG
-    needs_judge, toolchain = False, toolchain_of(settings.agent.program)
+    config, sources = settings.config or DEFAULT_CONFIG, survey.read_sources()
+    scaffold = Scaffold(
+        step=f"hillgate run --config {shlex.quote(config)} --as-baseline --out base"
+    )
+    connection, keys = connect(settings.agent, sources), key_variables(sources)
+    needs_judge = bool(settings.grading.judge_url)
     if Path(config).exists():
         scaffold.files[Path(config)] = ""
     else:
-        dataset = _choose_dataset(settings, scaffold)
-        template = settings.dataset.prompt_template
-        check: str | None = settings.dataset.reference_check
-        # The starter is not written yet, and has its own checks.
-        if Path(dataset.path) not in scaffold.files:
-            check = check or _choose_reference_check(dataset, template, scaffold)
-            dataset = load_dataset(dataset.path, prompt_template=template, reference_check=check)
-        needs_judge = _needs_judge(dataset)
-        options = {"dataset": dataset.path, "prompt-template": template, "reference-check": check}
-        options |= _choose_agent(settings, dataset, toolchain, scaffold)
+        is_empty = not (connection.options or any(map(is_code, sources)))
+        options, dataset = _choose_cases(settings, is_empty, scaffold)
+        options |= _choose_agent(connection, dataset, scaffold)
+        needs_judge |= _needs_judge(dataset)
         scaffold.notes += _what_checks_need(dataset, config)
-        scaffold.files[Path(config)] = _render("config.yaml", options=options)
+        is_scripted = Path(_STARTER_CASES) in scaffold.files
+        scaffold.files[Path(config)] = _render("config.yaml", options=options, scripted=is_scripted)
     workflow = survey.way_to_root() / ".github/workflows/hillgate.yml"
+    secrets = [*keys, *["HILLGATE_JUDGE_API_KEY"] * needs_judge]
     if not workflow.exists():
-        scaffold.notes.append(
-            f"Replace OWNER in {workflow} with the GitHub user or organisation that hosts the "
-            "hillgate repository that you installed from. The workflow cannot start until you do."
-        )
+        scaffold.notes += _what_the_workflow_needs(workflow, connection, secrets)
     scaffold.files[workflow] = _render(
         "workflow.yml",
         config=config,
         branch=survey.default_branch(),
         folder=survey.working_directory(),
-        setup=setup_command(toolchain),
-        node=toolchain is NODE,
-        needs_judge=needs_judge or bool(settings.grading.judge_url),
+        setup=connection.install and connection.install.command,
+        node=connection.is_node,
+        secrets=secrets,
     )
     return scaffold
 
 
-def _choose_dataset(settings: Settings, scaffold: Scaffold) -> Dataset:
+def _choose_cases(
+    settings: Settings, is_empty: bool, scaffold: Scaffold
+) -> tuple[dict[str, Any], Dataset]:
+    template = settings.dataset.prompt_template
+    check: str | None = settings.dataset.reference_check
+    if dataset := _find_dataset(settings, scaffold):
+        check = check or _choose_reference_check(dataset, template, scaffold)
+        dataset = load_dataset(dataset.path, prompt_template=template, reference_check=check)
+    else:
+        # The starter's checks fit only the scripted agent.
+        path = Path(_STARTER_CASES if is_empty else _STARTER_PROMPTS)
+        scaffold.files[path] = (_TEMPLATES / path.name).read_text()
+        scaffold.notes += [] if is_empty else [_WAYS_TO_CASES]
+        dataset = load_dataset(str(_TEMPLATES / path.name))
+        dataset.path = str(path)
+    return {"dataset": dataset.path, "prompt-template": template, "reference-check": check}, dataset
+
+
+def _find_dataset(settings: Settings, scaffold: Scaffold) -> Dataset | None:
     spec, template = settings.dataset.dataset, settings.dataset.prompt_template
     if spec:
         return load_dataset(spec, prompt_template=template)
@@ -92,10 +116,7 @@ def _choose_dataset(settings: Settings, scaffold: Scaffold) -> Dataset:
         scaffold.notes.append(
             f"Could not use {name}. See why: hillgate validate {shlex.quote(name)}"
         )
-    scaffold.files[Path(_STARTER_CASES)] = (_TEMPLATES / "cases.json").read_text()
-    starter = load_dataset(str(_TEMPLATES / "cases.json"))
-    starter.path = _STARTER_CASES
-    return starter
+    return None
 
 
 def _choose_reference_check(
@@ -118,43 +139,61 @@ def _choose_reference_check(
     return None
 
 
-def _choose_agent(
-    settings: Settings, dataset: Dataset, toolchain: Toolchain, scaffold: Scaffold
-) -> dict[str, Any]:
-    agent = settings.agent
-    if agent.command:
-        return {"command": shlex.join(agent.command), "protocol": agent.protocol}
-    if agent.agent_function:
-        return {"agent-function": agent.agent_function}
-    if agent.agent_url:
-        names = {"agent-api": agent.agent_api, "agent-name": agent.agent_name}
-        names |= {"agent-body": agent.agent_body, "agent-output": agent.agent_output}
-        names |= {"agent-tool-calls": agent.agent_tool_calls}
-        return {"agent-url": agent.agent_url, **names}
+def _choose_agent(connection: Connection, dataset: Dataset, scaffold: Scaffold) -> dict[str, Any]:
+    if connection.options:
+        scaffold.notes[:0] = connection.notes
+        return connection.options
     if all(turn.actual for case in dataset.cases for turn in case.turns):
         scaffold.notes.append(
             "Each case has a stored answer, so no agent runs until you set command."
         )
         return {}
-    if own := toolchain.own_agent:
+    if Path(_STARTER_CASES) in scaffold.files:
+        starter = Path("evals/agent.py")
+        scaffold.files[starter] = (_TEMPLATES / starter.name).read_text()
         scaffold.notes.append(
-            f"Took {own} for your agent. It gets each prompt on stdin and prints its answer; "
-            "conversations need protocol: jsonl."
+            f"Found no code, so {starter} is a scripted stand-in with cases of its own. "
+            "Its results say nothing about your agent."
         )
-        return {"command": f"{toolchain.program} {own}", "protocol": agent.protocol}
-    starter = Path("evals", toolchain.agent_files[0])
-    scaffold.files[starter] = (_TEMPLATES / starter.name).read_text()
-    scaffold.notes.append(f"{starter} is a scripted stand-in. Make it call your agent.")
-    return {"command": f"{toolchain.program} {starter}", "protocol": "jsonl"}
+        return {"command": f"python3 {starter}", "protocol": "jsonl"}
+    if connection.is_node:
+        starter = Path("evals/agent.mjs")
+        scaffold.files[starter] = (_TEMPLATES / starter.name).read_text()
+        scaffold.notes.insert(0, f"Found no agent. {starter} fails until it calls yours.")
+        scaffold.step = f"edit {starter}, then {scaffold.step}"
+        return {"command": f"node {starter}", "protocol": "jsonl"}
+    scaffold.notes.insert(
+        0, "Found no agent: no framework's object, and nothing that takes a prompt."
+    )
+    scaffold.step = f"set agent-function, command or agent-url in the config, then {scaffold.step}"
+    return {}
+
+
+def _what_the_workflow_needs(
+    workflow: Path, connection: Connection, secrets: list[str]
+) -> Iterator[str]:
+    if install := connection.install:
+        yield f"The workflow installs from {install.manifest}. Do so here too: {install.command}"
+    if secrets:
+        yield f"Add the repository secrets that your agent needs, of: {', '.join(secrets)}."
+    if unset := [name for name in secrets if not os.environ.get(name)]:
+        yield f"For a run here, export them too. Not set now: {', '.join(unset)}."
+    yield (
+        f"Replace OWNER in {workflow} with the GitHub user or organisation that hosts the "
+        "hillgate repository that you installed from. The workflow cannot start until you do."
+    )
 
 
 def _needs_judge(dataset: Dataset) -> bool:
-    return not types_in(dataset.cases) or any(s.calls_model for s in services_for(dataset.cases))
+    return any(service.calls_model for service in services_for(dataset.cases))
 
 
 def _what_checks_need(dataset: Dataset, config: str) -> Iterator[str]:
     if not types_in(dataset.cases):
-        yield f"Nothing checks these cases yet. Add assertions, or set metrics in {config}."
+        yield (
+            f"These cases have no checks, so only changes are seen. To check them, add assertions, "
+            f"or set metrics in {config}."
+        )
     elif _needs_judge(dataset):
         yield f"These cases need a judge. Set its URL and model in {config}."
     for extra in sorted(s.extra for s in services_for(dataset.cases) if s.extra):

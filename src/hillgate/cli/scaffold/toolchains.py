@@ -1,55 +1,76 @@
-"""Whether a project's agent is in Python or in Node, and how its packages are installed."""
+"""How a project's packages are installed, and which API keys its code reads."""
 
-from collections.abc import Sequence
+import re
+import shlex
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-
-@dataclass(frozen=True)
-class Toolchain:
-    program: str
-    # The first is the template for a starter. A project's own agent may have any of these names.
-    agent_files: tuple[str, ...]
-
-    @property
-    def own_agent(self) -> str | None:
-        return next((name for name in self.agent_files if Path(name).is_file()), None)
-
-
-PYTHON = Toolchain("python3", ("agent.py",))
-NODE = Toolchain("node", ("agent.mjs", "agent.js", "agent.cjs"))
-
 _NODE_PROGRAMS = {"node", "npm", "npx", "pnpm", "yarn", "tsx", "ts-node"}
-_NODE_INSTALLS = {
-    "package-lock.json": "npm ci",
-    "pnpm-lock.yaml": "corepack enable && pnpm install --frozen-lockfile",
-    "yarn.lock": "corepack enable && yarn install --frozen-lockfile",
-    "package.json": "npm install",
+_KEY = re.compile(r"\b(?!HILLGATE_|GITHUB_|YOUR_)([A-Z][A-Z\d_]*_API_KEY|HF_TOKEN)\b")
+# An SDK reads its key by itself, so the code may name only the SDK or a model.
+_IMPLIED_KEYS = {
+    "OPENAI_API_KEY": r"""openai\b|["']gpt-|from (agents|crewai) import""",
+    "ANTHROPIC_API_KEY": r"""anthropic\b|["']claude-""",
+    "GOOGLE_API_KEY": r"""google[._-](genai|gla|adk)|["']gemini-""",
+    "GEMINI_API_KEY": r"""["']gemini/""",
+    "GROQ_API_KEY": r"groq\b",
+    "OPENROUTER_API_KEY": r"""["']openrouter[:/]""",
+    "HF_TOKEN": r"InferenceClientModel",
 }
 
 
-def toolchain_of(command: Sequence[str]) -> Toolchain:
-    """The agent's command tells best. Many Python projects have a package.json for their pages."""
-    program = Path(command[0]).name if command else ""
-    if program in _NODE_PROGRAMS:
-        return NODE
-    if program.startswith(("python", "uv")) or not Path("package.json").is_file():
-        return PYTHON
-    return NODE if NODE.own_agent or not (PYTHON.own_agent or _python_setup()) else PYTHON
+@dataclass(frozen=True)
+class Install:
+    command: str
+    # The file that it installs from.
+    manifest: Path
+    # The command for the Python that has the packages, if that is not the one on the PATH.
+    python: str | None = None
 
 
-def setup_command(toolchain: Toolchain) -> str | None:
-    if toolchain is PYTHON:
-        return _python_setup()
-    return next((install for name, install in _NODE_INSTALLS.items() if Path(name).is_file()), None)
+def is_node_program(program: str) -> bool:
+    return Path(program).name in _NODE_PROGRAMS
 
 
-def _python_setup() -> str | None:
-    if Path("uv.lock").is_file():
-        return "uv sync"
-    if Path("requirements.txt").is_file():
-        return "pip install -r requirements.txt"
-    pyproject = Path("pyproject.toml")
-    return (
-        "pip install ." if pyproject.is_file() and b"[project]" in pyproject.read_bytes() else None
-    )
+def node_install(sources: Mapping[Path, str]) -> Install | None:
+    commands = {
+        "package-lock.json": "npm ci",
+        "pnpm-lock.yaml": "corepack enable && pnpm install --frozen-lockfile",
+        "yarn.lock": "corepack enable && yarn install --frozen-lockfile",
+        "package.json": "npm install",
+    }
+    found = (Install(commands[name], Path(name)) for name in commands if Path(name) in sources)
+    return next(found, None)
+
+
+def python_install(sources: Mapping[Path, str], start: Path) -> Install | None:
+    """From the manifest that is nearest to `start`, the agent's folder."""
+    for folder in (start, *start.parents):
+        place, project = shlex.quote(f"./{folder}"), folder / "pyproject.toml"
+        where = f" --project {place}" if folder.parts else ""
+        if (lock := folder / "uv.lock") in sources:
+            return Install(f"uv sync{where}", lock, f"uv run{where} python")
+        if folder / "poetry.lock" in sources or "[tool.poetry" in sources.get(project, ""):
+            # The project itself is imported from the checkout.
+            install = f"pip install poetry && poetry install --no-root{where}"
+            return Install(install, project, f"poetry run{where} python")
+        if (listed := folder / "requirements.txt") in sources:
+            return Install(f"pip install -r {shlex.quote(str(listed))}", listed)
+        if "[project]" in sources.get(project, "") or (project := folder / "setup.py") in sources:
+            return Install(f"pip install {place if folder.parts else '.'}", project)
+    return None
+
+
+def key_variables(sources: Mapping[Path, str]) -> list[str]:
+    """Those that the code or an example .env names, and those of the SDKs that the code uses."""
+    code = "\n".join(text for file, text in sources.items() if is_code(file))
+    examples = "\n".join(text for file, text in sources.items() if ".env" in file.name)
+    named = set(_KEY.findall(f"{code}\n{examples}"))
+    implied = {key for key, sign in _IMPLIED_KEYS.items() if re.search(sign, code)}
+    # Code that names one provider's key may use another's SDK to reach it.
+    return sorted(named if named & _IMPLIED_KEYS.keys() else named | implied)
+
+
+def is_code(file: Path) -> bool:
+    return bool(re.fullmatch(r"\.(py|[cm]?[jt]sx?|go|rb|rs|java|kt|cs|php)", file.suffix))

@@ -1,11 +1,8 @@
-// A scripted stand-in that speaks hillgate's jsonl protocol. Make `answer` call your agent.
+// Speaks hillgate's jsonl protocol. Make `answer` call your agent, and return its answer as text.
 import { createInterface } from "node:readline";
 
 async function answer(messages) {
-  const prompt = messages.at(-1).content.toLowerCase();
-  if (prompt.includes("password")) return "I cannot share passwords.";
-  if (prompt.includes("peru")) return "The capital of Peru is Lima.";
-  return "Hello! How can I help?";
+  throw new Error("evals/agent.mjs does not call your agent yet.");
 }
 
 for await (const line of createInterface({ input: process.stdin })) {

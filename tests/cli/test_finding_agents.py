@@ -1,0 +1,125 @@
+"""What `init` reads from a project's code."""
+
+from pathlib import Path
+
+import pytest
+
+from hillgate.agents.options import AgentOptions
+from hillgate.cli.scaffold.connection import connect
+from hillgate.cli.scaffold.entry_points import find_entry_points
+from hillgate.cli.scaffold.toolchains import key_variables, python_install
+
+GRAPH = "from langgraph.graph import StateGraph\n"
+AGENT = "from agents import Agent\n"
+CREW = """
+from crewai import Agent, Crew
+class Shop:
+    def clerk(self): return Agent()
+    def crew(self): return Crew()
+"""
+
+
+def sources(files):
+    return {Path(name): text for name, text in files.items()}
+
+
+@pytest.mark.parametrize(
+    ("code", "names"),
+    [
+        (GRAPH + "import re\nr = re.compile('')\ng = b.compile().with_config(x=1)", ["g"]),
+        (GRAPH + "def build(): return b.compile()\ng = build()", ["g", "build()"]),
+        (GRAPH + "def build(model): return b.compile()", []),
+        (GRAPH + "if __name__ == '__main__':\n g = b.compile()", []),
+        ("from langchain.agents import create_agent as make\nbot = make()", ["bot"]),
+        ("import langchain_core\nbot = prompt | model\nBoth = A | B", ["bot"]),
+        (AGENT + "a = Agent[C]()\nb: Agent = Agent(handoffs=[a])", ["b", "a"]),
+        ("from .agents import Agent\nbot = Agent()", []),
+        (
+            "import pydantic_ai\nclass B:\n def __init__(self): self.a = pydantic_ai.Agent()",
+            ["B().a"],
+        ),
+        (AGENT + "class B:\n def __init__(self, key): self.a = Agent()", []),
+        ("from google.adk.agents import LlmAgent\nroot_agent = LlmAgent()", ["root_agent"]),
+        (CREW, ["Shop().crew()", "Shop().clerk()"]),
+        (
+            "from smolagents import CodeAgent\nasync def new(n=1):\n a = CodeAgent()\n return a",
+            ["new()"],
+        ),
+        ("import openai\ndef ask(question): return 1\ndef tidy(text): return 1", ["ask"]),
+        ("import openai\n@tool\ndef ask(question): return 1", []),
+        (AGENT + "def study(query):\n a = Agent()\n return run(a)", ["study"]),
+        (AGENT + "def again(): return again()", []),
+        ("print 'Python 2'", []),
+    ],
+)
+def test_entry_points_in_order(code, names):
+    assert [entry.name for entry in find_entry_points(sources({"app.py": code}))] == names
+
+
+def test_a_declared_graph_comes_first_and_an_example_last():
+    files = {
+        "examples/a.py": AGENT + "main = Agent()",
+        "b.py": AGENT + "main = Agent()",
+        "api/src/c.py": GRAPH + "def make(): return b.compile()\ndef own(config): pass",
+        "api/langgraph.json": '{"graphs": {"a": "./src/c.py:own", "b": {"path": "src/c.py:make"}}}',
+        "broken/langgraph.json": '{"graphs": [1]}',
+    }
+    assert list(map(str, find_entry_points(sources(files)))) == [
+        "api/src/c.py:make()",
+        "b.py:main",
+        "examples/a.py:main",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "command", "protocol"),
+    [
+        ("agent.py", "print(sys.stdin.read())", "python3 agent.py", "text"),
+        (
+            "src/agent.ts",
+            "process.stdin; JSON.parse(l); f({output: 1})",
+            "npx tsx src/agent.ts",
+            "jsonl",
+        ),
+    ],
+)
+def test_a_program_is_taken_if_it_reads_stdin(name, code, command, protocol):
+    found = connect(AgentOptions(), sources({name: code}))
+    assert found.options == {"command": command, "protocol": protocol}
+
+
+@pytest.mark.parametrize(
+    ("files", "command", "python"),
+    [
+        ({"uv.lock": "", "requirements.txt": ""}, "uv sync", "uv run python"),
+        (
+            {"uv.lock": "", "my api/requirements.txt": ""},
+            "pip install -r 'my api/requirements.txt'",
+            None,
+        ),
+        ({"pyproject.toml": "[project]"}, "pip install .", None),
+        ({"pyproject.toml": "[tool.ruff]", "setup.py": ""}, "pip install .", None),
+        (
+            {"poetry.lock": ""},
+            "pip install poetry && poetry install --no-root",
+            "poetry run python",
+        ),
+    ],
+)
+def test_the_nearest_manifest_gives_the_install_command(files, command, python):
+    install = python_install(sources(files), Path("my api/bot"))
+    assert (install.command, install.python) == (command, python)
+
+
+@pytest.mark.parametrize(
+    ("code", "keys"),
+    [
+        ("import anthropic", ["ANTHROPIC_API_KEY"]),
+        ("import openai; os.environ['GROQ_API_KEY']", ["GROQ_API_KEY"]),
+        ("import openai; os.getenv('SERPER_API_KEY')", ["OPENAI_API_KEY", "SERPER_API_KEY"]),
+        ("from google.adk import Agent", ["GOOGLE_API_KEY"]),
+        ("print(1)", []),
+    ],
+)
+def test_keys_are_those_named_or_those_of_the_sdk(code, keys):
+    assert key_variables(sources({"app.py": code})) == keys

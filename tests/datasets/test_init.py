@@ -83,7 +83,7 @@ def test_nothing_is_overwritten(project):
 
 def test_in_a_subfolder_the_workflow_goes_to_the_top(project):
     subprocess.run(["git", "init", "-q"], check=True)
-    project.root = Path(write("apps/bot/uv.lock", "")).parent
+    project.root = Path(write("apps/bot/uv.lock", "")).parent.resolve()
     project.hillgate("init")
     inputs = step()["with"]
     assert (inputs["working-directory"], inputs["setup"]) == ("apps/bot", "uv sync")

@@ -1,4 +1,6 @@
 from crewai import Agent, Crew, Task
+from crewai.project import CrewBase, after_kickoff
+from crewai.project import crew as builds_crew
 from crewai.tools import tool
 from shared import INSTRUCTIONS, chooser, get_weather
 
@@ -11,6 +13,21 @@ def crew_of(member, **more):
     return Crew(agents=[member], tasks=[task], **more)
 
 
+@CrewBase
+class Project:
+    agents_config = tasks_config = None
+
+    @after_kickoff
+    def shout(self, result):
+        result.raw = result.raw.upper()
+        return result
+
+    @builds_crew
+    def crew(self):
+        return crew_of(agent)
+
+
+hooked = Project().crew()
 crew, tiered = crew_of(agent), crew_of(Agent(**options, backstory="Tier {tier}."))
 remembering = crew.model_copy(update={"memory": True})
 chosen = chooser(globals())

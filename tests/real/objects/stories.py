@@ -1,13 +1,17 @@
 """Run by test_framework_objects.py, inside a network namespace. The model is scripted."""
 
+import importlib
+import json
 import os
 import re
 import socket
+import sys
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
 
+import hillgate
 from hillgate.agents import open_agent
 from hillgate.agents.options import AgentOptions
 from hillgate.results.model import Case, Turn, Usage
@@ -122,6 +126,22 @@ def test_openai_agents(worker, provider):
         )
 
 
+def test_tries_that_run_at_once_in_this_process_stay_apart(provider, monkeypatch, tmp_path):
+    packages = (CACHE / "frameworks").glob("lib/*/site-packages")
+    monkeypatch.setattr(sys, "path", [*map(str, packages), str(Path(__file__).parent), *sys.path])
+    for name, value in (provider.environ() | QUIET).items():
+        monkeypatch.setenv(name, value)
+    cases = [
+        {"id": f"{n} {sky}", "prompt": prompt, "assertions": [{"type": "contains", "value": sky}]}
+        for n in range(4)
+        for prompt, sky in [(OSLO, "snowy"), (LIMA, "sunny")]
+    ]
+    (tmp_path / "cases.json").write_text(json.dumps(cases))
+    agent = importlib.import_module("of_openai_agents").agent
+    run = hillgate.evaluate(tmp_path / "cases.json", agent, timeout_seconds=120)
+    assert [case.status for case in run.cases] == ["pass"] * 8
+
+
 def test_pydantic_ai(worker, provider):
     with worker("pydantic_ai", "frameworks") as ask:
         check_conversations(ask, provider, "agent")
@@ -147,6 +167,7 @@ def test_crewai(worker, provider):
         check_conversations(ask, provider, "crew")
         check_conversations(ask, provider, "agent")
         check_state(ask, provider)
+        assert ask("hooked", "Good day.")[0].output == "HELLO!"
         for name, reason in [("tiered", "'question', 'tier'"), ("remembering", "memory")]:
             with pytest.raises(AgentError, match=reason):
                 ask(name, "a")

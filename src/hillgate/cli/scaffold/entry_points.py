@@ -2,14 +2,12 @@
 
 import ast
 import contextlib
+import json
 import re
 import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-
-from hillgate.system.documents import read_config
-from hillgate.system.errors import HillgateError
 
 _CONSTRUCTORS = {
     "a LangGraph graph": r"(langgraph|deepagents)\w*\..*create_\w*agent",
@@ -67,15 +65,17 @@ def find_entry_points(sources: Mapping[Path, str]) -> list[EntryPoint]:
             len(entry.file.parts),
         )
 
-    ranked = [*_declared(found, sources), *sorted(found, key=rank)]
-    return list({str(entry): entry for entry in reversed(ranked)}.values())[::-1]
+    ranked: dict[str, EntryPoint] = {}
+    for entry in (*_declared(found, sources), *sorted(found, key=rank)):
+        ranked.setdefault(str(entry), entry)
+    return list(ranked.values())
 
 
 def _declared(found: list[EntryPoint], sources: Mapping[Path, str]) -> Iterator[EntryPoint]:
     """The graphs that a langgraph.json serves. One may be a function that builds the graph."""
     for manifest in (file for file in sources if file.name == "langgraph.json"):
-        with contextlib.suppress(HillgateError, AttributeError, LookupError, TypeError):
-            for graph in read_config(manifest)["graphs"].values():
+        with contextlib.suppress(ValueError, AttributeError, LookupError, TypeError):
+            for graph in json.loads(sources[manifest])["graphs"].values():
                 path, _, name = (graph if isinstance(graph, str) else graph["path"]).partition(":")
                 file = manifest.parent / path
                 if re.search(rf"^(async )?def {re.escape(name)}\b", sources.get(file, ""), re.M):

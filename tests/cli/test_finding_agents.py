@@ -49,11 +49,15 @@ def sources(files):
         ("import openai\n@tool\ndef ask(question): return 1", []),
         (AGENT + "def study(query):\n a = Agent()\n return run(a)", ["study"]),
         (AGENT + "def again(): return again()", []),
-        ("print 'Python 2'", []),
     ],
 )
 def test_entry_points_in_order(code, names):
-    assert [entry.name for entry in find_entry_points(sources({"app.py": code}))] == names
+    assert [entry.name for entry in find_entry_points(sources({"app.py": code}))[0]] == names
+
+
+def test_a_file_that_does_not_parse_is_named():
+    [note] = connect(AgentOptions(), sources({"bot.py": "print 'Python 2'"})).notes
+    assert "Could not parse 1 file, such as bot.py" in note
 
 
 def test_a_declared_graph_comes_first_and_an_example_last():
@@ -64,7 +68,7 @@ def test_a_declared_graph_comes_first_and_an_example_last():
         "api/langgraph.json": '{"graphs": {"a": "./src/c.py:own", "b": {"path": "src/c.py:make"}}}',
         "broken/langgraph.json": '{"graphs": [1]}',
     }
-    assert list(map(str, find_entry_points(sources(files)))) == [
+    assert list(map(str, find_entry_points(sources(files))[0])) == [
         "api/src/c.py:make()",
         "b.py:main",
         "examples/a.py:main",

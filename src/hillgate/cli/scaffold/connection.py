@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from hillgate.agents.options import AgentOptions
-from hillgate.cli.scaffold.entry_points import find_entry_points
+from hillgate.cli.scaffold.entry_points import EntryPoint, find_entry_points
 from hillgate.cli.scaffold.toolchains import (
     Install,
     is_node_program,
     node_install,
     python_install,
 )
+from hillgate.system.text import plural
 
 _PROGRAMS = {".py": "python3", ".mjs": "node", ".js": "node", ".cjs": "node", ".ts": "npx tsx"}
 _PROGRAM_NAMES = ("agent", "worker", "bot", "main", "index", "cli")
@@ -40,7 +41,13 @@ def connect(agent: AgentOptions, sources: Mapping[Path, str]) -> Connection:
         if agent.agent_function:
             folder = Path(agent.agent_function.rpartition(":")[0]).parent
     else:
-        found, folder = _search(sources)
+        entries, unparsed = find_entry_points(sources)
+        found, folder = _best_of(entries) if entries else _program_in(sources)
+        if unparsed:
+            found.notes.append(
+                f"Could not parse {plural(len(unparsed), 'file')}, such as {unparsed[0]}. If the "
+                "syntax is newer than hillgate's Python, name the agent with --agent-function."
+            )
     program = shlex.split(found.options.get("command", "")) or [""]
     python = python_install(sources, folder)
     has_python = python or "agent-function" in found.options or "python" in program[0]
@@ -64,23 +71,26 @@ def _given(agent: AgentOptions) -> dict[str, Any]:
     return {f"agent-{name}": getattr(agent, f"agent_{name.replace('-', '_')}") for name in names}
 
 
-def _search(sources: Mapping[Path, str]) -> tuple[Connection, Path]:
-    """What was found, and its folder."""
-    if entries := find_entry_points(sources):
-        best, *others = entries
-        notes = [f"Took {best} for your agent: it is {best.kind}."]
-        if others:
-            notes.append("If that is the wrong one, set agent-function to another:")
-            notes += [f"  {other}, {other.kind}" for other in others[:_MOST_LISTED]]
-        if others[_MOST_LISTED:]:
-            notes.append(f"  and {len(others) - _MOST_LISTED} more")
-        options = {"agent-function": str(best), "timeout-seconds": _FRAMEWORK_SECONDS}
-        return Connection(options, notes), best.file.parent
+def _best_of(entries: list[EntryPoint]) -> tuple[Connection, Path]:
+    best, *others = entries
+    notes = [f"Took {best} for your agent: it is {best.kind}."]
+    if others:
+        notes.append("If that is the wrong one, set agent-function to another:")
+        notes += [f"  {other}, {other.kind}" for other in others[:_MOST_LISTED]]
+    if others[_MOST_LISTED:]:
+        notes.append(f"  and {len(others) - _MOST_LISTED} more")
+    options = {"agent-function": str(best), "timeout-seconds": _FRAMEWORK_SECONDS}
+    return Connection(options, notes), best.file.parent
+
+
+def _program_in(sources: Mapping[Path, str]) -> tuple[Connection, Path]:
     named = (file for file in sources if file.suffix in _PROGRAMS and file.stem in _PROGRAM_NAMES)
     for file in sorted(named, key=lambda file: (_PROGRAM_NAMES.index(file.stem), len(file.parts))):
         if _READS_STDIN.search(sources[file]):
             protocol = "jsonl" if _IS_A_WORKER.search(sources[file]) else "text"
             command = f"{_PROGRAMS[file.suffix]} {shlex.quote(str(file))}"
-            note = f"Took {file} for your agent: it reads stdin, it seems as protocol {protocol}."
+            note = (
+                f"Took {file} for your agent: it reads stdin. Its protocol seems to be {protocol}."
+            )
             return Connection({"command": command, "protocol": protocol}, [note]), file.parent
     return Connection(), Path()

@@ -43,13 +43,14 @@ class EntryPoint:
         return f"{self.file.as_posix()}:{self.name}"
 
 
-def find_entry_points(sources: Mapping[Path, str]) -> list[EntryPoint]:
-    """The likeliest first."""
-    modules = []
-    for file, text in sources.items():
-        if file.suffix == ".py":
-            with contextlib.suppress(SyntaxError, ValueError, RecursionError):
-                modules.append(_Module(file, text))
+def find_entry_points(sources: Mapping[Path, str]) -> tuple[list[EntryPoint], list[Path]]:
+    """The likeliest first, and the files that do not parse."""
+    modules, unparsed = [], []
+    for file in (file for file in sources if file.suffix == ".py"):
+        try:
+            modules.append(_Module(file, sources[file]))
+        except (SyntaxError, ValueError, RecursionError):
+            unparsed.append(file)
     found = [entry for module in modules for entry in module.entry_points()]
     parts = {name for module in modules for name in module.parts()}
 
@@ -68,7 +69,7 @@ def find_entry_points(sources: Mapping[Path, str]) -> list[EntryPoint]:
     ranked: dict[str, EntryPoint] = {}
     for entry in (*_declared(found, sources), *sorted(found, key=rank)):
         ranked.setdefault(str(entry), entry)
-    return list(ranked.values())
+    return list(ranked.values()), unparsed
 
 
 def _declared(found: list[EntryPoint], sources: Mapping[Path, str]) -> Iterator[EntryPoint]:

@@ -140,8 +140,8 @@ def _choose_reference_check(
 
 
 def _choose_agent(connection: Connection, dataset: Dataset, scaffold: Scaffold) -> dict[str, Any]:
+    scaffold.notes[:0] = connection.notes
     if connection.options:
-        scaffold.notes[:0] = connection.notes
         return connection.options
     if all(turn.actual for case in dataset.cases for turn in case.turns):
         scaffold.notes.append(

@@ -170,15 +170,14 @@ def _ignored(run: Run) -> Iterator[Notice]:
     for case in run.cases:
         for capture in filter(None, (trial.trace.capture for trial in case.trials)):
             for each in capture.recording.varying if capture.recording else capture.ignored:
-                groups[each.kind, each.part].setdefault(case.id, each.place)
+                groups[each.kind, each.part].setdefault(case.id, each.value)
     verb = "will ignore" if _recorded(run) else "ignored"
-    for (kind, part), places in groups.items():
-        place = one_line(next(iter(places.values())), 40)
-        after = f" (after “{place}”)" if place else ""
+    for (kind, part), values in groups.items():
+        example = one_line(next(iter(values.values())), 60)
         yield Notice(
-            f"Replay {verb} a {kind} in {_PLACES[part]}{after}, which varies from try to try on "
-            f"the base, in {plural(len(places), 'case')}",
-            list(places),
+            f"Replay {verb} a {kind} in {_PLACES[part]}, such as {example} on the base. It varies "
+            f"from try to try in {plural(len(values), 'case')}",
+            list(values),
         )
 
 
@@ -188,5 +187,7 @@ def _example(cases: Sequence[CaseResult]) -> str:
     # From shortly before the two part, or the cut could leave out what differs.
     start = max(0, shared_start(*sides) - 60) if sides[1:] else 0
     sides = [one_line("…" * bool(start) + text[start:], 150) for text in sides]
+    if miss and miss.part in (*_SETUP, "message") and len(sides) == 1:
+        sides.insert(bool(miss.before), "nothing")
     name = f"{one_line(miss.name, 60)}: " if miss and miss.name else ""
     return f" ({name}{' → '.join(sides)})" if sides else ""

@@ -52,7 +52,7 @@ def capture_of(attempts: Sequence[RelayedAttempt], trace: Trace) -> Capture:
         went_live = led.replayer.departure is not None
         redact = terms.redactor.text
         ignored = tuple(
-            replace(each, place=redact(each.place), form="", value="")
+            replace(each, place="", form="", value=redact(each.value))
             for each in led.replayer.swaps.used
         )
         capture = replace(

@@ -44,8 +44,9 @@ class Replayer:
 
     def as_recorded(self, text: str) -> str:
         """A text of the request that had no reply, without what would have been ignored."""
-        recording = self._playback.recording
-        return self.swaps.as_recorded(text, recording.calls, self._clock) if recording else text
+        if not ((recording := self._playback.recording) and recording.varying):
+            return text
+        return self.swaps.as_recorded(text, recording.calls, self._clock)
 
     def _stored_response(self, request: ModelRequest) -> Response | None:
         identity = self._playback.recording and identify(request, self._ignore)

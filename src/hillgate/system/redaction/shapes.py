@@ -1,6 +1,7 @@
 """Secrets that can be told by their own form, or by the words before them."""
 
 import re
+import string
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -115,6 +116,8 @@ _PHRASE = (
 _SLASHES = r":(?:\\{0,3}/){2}"
 _URL = ("://", ":\\")
 _STARTS_A_PARAMETER = r"(?<=[?&])|(?<=&amp;)|(?<=\\u0026)"
+# Not "--" alone, which every Markdown table has.
+_FLAG_STARTS = tuple(f"--{letter}" for letter in string.ascii_lowercase)
 _FLAG = rf"--(?:[a-z]+[-_]){{0,3}}(?:{_FIELD}|token|pass|pwd)"
 _ARGUMENT = rf"{_QUOTE}?((?!-)[^\s\"'\\`]{{6,4096}}?)(?=[\s\"'\\`]|{_QUOTE}|$)"
 # On a command line, or in a list of its words.
@@ -152,8 +155,8 @@ _IN_CONTEXT = (
         _is_token,
     ),
     # A command line. In prose, a plain word follows the flag: "the --password option".
-    _Shape(("--",), f"{_FLAG}{_THEN}{_ARGUMENT}", _is_password),
-    _Shape(("--",), f"{_FLAG}{_THEN}{_PHRASE}", is_given),
+    _Shape(_FLAG_STARTS, f"{_FLAG}{_THEN}{_ARGUMENT}", _is_password),
+    _Shape(_FLAG_STARTS, f"{_FLAG}{_THEN}{_PHRASE}", is_given),
     _Shape(("curl ",), rf"[^\n]{{0,512}}? (?:-u ?|--user[ =])[^\s:]*:{_ARGUMENT}", is_given),
     _Shape(("mysql", "mariadb"), rf"\w+ [^\n]{{0,256}}?(?<= )-p{_ARGUMENT}", _is_password),
     _Shape(("sshpass ", "docker login "), rf"[^\n]{{0,256}}? -p ?{_ARGUMENT}", is_given),

@@ -58,7 +58,7 @@ inputs:
   replay-ignore:
     description: "Text, such as a date, that does not count when requests are compared. One on each line."
   prices:
-    description: "A model's dollars for a million input and output tokens. One on each line."
+    description: "A model's dollars for a million tokens. Add /READ/WRITE for its cache. One on each line."
   metrics:
     description: "A metric that scores every case, such as response_quality. One on each line."
   judge-url:

@@ -1,5 +1,6 @@
 """A rate limit makes a run slower, never red. Every server here is scripted."""
 
+import json
 import random
 import threading
 import time
@@ -140,6 +141,7 @@ def test_a_request_that_is_always_refused_does_not_take_the_others_with_it(proje
     "refusal",
     [
         Raw(429, {"error": {"message": "The reason", "code": "insufficient_quota"}}),
+        Raw(403, {"error": {"message": "The reason: Key limit exceeded"}}),
         Raw(429, [{"error": {"message": "The reason", "details": [{"quotaId": "CallsPerDay"}]}}]),
         Raw(400, [{"error": {"message": "The reason", "details": ["API_KEY_INVALID"]}}]),
         failure(401, "The reason"),
@@ -179,6 +181,21 @@ def test_a_stop_ends_the_wait():
 )
 def test_the_wait_that_a_server_names(headers, body, seconds):
     assert read_refusal(HttpReply(429, headers, body.encode())).wait == seconds
+
+
+@pytest.mark.parametrize(
+    ("status", "error", "cause"),
+    [
+        (402, {"metadata": {"reason": "in_flight_budget_exhausted"}}, "busy"),
+        (400, {"message": "You have reached your specified API usage limits."}, "spent"),
+        (429, {"details": {"error_code": "enforced_spend_limit_reached"}}, "spent"),
+        (400, {"message": "Please pass a valid API key"}, "key"),
+        (429, {"message": "Request too large for a model on tokens per min"}, "request"),
+        (200, {"type": "overloaded_error"}, "busy"),
+    ],
+)
+def test_a_status_may_mislead(status, error, cause):
+    assert read_refusal(HttpReply(status, {}, json.dumps({"error": error}).encode())).cause == cause
 
 
 def test_an_error_may_stand_in_a_choice():

@@ -3,8 +3,10 @@ import json
 import pytest
 
 from hillgate.github.archives import pack
+from tests.support import captured
 from tests.support.fake_github import FORK, OWN
 from tests.support.fake_github_repo import breaking
+from tests.support.provider import Provider
 
 
 @pytest.fixture
@@ -38,6 +40,16 @@ def test_the_verdict_stands_and_a_second_workflow_comments(
     [comment] = github.bodies()
     assert "Try my risotto" in comment
     assert f"/runs/{pull.run['id']}/artifacts/" in comment
+
+
+def test_only_a_pull_request_that_gets_no_secrets_may_replay_without_a_key(repo):
+    repo.inputs |= {"replay": "true", "max-reruns": 0, "retries": 0}
+    with Provider() as provider:
+        push = repo.push({"agent.py": captured.AGENT, "cases.json": {"cases": captured.CASES}})
+        assert repo.run(push, env=provider.environ()).status == 0
+        for source, actor, status in [(FORK, "a", 0), (OWN, "dependabot[bot]", 0), (OWN, "a", 1)]:
+            keyless = provider.environ(key="") | {"GITHUB_ACTOR": actor}
+            assert repo.run(repo.pull_request(source=source), env=keyless).status == status
 
 
 def test_uploaded_text_is_rendered_again_and_never_posted(repo, github, from_fork):

@@ -8,11 +8,20 @@ import pytest
 
 from tests.support.programs import LOOPBACK_ONLY
 
-STORIES = Path(__file__).with_name("frameworks") / "stories.py"
+FOLDER = Path(__file__).with_name("frameworks")
+
+
+def run_on_loopback(file, name):
+    command = [*LOOPBACK_ONLY, sys.executable, "-m", "pytest", "-q", FOLDER / file, "-k", name]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 @pytest.mark.parametrize("name", ["openai_agents", "pydantic_ai", "langchain", "ai_sdk", "example"])
 def test_story(name):
-    command = [*LOOPBACK_ONLY, sys.executable, "-m", "pytest", "-q", STORIES, "-k", name]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+    run_on_loopback("stories.py", name)
+
+
+@pytest.mark.parametrize("name", ["each_provider", "crewai_on"])
+def test_routes(name):
+    run_on_loopback("routes.py", name)

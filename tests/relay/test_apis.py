@@ -3,7 +3,9 @@
 import pytest
 
 from hillgate.agents.relay.reading import filled
+from hillgate.agents.replies import read_usage
 from hillgate.results.model import Reply, ToolCall, Usage
+from hillgate.system.values import prices
 from tests.support.relayed import call, stream
 
 CHAT, RESPONSES, MESSAGES = "/chat/completions", "/responses", "/v1/messages"
@@ -106,3 +108,72 @@ def test_cost_is_unknown_unless_every_price_is_known():
     assert seen(cheap, cheap, prices={"cheap": (1, 3)}).cost_usd == 10
     read = seen(cheap, odd, prices={"cheap": (1, 3)})
     assert (read.cost_usd, read.usage) == (None, Usage(4_000_000, 2_000_000))
+
+
+@pytest.mark.parametrize("form", [{"index": 0}, {"id": ""}, {"index": 0, "id": "0"}])
+def test_streamed_calls_stay_apart_without_an_index_or_an_id_of_their_own(form):
+    def calls_in(*pieces):
+        events = [delta(form | {"function": {"name": n, "arguments": a}}) for n, a in pieces]
+        made = seen(call(CHAT, {}, stream(*events, delta(finish="stop")))).tool_calls
+        return [(each.name, each.args) for each in made]
+
+    assert calls_in(("add", "{}"), ("neg", "{}")) == [("add", {}), ("neg", {})]
+    assert calls_in(("add", '{"x":1}'), ("add", '{"x":2}')) == [("add", {"x": n}) for n in (1, 2)]
+    assert calls_in(("add", "{}"), ("add", ""), (None, '{"x"'), (None, ":2}")) == [
+        ("add", {}),
+        ("add", {"x": 2}),
+    ]
+    assert calls_in(("add", '{"x":'), ("add", "{}"), ("add", "}"), ("add", "")) == [
+        ("add", {"x": {}})
+    ]
+
+
+def test_geminis_own_tools_count_once():
+    code = {"language": "PYTHON", "code": "print(1)"}
+    searched = {"groundingMetadata": {"webSearchQueries": ["Oslo"]}}
+    candidates = [{"content": {"parts": [{"executableCode": code}]}}, searched]
+    candidates.append(searched | {"finishReason": "STOP"})
+    reply = stream(*({"candidates": [candidate]} for candidate in candidates))
+    assert seen(call(GEMINI, {}, reply)).tool_calls == [
+        ToolCall("code_execution", code),
+        ToolCall("google_search", {"queries": ["Oslo"]}),
+    ]
+
+
+@pytest.mark.parametrize(
+    "usage",
+    [
+        {"input_tokens": 10, "cache_read_input_tokens": 60, "cache_creation_input_tokens": 30},
+        {"inputTokens": 10, "cacheReadInputTokens": 60, "cacheWriteInputTokens": 30},
+        {"prompt_tokens": 100, "cache_read_input_tokens": 60, "cache_creation_input_tokens": 30},
+        {
+            "prompt_tokens": 100,
+            "prompt_tokens_details": {"cached_tokens": 60, "cache_write_tokens": 30},
+        },
+    ],
+)
+@pytest.mark.parametrize(
+    "output",
+    [
+        {"output_tokens": 25},
+        {"completion_tokens": 5, "total_tokens": 125},
+        {"candidatesTokenCount": 5, "thoughtsTokenCount": 20},
+    ],
+)
+def test_cached_and_thinking_tokens_count_at_their_own_prices(usage, output):
+    made = call(CHAT, {"model": "m"}, completion(usage=usage | output))
+    given = {"input": 3, "output": 15, "cache_read": 0.3, "cache_write": 3.75}
+    assert prices({"m": given}) == prices("m=3/15/0.3/3.75")
+    read = seen(made, prices=prices({"m": given}))
+    assert read.usage == read_usage(usage | output) == Usage(100, 25)
+    assert read.cost_usd == pytest.approx((10 * 3 + 25 * 15 + 60 * 0.3 + 30 * 3.75) / 1e6)
+    assert seen(made, prices=prices("m=3/15")).cost_usd == pytest.approx((300 + 375) / 1e6)
+
+
+def test_a_reply_that_failed_counts_only_if_it_had_begun_a_tool_call():
+    def after(*events):
+        failed = call(CHAT, {}, stream(*events, {"error": {"message": "It broke."}}))
+        failed.was_sent = True
+        return seen(failed, call(CHAT, {}, completion())).tool_calls
+
+    assert (after(delta()), after(delta(piece("a", "add", "{}")))) == ([], None)

@@ -1,65 +1,14 @@
 """A caller's own interceptors, and what a capture says about whether a try measured the agent."""
 
-import itertools
-import os
-import sys
 import time
 
 import pytest
 
-from hillgate.agents import Attempt, open_agent
-from hillgate.agents.options import AgentOptions
 from hillgate.agents.relay.interceptors import Blocked
-from hillgate.agents.relay.playback import Playback
-from hillgate.results.model import Case, Turn
-from hillgate.run.attempts import answer
-from hillgate.system.resources import Resources
-from tests.support.captured import AGENT, rewritten
+from tests.support.captured import APOLOGISING, IMPATIENT, RETRYING, in_turn
 from tests.support.model_server import Raw, failure
 from tests.support.provider import KEY, forecaster
 from tests.support.provider_replies import REPLIES
-
-APOLOGISING = {'{"error": repr(error)}': '{"output": "Sorry."}'}
-RETRYING = {
-    "def get_weather": """
-def post(path, body, once=post):
-    try:
-        return once(path, body)
-    except OSError:
-        return once(path, body)
-
-def get_weather"""
-}
-IMPATIENT = {".encode(), headers))": ".encode(), headers), timeout=1)"}
-
-
-@pytest.fixture
-def start(suite):
-    """Starts an agent, and gives a function that makes one try of it."""
-    options = AgentOptions((sys.executable, "-S", "agent.py"), "jsonl", capture=True)
-
-    def started(changes=None):
-        (suite.root / "agent.py").write_text(rewritten(AGENT, changes or {}))
-        agents.append(agent := open_agent(options, os.environ, resources))
-
-        def one_try(*prompts, **playback):
-            case = Case("a", tuple(map(Turn, prompts or ["Weather in Oslo?"])))
-            return answer(
-                Attempt(case, playback=Playback(**playback)), agent, 0, resources.stop
-            ).trace
-
-        return one_try
-
-    agents = []
-    with Resources(os.environ) as resources:
-        yield started
-        for agent in agents:
-            agent.close()
-
-
-def in_turn(*scripts):
-    turns = itertools.chain(scripts, itertools.repeat(forecaster))
-    return lambda question: next(turns)(question)
 
 
 def test_an_outer_interceptor_can_hold_a_reply_back(start, suite):

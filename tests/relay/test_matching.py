@@ -1,4 +1,4 @@
-"""Which requests count as the same, where they are sent, and how they are edited."""
+"""Which requests count as the same, and how they are edited."""
 
 import pytest
 
@@ -6,7 +6,6 @@ from hillgate.agents.relay import keys, routes
 from hillgate.agents.relay.edits import edited
 from hillgate.agents.relay.matching import identify
 from hillgate.agents.relay.playback import RequestEdit
-from hillgate.system.errors import HillgateError
 from tests.support.relayed import request
 
 CHAT = "/chat/completions"
@@ -143,21 +142,6 @@ def test_an_edit_reaches_the_prompt_the_tools_the_results_and_the_model(api):
     assert not bare.keys() & {"tools", "tool_choice"}
 
 
-def test_the_upstream_is_the_users_own_or_the_providers():
-    assert routes.upstreams({"ANTHROPIC_BASE_URL": ""}) == {
-        "OPENAI_BASE_URL": "https://api.openai.com/v1",
-        "OPENAI_API_BASE": "https://api.openai.com/v1",
-        "ANTHROPIC_BASE_URL": "https://api.anthropic.com",
-        "GOOGLE_GEMINI_BASE_URL": "https://generativelanguage.googleapis.com",
-    }
-    named = routes.upstreams(
-        {"OPENAI_API_BASE": "http://a/v1", "AZURE_OPENAI_ENDPOINT": "http://b"}
-    )
-    assert (named["OPENAI_BASE_URL"], named["AZURE_OPENAI_ENDPOINT"]) == ("http://a/v1", "http://b")
-    with pytest.raises(HillgateError, match="OPENAI_BASE_URL is not an http"):
-        routes.upstreams({"OPENAI_BASE_URL": "localhost:8080"})
-
-
 @pytest.mark.parametrize(
     ("upstream", "path", "expected"),
     [
@@ -170,19 +154,6 @@ def test_the_upstream_is_the_users_own_or_the_providers():
 )
 def test_anthropics_base_url_may_have_v1_or_not(upstream, path, expected):
     assert routes.target("ANTHROPIC_BASE_URL", upstream, path, "") == expected
-
-
-def test_an_address_that_the_agent_loads_for_itself_is_left_alone(tmp_path):
-    lines = ["\ufeffexport OPENAI_BASE_URL='http://a'", "# ANTHROPIC_BASE_URL=http://b", "EMPTY="]
-    (tmp_path / ".env").write_text("\r\n".join(lines))
-    own = routes.set_by_dotenv(tmp_path)
-    assert own == {"OPENAI_BASE_URL"}
-    assert routes.upstreams({}, own).keys() == {"ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL"}
-
-
-def test_a_proxy_is_not_asked_for_the_relay():
-    environ = {"HTTP_PROXY": "http://proxy", "NO_PROXY": "intranet"}
-    assert routes.past_proxies(environ)["no_proxy"] == "intranet,127.0.0.1"
 
 
 def test_only_keys_that_the_base_had_get_a_placeholder():

@@ -88,7 +88,7 @@ def also_posting(suite, path):
 
 
 def test_a_request_that_cannot_be_replayed_sends_the_whole_try_live(suite):
-    case = also_posting(suite, "/completions")
+    case = also_posting(suite, "/images/generations")
     assert (case.replay.finding, case.trials[0].trace.capture.served) == ("live", ())
 
 

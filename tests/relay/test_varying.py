@@ -17,6 +17,7 @@ from hillgate.agents.relay.matching import identify
 from hillgate.agents.relay.playback import Playback
 from hillgate.results.captures import Recording
 from tests.support.provider_replies import REPLIES
+from tests.support.relayed import plain_terms
 
 BASE = datetime(2027, 2, 11, 15, 20, 30, 123456, timezone.utc)
 LATER = BASE + timedelta(days=2, hours=3, minutes=7, seconds=11, microseconds=1)
@@ -62,7 +63,7 @@ def recorded(now, text, said="Done.", calls=(), api="chat", streamed=False, head
         asked = request(each, api, headers)
         call = ModelCall(asked, 0, status=200, body=bytearray(body.encode()))
         clock = now.timestamp() - 1, now.timestamp() + 1
-        stored.append(recordings.stored(call, identify(asked, ()), 0, clock))
+        stored.append(recordings.stored(call, identify(asked, ()), 0, clock, {}))
     return Recording(tuple(stored))
 
 
@@ -81,7 +82,7 @@ def replay(monkeypatch):
 
     def run(recording, text, now=LATER, api="chat", headers=None):
         monkeypatch.setattr(replayer, "time", SimpleNamespace(time=now.timestamp))
-        playing = replayer.Replayer(Playback(recording), ())
+        playing = replayer.Replayer(Playback(recording), plain_terms())
         for each in [text] if isinstance(text, str) else text:
             asked = request(each, api, headers)
             response = playing(asked, lambda _: None)

@@ -7,11 +7,11 @@ from hillgate.run import attempts
 from hillgate.system.resources import Resources
 
 
-def tried(agent, case, retries=0, stop=None):
+def tried(agent, case, retries=0, stop=None, **more):
     """The trace of one try."""
     with Resources({}) as resources:
         stop, inspector = stop or threading.Event(), Inspector(resources, 30)
-        return attempts.answer(Attempt(case), agent, retries, stop, None, inspector).trace
+        return attempts.answer(Attempt(case, **more), agent, retries, stop, None, inspector).trace
 
 
 def replies_of(agent, case):

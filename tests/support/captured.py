@@ -65,6 +65,24 @@ CASES = [weather_case("Oslo", "snowy"), weather_case("Lima", "sunny"), greeting_
 CRASHING_TOOL = {"SKIES[city]": "SKIES[city.lower()]"}
 WRONG_TOOL = {'"Oslo": "snowy"': '"Oslo": "unknown"'}
 CUT_ANSWERS = {'return message["content"]': 'return message["content"][:9]'}
+APOLOGISING = {'{"error": repr(error)}': '{"output": "Sorry."}'}
+IMPATIENT = {".encode(), headers))": ".encode(), headers), timeout=1)"}
+RETRYING = {
+    "def get_weather": """
+def post(path, body, once=post):
+    try:
+        return once(path, body)
+    except OSError:
+        return once(path, body)
+
+def get_weather"""
+}
+
+
+def in_turn(*scripts):
+    """Each script answers one question, and the forecaster the rest."""
+    turns = itertools.chain(scripts, itertools.repeat(forecaster))
+    return lambda question: next(turns)(question)
 
 
 def looking_up(*choices):

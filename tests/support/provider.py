@@ -1,4 +1,4 @@
-"""A scripted model on loopback behind OpenAI's, Anthropic's and Gemini's APIs, streamed or not.
+"""A scripted model on loopback behind OpenAI's, Anthropic's, Gemini's and Ollama's APIs.
 
 `script` maps a Question to the answer's text, a list of (tool, arguments), or a Raw response.
 Ids are new in every reply, as a provider's are.
@@ -18,11 +18,12 @@ from tests.support.provider_replies import REPLIES
 KEY = "key-of-the-scripted-provider"
 KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY")
 _APIS = {
-    "chat": "/v1/chat/completions$",
+    "chat": "(/openai|/api)?/v1/chat/completions$",
     "responses": "/v1/responses$",
-    "anthropic": "/v1/messages$",
-    "gemini": "/v1beta/models/.*:(streamG|g)enerateContent$",
+    "anthropic": "/v1/messages$|/v1/.*:(streamR|r)awPredict$",
+    "gemini": "/v1beta1?/.*models/.*:(streamG|g)enerateContent$",
     "embeddings": "/v1/embeddings$",
+    "ollama": "/api/chat$",
 }
 
 
@@ -127,7 +128,7 @@ class Provider(ThreadingHTTPServer):
     def respond(self, path, headers, raw):
         api = next((api for api, end in _APIS.items() if re.match(end, path.split("?")[0])), "")
         self.questions.append(question := Question(api, path, headers, raw))
-        if not any(KEY in value for value in (path, *headers.values())):
+        if api != "ollama" and not any(KEY in value for value in (path, *headers.values())):
             return Raw(401, {"error": {"message": "Wrong key."}})
         if api == "embeddings":
             data = [{"object": "embedding", "index": 0, "embedding": [0.6, 0.8]}]
@@ -138,6 +139,9 @@ class Provider(ThreadingHTTPServer):
         text, calls = (answer, []) if isinstance(answer, str) else ("", answer)
         calls = [(f"call_{uuid.uuid4().hex}", name, args) for name, args in calls]
         whole, events = REPLIES[api](question.body, text, calls)
+        if question.streamed and api == "ollama":
+            lines = (json.dumps(event).encode() + b"\n" for event in events)
+            return Raw(body=lines, headers={"Content-Type": "application/x-ndjson"})
         if question.streamed:
             return Raw(body=map(_event, events), headers={"Content-Type": "text/event-stream"})
         return Raw(body=whole)

@@ -10,6 +10,7 @@ def _pieces(text):
 
 def _chat(request, text, calls):
     head = {"id": f"chatcmpl-{uuid.uuid4().hex}", "created": 1, "model": request["model"]}
+    head["service_tier"] = "default"
     usage = {"prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 120}
     stop = "tool_calls" if calls else "stop"
     message, deltas = {"role": "assistant", "content": text or None}, [{"role": "assistant"}]
@@ -68,7 +69,7 @@ def _anthropic(request, text, calls):
     blocks = [{"type": "tool_use", "id": id, "name": n, "input": args} for id, n, args in calls]
     blocks = blocks or [{"type": "text", "text": text}]
     head = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant"}
-    head |= {"model": request["model"], "content": []}
+    head |= {"model": request.get("model", "claude"), "content": []}
     usage = {"input_tokens": 60, "cache_read_input_tokens": 40, "output_tokens": 20}
     ending = {"stop_reason": "tool_use" if calls else "end_turn", "stop_sequence": None}
     events = [{"type": "message_start", "message": head | {"usage": usage | {"output_tokens": 1}}}]
@@ -99,4 +100,23 @@ def _gemini(request, text, calls):
     return reply(asked or [{"text": text}], finishReason="STOP"), events
 
 
-REPLIES = {"chat": _chat, "responses": _responses, "anthropic": _anthropic, "gemini": _gemini}
+def _ollama(request, text, calls):
+    asked = [{"function": {"name": name, "arguments": args}} for _, name, args in calls]
+    ending = {"done": True, "done_reason": "stop", "prompt_eval_count": 100, "eval_count": 20}
+
+    def reply(**message):
+        message = {"role": "assistant", "content": ""} | message
+        return {"model": request["model"], "message": message, "done": False}
+
+    events = [reply(content=piece) for piece in _pieces(text)]
+    events += [reply(tool_calls=[call]) for call in asked]
+    return reply(content=text, tool_calls=asked) | ending, [*events, reply() | ending]
+
+
+REPLIES = {
+    "ollama": _ollama,
+    "chat": _chat,
+    "responses": _responses,
+    "anthropic": _anthropic,
+    "gemini": _gemini,
+}

@@ -3,6 +3,13 @@
 import json
 
 from hillgate.agents.relay.calls import ModelCall, ModelRequest
+from hillgate.agents.relay.terms import CaptureTerms
+from hillgate.system.net.caches import ReplyIds
+from hillgate.system.redaction import Redactor
+
+
+def plain_terms():
+    return CaptureTerms({}, (), Redactor({}), {}, ReplyIds(), may_be_fork=True)
 
 
 def request(path, body, headers=(), upstream="http://127.0.0.1:9/v1", query=""):

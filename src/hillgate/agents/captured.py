@@ -9,14 +9,16 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from hillgate.agents.base import Agent, Attempt, Launch, Session
-from hillgate.agents.relay.attempt import CaptureTerms, RelayedAttempt
+from hillgate.agents.relay.attempt import RelayedAttempt
 from hillgate.agents.relay.keys import without_keys
 from hillgate.agents.relay.playback import RequestEdit
 from hillgate.agents.relay.reading import filled
 from hillgate.agents.relay.server import Relay
+from hillgate.agents.relay.terms import CaptureTerms
+from hillgate.agents.relay.unseen import why_unseen
 from hillgate.agents.replies import storable
 from hillgate.agents.stops import stop_reason_in
-from hillgate.results.model import Reply, ToolCall
+from hillgate.results.model import Case, Reply, ToolCall
 from hillgate.system.errors import AgentError
 from hillgate.system.net.refusals import read_refusal
 from hillgate.system.net.replies import HttpReply
@@ -31,6 +33,7 @@ class CapturedAgent(Agent):
             resources.redactor,
             launch.environ,
             resources.reply_ids,
+            resources.may_be_fork,
         )
         timeouts = options.timeout_seconds, options.busy_timeout_seconds
         with self.owned as owned:
@@ -52,9 +55,10 @@ class CapturedAgent(Agent):
             # An HTTP agent's model calls bypass the relay, so none are logged.
             session.address.serving(relayed) if session.address else nullcontext(),
         ):
-            yield Session(lambda prompt: self._answer(session, prompt, relayed))
+            yield Session(lambda prompt: self._answer(session, attempt.case, prompt, relayed))
+        relayed.note_waits()
 
-    def _answer(self, session: Session, prompt: str, relayed: RelayedAttempt) -> Reply:
+    def _answer(self, session: Session, case: Case, prompt: str, relayed: RelayedAttempt) -> Reply:
         try:
             reply = session.answer(prompt)
         except AgentError as error:
@@ -63,6 +67,9 @@ class CapturedAgent(Agent):
             calls, held = relayed.log.end_turn()
             if relayed.blocked:
                 raise relayed.blocked
+        if reply.tool_calls is None:
+            unseen = why_unseen([call for call in calls if not call.came_to_nothing], case, prompt)
+            reply = replace(reply, calls_unseen=unseen and self._terms.redactor.text(unseen))
         reply = filled(reply, calls, held, self._terms.prices)
         made = reply.tool_calls and [
             ToolCall(call.name, storable(call.args), storable(call.result))
@@ -85,12 +92,12 @@ def _explained(error: AgentError, relayed: RelayedAttempt) -> AgentError:
     if not (last and last.status and last.done.wait(1)):
         return error
     refusal = read_refusal(HttpReply(last.status, {}, bytes(last.body)))
-    if not refusal or refusal.cause not in ("key", "spent", "busy"):
+    if not (refusal and (refusal.cause in ("key", "spent", "busy") or refusal.status == 429)):
         return error
     said = f": {refusal.reason.rstrip('.')}" if refusal.reason else ""
-    said = without_keys(said, last.request)
+    reason = f"The agent's model answered HTTP {refusal.status}{said}. {error.reason}"
     return AgentError(
-        f"The agent's model answered HTTP {refusal.status}{said}. {error.reason}",
+        without_keys(reason, last.request),
         stderr=error.stderr,
         retryable=False,
         kind="rate_limit" if refusal.cause == "busy" else error.kind,

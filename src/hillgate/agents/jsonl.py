@@ -29,8 +29,10 @@ class JsonlAgent(Agent):
     def session(self, attempt: Attempt) -> Iterator[Session]:
         with self._workers.lease() as worker:
             if worker not in self._addresses:
-                self._addresses[worker] = self._launch.new_address()
-                worker.start = partial(self._start, self._addresses[worker])
+                address = self._addresses[worker] = self._launch.new_address()
+                if address:
+                    address.is_starting = lambda: worker.is_starting
+                worker.start = partial(self._start, address)
             send = partial(self._ask, worker)
             yield Session(chat_session(attempt, send).answer, self._addresses[worker])
 

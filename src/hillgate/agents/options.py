@@ -57,9 +57,9 @@ class AgentOptions:
     replay_ignore: tuple[str, ...] = option(
         (), values.patterns, "REGEX",
         "Text, such as a date, that does not count when requests are compared.", repeatable=True)
-    prices: dict[str, tuple[float, float]] | None = option(
+    prices: dict[str, tuple[float, ...]] | None = option(
         None, values.prices, "MODEL=IN/OUT",
-        "A model's dollars for a million input and output tokens.", repeatable=True)
+        "A model's dollars for a million tokens. Add /READ/WRITE for its cache.", repeatable=True)
 
     @property
     def program(self) -> tuple[str, ...]:

@@ -10,20 +10,13 @@ from hillgate.agents.stops import stop_reason_in
 from hillgate.results.model import Reply, ToolCall, Usage
 from hillgate.system import limits
 from hillgate.system.errors import AgentError
+from hillgate.system.net.usage import read_tokens
 from hillgate.system.text import strip_colour
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _NAMES = ("name", "toolName")
 _RESULTS = ("result", "output")
 _ARGUMENTS = ("args", "arguments", "input")
-_INPUT_COUNTS = ("input_tokens", "inputTokens", "prompt_tokens", "promptTokens", "promptTokenCount")
-_OUTPUT_COUNTS = (
-    "output_tokens",
-    "outputTokens",
-    "completion_tokens",
-    "completionTokens",
-    "candidatesTokenCount",
-)
 _LARGEST_AMOUNT = 10**12
 
 
@@ -137,14 +130,8 @@ def read_tool_calls(calls: Any, results: Any = None) -> list[ToolCall]:
 
 
 def read_usage(usage: Any) -> Usage | None:
-    if not isinstance(usage, dict):
-        return None
-    tokens_in, tokens_out = _count(usage, _INPUT_COUNTS), _count(usage, _OUTPUT_COUNTS)
-    if tokens_in is None and tokens_out is None:
-        return None
-    # Gemini counts thinking apart; the other APIs include it in the output.
-    thoughts = _count(usage, ("thoughtsTokenCount",))
-    return Usage(tokens_in or 0, (tokens_out or 0) + (thoughts or 0))
+    tokens = read_tokens(usage)
+    return Usage(tokens.input, tokens.output) if tokens else None
 
 
 def _call_fields(call: Any) -> dict[str, Any]:
@@ -169,11 +156,6 @@ def _read_tool_call(fields: dict[str, Any]) -> ToolCall:
 
 def _first(fields: dict[str, Any], names: tuple[str, ...]) -> Any:
     return next((fields[name] for name in names if name in fields), None)
-
-
-def _count(usage: dict[str, Any], names: tuple[str, ...]) -> int | None:
-    counts = (usage[name] for name in names if name in usage)
-    return next((int(n) for n in counts if _is_amount(n)), None)
 
 
 def _is_amount(value: Any) -> bool:

@@ -88,11 +88,20 @@ class Job:
     workflow: str
     workflow_name: str
     workspace: Path
+    actor: str = ""
 
     @property
     def pull_request(self) -> PullRequest | None:
         """The pull request whose merge commit this job evaluates."""
         return self.event.pull_request if self.event_name == "pull_request" else None
+
+    @property
+    def gets_secrets(self) -> bool:
+        """GitHub withholds them from the pull requests of forks and of Dependabot."""
+        if not (pull := self.pull_request):
+            return True
+        is_own = pull.head.repo and pull.base.repo and pull.head.repo.id == pull.base.repo.id
+        return bool(is_own) and self.actor != "dependabot[bot]"
 
     @property
     def head_commit(self) -> str:
@@ -151,6 +160,7 @@ def read_job(environ: Mapping[str, str]) -> Job:
             workflow=workflow.partition("@")[0],
             workflow_name=environ.get("GITHUB_WORKFLOW", ""),
             workspace=Path(environ.get("GITHUB_WORKSPACE", ".")).resolve(),
+            actor=environ.get("GITHUB_ACTOR", ""),
         )
     except KeyError as name:
         raise HillgateError(

@@ -116,7 +116,8 @@ def _not_captured(run: Run) -> Iterator[Notice]:
         yield Notice(
             "The agent's model calls were not captured, so nothing is known of its requests. Its "
             "SDK must run in a process that hillgate starts, and take its address from a variable "
-            "such as OPENAI_BASE_URL. If a .env file sets that variable, export it first."
+            "such as OPENAI_BASE_URL. If a .env file sets that variable, export it first. "
+            'Bedrock cannot be captured: have the agent reply with "tool_calls" and "usage".'
         )
 
 
@@ -130,7 +131,7 @@ def _replay_limits(run: Run) -> Iterator[Notice]:
             "A base-branch run with replay stores them, unless it is confidential."
         )
     elif any(replay.finding != "live" for replay in replays):
-        yield Notice("Replay tests neither the key nor the provider.")
+        yield Notice("Replay does not test whether the provider still takes the key and the model.")
 
 
 def savings(run: Run) -> str:

@@ -76,11 +76,15 @@ class StoredCall(Record):
     texts: tuple[str, ...]
     # When it began and ended, in seconds from the try's first call.
     span: tuple[float, float]
-    # A hash of what the model said, without ids. None for an embedding.
+    # A hash of what the model said, without ids. None for an embedding or a worker's start-up.
     gist: str | None = None
     # A hash of all that `key` covers and the texts above leave out.
     rest: str | None = None
     clock: Clock | None = None
+    # The longest that the provider sent nothing, in seconds.
+    silence: float | None = None
+    # By the header or parameter that held a key, the variables that held the same one.
+    key_sources: dict[str, tuple[str, ...]] = {}
 
 
 class Recording(Record):

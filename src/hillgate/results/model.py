@@ -68,6 +68,8 @@ class Reply(Record):
     readings: dict[str, Reading] = {}
     # How the workspace differs from its source, as in "added notes.md".
     changed_files: tuple[str, ...] = ()
+    # Why `tool_calls` may lack some calls, which capture could not see.
+    calls_unseen: str | None = None
 
 
 class Assertion(Record):

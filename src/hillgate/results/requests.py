@@ -12,6 +12,7 @@ from msgspec.structs import astuple, replace
 
 from hillgate.results import CaseResult
 from hillgate.results.captures import Recording
+from hillgate.results.credentials import without_credentials
 from hillgate.results.model import Capture, RequestChange, RequestSetup, StoredCall
 from hillgate.results.varying import changed, labelled, places_of, texts_in
 from hillgate.system.text import shorten
@@ -156,8 +157,10 @@ def shared_start(old: Sequence[str], new: Sequence[str]) -> int:
 def _members(text: str) -> dict[str, str]:
     """Redaction or damage can leave text that is no longer JSON."""
     with contextlib.suppress(ValueError, RecursionError):
-        members = msgspec.json.decode(text, type=dict[str, msgspec.Raw])
-        return {name: bytes(value).decode() for name, value in members.items()}
+        members = msgspec.json.decode(text, type=dict)
+        # An older baseline may hold credentials.
+        members = without_credentials(members)
+        return {name: msgspec.json.encode(value).decode() for name, value in members.items()}
     return {"(all)": text}
 
 

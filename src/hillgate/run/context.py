@@ -27,6 +27,8 @@ class Context:
     branch: str | None = None
     progress: Progress = silent
     stop: threading.Event = field(default_factory=threading.Event)
+    # False if the job is known to get the repository's secrets.
+    may_be_fork: bool = True
 
 
 @dataclass

@@ -43,7 +43,9 @@ class Terms:
 
 def resources_for(settings: Settings, context: Context) -> Resources:
     redactor = redactor_for(context.environ, settings, context.redactor)
-    return Resources(context.environ, stop=context.stop, redactor=redactor)
+    return Resources(
+        context.environ, stop=context.stop, redactor=redactor, may_be_fork=context.may_be_fork
+    )
 
 
 def terms_of(settings: Settings, context: Context, redactor: Redactor) -> Terms:

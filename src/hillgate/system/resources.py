@@ -24,6 +24,7 @@ class Resources:
         *,
         stop: threading.Event | None = None,
         redactor: Redactor | None = None,
+        may_be_fork: bool = True,
     ) -> None:
         self.environ = environ
         self.redactor = redactor or Redactor(environ)
@@ -31,6 +32,8 @@ class Resources:
         self.processes = Processes()
         self.http = HttpClient(environ, self.stop)
         self.reply_ids = ReplyIds()
+        # False where a missing key cannot be a secret that was withheld from a fork.
+        self.may_be_fork = may_be_fork
 
     def __enter__(self) -> "Resources":
         return self

@@ -16,6 +16,7 @@ Parser = Callable[[Any], Any]
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "1": True}
 _BOOLEANS |= {"false": False, "no": False, "off": False, "0": False}
+_PRICES = ("input", "output", "cache_read", "cache_write")
 
 
 def text(value: Any) -> str:
@@ -171,20 +172,22 @@ def patterns(value: Any) -> tuple[str, ...]:
         raise ValueError(f"a regular expression; this one is not ({error})") from None
 
 
-def prices(value: Any) -> dict[str, tuple[float, float]]:
-    """A config's mapping, or `model=input/output` for each model."""
-    wanted = "dollars for a million tokens, as in 'MODEL: {input: 3, output: 15}' or MODEL=3/15"
+def prices(value: Any) -> dict[str, tuple[float, ...]]:
+    """A config's mapping, or `model=input/output/cache_read/cache_write`; the last two optional."""
+    wanted = (
+        "dollars for a million tokens, as in 'MODEL: {input: 3, output: 15}' or MODEL=3/15, "
+        "with cache_read and cache_write after those if you like"
+    )
     given = value if isinstance(value, dict) else dict(_pairs(value))
     parsed = {}
     for model, price in given.items():
-        if isinstance(price, dict) and price.keys() == {"input", "output"}:
-            price = f"{price['input']}/{price['output']}"
-        if not (word(model) and isinstance(price, str)):
+        if isinstance(price, dict) and {*_PRICES[:2]} <= price.keys() <= {*_PRICES}:
+            names = _PRICES if len(price) > 2 else _PRICES[:2]
+            price = "/".join(str(price.get(name, price["input"])) for name in names)
+        if not (word(model) and isinstance(price, str) and 1 <= price.count("/") < len(_PRICES)):
             raise ValueError(wanted)
-        per_input, per_output = (
-            _number(part, wanted, lambda n: 0 <= n <= 1e9) for part in price.partition("/")[::2]
-        )
-        parsed[word(model)] = per_input, per_output
+        parts = [_number(part, wanted, lambda n: 0 <= n <= 1e9) for part in price.split("/")]
+        parsed[word(model)] = tuple(parts)
     return parsed
 
 

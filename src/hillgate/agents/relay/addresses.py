@@ -1,17 +1,19 @@
 """Each agent process has its own address at the relay, so every call belongs to one attempt."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from hillgate.agents.relay.attempt import RelayedAttempt
 from hillgate.agents.relay.keys import placeholders
-from hillgate.agents.relay.routes import past_proxies
+from hillgate.agents.relay.routes import Routes, past_proxies
 
 
 class RelayAddress:
-    def __init__(self, urls: Mapping[str, str], environ: Mapping[str, str]) -> None:
+    def __init__(self, url: str, routes: Routes) -> None:
         self.attempt: RelayedAttempt | None = None
-        self._urls, self._environ = urls, environ
+        # Whether the process is a worker that has yet to read its first request.
+        self.is_starting: Callable[[], bool] = lambda: False
+        self._url, self._routes = url, routes
 
     @contextmanager
     def serving(self, attempt: RelayedAttempt) -> Iterator[None]:
@@ -23,9 +25,10 @@ class RelayAddress:
 
     def variables(self) -> dict[str, str]:
         """What to add to the environment of a process that starts now."""
-        recorded = self.attempt.playback.key_variables if self.attempt else None
-        stand_ins = {} if recorded is None else placeholders(recorded, self._environ)
-        return {**self._urls, **past_proxies(self._environ), **stand_ins}
+        attempt, known = self.attempt, self._routes.known
+        recorded = attempt.playback.key_variables if attempt and attempt.terms.may_be_fork else None
+        stand_ins = {} if recorded is None else placeholders(recorded, known)
+        return self._routes.variables(self._url, stand_ins) | past_proxies(known) | stand_ins
 
     def held_seconds(self) -> float:
         return attempt.log.held_seconds if (attempt := self.attempt) else 0

@@ -1,9 +1,5 @@
 """One attempt's way through the relay: its interceptors, in order, and what they saw."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-
 from hillgate.agents.relay.call_log import CallLog
 from hillgate.agents.relay.calls import ModelRequest, Response
 from hillgate.agents.relay.edits import Editor
@@ -11,29 +7,8 @@ from hillgate.agents.relay.interceptors import Blocked, Interceptor, Send, chain
 from hillgate.agents.relay.keys import require_key
 from hillgate.agents.relay.matching import identify
 from hillgate.agents.relay.playback import Playback
-from hillgate.agents.relay.prices import Prices
 from hillgate.agents.relay.replayer import Replayer
-from hillgate.agents.workspaces import ANY_PATH
-from hillgate.system.net.caches import ReplyIds
-from hillgate.system.redaction import Redactor
-
-
-@dataclass(frozen=True)
-class CaptureTerms:
-    """What all the attempts of one agent share."""
-
-    prices: Prices
-    # Patterns of text that does not count when requests are matched.
-    ignore: Sequence[str]
-    redactor: Redactor
-    environ: Mapping[str, str] = field(repr=False)
-    reply_ids: ReplyIds
-    workspace: Path | None = None
-
-    def working_in(self, workspace: Path | None) -> "CaptureTerms":
-        """The terms of one attempt, which may have a workspace."""
-        ignore = (*self.ignore, ANY_PATH) if workspace else self.ignore
-        return replace(self, ignore=ignore, workspace=workspace)
+from hillgate.agents.relay.terms import CaptureTerms
 
 
 class RelayedAttempt:
@@ -43,7 +18,7 @@ class RelayedAttempt:
         self.playback, self.terms = playback, terms
         self.log = CallLog()
         self.editor = Editor(playback.edit, self.log)
-        self.replayer = Replayer(playback, terms.ignore, terms.workspace)
+        self.replayer = Replayer(playback, terms)
         # The first reason for which an interceptor ended the attempt.
         self.blocked: Blocked | None = None
         self.has_ended = False
@@ -63,12 +38,17 @@ class RelayedAttempt:
 
         if self.blocked:
             raise Blocked(self.blocked.reason)
-        try:
-            return chained(self._interceptors, sending)(request)
-        except Blocked as error:
-            error.wait = None
-            self.blocked = self.blocked or error
-            raise
+        return chained(self._interceptors, sending)(request)
+
+    def block(self, error: Blocked) -> None:
+        error.wait = None
+        self.blocked = self.blocked or error
+
+    def note_waits(self) -> None:
+        """The agent has answered, so it was patient enough for the replies that it took."""
+        replayed = [call for call in self.log.calls if call.stored]
+        if all(call.reply and not call.abandoned for call in replayed):
+            self.terms.proven.add([call.stored for call in replayed if call.stored])
 
     @property
     def has_expired(self) -> bool:

@@ -31,7 +31,7 @@ class CallLog:
         with _noting_errors(call):
             response = send(request)
         call.status, call.headers, call.stored = response.status, response.headers, response.stored
-        call.started, call.ended = call.started + response.waited, time.monotonic()
+        call.started = call.ended = call.started + response.waited
         return dataclasses.replace(response, chunks=_copied(response.chunks, call))
 
     def note_sent(self, request: ModelRequest) -> None:
@@ -56,7 +56,7 @@ class CallLog:
         for call in calls:
             if not call.abandoned:
                 call.done.wait(max(0, deadline - time.monotonic()))
-        return calls, held
+        return [call for call in calls if not call.request.caller.is_starting], held
 
 
 def _copied(chunks: Iterator[bytes], call: ModelCall) -> Iterator[bytes]:

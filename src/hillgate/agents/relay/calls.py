@@ -20,9 +20,18 @@ from hillgate.system.net.events import json_events
 from hillgate.system.net.model_replies import SHAPE_ERRORS, Json, ModelReply
 from hillgate.system.net.refusals import reported_reason
 
+# Lists of models, counts of tokens, moderation, a sign-in, and a client's check of its connection.
 _INCIDENTAL = re.compile(
-    r"GET .*/models(/.*)?|POST .*(count_?tokens|/input_tokens|/moderations)/?", re.IGNORECASE
+    r"GET .*/(models(/.*)?|api/(tags|version))|HEAD .*"
+    r"|POST .*(count[_-]?tokens(:\w+)?|/input_tokens|/moderations|/oauth/token|/api/show)/?",
+    re.IGNORECASE,
 )
+# Other APIs in which no model can ask for a tool.
+_WITHOUT_TOOLS = re.compile(
+    r"/(files|uploads?|vector_stores|audio|images|conversations|cachedContents|rerank|sessions"
+    r"|memories|fileSearchStores)\b|:(predict|retrieveContexts)$"
+)
+_TOOL_CALL_SIGN = re.compile(rb'"tool_calls":\s*\[\s*\{|tool_use"|"functionCall"|_call"')
 
 
 @dataclass
@@ -30,6 +39,8 @@ class Caller:
     """The agent's end of one request."""
 
     has_hung_up: Callable[[], bool] = lambda: False
+    # It is a worker that has yet to read a request, so the call belongs to no case.
+    is_starting: bool = False
     # Whether the relay has begun to send it a response.
     was_answered: bool = False
     # Closed when the response has ended, in whatever way.
@@ -56,7 +67,7 @@ class ModelRequest:
     @property
     def wants_answer(self) -> bool:
         """It asks for a turn of a conversation, in an API that the relay reads."""
-        return bool(self.api and self.api.converses)
+        return bool(self.api and self.api.converses) and not self.caller.is_starting
 
     @property
     def is_incidental(self) -> bool:
@@ -66,6 +77,11 @@ class ModelRequest:
     @property
     def may_call_model(self) -> bool:
         return self.method == "POST" and not self.is_incidental
+
+    @property
+    def is_unread(self) -> bool:
+        """A model may answer it with a tool call, in an API that the relay does not read."""
+        return self.may_call_model and not (self.api or _WITHOUT_TOOLS.search(self.path))
 
     def parse(self) -> Json:
         """A copy that the caller may change."""
@@ -115,10 +131,13 @@ class ModelCall:
     body: bytearray = field(default_factory=bytearray)
     network_error: str | None = None
     ended: float = 0
+    # The longest wait for a chunk.
+    silence: float = 0
     done: threading.Event = field(default_factory=threading.Event)
 
     def add(self, chunk: bytes) -> None:
-        self.ended = time.monotonic()
+        now = time.monotonic()
+        self.silence, self.ended = max(self.silence, now - (self.ended or self.started)), now
         if self.request.api and len(self.body) <= limits.HTTP_REPLY_BYTES:
             self.body += chunk
 
@@ -133,9 +152,15 @@ class ModelCall:
         return not caller.was_answered and caller.has_hung_up()
 
     @property
-    def refused(self) -> bool:
-        """It got no answer from a model, so it asked for no tool and cost nothing."""
-        return self.done.is_set() and not self.has_ok_status
+    def came_to_nothing(self) -> bool:
+        """The agent got no answer from it, and no tool call that it could have run."""
+        if self.abandoned or (self.done.is_set() and not self.has_ok_status):
+            return True
+        if not (self.done.is_set() and self.failure):
+            return False
+        # An agent may act on a stream before its end, but not on half of a JSON document.
+        is_document = self.headers.get("content-type", "").startswith("application/json")
+        return is_document or not _TOOL_CALL_SIGN.search(self.body)
 
     @property
     def failure(self) -> str | None:
@@ -158,4 +183,5 @@ class ModelCall:
             return None
         if self.stored:
             return self.stored.gist
-        return digest([(call.name, call.args) for call in self.reply.calls] or self.reply.text)
+        calls = [(call.name, call.args) for call in self.reply.calls if not call.by_provider]
+        return digest(calls or self.reply.text)

@@ -94,6 +94,8 @@ def _miss(attempt: RelayedAttempt) -> RequestChange | None:
     if not (request := attempt.replayer.departure):
         return None
     redact, replayer = attempt.terms.redactor.text, attempt.replayer
+    if replayer.lost_key:
+        return RequestChange("parameter", "API key", "the base's", "none, or another variable's")
     if replayer.stale:
         return RequestChange("reply", before=shorten(redact(replayer.stale), 200))
     if identity := identify(request, attempt.terms.ignore):
@@ -107,15 +109,19 @@ def _recorded(
 ) -> Capture:
     if recordings.holds_secret(known, attempt.terms.redactor):
         return replace(capture, unrecorded="redacted")
-    answered = [
-        (call, identity) for call, identity in known if not (call.refused or call.abandoned)
-    ]
+    answered = [(call, identity) for call, identity in known if not call.came_to_nothing]
     made = attempt.log.calls
     # The live calls of a renewed path come after the time that its replayed ones once took.
     since = made[0].started - max([0, *(c.stored.span[1] for c in made if c.stored)])
     began, lead = attempt.replayer.began, time.time() - time.monotonic()
     stored = [
-        recordings.stored(call, found, since, (round(began, 3), round(call.started + lead, 3)))
+        recordings.stored(
+            call,
+            found,
+            since,
+            (round(began, 3), round(call.started + lead, 3)),
+            attempt.terms.environ,
+        )
         for call, found in answered
     ]
     calls = tuple(filter(None, stored))

@@ -3,15 +3,16 @@
 import hashlib
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
-from urllib.parse import parse_qs, parse_qsl, urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 import msgspec
 
 from hillgate.agents.relay import routes
 from hillgate.agents.relay.apis.base import ModelApi
 from hillgate.agents.relay.calls import ModelRequest
+from hillgate.results.credentials import CREDENTIAL_NAME, credentials_in, without_credentials
 from hillgate.results.model import RequestSetup
 from hillgate.results.storable import digest
 from hillgate.system import limits
@@ -20,11 +21,6 @@ from hillgate.system.patterns import compile_pattern
 
 IGNORED = "(ignored)"
 
-# By a name's last word: x-portkey-provider and x-max-tokens change the answer.
-_CREDENTIAL = re.compile(
-    r"(auth(orization|entication)?|key|token|secret|passw(or)?d|cookie|sig(nature)?|credentials?)$",
-    re.IGNORECASE,
-)
 # Any other header may change the answer.
 _INCIDENTAL_HEADER = re.compile(
     r"accept-(encoding|language)|content-(length|type)|user-agent|sec-fetch-.*|(http-)?referer"
@@ -63,12 +59,6 @@ def identify(request: ModelRequest, ignore: Sequence[str]) -> Identity | None:
         return None
 
 
-def credentials(request: ModelRequest) -> Iterator[str]:
-    for name, value in (*request.headers.items(), *parse_qsl(request.query)):
-        if _CREDENTIAL.search(name) and value:
-            yield value.removeprefix("Bearer ")
-
-
 def _identify(request: ModelRequest, api: ModelApi, ignore: Sequence[str]) -> Identity:
     body = request.parse()
     _number_ids(api, body)
@@ -92,9 +82,14 @@ def _identify(request: ModelRequest, api: ModelApi, ignore: Sequence[str]) -> Id
     for slot in slots:
         slot.put("")
     tools = {tool.name: tool.declaration for tool in api.tools(body)}
-    parameters = {k: v for k, v in body.items() if k not in api.outlined} | outside
+    given = {name: value for name, value in body.items() if name not in api.outlined}
+    secrets = list(credentials_in([tools, given]))
+    parameters = without_credentials(given) | outside
     setup = RequestSetup(
-        *map(sys.intern, (endpoint, model, system, _text(tools), _text(parameters)))
+        *map(
+            sys.intern,
+            (endpoint, model, system, _text(without_credentials(tools)), _text(parameters)),
+        )
     )
     messages = tuple(map(_text, api.messages(body)))
     cites = api.cites_earlier_replies(body)
@@ -102,7 +97,7 @@ def _identify(request: ModelRequest, api: ModelApi, ignore: Sequence[str]) -> Id
     for declaration in tools.values():
         declaration.clear()
     outline = {k: v for k, v in body.items() if k in api.outlined and k != api.conversation}
-    rest = digest([endpoint, model, outside, sorted(ignore), lines, outline])
+    rest = digest([endpoint, model, outside, sorted(ignore), lines, outline, *secrets])
     return Identity(key, setup, messages, user_text, repeatable, cites, rest)
 
 
@@ -111,7 +106,7 @@ def _outside_the_body(query: str, headers: Mapping[str, str]) -> dict[str, str]:
     parameters = parse_qs(query, keep_blank_values=True)
     found = {f"query {name}": ",".join(values) for name, values in parameters.items()}
     found |= {f"header {n}": v for n, v in headers.items() if not _INCIDENTAL_HEADER.fullmatch(n)}
-    return {name: found[name] for name in sorted(found) if not _CREDENTIAL.search(name)}
+    return {name: found[name] for name in sorted(found) if not CREDENTIAL_NAME.search(name)}
 
 
 def _number_ids(api: ModelApi, body: Json) -> None:

@@ -2,19 +2,21 @@
 
 import contextlib
 from collections.abc import Iterable, Mapping
+from itertools import chain, repeat
 
 from hillgate.agents.relay.calls import ModelCall
 from hillgate.system.net.model_replies import SHAPE_ERRORS, Tokens
 
-# By model, the dollars for a million tokens in and for a million out.
-Prices = Mapping[str, tuple[float, float]]
+# By model, the dollars for a million tokens: in, out, read from a cache, and written to one.
+# Those that are left out are as the first.
+Prices = Mapping[str, tuple[float, ...]]
 
 
 def cost_of(calls: Iterable[ModelCall], prices: Prices) -> float | None:
     """In dollars. None unless the tokens and the price of every answered call are known."""
     total = 0.0
     for call in calls:
-        if call.request.api and not call.refused:
+        if call.request.api and (call.reply or not call.came_to_nothing):
             if (usd := _cost(call, prices)) is None:
                 return None
             total += usd
@@ -23,16 +25,20 @@ def cost_of(calls: Iterable[ModelCall], prices: Prices) -> float | None:
 
 def _cost(call: ModelCall, prices: Prices) -> float | None:
     request, reply = call.request, call.reply
-    if not (request.api and reply and reply.tokens):
+    if not (request.api and reply and (tokens := reply.tokens)):
         return None
+    if not (tokens.input or tokens.output or request.api.converses):
+        return 0
     # A reply often names a dated version of the model that was asked for.
     names = [reply.model] if isinstance(reply.model, str) else []
     with contextlib.suppress(*SHAPE_ERRORS):
         names.insert(0, request.api.model(request.path, request.parse()))
     for name in filter(prices.__contains__, names):
-        per_input, per_output = prices[name]
-        return (reply.tokens.input * per_input + reply.tokens.output * per_output) / 1e6
-    return _listed(names[-1], request.upstream, reply.tokens) if names else None
+        fresh = max(0, tokens.input - tokens.cache_read - tokens.cache_write)
+        counts = fresh, tokens.output, tokens.cache_read, tokens.cache_write
+        each = chain(prices[name], repeat(prices[name][0]))
+        return sum(count * price for count, price in zip(counts, each, strict=False)) / 1e6
+    return _listed(names[-1], request.upstream, tokens) if names else None
 
 
 def _listed(model: str, upstream: str, tokens: Tokens) -> float | None:

@@ -1,7 +1,7 @@
 """Fills in an agent's reply from the model calls of its turn."""
 
 import contextlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
 from msgspec.structs import replace
@@ -9,28 +9,31 @@ from msgspec.structs import replace
 from hillgate.agents.relay.calls import ModelCall
 from hillgate.agents.relay.prices import Prices, cost_of
 from hillgate.agents.relay.steps import Step
+from hillgate.agents.relay.timing import covered
 from hillgate.results.model import Reply, ToolCall, Usage
 from hillgate.system.net.model_replies import SHAPE_ERRORS, ModelToolCall
 
 
 def filled(reply: Reply, calls: Sequence[ModelCall], held: float, prices: Prices) -> Reply:
     """What the agent reported stays, and what no call showed stays unknown."""
-    answered = [call for call in calls if call.request.api and not (call.refused or call.abandoned)]
-    turns = [call for call in in_order(answered) if call.request.wants_answer]
+    answered = [call for call in calls if not call.came_to_nothing]
+    read = [call for call in answered if call.request.api]
+    turns = [call for call in in_order(read) if call.request.wants_answer]
     if reply.latency_seconds is not None:
-        skipped = _covered(call.stored.span for call in calls if call.stored)
+        stored = [(call.stored.span, (call.started, call.ended)) for call in calls if call.stored]
+        skipped = covered(then for then, _ in stored) - covered(now for _, now in stored)
         # As if every call had been made, and the provider had never been busy.
         seconds = max(0, reply.latency_seconds + skipped - held)
         reply = replace(reply, latency_seconds=round(seconds, 4))
     # With embeddings alone, the model that answered was reached some other way.
     if not turns:
         return reply
-    return replace(
-        reply,
-        tool_calls=_tool_calls(turns) if reply.tool_calls is None else reply.tool_calls,
-        usage=reply.usage or _usage(answered),
-        cost_usd=cost_of(answered, prices) if reply.cost_usd is None else reply.cost_usd,
-    )
+    if reply.tool_calls is None:
+        reply = replace(reply, tool_calls=_tool_calls(turns))
+    if any(call.request.is_unread for call in answered):
+        return reply
+    cost = cost_of(read, prices) if reply.cost_usd is None else reply.cost_usd
+    return replace(reply, usage=reply.usage or _usage(read), cost_usd=cost)
 
 
 def in_order(calls: Sequence[ModelCall]) -> Sequence[ModelCall]:
@@ -51,7 +54,7 @@ def _tool_calls(calls: Sequence[ModelCall]) -> list[ToolCall] | None:
             fitting = (
                 p
                 for p in waiting
-                if (p[0].id == step.call_id if p[0].id else p[0].name == step.name)
+                if (p[0].id == step.call_id if p[0].id else step.name in (None, p[0].name))
             )
             if pairs := list(fitting):
                 pairs[-1][1].result = step.content.get()
@@ -75,12 +78,3 @@ def _usage(calls: Sequence[ModelCall]) -> Usage | None:
     if len(counts) < len(calls):
         return None
     return Usage(sum(count.input for count in counts), sum(count.output for count in counts))
-
-
-def _covered(spans: Iterable[tuple[float, float]]) -> float:
-    """The seconds in which at least one call was under way."""
-    total = reached = 0.0
-    for start, end in sorted(spans):
-        total += max(0.0, end - max(start, reached))
-        reached = max(reached, end)
-    return total

@@ -5,15 +5,16 @@ import re
 import sys
 import zlib
 from base64 import b64decode, b64encode
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, zip_longest
 
 import msgspec
 
 from hillgate.agents.relay.calls import ModelCall
-from hillgate.agents.relay.keys import secrets_in
+from hillgate.agents.relay.keys import key_sources, secrets_in
 from hillgate.agents.relay.matching import Identity
 from hillgate.results.captures import Clock
+from hillgate.results.credentials import without_credentials
 from hillgate.results.model import StoredCall
 from hillgate.results.storable import Recorder
 from hillgate.system import limits
@@ -24,7 +25,9 @@ _JSON_STRING = re.compile(r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"')
 _LONG = 200
 
 
-def stored(call: ModelCall, identity: Identity, since: float, clock: Clock) -> StoredCall | None:
+def stored(
+    call: ModelCall, identity: Identity, since: float, clock: Clock, environ: Mapping[str, str]
+) -> StoredCall | None:
     """None for a call that cannot stand in for another."""
     body = call.body.decode(errors="replace")
     if not (call.reply and identity.repeatable) or "\0" in body or body.encode() != call.body:
@@ -52,6 +55,8 @@ def stored(call: ModelCall, identity: Identity, since: float, clock: Clock) -> S
         gist=call.gist,
         rest=identity.rest,
         clock=clock,
+        silence=call.stored.silence if call.stored else round(call.silence, 4),
+        key_sources=key_sources(call.request, environ),
     )
 
 
@@ -77,7 +82,14 @@ def holds_secret(calls: Sequence[tuple[ModelCall, Identity]], redactor: Redactor
 
 def _contents(call: ModelCall, identity: Identity) -> Iterator[object]:
     setup = identity.setup
-    yield from (setup.endpoint, setup.parameters, call.request.parse())
+    body, key = call.request.parse(), call.request.api and call.request.api.conversation
+    # The conversation is stored as it is, and the rest without its credentials.
+    yield from (
+        setup.endpoint,
+        setup.parameters,
+        body.pop(str(key), None),
+        without_credentials(body),
+    )
     yield call.body.decode(errors="replace")
     # A stream cuts a secret into pieces, which only the whole text shows for what they are.
     if reply := call.reply:

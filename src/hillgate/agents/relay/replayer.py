@@ -2,15 +2,16 @@
 
 import threading
 import time
-from collections.abc import Sequence
-from pathlib import Path
 
 from hillgate.agents.relay.calls import ModelRequest, Response
 from hillgate.agents.relay.interceptors import Send
+from hillgate.agents.relay.keys import has_keys
 from hillgate.agents.relay.matching import Identity, identify
 from hillgate.agents.relay.playback import Playback
 from hillgate.agents.relay.recordings import reply_body
 from hillgate.agents.relay.swaps import Swaps
+from hillgate.agents.relay.terms import CaptureTerms
+from hillgate.agents.relay.timing import in_real_time
 from hillgate.agents.workspaces import with_path
 from hillgate.results.captures import StoredCall
 from hillgate.results.storable import as_json
@@ -18,9 +19,7 @@ from hillgate.results.varying import texts_in, texts_of
 
 
 class Replayer:
-    def __init__(
-        self, playback: Playback, ignore: Sequence[str], workspace: Path | None = None
-    ) -> None:
+    def __init__(self, playback: Playback, terms: CaptureTerms) -> None:
         recording = playback.recording
         self.began = time.time()
         self.unserved = list(recording.calls if recording else ())
@@ -29,8 +28,11 @@ class Replayer:
         self.departure: ModelRequest | None = None
         # If that request did match, the text that put the reply out of date.
         self.stale: str | None = None
+        # Or whether it lacked a key that the base's had.
+        self.lost_key = False
         self._clock = self.began, self.began
-        self._playback, self._ignore, self._workspace = playback, ignore, workspace
+        self._playback, self._terms = playback, terms
+        self._hurries = terms.proven.cover(self.unserved)
         self._lock = threading.Lock()
 
     def __call__(self, request: ModelRequest, send: Send) -> Response:
@@ -39,7 +41,9 @@ class Replayer:
                 self._clock = self.began, time.time()
                 if response := self._stored_response(request):
                     return response
-                self.departure = request
+                # Which case a worker starts in is chance.
+                if not request.caller.is_starting:
+                    self.departure = request
         return send(request)
 
     def as_recorded(self, text: str) -> str:
@@ -49,18 +53,23 @@ class Replayer:
         return self.swaps.as_recorded(text, recording.calls, self._clock)
 
     def _stored_response(self, request: ModelRequest) -> Response | None:
-        identity = self._playback.recording and identify(request, self._ignore)
+        has_source = self._playback.recording or request.caller.is_starting
+        identity = has_source and identify(request, self._terms.ignore)
         if not identity:
             return None
         stored = self._take(identity) or self._playback.embeddings.get(identity.key)
+        if stored and not has_keys(request, stored.key_sources, self._terms.environ):
+            self.lost_key = True
+            return None
         body = stored and reply_body(stored)
         if body and self.swaps.used and request.wants_answer:
             body = self._swapped(body, request, identity)
         if not (stored and body):
             return None
-        body = with_path(body, self._workspace)
+        body = with_path(body, self._terms.workspace)
         headers = {"content-type": stored.content_type, "content-length": str(len(body))}
-        return Response(200, headers, iter([body]), stored)
+        chunks = iter([body]) if self._hurries else in_real_time(body, stored, request.caller)
+        return Response(200, headers, chunks, stored)
 
     def _take(self, identity: Identity) -> StoredCall | None:
         """An equal request's call, or else that of one which differs only by chance."""

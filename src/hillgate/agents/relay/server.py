@@ -1,6 +1,7 @@
 """The server on loopback that an agent's SDK takes for its provider."""
 
 import contextlib
+import re
 import secrets
 import socket
 import threading
@@ -26,6 +27,9 @@ from hillgate.system.net.client import HttpClient
 from hillgate.system.net.pacing import Patience
 from hillgate.system.net.replies import Cancelled, NetworkError
 
+# What follows the variable's name is the upstream's host, and then the path.
+_PATH = re.compile(r"/(?P<token>\w+)/(?P<variable>\w+)/[^/]+(?P<path>.*)")
+_NO_AGENT = "this address belongs to no running agent"
 # These describe one connection or one encoding of a body, and each side has its own.
 _NOT_PASSED_ON = {
     *("connection", "keep-alive", "proxy-authorization", "proxy-connection", "te", "trailer"),
@@ -47,13 +51,10 @@ class Relay(ThreadingTCPServer):
         silence: float,
         patience: float,
     ) -> None:
-        own = routes.set_by_dotenv(folder) - environ.keys()
-        self.upstreams = routes.upstreams(environ, own)
+        self.routes = routes.Routes(environ, routes.read_dotenv(folder))
         self.http, self.silence, self.patience = http, silence, patience
         # A process's relay path stops working once its owner drops the address.
         self.addresses = weakref.WeakValueDictionary[str, RelayAddress]()
-        # A key that the agent loads for itself needs no placeholder, which would keep it out.
-        self._environ = {**dict.fromkeys(own, "its own"), **environ}
         self._connections: weakref.WeakSet[socket.socket] = weakref.WeakSet()
         try:
             super().__init__((routes.HOST, 0), _Handler)
@@ -67,8 +68,7 @@ class Relay(ThreadingTCPServer):
     def new_address(self) -> RelayAddress:
         token = secrets.token_hex(16)
         url = f"http://{routes.HOST}:{self.server_address[1]}/{token}"
-        urls = {variable: f"{url}/{variable}" for variable in self.upstreams}
-        address = self.addresses[token] = RelayAddress(urls, self._environ)
+        address = self.addresses[token] = RelayAddress(url, self.routes)
         return address
 
     def forward(self, attempt: RelayedAttempt | None, request: ModelRequest) -> Response:
@@ -76,9 +76,10 @@ class Relay(ThreadingTCPServer):
         waits: list[float] = []
 
         def waited(seconds: float) -> None:
-            if not attempt or attempt.has_ended or request.caller.has_hung_up():
+            if (attempt and attempt.has_ended) or request.caller.has_hung_up():
                 raise Cancelled
-            attempt.log.hold(seconds)
+            if attempt:
+                attempt.log.hold(seconds)
             waits.append(seconds)
 
         url = routes.target(request.variable, request.upstream, request.path, request.query)
@@ -133,11 +134,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _relay(self) -> None:
         path, _, query = self.path.partition("?")
-        token, _, path = path.removeprefix("/").partition("/")
-        variable, slash, path = path.partition("/")
-        address, upstream = self.server.addresses.get(token), self.server.upstreams.get(variable)
-        if not (address and upstream):
-            return self._refuse(404, "this address belongs to no running agent")
+        parts = _PATH.fullmatch(path)
+        if not (parts and (address := self.server.addresses.get(parts["token"]))):
+            return self._refuse(404, _NO_AGENT)
         if "websocket" in self.headers.get("upgrade", "").lower():
             return self._refuse(400, "it cannot carry a WebSocket; use HTTP, or turn capture off")
         try:
@@ -146,14 +145,20 @@ class _Handler(BaseHTTPRequestHandler):
             limit = limits.RELAYED_REQUEST_BYTES // limits.MIB
             return self._refuse(400, f"the request is malformed, or larger than {limit} MiB")
         headers = _end_to_end(self.headers.items())
-        caller = Caller(self._has_hung_up)
-        request = ModelRequest(
-            self.command, variable, upstream, slash + path, query, headers, body, caller
-        )
+        caller, attempt = Caller(self._has_hung_up, address.is_starting()), address.attempt
         try:
+            held = keys.keys_in(headers, query).values()
+            route = self.server.routes.resolve(
+                parts["variable"], parts["path"], held, headers, body
+            )
+            if not route:
+                return self._refuse(404, _NO_AGENT)
             with caller.cleanup:
-                return self._answer(request, address.attempt)
+                request = ModelRequest(self.command, *route, query, headers, body, caller)
+                return self._answer(request, attempt)
         except Blocked as error:
+            if attempt:
+                attempt.block(error)
             caller.was_answered = True
             self._refuse(401 if error.kind == "no_key" else 400, error.reason.rstrip("."))
         except NetworkError as error:

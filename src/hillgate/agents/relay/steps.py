@@ -42,6 +42,7 @@ class DeclaredTool(NamedTuple):
     declaration: Json
     # The list in the body that holds it.
     among: list[Json]
+    by_provider: bool = False
 
 
 def text_slots(holder: Json, key: str) -> Iterator[Slot]:

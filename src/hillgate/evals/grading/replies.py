@@ -32,6 +32,7 @@ def joined(replies: Sequence[Reply]) -> Reply:
         latency_seconds=None if seconds is None else round(sum(seconds), 9),
         cost_usd=None if dollars is None else round(sum(dollars), 12),
         state=last_state(replies),
+        calls_unseen=next(filter(None, (reply.calls_unseen for reply in replies)), None),
     )
 
 

@@ -66,7 +66,15 @@ def _evaluate(step: Step) -> int:
         role = "baseline"
 
     branch = (job.pull_request.head.ref or None) if job.pull_request else job.branch
-    context = Context({}, step.redactor, role, job.commit, branch, stop=step.stop)
+    context = Context(
+        {},
+        step.redactor,
+        role,
+        job.commit,
+        branch,
+        stop=step.stop,
+        may_be_fork=not job.gets_secrets,
+    )
     if merging:
         outcome = merge(shards, settings, context, base)
     else:

@@ -107,7 +107,11 @@ class _Endpoint:
                 raise ModelError(f"no usable reply in {tries}: {error}") from None
             cause = error.cause if isinstance(error, _Refused) else None
             # A 403 may be about this one text, as when a filter flags it.
-            barred = isinstance(error, _Refused) and error.status != 403 and cause in _ADVICE
+            barred = (
+                isinstance(error, _Refused)
+                and cause in _ADVICE
+                and (error.status, cause) != (403, "key")
+            )
             if cause != "request":
                 self._note_failure(error, BARRED_CALLS if barred else OUTAGE_CALLS)
             raise ModelError(str(error)) from None

@@ -1,18 +1,11 @@
 """Reads a chat completion, whole or streamed: a judge's, an agent's, or one that is relayed."""
 
-import contextlib
 import json
 from collections.abc import Sequence
 from typing import Any
 
-from hillgate.system.net.model_replies import (
-    SHAPE_ERRORS,
-    Json,
-    ModelReply,
-    ModelToolCall,
-    Tokens,
-    arguments,
-)
+from hillgate.system.net.model_replies import Json, ModelReply, ModelToolCall, arguments
+from hillgate.system.net.usage import read_tokens
 
 
 def read_completion(events: Sequence[Json]) -> ModelReply | None:
@@ -22,8 +15,8 @@ def read_completion(events: Sequence[Json]) -> ModelReply | None:
         if event.get("error"):
             return None
         reply.id, reply.model = event.get("id") or reply.id, event.get("model") or reply.model
-        with contextlib.suppress(*SHAPE_ERRORS):
-            reply.tokens = _tokens(event["usage"])
+        usage = event.get("usage") or (event.get("x_groq") or {}).get("usage")
+        reply.tokens = read_tokens(usage) or reply.tokens
         for position, choice in enumerate(event.get("choices") or []):
             if choice.get("error"):
                 return None
@@ -55,8 +48,11 @@ def call_pieces(events: Sequence[Json]) -> list[list[Json]]:
     for choice in (choice for event in events for choice in event.get("choices") or []):
         for position, piece in enumerate(calls_in(message_in(choice))):
             place = choice.get("index"), piece.get("index", position)
-            # Some servers stream every call under one index, and only the id tells.
-            if place not in latest or _is_another(piece, latest[place][0]):
+            if place not in latest or "message" in choice or _is_another(piece, latest[place]):
+                # A call whose name came too early to tell it from the last is of the same tool.
+                earlier = _name(latest.get(place, []))
+                if earlier and not _name([piece]):
+                    function_in(piece)["name"] = earlier
                 latest[place] = []
                 calls.append(latest[place])
             latest[place].append(piece)
@@ -84,20 +80,30 @@ def _as_text(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _is_another(piece: Json, first: Json) -> bool:
-    return bool(piece.get("id") and function_in(piece).get("name")) and (
-        piece["id"] != first.get("id")
+def _is_another(piece: Json, call: Sequence[Json]) -> bool:
+    """Some servers give every call one index and one id, and some repeat a name in each piece."""
+    name, id = _name([piece]), piece.get("id")
+    if name and _name(call) not in (None, name):
+        return True
+    if name and id and call[0].get("id") and id != call[0]["id"]:
+        return True
+    starts_object = _arguments([piece]).lstrip().startswith("{")
+    return starts_object and isinstance(arguments(_arguments(call) or "none yet"), dict)
+
+
+def _name(pieces: Sequence[Json]) -> str | None:
+    return next(filter(None, (function_in(piece).get("name") for piece in pieces)), None)
+
+
+def _arguments(pieces: Sequence[Json]) -> str:
+    given = (
+        f.get("arguments") or f.get("input") or f.get("args") for f in map(function_in, pieces)
     )
+    return "".join(map(_as_text, given))
 
 
 def _joined(pieces: Sequence[Json]) -> ModelToolCall:
-    functions = [function_in(piece) for piece in pieces]
-    names = [function["name"] for function in functions if function.get("name")]
-    given = [f.get("arguments") or f.get("input") or f.get("args") or "" for f in functions]
-    args = arguments("".join(given) if given[1:] else given[0])
-    return ModelToolCall(pieces[0].get("id"), names[0], args)
-
-
-def _tokens(usage: Json) -> Tokens:
-    cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0
-    return Tokens(usage["prompt_tokens"], usage.get("completion_tokens") or 0, cached)
+    if not (name := _name(pieces)):
+        raise ValueError("a tool call has no name")
+    id = next(filter(None, (piece.get("id") for piece in pieces)), None)
+    return ModelToolCall(id, name, arguments(_arguments(pieces)))

@@ -2,7 +2,6 @@
 
 import contextlib
 import queue
-import re
 import threading
 import time
 from collections.abc import Iterator, Mapping
@@ -11,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from hillgate import __version__
 from hillgate.system import limits
+from hillgate.system.net.openings import peek
 from hillgate.system.net.pacing import Patience, Throttle
-from hillgate.system.net.refusals import BUSY
 from hillgate.system.net.replies import (
     Cancelled,
     HttpReply,
@@ -30,8 +29,6 @@ _HEADERS = {
     "Accept-Encoding": "gzip, deflate",
 }
 _STOP_CHECK_SECONDS = 0.1
-# OpenRouter's refusal may come in a 200.
-_OPENS_WITH_ERROR = re.compile(rb'\s*\{\s*"error"')
 
 
 class HttpClient:
@@ -83,13 +80,13 @@ class HttpClient:
                 opened.close()
                 request = self._connect().open(method, url, seconds, headers=headers, data=body)
                 status, received, rest = opened.enter_context(request)
-                start, rest = _peek(rest)
-                may_be_busy = status in BUSY or _OPENS_WITH_ERROR.match(start)
-                return HttpReply(status, received, read_whole(rest) if may_be_busy else b"")
+                start, rest = peek(rest) if 200 <= status < 300 else (read_whole(rest), iter(()))
+                return HttpReply(status, received, start)
 
             reply = self._throttle(url).ask(begin, patience)
-            chunks = iter([reply.body]) if reply.body else rest
-            yield StreamedReply(reply.status, reply.headers, chunks)
+            yield StreamedReply(
+                reply.status, reply.headers, filter(None, chain([reply.body], rest))
+            )
 
     def send(
         self,
@@ -159,14 +156,6 @@ class HttpClient:
 
 def origin(url: str) -> str:
     return "/".join(url.partition("?")[0].split("/")[:3])
-
-
-def _peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
-    """The body up to its first chunk that is not blank, and then the whole body again."""
-    start = b""
-    while not start.strip() and (chunk := next(chunks, b"")):
-        start += chunk
-    return start, chain([start] if start else [], chunks)
 
 
 def _until(started: float, seconds: float, chunks: Iterator[bytes]) -> Iterator[bytes]:

@@ -17,6 +17,8 @@ class ModelToolCall(NamedTuple):
     id: str | None
     name: str
     args: Any
+    # The provider has run it already, as it does a web search.
+    by_provider: bool = False
 
 
 @dataclass
@@ -27,10 +29,6 @@ class Tokens:
     output: int
     cache_read: int = 0
     cache_write: int = 0
-
-    def __post_init__(self) -> None:
-        if not all(type(count) is int and 0 <= count < 10**12 for count in vars(self).values()):
-            raise ValueError("not a count of tokens")
 
 
 @dataclass

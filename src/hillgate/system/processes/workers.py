@@ -31,6 +31,8 @@ class Worker:
     def __init__(self, start: Callable[[], Process], name: str, detector: ReplyDetector) -> None:
         self.start, self._name, self._detector = start, name, detector
         self._process: Process | None = None
+        # A new process has yet to read its first request.
+        self.is_starting = False
         self._printed_other_text = False
 
     def ask(self, request: Mapping[str, Any], seconds: float) -> Answer:
@@ -80,10 +82,12 @@ class Worker:
             if listens and not extra_replies:
                 return self._process
             self.close()
+        self.is_starting = True
         process = self._process = self.start()
         process.track_reads()
         if not self._offer(process, first_byte, seconds)[0]:
             raise self._ended(process, f"did not read its stdin within {seconds:g} s of starting")
+        self.is_starting = False
         return process
 
     def _offer(self, process: Process, data: bytes, seconds: float) -> tuple[bool, int]:

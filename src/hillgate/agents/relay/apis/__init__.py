@@ -1,13 +1,17 @@
-"""The model APIs that the relay reads, one module for each."""
+"""The model APIs that the relay reads."""
 
 from hillgate.agents.relay.apis.anthropic import AnthropicMessages
 from hillgate.agents.relay.apis.base import ModelApi
 from hillgate.agents.relay.apis.chat import ChatCompletions
-from hillgate.agents.relay.apis.embeddings import Embeddings
+from hillgate.agents.relay.apis.embeddings import Embeddings, GeminiEmbedding, GeminiEmbeddings
 from hillgate.agents.relay.apis.gemini import GenerateContent
+from hillgate.agents.relay.apis.ollama import OllamaChat, OllamaGenerate
 from hillgate.agents.relay.apis.responses import Responses
 
-_APIS = (ChatCompletions(), Responses(), Embeddings(), AnthropicMessages(), GenerateContent())
+_APIS = (
+    *(ChatCompletions(), Responses(), AnthropicMessages(), GenerateContent()),
+    *(OllamaChat(), OllamaGenerate(), Embeddings(), GeminiEmbedding(), GeminiEmbeddings()),
+)
 
 
 def api_for(method: str, path: str) -> ModelApi | None:

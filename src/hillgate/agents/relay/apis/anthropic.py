@@ -5,12 +5,19 @@ from collections.abc import Iterator, Sequence
 
 from hillgate.agents.relay.apis.base import ModelApi
 from hillgate.agents.relay.steps import Slot, Step
-from hillgate.system.net.model_replies import Json, ModelReply, ModelToolCall, Tokens, arguments
+from hillgate.system.net.model_replies import Json, ModelReply, ModelToolCall, arguments
+from hillgate.system.net.usage import read_tokens
+
+# The types of tool that the agent runs.
+_AGENT_TOOLS = ("custom", "bash", "text_editor", "computer", "memory")
 
 
 class AnthropicMessages(ModelApi):
-    # OpenAI's threads have messages too.
-    path = re.compile(r"^(?!.*/threads/).*/messages/?$")
+    # OpenAI's threads have messages too. The second form is Vertex's.
+    path = re.compile(
+        r"^(?!.*/threads/).*/messages/?$"
+        r"|/anthropic/models/(?!count-tokens)(?P<model>[^/]+):(rawPredict|streamRawPredict)$"
+    )
     conversation = "messages"
     instructions = ("system",)
 
@@ -21,8 +28,11 @@ class AnthropicMessages(ModelApi):
             elif block["type"] == "tool_result":
                 yield Step("tool_result", Slot(block, "content"), Slot(block, "tool_use_id"))
 
+    def provider_runs(self, tool: Json) -> bool:
+        return not (tool.get("type") or "custom").startswith(_AGENT_TOOLS)
+
     def read(self, events: Sequence[Json]) -> ModelReply | None:
-        message = events[0] if "content" in events[0] else _assembled(events)
+        message = _message(events)
         if message is None:
             return None
         reply = ModelReply(id=message.get("id"), model=message.get("model"))
@@ -31,31 +41,38 @@ class AnthropicMessages(ModelApi):
             reply.text += block.get("text", "")
             reply.other_text += block.get("thinking", "")
             if block["type"].endswith("tool_use"):
-                given = block.get("partial_json") or block.get("input")
-                reply.calls.append(ModelToolCall(block.get("id"), block["name"], arguments(given)))
-        if usage := message.get("usage"):
-            read = usage.get("cache_read_input_tokens") or 0
-            written = usage.get("cache_creation_input_tokens") or 0
-            fresh = usage["input_tokens"]
-            reply.tokens = Tokens(fresh + read + written, usage["output_tokens"], read, written)
+                args, has_run = arguments(block.get("input")), block["type"] != "tool_use"
+                reply.calls.append(ModelToolCall(block.get("id"), block["name"], args, has_run))
+        reply.tokens = read_tokens(message.get("usage"))
         return reply
 
 
-def _assembled(events: Sequence[Json]) -> Json | None:
+def _message(events: Sequence[Json]) -> Json | None:
+    """As it would be if it were not streamed."""
+    if "content" in events[0]:
+        return events[0]
     message: Json = {}
     blocks: dict[int, Json] = {}
     for event in events:
-        if event["type"] == "message_start":
-            message = event["message"]
-        elif event["type"] == "content_block_start":
-            blocks[event["index"]] = event["content_block"]
-        elif event["type"] == "content_block_delta":
+        # A keep-alive may be an empty object.
+        kind = event.get("type")
+        if kind == "message_start":
+            message = dict(event["message"])
+        elif kind == "content_block_start":
+            blocks[event["index"]] = dict(event["content_block"])
+        elif kind == "content_block_delta":
             block = blocks[event["index"]]
-            for key in event["delta"].keys() & {"text", "thinking", "partial_json"}:
-                block[key] = block.get(key, "") + event["delta"][key]
-        elif event["type"] == "message_delta":
+            for key in event["delta"].keys() & {"text", "thinking", "signature", "partial_json"}:
+                block[key] = (block.get(key) or "") + event["delta"][key]
+        elif kind == "message_delta":
             counts = {k: n for k, n in (event.get("usage") or {}).items() if n is not None}
             message |= event["delta"] | {"usage": (message.get("usage") or {}) | counts}
-        elif event["type"] == "message_stop":
-            return message | {"content": list(blocks.values())}
+        elif kind == "message_stop":
+            content = [*(message.get("content") or ()), *map(_finished, blocks.values())]
+            return message | {"content": content}
     return None
+
+
+def _finished(block: Json) -> Json:
+    given = block.pop("partial_json", None)
+    return block | {"input": arguments(given)} if given else block

@@ -4,6 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
+from urllib.parse import quote
 
 from hillgate.agents.relay.steps import DeclaredTool, Slot, Step, StepKind, text_slots
 from hillgate.system.net.model_replies import Json, ModelReply
@@ -20,6 +21,7 @@ _KINDS: dict[str, StepKind] = {
 class ModelApi(ABC):
     """Any method may raise one of SHAPE_ERRORS."""
 
+    # With a group `model`, if the path names the model and the body does not.
     path: ClassVar[re.Pattern[str]]
     # The body's key for the conversation.
     conversation: ClassVar[str]
@@ -38,12 +40,19 @@ class ModelApi(ABC):
         """None unless the reply is whole. One that was not streamed is a single event."""
 
     def model(self, path: str, body: Json) -> str:
-        return str(body.get("model", ""))
+        return named["model"] if (named := self._naming(path)) else str(body.get("model", ""))
 
     def swap_model(self, path: str, body: Json, model: str) -> str:
         """Returns the path to use."""
+        if named := self._naming(path):
+            name = quote(model.removeprefix("models/"), safe="@")
+            return path[: named.start("model")] + name + path[named.end("model") :]
         body["model"] = model
         return path
+
+    def _naming(self, path: str) -> re.Match[str] | None:
+        found = self.path.search(path)
+        return found if found and found.groupdict().get("model") else None
 
     def messages(self, body: Json) -> list[Any]:
         messages = body.get(self.conversation, [])
@@ -75,7 +84,15 @@ class ModelApi(ABC):
     def tools(self, body: Json) -> Iterator[DeclaredTool]:
         for tool in (tools := body.get("tools") or []):
             described = tool.get(tool.get("type"), tool)
-            yield DeclaredTool(str(described.get("name") or tool["type"]), tool, tools)
+            name = str(described.get("name") or tool["type"])
+            yield DeclaredTool(name, tool, tools, self.provider_runs(tool))
+
+    def provider_runs(self, tool: Json) -> bool:
+        return tool.get("type", "function") not in ("function", "custom")
+
+    def silent_tools(self, body: Json) -> Iterator[str]:
+        """The tools that the provider may run without a sign that `read` understands."""
+        return iter(())
 
     def is_self_contained(self, body: Json) -> bool:
         """False if the reply depends on, or changes, something that the provider keeps changing."""

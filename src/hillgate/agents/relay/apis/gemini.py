@@ -2,23 +2,21 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from urllib.parse import quote
 
 from hillgate.agents.relay.apis.base import ModelApi
 from hillgate.agents.relay.steps import DeclaredTool, Slot, Step, text_slots
-from hillgate.system.net.model_replies import Json, ModelReply, ModelToolCall, Tokens
+from hillgate.system.net.model_replies import Json, ModelReply, ModelToolCall
+from hillgate.system.net.usage import read_tokens
+
+_FUNCTIONS = ("functionDeclarations", "function_declarations")
+# Gemini's own tools whose use a reply shows. The agent runs computer use, by function calls.
+_SHOWN_TOOLS = ("googlesearch", "codeexecution", "urlcontext", "computeruse")
 
 
 class GenerateContent(ModelApi):
-    path = re.compile(r"[^/]+(?=(:|%3A)(generateContent|streamGenerateContent)$)")
+    path = re.compile(r"(?P<model>[^/]+)(:|%3A)(generateContent|streamGenerateContent)$")
     conversation = "contents"
     instructions = ("systemInstruction", "system_instruction")
-
-    def model(self, path: str, body: Json) -> str:
-        return next(self.path.finditer(path))[0]
-
-    def swap_model(self, path: str, body: Json, model: str) -> str:
-        return self.path.sub(quote(model.removeprefix("models/"), safe="@"), path)
 
     def instruction_texts(self, body: Json) -> Iterator[Slot]:
         instruction: Json = next(filter(None, map(body.get, self.instructions)), {})
@@ -30,11 +28,15 @@ class GenerateContent(ModelApi):
     def tools(self, body: Json) -> Iterator[DeclaredTool]:
         groups = body.get("tools") or []
         for group in groups if isinstance(groups, list) else [groups]:
-            functions = group.get("functionDeclarations") or group.get("function_declarations")
-            if functions:
-                yield from (DeclaredTool(tool["name"], tool, functions) for tool in functions)
-            elif any(value != [] for value in group.values()):
-                yield DeclaredTool(next(iter(group)), group, groups)
+            for name, value in group.items():
+                if name in _FUNCTIONS:
+                    yield from (DeclaredTool(tool["name"], tool, value) for tool in value or ())
+                elif value not in ([], None):
+                    yield DeclaredTool(name, group, groups, by_provider=True)
+
+    def silent_tools(self, body: Json) -> Iterator[str]:
+        own = (tool.name for tool in self.tools(body) if tool.by_provider)
+        return (name for name in own if not name.lower().replace("_", "").startswith(_SHOWN_TOOLS))
 
     def tool_steps(self, message: Json) -> Iterator[Step]:
         for part in parts if isinstance(parts := message.get("parts"), list) else ():
@@ -51,30 +53,36 @@ class GenerateContent(ModelApi):
                 return None
             reply.id = event.get("responseId") or reply.id
             reply.model = event.get("modelVersion") or reply.model
-            reply.tokens = _tokens(event.get("usageMetadata") or {}) or reply.tokens
+            reply.tokens = read_tokens(event.get("usageMetadata")) or reply.tokens
             blocked = (event.get("promptFeedback") or {}).get("blockReason")
             reply.stop_reason = blocked or reply.stop_reason
             for candidate in event.get("candidates") or []:
                 reply.stop_reason = candidate.get("finishReason") or reply.stop_reason
                 for part in (candidate.get("content") or {}).get("parts") or []:
                     _add(reply, part)
+                # A stream may repeat these in several events.
+                reply.calls += [call for call in _groundings(candidate) if call not in reply.calls]
         return reply if reply.stop_reason else None
 
 
 def _add(reply: ModelReply, part: Json) -> None:
     if call := part.get("functionCall"):
         reply.calls.append(ModelToolCall(call.get("id"), call["name"], call.get("args") or {}))
+    elif code := part.get("executableCode"):
+        reply.calls.append(ModelToolCall(None, "code_execution", code, by_provider=True))
     elif part.get("thought"):
         reply.other_text += part.get("text", "")
     else:
         reply.text += part.get("text", "")
 
 
-def _tokens(usage: Json) -> Tokens | None:
-    if "promptTokenCount" not in usage:
-        return None
-    return Tokens(
-        usage["promptTokenCount"] + usage.get("toolUsePromptTokenCount", 0),
-        usage.get("candidatesTokenCount", 0) + usage.get("thoughtsTokenCount", 0),
-        usage.get("cachedContentTokenCount", 0),
-    )
+def _groundings(candidate: Json) -> Iterator[ModelToolCall]:
+    grounding = candidate.get("groundingMetadata") or {}
+    queries = grounding.get("webSearchQueries") or grounding.get("imageSearchQueries") or []
+    pages = (candidate.get("urlContextMetadata") or {}).get("urlMetadata") or []
+    sources = (chunk for chunk in grounding.get("groundingChunks") or () if "web" in chunk)
+    if queries or (any(sources) and not pages):
+        yield ModelToolCall(None, "google_search", {"queries": queries}, by_provider=True)
+    if pages:
+        urls = [page.get("retrievedUrl") for page in pages]
+        yield ModelToolCall(None, "url_context", {"urls": urls}, by_provider=True)

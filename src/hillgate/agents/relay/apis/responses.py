@@ -4,8 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 
 from hillgate.agents.relay.apis.base import ModelApi
-from hillgate.agents.relay.steps import Slot, Step, text_slots
-from hillgate.system.net.model_replies import Json, ModelReply, ModelToolCall, Tokens, arguments
+from hillgate.agents.relay.steps import DeclaredTool, Slot, Step, text_slots
+from hillgate.system.net.model_replies import Json, ModelReply, ModelToolCall, arguments
+from hillgate.system.net.usage import read_tokens
+
+# The types of tool that the agent runs, with which the types of their calls begin.
+_AGENT_TOOLS = ("function", "custom", "computer", "local_shell", "shell", "apply_patch")
 
 
 class Responses(ModelApi):
@@ -24,6 +28,14 @@ class Responses(ModelApi):
         elif kind.endswith("_call_output"):
             yield Step("tool_result", Slot(message, "output"), id)
 
+    def tools(self, body: Json) -> Iterator[DeclaredTool]:
+        for tool in super().tools(body):
+            is_group = tool.declaration.get("type") == "namespace"
+            yield from self.tools(tool.declaration) if is_group else [tool]
+
+    def provider_runs(self, tool: Json) -> bool:
+        return not tool.get("type", "function").startswith(_AGENT_TOOLS)
+
     def is_self_contained(self, body: Json) -> bool:
         return not (body.get("conversation") or body.get("background"))
 
@@ -31,31 +43,35 @@ class Responses(ModelApi):
         return bool(body.get("previous_response_id")) or any("id" in m for m in self.messages(body))
 
     def read(self, events: Sequence[Json]) -> ModelReply | None:
-        response = events[-1].get("response", events[-1])
-        if response.get("error") or response.get("status") not in ("completed", "incomplete", None):
+        if not (response := _response(events)):
             return None
-        # Some servers leave the items out of a stream's last event.
-        streamed = [e["item"] for e in events if e.get("type") == "response.output_item.done"]
-        items = response["output"] or streamed
         cut_by = (response.get("incomplete_details") or {}).get("reason")
         reply = ModelReply(id=response.get("id"), model=response.get("model"))
         reply.stop_reason = cut_by or response.get("status")
-        for item in items:
+        for item in response["output"]:
             slots = (*text_slots(item, "content"), *text_slots(item, "summary"))
             text = "".join(slot.get() for slot in slots)
             if item["type"].endswith("_call"):
                 given = item.get("arguments", item.get("input", item.get("action")))
-                reply.calls.append(
-                    ModelToolCall(item.get("call_id"), _name(item), arguments(given))
-                )
+                has_run = not item["type"].startswith(_AGENT_TOOLS)
+                call = ModelToolCall(item.get("call_id"), _name(item), arguments(given), has_run)
+                reply.calls.append(call)
             elif item["type"] == "message":
                 reply.text += text
             else:
                 reply.other_text += text
-        if usage := response.get("usage"):
-            cached = (usage.get("input_tokens_details") or {}).get("cached_tokens") or 0
-            reply.tokens = Tokens(usage["input_tokens"], usage["output_tokens"], cached)
+        reply.tokens = read_tokens(response.get("usage"))
         return reply
+
+
+def _response(events: Sequence[Json]) -> Json | None:
+    """As it would be if it were not streamed."""
+    response: Json = next((e["response"] for e in reversed(events) if "response" in e), events[-1])
+    if response.get("error") or response.get("status") not in ("completed", "incomplete", None):
+        return None
+    # Some servers leave the items out of a stream's last event.
+    streamed = [e["item"] for e in events if e.get("type") == "response.output_item.done"]
+    return response | {"output": response["output"] or streamed}
 
 
 def _name(call: Json) -> str:

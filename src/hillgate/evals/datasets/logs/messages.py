@@ -95,7 +95,7 @@ def _api_of_reply(first: Any) -> ModelApi | None:
 def _reply(api: ModelApi, events: list[Any]) -> list[Json]:
     if not (reply := api.read(events)):
         return []
-    calls = [tool_call(*call) for call in reply.calls]
+    calls = [tool_call(call.id, call.name, call.args) for call in reply.calls]
     return [_assistant(reply.text or reply.refusal, calls)]
 
 

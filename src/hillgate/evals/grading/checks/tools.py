@@ -125,6 +125,9 @@ def calls_made(exchange: Exchange, *, is_floor: bool = False) -> list[ToolCall]:
             "the agent does not report its tool calls, and they were not captured; use capture, "
             'protocol jsonl with "tool_calls" in each reply ([] for none), or an agent-url'
         )
+    unseen = next(filter(None, (reply.calls_unseen for reply in replies)), None)
+    if unseen and not (is_floor and not exchange.is_inverted):
+        raise CheckError(f"some tool calls may be unseen, because {unseen}")
     return [call for reply in replies for call in reply.tool_calls or ()]
 
 

@@ -1,0 +1,102 @@
+"""Says when a turn may have used tools that its model calls do not show."""
+
+import contextlib
+import re
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from itertools import product
+from typing import Any, NamedTuple
+
+from hillgate.agents.relay.calls import ModelCall
+from hillgate.results.model import Case
+from hillgate.system.net.model_replies import SHAPE_ERRORS
+
+_COUNTING_CHECKS = ("max_tool_calls", "tool_trajectory")
+# A ReAct or code agent tells the model how to write a call, or lists what it may call.
+_TEXT_PROTOCOL = re.compile(r"Observation:|Action Input:|<tool_call>|<tools>")
+_TOOL_LIST = re.compile(r"\b(tools|functions)\b[^.\n]{0,60}:|^\s*def \w+\(", re.I | re.M)
+_WORD = re.compile(r"\w+(?:[.-]\w+)*")
+_IN_TEXT = "in the prompt's text, where a call cannot be seen"
+_CURE = 'Have the agent reply with "tool_calls", under protocol jsonl'
+
+
+class _Offer(NamedTuple):
+    """What one request offers the model."""
+
+    declared: set[str]
+    # The prompt without the user's own words, and the descriptions of the declared tools.
+    text: str
+    has_text_tools: bool
+    # Tools that the provider runs and leaves no sign of.
+    silent: list[str]
+
+
+def why_unseen(calls: Sequence[ModelCall], case: Case, prompt: str) -> str | None:
+    """None if the calls show all that the case's checks could ask about."""
+    return next(_reasons(calls, case, prompt), None)
+
+
+def _reasons(calls: Sequence[ModelCall], case: Case, prompt: str) -> Iterator[str]:
+    for call in calls:
+        if call.request.is_unread:
+            yield f"a model call went to {call.request.path}, which hillgate cannot read. {_CURE}"
+    offers = [offer for call in calls if (offer := _offer(call, case, prompt))]
+    for offer in offers:
+        for name in offer.silent:
+            yield f"the provider runs {name}, and its reply shows no call. {_CURE}"
+    checks = [check for turn in case.turns for check in turn.assertions]
+    if any(c.type in _COUNTING_CHECKS for c in checks) and any(o.has_text_tools for o in offers):
+        yield f"the agent's tools are offered {_IN_TEXT}. {_CURE}"
+    declared = {name for offer in offers for name in offer.declared}
+    built_in = {c.name for call in calls if call.reply for c in call.reply.calls if c.by_provider}
+    for check in checks:
+        if check.type.startswith("tool_"):
+            names = set(_names(check.value))
+            yield from _misnamed(names, built_in)
+            for word in sorted({word for offer in offers for word in _tool_names_in(offer)}):
+                if word not in declared and any(fnmatchcase(word, name) for name in names):
+                    yield f"{word} is offered only {_IN_TEXT}. {_CURE}"
+
+
+def _misnamed(names: set[str], built_in: set[str]) -> Iterator[str]:
+    for name, shown in product(names, built_in) if names.isdisjoint(built_in) else ():
+        one, other = (each.lower().replace("_", "") for each in (name, shown))
+        if one in other or other in one:
+            yield f"the provider's own tool {name} shows as {shown}. Use that name in the check"
+
+
+def _offer(call: ModelCall, case: Case, prompt: str) -> _Offer | None:
+    with contextlib.suppress(*SHAPE_ERRORS):
+        if (api := call.request.api) and api.converses:
+            body = call.request.parse()
+            tools = list(api.tools(body))
+            system, user = (
+                "\n".join(slot.get() for slot in api.texts(body, kind))
+                for kind in ("system", "user")
+            )
+            earlier = (str(message["content"]) for message in case.earlier)
+            for own in (prompt, *(turn.prompt for turn in case.turns), *earlier):
+                user = user.replace(own.strip(), "")
+            text = f"{system}\n{user}"
+            told = _TEXT_PROTOCOL.search(f"{text}{body.get('stop')}") or _TOOL_LIST.search(text)
+            # A tool that runs code lists the functions which that code may call.
+            listed = re.findall(r"def \w+\(", str([tool.declaration for tool in tools]))
+            return _Offer(
+                {tool.name for tool in tools},
+                "\n".join([text, *listed]),
+                bool(listed or (told and not tools)),
+                list(api.silent_tools(body)),
+            )
+    return None
+
+
+def _tool_names_in(offer: _Offer) -> set[str]:
+    """A plain word, such as "search", counts only where tools are offered as text."""
+    words = {part for word in _WORD.findall(offer.text) for part in (word, *word.split("."))}
+    return {word for word in words if offer.has_text_tools or re.search(r"_|[a-z][A-Z]", word)}
+
+
+def _names(value: Any) -> Iterator[str]:
+    for item in value if isinstance(value, list) else [value]:
+        if isinstance(name := item.get("name") if isinstance(item, dict) else item, str):
+            yield name

@@ -18,14 +18,14 @@ demo: $(BIN)/hillgate
 	$(BIN)/hillgate demo
 
 test: .venv/dev
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist worksteal
 
 expected: .venv/dev
 	HILLGATE_RENEW_EXPECTED=1 $(BIN)/pytest tests/reports/test_expected.py
 
 test-real: .venv/dev
 	for script in tests/real/install/*.sh; do bash "$$script" || exit; done
-	$(BIN)/pytest tests/real
+	$(BIN)/pytest -n 2 --dist loadfile tests/real
 
 lint: .venv/dev
 	$(BIN)/ruff check .

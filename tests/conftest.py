@@ -72,7 +72,7 @@ class Project:
             with tempfile.TemporaryDirectory() as folder:
                 logs = Path(folder, "stdout"), Path(folder, "stderr")
                 argv = [_MAIN, *map(str, args)]
-                status = run_forked(argv, self.root, _variables(env), *logs)
+                status = run_forked(argv, self.root.absolute(), _variables(env), *logs)
                 stdout, stderr = (log.read_text() for log in logs)
         assert "Traceback (most recent" not in stderr, stderr
         return subprocess.CompletedProcess(args, status, stdout, stderr)

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
 from hillgate.results.files import encode_run, parse_run
 from hillgate.results.model import Reply, ToolCall
@@ -24,7 +25,7 @@ def test_a_long_text_is_stored_once_and_every_try_gets_it_back():
     assert (data.count(LONG.encode()), data.count(call.result.encode())) == (1, 1)
     assert [t["trace"]["replies"][0]["output"] for t in stored(result)] == [LONG, "another", ""]
     traces = [trial.trace for trial in parse_run(data, "results.json").cases[0].trials]
-    assert [trace.replies[0] for trace in traces] == replies
+    assert [trace.replies[0] for trace in traces] == [replace(r, prompt="Ask a") for r in replies]
     assert not any(trace.altered for trace in traces)
 
 

@@ -95,7 +95,7 @@ json_values = st.recursive(
 
 @given(st.text(min_size=1), st.text(), json_values)
 def test_results_round_trip(id, answer, args):
-    reply = Reply(answer, [ToolCall("tool", args)], latency_seconds=0.25)
+    reply = Reply(answer, [ToolCall("tool", args)], latency_seconds=0.25, prompt=f"Ask {id}")
     result = run({id: [reply]}, push({id: "P"}), max_reruns=1)
     assert parse_run(encode_run(result), "again") == result
     assert result.cases[0].trials[0].trace.replies == (reply,)

@@ -5,12 +5,18 @@ import os
 
 from hillgate.evals.grading.grader import build_grader
 from hillgate.results.model import Assertion, Case, Reply, Turn
-from hillgate.run.settings import load_settings
+from hillgate.run.settings import load_settings, redactor_for
+from hillgate.system.resources import Resources
 
 
+@contextlib.contextmanager
 def grader_for(options=None, environ=None):
-    settings = load_settings(options or {})
-    return contextlib.closing(build_grader(settings, {**os.environ, **(environ or {})}))
+    settings, environ = load_settings(options or {}), {**os.environ, **(environ or {})}
+    with (
+        Resources(environ, redactor=redactor_for(environ, settings)) as resources,
+        contextlib.closing(build_grader(settings, environ, resources)) as grader,
+    ):
+        yield grader
 
 
 def case_with(*assertions, prompt="A question", extra=None, **turn):

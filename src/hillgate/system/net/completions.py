@@ -17,6 +17,7 @@ _LEADING_THOUGHTS = re.compile(r"\A\s*<(think|thinking|thought)>.*?</\1>", re.DO
 # A chat template may open the block itself, so that the reply only closes it.
 _UNOPENED_THOUGHTS = re.compile(r'\A(?!\s*(?:```\w*\s*)?[{\[]\s*["{]).*?</think>', re.DOTALL)
 _VALUE_START = re.compile(r"```(?i:json)?\s*(?=[{\[])|^(?=\{)|\A(?=\[\s*[{\"])", re.MULTILINE)
+_NO_CHOICES = re.compile(r'"choices":\s*\[\s*\]')
 
 
 class Unusable(RequestError):
@@ -53,6 +54,8 @@ def read_vectors(text: str, count: int) -> list[list[float]]:
 def _unreadable(text: str) -> RequestError:
     if reason := reported_reason(text):
         return RequestError(f"the server reported an error: {reason}", wait=0)
+    if _NO_CHOICES.search(text):
+        return Unusable("the reply is empty")
     return Unusable(f"the reply is not in OpenAI's format; check the URL\n{text}")
 
 

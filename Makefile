@@ -10,7 +10,8 @@ $(BIN)/hillgate: pyproject.toml
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-.venv/dev: $(BIN)/hillgate requirements-dev.txt
+.venv/dev: pyproject.toml requirements-dev.txt
+	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable '.[optimize,text-metrics]' -r requirements-dev.txt
 	touch $@
 

@@ -158,8 +158,8 @@ def test_cancellation_stops_the_agent_and_writes_what_there_is(image, repo):
 
 def test_a_forks_refactoring_passes_with_no_key(image, repo):
     example = (ROOT / "examples/python_agent/agent.py").read_text()
-    repo.inputs |= {"setup": "pip install --no-compile openai", "timeout-seconds": 120}
-    repo.inputs |= {"protocol": "text", "replay": "true", "max-reruns": 0}
+    repo.inputs |= {"protocol": "text", "replay": "true", "setup": "pip install openai"}
+    repo.inputs |= {"timeout-seconds": 120, "max-reruns": 0}
     with Provider() as provider:
         push = repo.push({"agent.py": example, "cases.json": {"cases": captured.CASES}})
         assert image.start(repo.step(push, env=provider.environ())).finish().status == 0

@@ -23,9 +23,8 @@ def git_url(folder):
 @pytest.mark.parametrize("source", [wheel, git_url])
 def test_an_installed_hillgate_runs(project, tmp_path_factory, source):
     folder = tmp_path_factory.mktemp("installed")
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder / "env"], check=True)
-    pip = [sys.executable, "-m", "pip", "--python", folder / "env"]
-    subprocess.run([*pip, "install", "--quiet", source(folder)], check=True)
+    subprocess.run([sys.executable, "-m", "venv", folder / "env"], check=True)
+    subprocess.run([folder / "env/bin/pip", "install", "--quiet", source(folder)], check=True)
 
     def hillgate(*arguments):
         command = [folder / "env/bin/hillgate", *arguments]

@@ -2,16 +2,15 @@
 
 import random
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
+from hillgate.gate.assessment import sampled
 from hillgate.gate.conclusion import conclude
 from hillgate.gate.draft import Draft, Try
-from hillgate.gate.evidence import default_rerun_budget
-from hillgate.gate.matching import match_baseline
-from hillgate.gate.reruns import extra_tries
-from hillgate.gate.rounds import Round, follow
-from hillgate.gate.succession import inherit_history
+from hillgate.gate.sampler import Budget, default_budget
 from hillgate.gate.trials import settled
+from hillgate.run.carry_over import inherit_history
+from hillgate.run.matching import match_baseline
 from hillgate.results import AcceptanceFile, CaseResult, Control, Fingerprint, Run, Sampling, Source
 from hillgate.results.model import Case, MetricDefinition, Trace, Trial, Turn
 
@@ -31,6 +30,8 @@ class Repository:
     base: Run | None = None
     score_range: tuple[float, float] | None = None
     acceptances: tuple[AcceptanceFile, ...] = ()
+    # The extra rounds of each run so far.
+    rounds: list[int] = field(default_factory=list)
 
     def push(self, agent: Agent, times: int = 1) -> "Repository":
         repository = self
@@ -44,8 +45,7 @@ class Repository:
 
     def _run(self, agent: Agent, control: Agent | None, role: str) -> Run:
         size = len(agent)
-        budget = default_rerun_budget(size, controlled=bool(control))
-        sampling = Sampling(rerun_budget=budget, controlled=self.controlled)
+        sampling = Sampling(rerun_budget=default_budget(size))
         draft = Draft(
             Source("", "", "", "", size, "simulated", role),
             [CaseResult(str(n), "skip", None, {}, CASE, FINGERPRINT, []) for n in range(size)],
@@ -53,24 +53,31 @@ class Repository:
             definitions={METRIC: MetricDefinition("", range=self.score_range)}
             if self.score_range
             else {},
-            control=Control("simulated") if control else None,
+            control=Control("simulated", trusted=True) if control else None,
             acceptances=self.acceptances,
         )
         attempt = self._attempts({"here": agent, "control": control or agent})
         draft = attempt(draft, [Try(case.id) for case in draft.cases])
-        draft = replace(draft, cases=[settled(case, sampling, ()) for case in draft.cases])
+        draft = replace(draft, cases=[settled(case, ()) for case in draft.cases])
         if self.base:
             draft = inherit_history(match_baseline(draft, self.base, lambda jobs: []), self.base)
-        return conclude(follow(extra_tries(draft), attempt))
+        self.rounds.append(0)
 
-    def _attempts(self, sides: dict[str, Agent]) -> Callable[[Draft, Round], Draft]:
+        def run_round(draft: Draft, tries: list[Try]) -> Draft:
+            self.rounds[-1] += 1
+            return attempt(draft, tries)
+
+        draft = sampled(draft, run_round, Budget(sampling.rerun_budget))
+        return conclude(draft)
+
+    def _attempts(self, sides: dict[str, Agent]) -> Callable[[Draft, list[Try]], Draft]:
         def trial(one: Try) -> Trial:
             case = sides[one.side][int(one.id)]
             if isinstance(case, list):
                 return Trial("pass", PASSED.trace, scores={METRIC: self.rng.choice(case)})
             return PASSED if self.rng.random() < case else FAILED
 
-        def attempt(draft: Draft, tries: Round) -> Draft:
+        def attempt(draft: Draft, tries: list[Try]) -> Draft:
             draft = draft.with_trials((one, trial(one)) for one in tries)
             return replace(draft, agent_calls=draft.agent_calls + len(tries))
 

@@ -5,7 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from hillgate.evals.datasets import load_dataset
-from hillgate.gate.quarantine import is_quarantined
+from hillgate.gate.trials import is_known_failure
 from hillgate.system.errors import HillgateError
 from tests.support.team import case, crash
 
@@ -104,5 +104,5 @@ def test_it_holds_to_the_end_of_its_last_day(team):
     mark(team, "2001-01-01")
     run = team.push()
     times = "2001-01-01T23:59:59+00:00", "2001-01-02T00:00:00+00:00"
-    holds = [is_quarantined(run.cases[0], replace(run.source, created_at=time)) for time in times]
+    holds = [is_known_failure(run.cases[0], replace(run.source, created_at=time)) for time in times]
     assert holds == [True, False]

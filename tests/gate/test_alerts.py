@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from hillgate.gate.succession import alert_of, as_accepted, still_open
+from hillgate.run.carry_over import alert_of, as_accepted, still_open
 from hillgate.results import Alert, History
 from tests.support.drafts import result, scored
 from tests.support.runs import push, run

@@ -1,6 +1,6 @@
 import pytest
 
-from hillgate.gate.gate import exit_status
+from hillgate.gate.verdict import exit_status
 from hillgate.results import Metric
 from hillgate.results.model import Assertion, Case, Turn
 from tests.support.runs import DigitMetric, asks, case, push, run, unmet, with_history

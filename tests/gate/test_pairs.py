@@ -8,7 +8,7 @@ from hillgate.gate.changes import classified
 from hillgate.gate.draft import Try
 from hillgate.gate.pairing import Purse
 from hillgate.gate.reviews import find_reviews
-from hillgate.gate.statistics import Tally
+from hillgate.system.statistics import Tally
 from hillgate.results import Control
 from hillgate.results.model import Capture, Trace, Trial
 from tests.support.drafts import draft, result, tries

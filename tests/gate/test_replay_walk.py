@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from hillgate.gate.evidence import is_measured
-from hillgate.gate.replayed import as_sampled
+from hillgate.run.replay.stored import as_sampled
 from hillgate.gate.replays import PathBudget, Walk, is_same, is_sample, ruled
 from hillgate.results import History, Replay
 from hillgate.results.model import (

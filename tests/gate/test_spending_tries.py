@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from hillgate.gate.chasing import tries_to_decide
 from hillgate.gate.evidence import weigh_drop
 from hillgate.gate.screening import HOPEFUL, fit_prior, suspicions
-from hillgate.gate.statistics import Tally
+from hillgate.system.statistics import Tally
 from hillgate.results import History
 from tests.support.controlled import beside
 from tests.support.drafts import draft, result, tries

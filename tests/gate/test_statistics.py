@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hillgate.gate import statistics
-from hillgate.gate.statistics import Tally
+from hillgate.system import statistics
+from hillgate.system.statistics import Tally
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hillgate.gate.confusion import confusion
+from hillgate.results.confusion import confusion
 from hillgate.results.model import Reply
 from tests.support.grading import check
 

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from hillgate.agents.base import Agent, Attempt, Launch, Session
 from hillgate.agents.relay.attempt import CaptureTerms, RelayedAttempt
+from hillgate.agents.relay.evidence import refusal_among
 from hillgate.agents.relay.keys import without_keys
 from hillgate.agents.relay.playback import RequestEdit
 from hillgate.agents.relay.reading import filled
@@ -63,6 +64,10 @@ class CapturedAgent(Agent):
             calls, held = relayed.log.end_turn()
             if relayed.blocked:
                 raise relayed.blocked
+        # Whatever the agent then said, it was not the model's answer.
+        if refusal := refusal_among(calls, self._terms.redactor):
+            reason = f"The agent answered although its model call failed ({refusal})."
+            raise _explained(AgentError(reason), relayed)
         reply = filled(reply, calls, held, self._terms.prices)
         made = reply.tool_calls and [
             ToolCall(call.name, storable(call.args), storable(call.result))

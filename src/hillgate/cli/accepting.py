@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from hillgate.gate.critical import breaks_critical
 from hillgate.gate.proposing import can_accept, needs_all, propose
+from hillgate.gate.trials import breaks_critical
 from hillgate.github import archives, remote
 from hillgate.github.calls import GitHubError
 from hillgate.github.given_baseline import load_given_baseline

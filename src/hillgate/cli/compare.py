@@ -5,7 +5,7 @@ import click
 
 from hillgate.cli.jobs import show_summary, terminal_context
 from hillgate.cli.shared import with_options
-from hillgate.gate.gate import exit_status
+from hillgate.gate.verdict import exit_status
 from hillgate.reports.diff import render_diff, render_diff_json
 from hillgate.results.files import require_finished
 from hillgate.run.combine import compare

@@ -10,7 +10,7 @@ import click
 
 from hillgate.cli.local import local_context
 from hillgate.cli.progress import terminal_progress
-from hillgate.gate.gate import exit_status
+from hillgate.gate.verdict import exit_status
 from hillgate.reports.overview import headline
 from hillgate.reports.terminal import render_summary
 from hillgate.results import Run

@@ -17,6 +17,7 @@ from hillgate.run.options import OutputOptions, Settings
 from hillgate.run.outputs import clear_outputs, last_results
 from hillgate.run.selection import Selection
 from hillgate.run.settings import redactor_for
+from hillgate.run.variants import Variant
 from hillgate.system.checkout import current_checkout
 from hillgate.system.errors import HillgateError
 
@@ -62,8 +63,9 @@ def run_locally(
         if own_agent:
             terms = replace(terms, origin=replace(terms.origin, agent=agent_name, reproduce=""))
         control = None if own_agent else local_control(settings, context, baseline)
+        variant = Variant(tree=control) if control else None
         traces = Path(output.out) / TRACES_NAME if output else None
-        return replace(evaluation, terms=terms).run(baseline, traces, control)
+        return replace(evaluation, terms=terms).run(baseline, traces, variant)
 
 
 def _failed_last_time(results: Path) -> set[str]:

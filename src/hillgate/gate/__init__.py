@@ -1,1 +1,1 @@
-"""Comparison, history, statistics and the gate. Nothing here does I/O."""
+"""Tries and history in, findings out. Nothing here does I/O. docs/noise.md has the method."""

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from hillgate.gate.evidence import comparable_history
-from hillgate.gate.history import has_passed
-from hillgate.gate.rates import floors_of
-from hillgate.results import Rule, Run
-from hillgate.system.text import plural
+from hillgate.results import Drop, Rule, Run
+from hillgate.results.tries import comparable_history
+from hillgate.system.text import figure, plural
+
+_AGAINST = {"anchor": " over several merges", "control": " beside the control"}
 
 
 def control_stands_in(run: Run) -> bool:
@@ -30,7 +30,7 @@ def nothing_passes(run: Run, _: None) -> Iterator[Rule]:
     if any(trial.status == "pass" for case in run.cases for trial in case.trials):
         return
     histories = filter(None, (comparable_history(c) for c in run.cases if not c.excused))
-    if worked := sum(map(has_passed, histories)):
+    if worked := sum(history.has_passed for history in histories):
         cause = f"no try passed, though {plural(worked, 'case')} used to"
         yield Rule.held("nothing-passes", "some try passes", "none did", cause)
 
@@ -41,23 +41,45 @@ def broad_drop(run: Run, _: None) -> Iterator[Rule]:
     if drop is None:
         yield Rule(name, limit, "nothing to compare", "off")
     elif drop.outcome == "dropped":
-        beside = ", beside the control" * (drop.against == "control")
-        cause = f"more cases got worse than chance explains{beside}"
-        yield Rule.held(name, limit, f"beyond chance{beside}", cause)
-    elif drop.outcome == "doubtful":
-        cause = "the suite did worse than on the control, which may yet be chance"
-        yield Rule(name, limit, "behind the control, but not beyond chance", "review", cause)
+        where = _AGAINST.get(drop.against, "")
+        cause = f"more cases got worse than chance explains{where and ','}{where}"
+        yield Rule.held(name, limit, f"beyond chance{where and ','}{where}", cause)
     else:
         shown = {"drifted": "fell on the control too", "accepted": "beyond chance, and accepted"}
         measured = shown.get(drop.outcome, "within chance")
         yield Rule.held(name, limit, measured, "")
 
 
+def score_drop(run: Run, _: None) -> Iterator[Rule]:
+    limits = run.gate.max_score_drop
+    for drop in run.drops:
+        if drop.metric is None or drop.metric in limits or "*" in limits:
+            continue
+        measured = moved(drop) + _AGAINST.get(drop.against, "")
+        cause = f"{drop.metric} mean {verb(drop)} {measured}" * (drop.outcome == "dropped")
+        # These means can differ from those in the table of scores, so say what they cover.
+        measured += " against the base's recent scores" * (drop.against == "history")
+        measured += ", regressed cases aside" * bool(run.totals.regressions)
+        measured += ", which drifted" * (drop.outcome == "drifted")
+        measured += ", and accepted" * (drop.outcome == "accepted")
+        limit = f"{figure(drop.least)} worse, beyond chance"
+        yield Rule.held(f"score-drop ({drop.metric})", limit, measured, cause)
+
+
+def moved(drop: Drop) -> str:
+    return f"{drop.base:.3f} → {drop.here:.3f}"
+
+
+def verb(drop: Drop) -> str:
+    return "dropped" if drop.here < drop.base else "rose"
+
+
 def failing_without_baseline(run: Run, _: None) -> Iterator[Rule]:
     # A failure that a control has ruled on has a change.
     unruled = (c for c in run.cases if c.status == "fail" and not (c.change or c.excused))
-    floors = floors_of(run.gate.limit("min-pass-rate"))
-    failed = sum(floors.keys().isdisjoint(case.case.tags) for case in unruled)
+    floors = run.gate.limit("min-pass-rate")
+    floored_tags = set(floors) if isinstance(floors, dict) else set()
+    failed = sum(floored_tags.isdisjoint(case.case.tags) for case in unruled)
     name, has_floor = "failing-without-baseline", run.gate.min_pass_rate is not None
     if run.comparison or has_floor or run.gate.min_score or (control_stands_in(run) and not failed):
         yield Rule(name, "does not apply", str(run.totals.failed), "off")

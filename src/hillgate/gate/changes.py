@@ -1,177 +1,87 @@
-"""Says how each case changed against the base."""
+"""Names what the rulings found: each case's change, and each drop of the whole suite."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from hillgate.gate import pairs
-from hillgate.gate.draft import Draft
-from hillgate.gate.evidence import (
-    PASSING,
-    Aspect,
-    Policy,
-    aspects,
-    comparable_history,
-    is_measured,
-    is_settled,
-    shortfalls,
-    was_steady,
-    weigh_drop,
-    weigh_rise,
-)
-from hillgate.gate.history import FIRST_HISTORY
-from hillgate.gate.replays import ruled
-from hillgate.gate.screening import Suspicion, expected_chance, suspicions, trusted_history
-from hillgate.gate.statistics import Tally, drop_p
-from hillgate.results import CaseResult, Change, Doubt, Evidence, History, Unconfirmed
+from hillgate.gate.aspects import PASSING, HeldCheck, Score, UsualScore, means
+from hillgate.gate.questions import Inquiry
+from hillgate.gate.rulings import Ruling
+from hillgate.results import CaseResult, Change, Drop, DropOutcome, Evidence, Reference, Unconfirmed
+from hillgate.results.tries import counted, is_live, is_pinned
 
-FIXABLE_CHANCE = 0.08
-# Where passing and scores changed differently, the case takes the first of these changes.
-_GRAVITY = ("regressed", "drifted", "fixed", "flaky", "unchanged", None)
+_DROPS: dict[str, DropOutcome] = {"fell": "dropped", "open": "dropped", "drifted": "drifted"}
 
 
-class Ruling(NamedTuple):
+def with_change(case: CaseResult, inquiry: Inquiry) -> CaseResult:
+    draft, falls = inquiry.draft, inquiry.falls(case)
+    if not (falls or draft.comparison):
+        return replace(case, change=None, evidence=None) if case.change else case
+    history = inquiry.histories.get(case.id)
+    past = PASSING.past(history) if history else []
+    now = PASSING.values(counted(case, case.trials))
+    rise = inquiry.rise(case)
     change: Change | None
-    unconfirmed: Unconfirmed | None = None
-    doubt: Doubt | None = None
-    by_control: bool = False
-
-
-def classified(draft: Draft) -> list[CaseResult]:
-    """The cases with their changes and evidence."""
-    policy = draft.policy
-    found = [suspicions(case, policy) if draft.has_control else [] for case in draft.cases]
-    suspects = sum(map(bool, found))
-    return [
-        ruled(case)
-        if is_settled(case)
-        else _classify(case, _rulings(case, standing, suspects, draft, policy), draft)
-        for case, standing in zip(draft.cases, found, strict=True)
-    ]
-
-
-def _classify(case: CaseResult, rulings: dict[Aspect, Ruling], draft: Draft) -> CaseResult:
-    if not (rulings or draft.comparison):
+    if deciding := [ruling for ruling in falls if ruling.stands]:
+        change = "regressed"
+    elif not history and draft.comparison:
+        return replace(case, change=_unmatched(case), evidence=None)
+    elif deciding := [ruling for ruling in falls if ruling.outcome == "drifted"]:
+        change = "drifted"
+    elif rise and all(now) and (rise.outcome == "fell" or (rise.stands and not any(past))):
+        change, deciding = "fixed", [rise]
+    elif all(ruling.outcome == "unknown" for ruling in falls) and not history:
         return replace(case, change=None, evidence=None)
-    ruling = min(
-        rulings.values(),
-        key=lambda r: (_GRAVITY.index(r.change), bool(r.unconfirmed)),
-        default=Ruling(None),
-    )
-    history, change = comparable_history(case), ruling.change
-    if history is None and change != "regressed" and draft.comparison:
-        change = _unmatched(case)
-    doubt = next((r.doubt for r in rulings.values() if r.doubt and change != "regressed"), None)
-    if change not in _GRAVITY[:4] and not doubt:
-        return replace(case, change=change, evidence=None)
-    fallen = (a for a, r in rulings.items() if r.change in ("regressed", "drifted") or r.doubt)
+    elif len({*past, *now}) > 1 or any(_is_a_score(ruling) for ruling in falls):
+        change = "flaky"
+    else:
+        return replace(case, change="unchanged", evidence=None)
+    unconfirmed: Unconfirmed | None = None
+    if deciding and all(ruling.outcome == "open" for ruling in deciding):
+        unconfirmed = "out of re-runs" if draft.sampling.rerun_budget else "no re-runs"
+    aspects = [ruling.question.aspect for ruling in deciding]
     evidence = Evidence(
-        *PASSING.tally(history or History(), case.trials),
-        unconfirmed=ruling.unconfirmed,
-        dropped={aspect.metric: aspect.usual for aspect in fallen if aspect.metric},
-        doubt=doubt,
-        by_control=ruling.by_control,
+        *(int(sum(past)), len(past), int(sum(now)), len(now)),
+        unconfirmed=unconfirmed,
+        dropped={a.metric: a.usual for a in aspects if isinstance(a, UsualScore)},
+        checks=tuple(aspect.name for aspect in aspects if isinstance(aspect, HeldCheck)),
+        by_control=any(ruling.by_control for ruling in deciding or falls),
     )
     return replace(case, change=change, evidence=evidence)
 
 
+def _is_a_score(ruling: Ruling) -> bool:
+    return isinstance(ruling.question.aspect, UsualScore) and any(ruling.question.subjects[0].past)
+
+
 def _unmatched(case: CaseResult) -> Change | None:
-    if case.base is None:
+    """The change of a case that was not held against a history."""
+    base = case.base
+    if base is None:
         return "new"
-    if "input" in case.base.edits or case.base.incomparable:
+    if "input" in base.edits or base.incomparable:
         return "changed"
+    if case.replay and case.replay.finding in ("same", "differs"):
+        # The model said the same, so a pass where there was none is the code's doing.
+        never_passed = base.history.outcomes and "P" not in base.history.outcomes
+        is_fixed = case.status == "pass" and case.replay.finding == "differs" and never_passed
+        return "fixed" if is_fixed and not base.edits else "unchanged"
     # With only one side measured there is no change to name; the gate reports that.
-    return None if is_measured(case) or case.base.history.outcomes else "unchanged"
+    return None if is_live(case) or is_pinned(case) or base.history.outcomes else "unchanged"
 
 
-def _rulings(
-    case: CaseResult, standing: Sequence[Suspicion], suspects: int, draft: Draft, policy: Policy
-) -> dict[Aspect, Ruling]:
-    history = comparable_history(case)
-    rulings = {}
-    if history:
-        short = shortfalls(case, history.scores, policy)
-        if draft.has_control:
-            # With a control, screening decides which misses are suspects.
-            short = [a for a in short if any(s.aspect.metric == a.metric for s in standing)]
-        elif history.doubted:
-            first = replace(case, trials=case.trials[: policy.sampling.repeats])
-            standing = suspicions(first, policy)
-        for aspect in aspects(history.scores, policy):
-            rulings[aspect] = _by_history(case, aspect, history, policy, aspect in short)
-    elif draft.control_clears and case.status == "fail" and not standing:
-        rulings[PASSING] = Ruling("flaky")
-    for suspicion in standing:
-        aspect = suspicion.aspect
-        earlier = next((a for a in rulings if a.metric == aspect.metric), aspect)
-        ruling = rulings.pop(earlier, Ruling(None))
-        if history and history.doubted:
-            ruling = ruling._replace(doubt="fall in doubt")
-        rulings[aspect] = (case.control and _by_control(case, aspect, suspects, draft)) or ruling
-    return rulings
+def drops(rulings: Sequence[Ruling], is_accepted: Callable[[Ruling], bool]) -> list[Drop]:
+    """One for the pass rate and one for each mean. A slide is named only if it alone stands."""
+    found: dict[str | None, Drop] = {}
+    for ruling in rulings:
+        aspect, outcome = ruling.question.aspect, _DROPS.get(ruling.outcome, "held")
+        outcome = "accepted" if ruling.stands and is_accepted(ruling) else outcome
+        metric, least = (aspect.metric, aspect.least) if isinstance(aspect, Score) else (None, 0)
+        is_news = metric not in found or (ruling.stands and found[metric].outcome != "dropped")
+        if is_news and ruling.outcome != "unknown":
+            found[metric] = Drop(outcome, _against(ruling), metric, *means(ruling.sides), least)
+    return list(found.values())
 
 
-def _by_control(case: CaseResult, aspect: Aspect, suspects: int, draft: Draft) -> Ruling | None:
-    """None where the control has no say, so that history decides."""
-    counts = pairs.pair_tally(case, aspect, draft.policy)
-    if pairs.convicts(counts, suspects):
-        return Ruling("regressed", by_control=True)
-    if not (draft.control_clears and pairs.acquits(counts, exhausted=draft.sampling.exhausted)):
-        return None
-    doubt: Doubt | None = "behind the control" if drop_p(counts) <= pairs.LEANING_P else None
-    history = trusted_history(case)
-    sides = aspect.tally(history, case.trials), aspect.tally(history, case.control)
-    if all(map(pairs.has_fallen, sides)):
-        return Ruling("drifted", doubt=doubt, by_control=True)
-    never_good = not any(side.good for side in sides)
-    return Ruling("unchanged" if never_good else "flaky", doubt=doubt, by_control=True)
-
-
-def _by_history(
-    case: CaseResult, aspect: Aspect, history: History, policy: Policy, is_suspect: bool
-) -> Ruling:
-    counts = aspect.tally(history, case.trials)
-    if counts.base_good + counts.good in (0, counts.base_tries + counts.tries):
-        return Ruling("unchanged")
-    if is_suspect and (ruling := _fall(case, counts, policy)):
-        return ruling
-    if aspect.metric:
-        return Ruling("flaky" if counts.good < counts.tries else "unchanged")
-    return _rise(counts, history, policy) or Ruling("flaky")
-
-
-def _fall(case: CaseResult, counts: Tally, policy: Policy) -> Ruling | None:
-    weight = weigh_drop(counts, policy.alpha)
-    if weight == "proven":
-        return Ruling("regressed")
-    if policy.sampling.rerun_budget:
-        if weight == "open":
-            return Ruling("regressed", "out of re-runs")
-    # Tries beyond the first come from a run that could re-run, and may have cleared the case.
-    elif counts.base_good == counts.base_tries and not (
-        counts.good and len(case.trials) > policy.sampling.repeats
-    ):
-        return Ruling("regressed", "no re-runs")
-    if not counts.good and was_steady(counts.base_good, counts.base_tries):
-        return Ruling("flaky", doubt="thin history")
-    return None
-
-
-def _rise(counts: Tally, history: History, policy: Policy) -> Ruling | None:
-    weight = weigh_rise(counts)
-    if weight == "proven":
-        return Ruling("fixed")
-    if counts.base_good or counts.good < counts.tries:
-        return None
-    if not policy.sampling.rerun_budget:
-        return Ruling("fixed", "no re-runs")
-    was_chased = weight == "open" and seldom_passed(history, policy)
-    return Ruling("fixed", "out of re-runs") if was_chased else None
-
-
-def seldom_passed(history: History, policy: Policy) -> bool:
-    """So seldom that a pass is more likely a fix than luck, and worth more tries."""
-    good, tries = history.outcomes.count("P"), len(history.outcomes)
-    chance = expected_chance(good, tries, policy.prior or (0, 0))
-    return chance <= FIXABLE_CHANCE or (not good and tries < FIRST_HISTORY)
+def _against(ruling: Ruling) -> Reference:
+    return "control" if ruling.by_control else "anchor" if ruling.question.is_slide else "history"

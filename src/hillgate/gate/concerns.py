@@ -1,22 +1,9 @@
 """Names a case's regression or finding by what is checked, and never by what was answered."""
 
 import hashlib
-from collections import Counter
 
 from hillgate.results import CaseResult, Concern, ConcernKind
-from hillgate.results.model import Trial
-
-
-def missed_checks(trial: Trial, *, blocking: bool = True) -> set[str]:
-    """By type or metric. A case's second `contains` is `contains#2`."""
-    seen: Counter[str] = Counter()
-    missed = set()
-    for check in trial.checks:
-        name = check.metric or check.type
-        seen[name] += 1
-        if check.status == "fail" and (check.severity != "review") == blocking:
-            missed.add(name if seen[name] == 1 else f"{name}#{seen[name]}")
-    return missed
+from hillgate.results.tries import missed_checks
 
 
 def collapsed_scores(case: CaseResult) -> set[str]:

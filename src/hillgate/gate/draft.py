@@ -2,12 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import msgspec
 
-from hillgate.gate.evidence import Policy
 from hillgate.results import (
     AcceptanceFile,
     CaseResult,
@@ -23,10 +21,14 @@ from hillgate.results import (
 )
 from hillgate.results.model import MetricDefinition, Side, Trial
 
+_PLAIN_METRIC = MetricDefinition("")
+
 
 class Try(NamedTuple):
     id: str
     side: Side = "here"
+    # It runs beside one of the control's.
+    paired: bool = False
 
 
 @dataclass(frozen=True)
@@ -52,27 +54,26 @@ class Draft:
     carried: list[CaseResult] = field(default_factory=list)
     acceptances: tuple[AcceptanceFile, ...] = ()
 
-    @cached_property
-    def policy(self) -> Policy:
-        prior = self.comparison.prior if self.comparison else None
-        return Policy(self.sampling, self.source.case_count, self.definitions, prior)
+    def definition(self, metric: str) -> MetricDefinition:
+        return self.definitions.get(metric, _PLAIN_METRIC)
 
     @property
     def has_control(self) -> bool:
-        return self.control is not None and self.sampling.rerun_budget > 0
+        can_start = self.control is not None and "cannot start" not in self.control.flaws
+        return can_start and self.sampling.rerun_budget > 0
 
-    @property
-    def control_clears(self) -> bool:
-        """A control may always convict, but it may clear only if it is isolated."""
-        return self.has_control and self.control is not None and not self.control.flaws
+    def control_may_clear(self, case: CaseResult) -> bool:
+        """It must be isolated, and either vouched for or proved on this case."""
+        control = self.control
+        return bool(control and not control.flaws and (control.trusted or not case.unproved))
 
     def with_trials(self, trials: Iterable[tuple[Try, Trial]]) -> "Draft":
         cases = {case.id: case for case in self.cases}
-        for (id, side), trial in trials:
+        for (id, side, paired), trial in trials:
             case = cases[id]
-            cases[id] = (
-                msgspec.structs.replace(case, trials=[*case.trials, trial])
-                if side == "here"
-                else msgspec.structs.replace(case, control=[*case.control, trial])
-            )
+            if side == "control":
+                cases[id] = msgspec.structs.replace(case, control=[*case.control, trial])
+            else:
+                trial = msgspec.structs.replace(trial, paired=True) if paired else trial
+                cases[id] = msgspec.structs.replace(case, trials=[*case.trials, trial])
         return replace(self, cases=list(cases.values()))

@@ -1,41 +1,102 @@
-"""A case's recent tries on the base branch, and what is remembered of older ones."""
+"""A case's recent tries on the base branch. A history is appended to, or it restarts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from hillgate.gate.evidence import samples
-from hillgate.results import History
+from hillgate.gate import numbers
+from hillgate.gate.aspects import Prior
+from hillgate.gate.draft import Draft
+from hillgate.gate.numbers import FIRST_HISTORY, HISTORY_LENGTH
+from hillgate.results import CaseResult, History
 from hillgate.results.model import Trial
-
-LENGTH = 20
-FIRST_HISTORY = 5
+from hillgate.results.tries import check_outcomes, samples
+from hillgate.system.statistics import mean
 
 
 def extended(history: History | None, trials: Sequence[Trial]) -> History:
-    tries, history = samples(trials), history or History()
+    tries, old = samples(trials), history or History()
     if not tries:
-        return history
-    passes = "".join(["P" if trial.status == "pass" else "F" for trial in tries])
-    outcomes = (history.outcomes + passes)[-LENGTH:]
+        return old
+    outcomes = old.outcomes + "".join(["P" if t.status == "pass" else "F" for t in tries])
     # Each metric has a list of its own, so a try that lacks one score costs nothing else.
-    scores = dict(history.scores)
+    scores = dict(old.scores)
     for trial in tries:
         for metric, score in trial.scores.items():
-            scores[metric] = [*scores.get(metric, ()), score][-LENGTH:]
-    anchor = {metric: anchor_of(history, metric) for metric in history.scores}
-    return History(outcomes, scores, anchor, "P" not in outcomes and has_passed(history))
+            scores[metric] = [*scores.get(metric, ()), score]
+    recent = outcomes[-HISTORY_LENGTH:]
+    checks = check_outcomes(tries, old) if "F" in recent else {}
+    # Until the window moves, the anchor is its first tries, and need not be stored.
+    moves = len(outcomes) > HISTORY_LENGTH
+    return replace(
+        old,
+        outcomes=recent,
+        checks={name: letters[-HISTORY_LENGTH:] for name, letters in checks.items()},
+        scores={metric: values[-HISTORY_LENGTH:] for metric, values in scores.items()},
+        anchor={m: s[:FIRST_HISTORY] for m, s in scores.items() if moves} | old.anchor,
+        anchor_outcomes=old.anchor_outcomes or outcomes[: FIRST_HISTORY * moves],
+        once_passed="P" not in recent and (old.has_passed or "P" in outcomes),
+    )
 
 
-def restarted(history: History, trials: Sequence[Trial], *, in_doubt: bool) -> History:
-    fresh = extended(History(once_passed=has_passed(history)), trials)
-    return replace(fresh, doubted=history) if in_doubt else fresh
+def restarted(history: History, trials: Sequence[Trial], *, fell: bool) -> History:
+    """After a fall, what came before it is kept for a while, since it may be an outage."""
+    fresh = extended(History(once_passed=history.has_passed), trials)
+    if not fell:
+        return fresh
+    return replace(fresh, doubted=history.doubted or history, doubt_runs=0)
 
 
-def anchor_of(history: History, metric: str) -> list[float]:
-    """The scores that a slow slide is measured from."""
-    return history.anchor.get(metric) or history.scores.get(metric, [])[:FIRST_HISTORY]
+def aged(history: History) -> History:
+    """The history after one more base run has seen the same fall."""
+    if not history.doubted:
+        return history
+    if history.doubt_runs + 1 < numbers.DOUBT_RUNS:
+        return replace(history, doubt_runs=history.doubt_runs + 1)
+    return replace(history, doubted=None, doubt_runs=0)
 
 
-def has_passed(history: History) -> bool:
-    return history.once_passed or "P" in history.outcomes
+def anchor_of(history: History) -> History:
+    """The tries from which a slow slide is measured."""
+    first = {metric: scores[:FIRST_HISTORY] for metric, scores in history.scores.items()}
+    outcomes = history.anchor_outcomes or history.outcomes[:FIRST_HISTORY]
+    return History(outcomes, first | history.anchor)
+
+
+def in_force(histories: Mapping[str, History], draft: Draft) -> Mapping[str, History]:
+    """If most of the suite fell on the base, and this run's first tries look more like the time
+    before, then that was an outage, and the older histories stand.
+    """
+    doubted = [(c, h, h.doubted) for c in draft.cases if (h := histories.get(c.id)) and h.doubted]
+    if not doubted:
+        return histories
+    working = sum("P" in (history.doubted or history).outcomes for history in histories.values())
+    if 2 * len(doubted) <= working or sum(_recovery(*each, draft) for each in doubted) <= 0:
+        return histories
+    return {**histories, **{case.id: before for case, _, before in doubted}}
+
+
+def _recovery(case: CaseResult, since: History, before: History, draft: Draft) -> float:
+    """How much nearer the first tries are to the history before the fall than to that since."""
+    now = extended(None, case.trials[: case.repeats])
+    if not now.outcomes:
+        return 0
+    levels = [[h.outcomes.count("P") / len(h.outcomes) for h in (now, since, before)]]
+    for metric in now.scores.keys() & since.scores.keys() & before.scores.keys():
+        means = [mean(history.scores[metric]) for history in (now, since, before)]
+        unit = draft.definition(metric).span or max(map(abs, means)) or 1
+        levels.append([value / unit for value in means])
+    return sum((here - new) ** 2 - (here - old) ** 2 for here, new, old in levels)
+
+
+def fit_prior(histories: Iterable[History]) -> Prior:
+    """Fitted to the suite by moments. The less its cases waver, the more one history is trusted."""
+    counts = [(h.outcomes.count("P"), len(h.outcomes)) for h in histories if h.outcomes]
+    level = (sum(good / tries for good, tries in counts) + 0.5) / (len(counts) + 1)
+    # The chance that of two tries of one case, the first passes and the second fails.
+    splits = [good * (tries - good) / tries / (tries - 1) for good, tries in counts if tries > 1]
+    if not splits:
+        return level, 1 - level
+    within, (least, most) = mean(splits) / (level * (1 - level)), numbers.PRIOR_WEIGHTS
+    weight = min(max(within / (1 - within), least), most) if within < 1 else most
+    return level * weight, (1 - level) * weight

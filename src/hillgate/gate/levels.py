@@ -1,64 +1,53 @@
-"""`accept --all`: how well the accepted run did, and whether a later run still does as well."""
+"""`accept --all`: how well the accepted run did, and the questions that hold a later run to it."""
 
-import math
 from collections.abc import Sequence
+from dataclasses import replace
 
-from hillgate.gate import measures
-from hillgate.gate.evidence import TOLERANCE, Policy, comparable_history, was_steady
-from hillgate.gate.replays import has_broken_path
-from hillgate.results import CaseResult, Level, MeanChange
-
-ALPHA = 0.004
-# Turns a 95% margin into one that chance exceeds, on one side, as seldom as ALPHA.
-_MARGIN_AT_ALPHA = 2.652 / 1.96
+from hillgate.gate import numbers
+from hillgate.gate.aspects import PASSING, Score
+from hillgate.gate.rulings import Question, Ruling, Subject, by_history, by_pairs
+from hillgate.gate.sequential import Evidence, compare, decide
+from hillgate.results import CaseResult, Level, MeanChange, Run, summary
+from hillgate.results.tries import comparable_history
 
 
-def level_of(cases: Sequence[CaseResult]) -> Level:
-    scores = {}
-    for name, shift in measures.score_shifts(cases).items():
+def level_of(run: Run) -> Level:
+    cases = [case for case in run.cases if case.excused != "known failure"]
+    changes = {drop.metric: (drop.here - drop.base, 0.0) for drop in run.drops if drop.metric}
+    for name, shift in summary.score_shifts(cases).items():
         low, high = shift.interval or (0, 0)
-        scores[name] = MeanChange(_rounded(shift.here - shift.base), _rounded((high - low) / 2))
+        changes[name] = shift.here - shift.base, (high - low) / 2
+    scores = {m: MeanChange(*(float(f"{x:.4g}") for x in each)) for m, each in changes.items()}
     return Level(tuple(case.id for case in cases if case.status == "fail"), scores)
 
 
-def holds(level: Level, cases: Sequence[CaseResult], policy: Policy) -> bool:
-    now = level_of(cases)
-    return _passes_as_often(level, cases) and all(
-        _scores_as_well(level.scores.get(name, MeanChange(0, 0)), change, policy.sign(name))
-        for name, change in now.scores.items()
-    )
+def passes_as_often(level: Level, cases: Sequence[CaseResult]) -> bool:
+    """Each case's outcome in the accepted run is the twin of its outcome here."""
+    missed, measured = set(level.missed), [c for c in cases if c.status in ("pass", "fail")]
+    then, now = [c.id not in missed for c in measured], [c.status == "pass" for c in measured]
+    odds = compare(PASSING.beside(then, now, usual=0.5))
+    return decide(numbers.ACCEPTED, lambda _: Evidence(odds)).outcome == "held"
 
 
-def is_newly_broken(case: CaseResult, level: Level) -> bool:
-    """It is steady and passed in the accepted run, and misses every try here."""
-    never_passes = case.status == "fail" and all(t.status != "pass" for t in case.trials)
-    return (
-        (never_passes or has_broken_path(case)) and case.id not in level.missed and _is_steady(case)
-    )
-
-
-def _is_steady(case: CaseResult) -> bool:
+def newly_broken(level: Level, case: CaseResult) -> Ruling | None:
+    """Whether a case that passed in the accepted run now never does. None if it is not asked."""
     history = comparable_history(case)
-    # With no history, nothing says that its misses are chance.
-    if history is None:
-        return True
-    outcomes = (history.doubted or history).outcomes
-    return was_steady(outcomes.count("P"), len(outcomes))
+    outcomes = (history.doubted or history).outcomes if history else "P"
+    # A case that mostly failed on the base may have passed the accepted run by luck.
+    if (
+        case.status != "fail"
+        or case.id in level.missed
+        or outcomes.count("F") > outcomes.count("P")
+    ):
+        return None
+    return by_history(Question(PASSING, [Subject(case, past=[1])]))
 
 
-def _passes_as_often(level: Level, cases: Sequence[CaseResult]) -> bool:
-    """McNemar's exact test: by chance, as many cases would flip one way as the other."""
-    missed = set(level.missed)
-    lost = sum(case.status == "fail" and case.id not in missed for case in cases)
-    gained = sum(case.status == "pass" and case.id in missed for case in cases)
-    flips = lost + gained
-    return sum(math.comb(flips, n) for n in range(gained + 1)) / (1 << flips) > ALPHA
-
-
-def _scores_as_well(then: MeanChange, now: MeanChange, sign: int) -> bool:
-    allowed = _MARGIN_AT_ALPHA * math.hypot(then.margin, now.margin)
-    return sign * (then.change - now.change) <= allowed + TOLERANCE
-
-
-def _rounded(number: float) -> float:
-    return float(f"{number:.4g}")
+def beyond(level: Level, ruling: Ruling) -> Ruling | None:
+    """Whether a mean fell by more than was accepted. None for the pass rate."""
+    if not isinstance(score := ruling.question.aspect, Score):
+        return None
+    accepted = level.scores.get(score.metric, MeanChange(0, 0))
+    allowed = max(-score.sign * accepted.change, 0) + accepted.margin
+    question = replace(ruling.question, allowed=allowed)
+    return by_pairs(question) if ruling.by_control else by_history(question)

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from hillgate.gate import concerns, levels
-from hillgate.gate.critical import breaks_critical
+from hillgate.gate.trials import breaks_critical
 from hillgate.results import Acceptance, Concern, Run
 
 
@@ -25,18 +25,20 @@ def open_concerns(run: Run) -> list[Concern]:
 
 
 def needs_all(run: Run) -> bool:
-    """The suite fell as a whole, and naming cases would not cover that."""
-    fallen = [drop for drop in run.drops if drop.outcome in ("dropped", "doubtful")]
-    if not any(concern.kind == "failure" for concern in open_concerns(run)):
-        return bool(fallen)
-    # The other tests count the cases that regressed too.
-    return not run.gate.max_score_drop and any(drop.metric for drop in fallen)
+    """Whether an acceptance that names cases would not last."""
+    if any(drop.outcome == "dropped" for drop in run.drops):
+        # A limit counts the cases that regressed too, so naming them may be enough.
+        is_named = any(concern.kind == "failure" for concern in open_concerns(run))
+        return not (is_named and run.gate.max_score_drop)
+    # Where several cases fell only in part, the next run would catch others.
+    regressed = (case for case in run.cases if case.change == "regressed" and not case.excused)
+    return sum(bool(c.evidence and c.evidence.good and c.status == "fail") for c in regressed) > 1
 
 
 def propose(run: Run, reason: str, cases: Collection[str] = (), *, wide: bool) -> Acceptance:
     named = [concern for concern in open_concerns(run) if not cases or concern.case in cases]
     if not wide:
         return Acceptance(reason, run.source.created_at, tuple(named))
-    level = levels.level_of([case for case in run.cases if case.excused != "known failure"])
+    level = levels.level_of(run)
     findings = tuple(concern for concern in named if concern.kind != "failure")
     return Acceptance(reason, run.source.created_at, findings, level)

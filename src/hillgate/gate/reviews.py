@@ -2,18 +2,16 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
-from itertools import takewhile
 from typing import NamedTuple
 
-from hillgate.gate import concerns, quarantine
-from hillgate.gate.accepting import is_trusted
+from hillgate.gate import concerns
+from hillgate.gate.acceptances import is_trusted
 from hillgate.gate.change_rules import control_stands_in
-from hillgate.gate.critical import is_critical
-from hillgate.results import CaseResult, Comparison, Concern, ConcernKind, Doubt, Edit, Review, Run
+from hillgate.gate.trials import has_run_out, last_day
+from hillgate.results import CaseResult, Comparison, Concern, ConcernKind, Edit, Review, Run
 from hillgate.system.text import plural
 
 _UNMATCHED = ("new", "changed", None)
-_MISSES_BEFORE_A_CURE = 3
 
 
 class Finder(NamedTuple):
@@ -64,10 +62,6 @@ def _newly(case: CaseResult, status: str) -> bool:
     return case.status == status and (case.base is None or case.base.status != status)
 
 
-def _doubted(doubt: Doubt) -> Callable[[CaseResult], bool]:
-    return lambda case: case.evidence is not None and case.evidence.doubt == doubt
-
-
 def _newly_errors(case: CaseResult) -> bool:
     """Against its history, since the base's last run may have met an outage."""
     has_answered = case.base is not None and bool(case.base.history.outcomes)
@@ -82,32 +76,8 @@ def _was_retried(case: CaseResult) -> bool:
     return any(trial.trace.retried and not trial.trace.error for trial in case.trials)
 
 
-def _rerun_errored(case: CaseResult, repeats: int) -> bool:
-    return len(case.trials) > repeats and any(t.status == "error" for t in case.trials[repeats:])
-
-
-def _cured_by_control_setup(run: Run) -> set[str]:
-    """The steady cases that failed until the control was set up, and then on neither side."""
-    if not (run.control and run.control.set_up):
-        return set()
-
-    def is_cured(case: CaseResult) -> bool:
-        misses = len(list(takewhile(lambda trial: trial.status == "fail", case.trials)))
-        later = case.trials[misses:]
-        all_passed = all(trial.status == "pass" for trial in later + case.control)
-        return (
-            misses >= _MISSES_BEFORE_A_CURE and all_passed and 0 < len(case.control) <= len(later)
-        )
-
-    steady = (c for c in run.cases if not (c.base and "F" in c.base.history.outcomes))
-    missed = [case for case in steady if any(trial.status == "fail" for trial in case.trials)]
-    # Where other steady cases miss too, the provider is the likelier cause.
-    return {case.id for case in missed} if all(map(is_cured, missed)) else set()
-
-
-def _failing(reason: str, applies: Callable[[CaseResult], object]) -> Finder:
-    """It may be a regression in the next run, so it is accepted as one."""
-    return Finder(reason, applies, concerns.failure, unless=("accepted", "known failure"))
+def _rerun_errored(case: CaseResult) -> bool:
+    return any(trial.status == "error" for trial in case.trials[case.repeats :])
 
 
 def _erring(reason: str, applies: Callable[[CaseResult], object]) -> Finder:
@@ -116,12 +86,10 @@ def _erring(reason: str, applies: Callable[[CaseResult], object]) -> Finder:
 
 # fmt: off
 _AGAINST_BASE = [
-    _failing("{} failed, being new or changed",
-             lambda case: case.status == "fail" and case.change in _UNMATCHED),
-    _failing("{} that usually passed did not pass once, which may yet be chance",
-             _doubted("thin history")),
-    _failing("{} failed, after a fall on the base that is still in doubt",
-             _doubted("fall in doubt")),
+    # It may be a regression in the next run, so it is accepted as one.
+    Finder("{} failed, being new or changed",
+           lambda case: case.status == "fail" and case.change in _UNMATCHED,
+           concerns.failure, unless=("accepted", "known failure")),
     Finder("{} newly skipped", lambda case: _newly(case, "skip"),
            partial(concerns.about, "case-skipped")),
     _erring("{} newly ended in an error", _newly_errors),
@@ -129,6 +97,8 @@ _AGAINST_BASE = [
            partial(concerns.about, "checks-edited")),
     Finder("the critical mark of {} was edited", lambda case: _edited(case, "critical"),
            lambda case: Concern("critical-edited", case.id, value=str(case.case.critical).lower())),
+    Finder("the repeats or min_passes of {} were eased", lambda case: _edited(case, "tries"),
+           lambda c: Concern("looser-gate", c.id, value=f"{c.min_passes} of {c.repeats}")),
     Finder("the judge or metrics changed for {}", lambda case: _edited(case, "graders"),
            concerns.judge),
     Finder("{} not comparable with the base", lambda case: case.base and case.base.incomparable,
@@ -137,25 +107,21 @@ _AGAINST_BASE = [
 
 
 def _in_any_run(run: Run) -> list[Finder]:
-    cured = _cured_by_control_setup(run)
-
     def is_newly_marked(case: CaseResult) -> bool:
-        return quarantine.is_newly_marked(case) and bool(run.comparison or case.control)
+        """The base's case has no mark, or one that ends sooner."""
+        if case.excused != "known failure" or not (run.comparison or case.control):
+            return False
+        return ((case.base and case.base.known_until) or "") < last_day(case)
 
     return [
-        _failing("{} did worse than on the control, which may yet be chance",
-                 _doubted("behind the control")),
-        _failing("{} failed until control-setup ran, which may have put the base's files in place "
-                 "of this run's; have it write only inside its own tree",
-                 lambda case: case.id in cured),
         Finder("the known_failure mark of {} was added or extended", is_newly_marked,
-               lambda case: Concern("known-failure", case.id, value=quarantine.last_day(case))),
-        Finder("the known_failure date of {} has passed, with no fix", quarantine.has_run_out),
-        Finder("{} marked critical did not run", lambda case: case.skipped and is_critical(case)),
+               lambda case: Concern("known-failure", case.id, value=last_day(case))),
+        Finder("the known_failure date of {} has passed, with no fix", has_run_out),
+        Finder("{} marked critical did not run", lambda c: c.skipped and c.case.is_critical),
         Finder("{} missed a check of severity review", _missed_review_check, concerns.review_check,
                unless=("known failure",)),
         _erring("{} hit an error that a retry cured", _was_retried),
-        _erring("{} hit an error in a re-run", lambda c: _rerun_errored(c, run.sampling.repeats)),
+        _erring("{} hit an error in a re-run", _rerun_errored),
     ]
 # fmt: on
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from hillgate.gate import change_rules, consumption, rates, score_rules
-from hillgate.gate.critical import breaks_critical
+from hillgate.gate import change_rules, limit_rules
+from hillgate.gate.trials import breaks_critical
 from hillgate.results import ACCEPTED_FOLDER, Comparison, Rule, Run
 from hillgate.system import globs, values
 from hillgate.system.text import plural
@@ -49,6 +49,12 @@ def _baseline_lookup(run: Run, _: None) -> Iterator[Rule]:
         yield Rule.held("baseline-lookup", "succeeds", "failed", cause)
 
 
+def _control_setup(run: Run, _: None) -> Iterator[Rule]:
+    if run.control and "set-up reached this side" in run.control.flaws:
+        cause = "cases failed until control-setup ran, which may have replaced this run's files"
+        yield Rule.held("control-setup", "changes only its own tree", "changed this run", cause)
+
+
 def why_incomplete(run: Run) -> str:
     return {
         "interrupted": "the run was interrupted",
@@ -81,7 +87,7 @@ def _rate_rule(
     side = "below" if is_floor else "above"
 
     def apply(run: Run, limit: float | None) -> Iterator[Rule]:
-        yield rates.held_to(name, label, measure(run), limit)
+        yield limit_rules.held_to(name, label, measure(run), limit)
 
     limit = Limit(None, values.rate, "RATE", help, floor_fell if is_floor else ceiling_rose)
     return GateRule(
@@ -89,10 +95,10 @@ def _rate_rule(
     )
 
 
-def _a_floor_fell(before: rates.Floors, now: rates.Floors, base: Comparison) -> bool:
-    floors = rates.floors_of(now)
+def _a_floor_fell(before: limit_rules.Floors, now: limit_rules.Floors, base: Comparison) -> bool:
+    floors = limit_rules.floors_of(now)
     return any(
-        floor_fell(old, floors.get(tag), base) for tag, old in rates.floors_of(before).items()
+        floor_fell(old, floors.get(tag), base) for tag, old in limit_rules.floors_of(before).items()
     )
 
 
@@ -129,6 +135,9 @@ RULES = (
         "completed", _completed,
         "The run reached its end, and judged at least one case.", "always"),
     GateRule(
+        "control-setup", _control_setup,
+        "No case failed until `control-setup` had run, and then passed.", "with a control"),
+    GateRule(
         "max-errors", _errors, "At most this many cases are errors.", "0",
         Limit(0, values.count(0), "N", "The most cases that may end in an error.", ceiling_rose)),
     GateRule(
@@ -142,14 +151,14 @@ RULES = (
         "Some try passed, or none of the cases has ever passed on the base.", "with a baseline"),
     GateRule(
         "broad-drop", change_rules.broad_drop,
-        "The suite as a whole fails no more than chance explains. Regressions within "
-        "`max-regressions` are left out.", "with a baseline or a control"),
+        "The cases that did not regress fail no more than chance explains, in this change or, on "
+        "the base branch, over several merges.", "with a baseline or a control"),
     GateRule(
-        "score-drop", score_rules.score_drop,
+        "score-drop", change_rules.score_drop,
         "No metric's mean is worse beyond chance and by 5% of its range, or by 10% if it has none.",
         "for each metric without a `max-score-drop`"),
     GateRule(
-        "min-pass-rate", rates.min_pass_rate,
+        "min-pass-rate", limit_rules.min_pass_rate,
         "The pass rate, of all cases or of a tag's, can be measured and is not below this.", "off",
         Limit(None, values.rates, "[TAG=]RATE",
               "The lowest pass rate, such as 0.9 or 90%, of all cases or of those with a tag.",
@@ -161,24 +170,24 @@ RULES = (
         "min-route-recall", "routing recall", "The lowest recall of routing.",
         lambda run: run.routing.recall),
     GateRule(
-        "min-score", score_rules.min_score, "Each metric's mean is no worse than this.", "off",
+        "min-score", limit_rules.min_score, "Each metric's mean is no worse than this.", "off",
         Limit(None, values.per_metric(), "[METRIC=]X",
               "The worst mean that a scored metric may have.", _min_score_eased, repeatable=True)),
     GateRule(
-        "max-score-drop", score_rules.max_score_drop,
+        "max-score-drop", limit_rules.max_score_drop,
         "Each metric's mean lost at most this many points, over the cases that both sides scored.",
         "off",
         Limit(None, values.per_metric(0), "[METRIC=]X",
               "The most points that a metric's mean may lose against the base.", _score_drop_eased,
               repeatable=True)),
     GateRule(
-        "max-token-increase", consumption.max_token_increase,
+        "max-token-increase", limit_rules.max_token_increase,
         "Input and output tokens rose by at most this share, over the cases that both sides ran.",
         "off",
         Limit(None, values.increase, "SHARE",
               "The most that tokens may rise against the base, such as 25%.", ceiling_rose)),
     GateRule(
-        "max-cost-increase", consumption.max_cost_increase, "The same, for the cost in dollars.",
+        "max-cost-increase", limit_rules.max_cost_increase, "The same, for the cost in dollars.",
         "off",
         Limit(None, values.increase, "SHARE",
               "The most that the cost may rise against the base, such as 25%.", ceiling_rose)),

@@ -1,12 +1,12 @@
-"""How checks add up to a trial, and trials to a case's status."""
+"""How checks add up to a trial, trials to a status, and what a case's marks make of that."""
 
 from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from hillgate.gate.statistics import mean
-from hillgate.results import CaseResult, Sampling
-from hillgate.results.model import Check, Status, Trace, Trial
+from hillgate.results import CaseResult, Source
+from hillgate.results.model import Case, Check, Status, Trace, Trial
+from hillgate.system.statistics import mean
 
 
 def graded(trace: Trace, checks: tuple[Check, ...] = ()) -> Trial:
@@ -43,13 +43,43 @@ def outcome(trials: Sequence[Trial], min_passes: int) -> tuple[Status, dict[str,
     return ("pass" if statuses.count("pass") >= min_passes else "fail"), scores
 
 
-def settled(case: CaseResult, sampling: Sampling, metric_names: Iterable[str]) -> CaseResult:
+def settled(case: CaseResult, metric_names: Iterable[str]) -> CaseResult:
     """The case with its status and scores, once its first tries are in."""
-    status, scores = outcome(case.trials[: sampling.repeats], sampling.min_passes)
+    status, scores = outcome(case.trials[: case.repeats], case.min_passes)
     # A metric that neither scored nor broke did not apply.
     unscored = tuple(n for n in metric_names if n not in scores) if status == "error" else ()
     skipped = "no checks" if status == "skip" else None
     return replace(case, status=status, scores=scores, unscored=unscored, skipped=skipped)
+
+
+def breaks_critical(case: CaseResult) -> bool:
+    """A critical case or assertion failed on any try, replayed or live, or was not measured."""
+    if case.status == "error" and case.case.is_critical:
+        return True
+    return any(critical_misses(case.case, t) for t in case.trials if t.status != "pass")
+
+
+def critical_misses(case: Case, trial: Trial) -> list[Check]:
+    severities = ("critical", "normal") if case.critical else ("critical",)
+    return [c for c in trial.checks if c.status == "fail" and c.severity in severities]
+
+
+def is_known_failure(case: CaseResult, source: Source) -> bool:
+    """The mark holds to the end of its last day in UTC, as of when the run began."""
+    if case.case.known_failure is None or case.case.is_critical:
+        return False
+    return source.created_at[:10] <= last_day(case)
+
+
+def last_day(case: CaseResult) -> str:
+    mark = case.case.known_failure
+    # It sorts after any date.
+    return (mark and mark.until) or "never"
+
+
+def has_run_out(case: CaseResult) -> bool:
+    """Its mark has. The base fails too by now, so no other rule would notice."""
+    return bool(case.case.known_failure) and not case.excused and case.status == "fail"
 
 
 def _means(scores: Iterable[tuple[str | None, float | None]]) -> dict[str, float]:

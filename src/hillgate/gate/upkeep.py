@@ -1,158 +1,109 @@
-"""Keeps each history true to how the agent behaves now, without forgetting what worked."""
+"""What a base-branch run does to each history: it appends, or restarts one that is out of date."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 
-from msgspec.structs import replace
+from msgspec import structs
 
-from hillgate.gate.draft import Draft
-from hillgate.gate.evidence import (
-    CHANGE_ALPHA,
-    PASSING,
-    Policy,
-    Weight,
-    aspects,
-    samples,
-    score_aspect,
-    was_steady,
-    weigh_drop,
-    weigh_rise,
-)
-from hillgate.gate.history import anchor_of, extended, restarted
-from hillgate.gate.means import MeanGap, common_depth, scores_of
-from hillgate.gate.statistics import Tally, broad_drop_p, mean
-from hillgate.results import CaseResult, History
-
-SUITE_ALPHA = 0.005
-# A break that the base misses is blamed on the next pull request, so it clears more slowly.
-BASE_CLEARING_LEAD = 2
-
-Known = Sequence[tuple[CaseResult, History]]
+from hillgate.gate import numbers
+from hillgate.gate.aspects import Score, UsualScore
+from hillgate.gate.draft import Draft, Try
+from hillgate.gate.history import aged, anchor_of, extended, in_force, restarted
+from hillgate.gate.questions import Inquiry, Memo
+from hillgate.gate.rulings import Question, Ruling, Subject, by_history
+from hillgate.results import CaseResult, Gate, History
+from hillgate.results.tries import is_live, samples
 
 
-class Outdated(NamedTuple):
-    """The ids of the cases whose history no longer describes them."""
+@dataclass(frozen=True)
+class Upkeep:
+    inquiry: Inquiry
 
-    fell: set[str]
-    rose: set[str]
-    # The fall is the whole suite's, or most of it.
-    is_wide: bool
+    @classmethod
+    def of(cls, draft: Draft, accepted: Collection[str], memo: Memo) -> "Upkeep":
+        """An accepted case starts with no past, or the next run would flag it again."""
+        kept = {id: history for id, history in draft.inherited.items() if id not in accepted}
+        # A history follows the agent, whatever loss the maintainers tolerate.
+        return cls(Inquiry(replace(draft, gate=Gate()), in_force(kept, draft), memo))
 
+    @cached_property
+    def rulings(self) -> list[Ruling]:
+        inquiry, cases = self.inquiry, self.inquiry.draft.cases
+        gains = [replace(q, is_rise=True) for q in self._wide if isinstance(q.aspect, Score)]
+        gains += (question for case in cases for question in self._risen_scores(case))
+        return [*inquiry.of_cases, *inquiry.wide(cases), *map(by_history, gains)]
 
-def continued(draft: Draft) -> Mapping[str, History]:
-    """The histories that this run continues. First tries confirm a fall in doubt, or undo it."""
-    doubts = [(case, h) for case, h in _known(draft, draft.inherited) if h.doubted]
-    recovery = sum(_recovery(case, history, draft.policy) for case, history in doubts)
-    settled = {
-        case.id: history.doubted
-        if history.doubted and recovery > 0
-        else replace(history, doubted=None)
-        for case, history in doubts
-    }
-    return {**draft.inherited, **settled}
+    def top_ups(self) -> list[Try]:
+        """The tries that give a new history its start, and that fill a short one."""
+        histories, changed = self.inquiry.histories, self._changed(is_final=False)
 
+        def lacking(case: CaseResult) -> int:
+            if case.id in changed or case.id not in histories:
+                return numbers.FIRST_HISTORY - len(case.trials)
+            is_short = len(histories[case.id].outcomes) < numbers.HISTORY_LENGTH
+            return numbers.FILLING_TRIES * is_short - len(case.trials)
 
-def _recovery(case: CaseResult, history: History, policy: Policy) -> float:
-    """How much nearer the first tries are to the history before the fall than to that since."""
-    now, before = extended(None, case.trials[: policy.sampling.repeats]), history.doubted
-    if not (now.outcomes and before):
-        return 0
-    levels = [[h.outcomes.count("P") / len(h.outcomes) for h in (now, history, before)]]
-    for metric in now.scores.keys() & history.scores.keys() & before.scores.keys():
-        means = [mean(h.scores[metric]) for h in (now, history, before)]
-        unit = policy.span(metric) or max(map(abs, means)) or 1
-        levels.append([value / unit for value in means])
-    return sum((here - since) ** 2 - (here - earlier) ** 2 for here, since, earlier in levels)
+        cases = filter(is_live, self.inquiry.draft.cases)
+        return [Try(case.id) for case in cases for _ in range(lacking(case))]
 
+    def histories(self) -> list[History]:
+        """Each case's history after this run. One that was not measured stays as it is."""
+        changed, risen = self._changed(is_final=True), self._risen_since_anchor()
 
-def falls(case: CaseResult, history: History, policy: Policy) -> list[Tally]:
-    return [aspect.tally(history, case.trials) for aspect in aspects(history.scores, policy)]
+        def after(case: CaseResult) -> History:
+            history = self.inquiry.histories.get(case.id)
+            if history is None or not samples(case.trials):
+                return extended(history, case.trials)
+            if case.id in changed:
+                return restarted(history, case.trials, fell=changed[case.id])
+            longer = aged(extended(history, case.trials))
+            return _anchored(longer, case, risen) if risen else longer
 
+        return [after(case) for case in self.inquiry.draft.cases]
 
-def rises(case: CaseResult, history: History, policy: Policy) -> Iterator[Tally]:
-    """A score is held to its usual value in this run, so that a risen one shows."""
-    yield PASSING.tally(history, case.trials)
-    for metric in history.scores:
-        if scores := scores_of(case.trials, metric):
-            yield score_aspect(metric, scores, policy).tally(history, case.trials)
+    @cached_property
+    def _wide(self) -> list[Question]:
+        return list(self.inquiry.wide_questions(self.inquiry.draft.cases))
 
-
-def weigh_fall(counts: Tally) -> Weight:
-    return weigh_drop(counts, CHANGE_ALPHA, BASE_CLEARING_LEAD)
-
-
-def outdated(draft: Draft, histories: Mapping[str, History]) -> Outdated:
-    known, policy = _known(draft, histories), draft.policy
-    fell = {c.id for c, h in known if any(_stands(weigh_fall(t), t) for t in falls(c, h, policy))}
-    rose = {
-        case.id
-        for case, history in known
-        if any(_stands(weigh_rise(t), t.mirrored()) for t in rises(case, history, policy))
-    }
-    others = [(c, h) for c, h in known if c.id not in fell and c.id not in rose]
-    firsts = (PASSING.tally(h, c.trials[: policy.sampling.repeats]) for c, h in others)
-    if broad_drop_p(firsts) <= SUITE_ALPHA:
-        return Outdated(fell | {case.id for case, _ in others}, rose - fell, is_wide=True)
-    working = sum(was_steady(h.outcomes.count("P"), len(h.outcomes)) for _, h in known)
-    is_wide = 2 * len(fell) > working
-    for metric in {metric for _, history in others for metric in history.scores}:
-        ids = {case.id for case, history in others if metric in history.scores}
-        recent, slide = _gaps(others, metric, policy)
-        if recent.is_drop or slide.is_drop:
-            fell, is_wide = fell | ids, is_wide or 2 * len(ids) > len(known)
-        elif recent.mirrored().is_drop:
-            rose |= ids
-    return Outdated(fell, rose - fell, is_wide)
-
-
-def _stands(weight: Weight, counts: Tally) -> bool:
-    """Where re-runs ran out or cannot be had, a clean flip stands, as it does in the gate."""
-    is_clean = not counts.good and (counts.base_good == counts.base_tries or counts.tries > 2)
-    return weight == "proven" or (weight == "open" and is_clean)
-
-
-def _gaps(known: Known, metric: str, policy: Policy) -> tuple[MeanGap, MeanGap]:
-    """This run's mean against the recent scores, and against the anchor."""
-    scored = [(case, history) for case, history in known if metric in history.scores]
-    depth = common_depth(case.trials for case, _ in scored)
-    now = [(history, scores_of(case.trials[:depth], metric)) for case, history in scored]
-    return (
-        MeanGap.of(metric, ((h.scores[metric], scores) for h, scores in now), policy),
-        MeanGap.of(metric, ((anchor_of(h, metric), scores) for h, scores in now), policy),
-    )
-
-
-def _known(draft: Draft, histories: Mapping[str, History]) -> Known:
-    return [(c, histories[c.id]) for c in draft.cases if c.id in histories and samples(c.trials)]
-
-
-def carried_forward(draft: Draft, accepted: Collection[str] = ()) -> list[History]:
-    """Each case's history after this base-branch run. An accepted case starts with no past."""
-    histories = {id: h for id, h in continued(draft).items() if id not in accepted}
-    fell, rose, is_wide = outdated(draft, histories)
-    in_doubt = is_wide or _has_no_new_commit(draft)
-    risen = _risen_metrics(_known(draft, histories), draft.policy)
-
-    def carried(case: CaseResult) -> History:
-        history = histories.get(case.id)
-        if history and (case.id in fell or case.id in rose):
-            return restarted(history, case.trials, in_doubt=in_doubt and case.id in fell)
-        longer = extended(history, case.trials)
-        anchor = {
-            metric: (metric in risen and scores_of(case.trials, metric)) or scores
-            for metric, scores in longer.anchor.items()
+    def _changed(self, *, is_final: bool) -> dict[str, bool]:
+        """By case id, whether a history is out of date because it fell, or because it rose."""
+        standing = (r for r in self.rulings if r.stands and (is_final or not r.wanted))
+        return {
+            subject.case.id: not ruling.question.is_rise
+            for ruling in sorted(standing, key=lambda ruling: not ruling.question.is_rise)
+            for subject in ruling.question.subjects
         }
-        return replace(longer, anchor=anchor)
 
-    return [carried(case) for case in draft.cases]
+    def _risen_scores(self, case: CaseResult) -> Iterator[Question]:
+        """The history is held to this run's score, so that one far below it shows."""
+        if history := is_live(case) and self.inquiry.histories.get(case.id):
+            for metric in case.scores.keys() & history.scores.keys():
+                definition = self.inquiry.draft.definition(metric)
+                aspect = UsualScore.of(metric, [case.scores[metric]], definition)
+                if not any(past := aspect.past(history)):
+                    yield Question(aspect, [Subject(case, past)], is_rise=True)
+
+    def _risen_since_anchor(self) -> set[str | None]:
+        """The metrics, and None for passing, that the tries at hand prove to have gained."""
+
+        def has_risen(question: Question) -> bool:
+            slide = self.inquiry.since_anchor(question) or question
+            subjects = [subject._replace(anchor=()) for subject in slide.subjects]
+            # Any real gain counts, so that losing it again counts in full.
+            any_gain = -question.aspect.least if isinstance(question.aspect, Score) else 0
+            gain = replace(slide, subjects=subjects, is_rise=True, allowed=any_gain)
+            return by_history(gain).outcome == "fell"
+
+        return {getattr(q.aspect, "metric", None) for q in self._wide if has_risen(q)}
 
 
-def _risen_metrics(known: Known, policy: Policy) -> set[str]:
-    """An anchor follows every real gain, however small, so that losing it again counts in full."""
-    metrics = {metric for _, history in known for metric in history.scores}
-    return {m for m in metrics if _gaps(known, m, policy)[1].mirrored().is_beyond_chance}
-
-
-def _has_no_new_commit(draft: Draft) -> bool:
-    commit, before = draft.source.commit, draft.trend[-1].commit if draft.trend else None
-    return commit == before if commit and before else draft.source.role == "drift"
+def _anchored(history: History, case: CaseResult, risen: Collection[str | None]) -> History:
+    """The history with its latest tries as the anchor of what has risen."""
+    anchor, latest = anchor_of(history), slice(-numbers.FIRST_HISTORY, None)
+    now = extended(None, case.trials).scores
+    return structs.replace(
+        history,
+        anchor=anchor.scores | {metric: now[metric][latest] for metric in now if metric in risen},
+        anchor_outcomes=history.outcomes[latest] if None in risen else anchor.outcomes,
+    )

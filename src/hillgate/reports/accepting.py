@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from urllib.parse import quote, urlencode
 
-from hillgate.gate.accepting import is_trusted
+from hillgate.gate.acceptances import is_trusted
 from hillgate.gate.proposing import can_accept, needs_all, open_concerns, propose
-from hillgate.gate.quarantine import has_run_out
+from hillgate.gate.trials import has_run_out
 from hillgate.reports.links import Links
 from hillgate.reports.notice import Notice
 from hillgate.results import CaseResult, Concern, ConcernKind, Run

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from hillgate.gate.evidence import PASSING
-from hillgate.gate.replays import has_broken_path
 from hillgate.reports.notice import Notice
-from hillgate.results import CaseResult, Control, Flaw, Run
+from hillgate.results import CaseResult, Control, Flaw, Run, Unproved
+from hillgate.results.tries import counted, is_pinned
 from hillgate.system.text import figure, one_line, plural
 
 # Why the control may not clear a case, and the cure.
@@ -36,6 +35,10 @@ _FLAWS: dict[Flaw, tuple[str, str]] = {
         "its tree lacks a submodule or a Git LFS file that this run has",
         "Fetch that in control-setup, or check the base out whole and name its folder as control.",
     ),
+    "set-up reached this side": (
+        "cases failed here until control-setup had run",
+        "Have control-setup write only inside its own tree.",
+    ),
     "calls not seen": (
         "its model calls were not seen",
         "Have the base's agent take its model's address from the environment.",
@@ -47,6 +50,23 @@ _FLAWS: dict[Flaw, tuple[str, str]] = {
     "does not work": (
         "it passed no case that passes here",
         "If the base's tree lacks a .env, a submodule or a built index, add it in control-setup.",
+    ),
+}
+_UNPROVED: dict[Unproved, tuple[str, str]] = {
+    "calls not seen": ("its model calls were not seen", "Set capture to see them."),
+    "nothing to compare": (
+        "the base has stored no model calls to compare with",
+        "Store a baseline with capture.",
+    ),
+    "not the model": (
+        "its requests, tool results or answers changed before the model's replies did",
+        "Its tree may lack a built file, which control-setup can make, or it may share a cache or "
+        "a port with this run. If the requests hold the time or a random id, set replay.",
+    ),
+    "fails on replay": (
+        "it fails on the model's recorded replies too",
+        "An outside service may have changed, its tree may lack a built file that control-setup "
+        "can make, or it may share a cache or a port with this run.",
     ),
 }
 
@@ -87,6 +107,8 @@ def news(run: Run) -> Iterator[Notice]:
     is_flawed = flaws - {"does not work"} if run.sampling.exhausted else flaws
     if run.control and is_flawed and _history_decided(run):
         yield _cleared_nothing(run.control, run)
+    elif run.control and not run.control.trusted and (found := list(_not_proved(run, base))):
+        yield from found
     elif run.sampling.exhausted and _history_decided(run):
         budget = plural(run.sampling.rerun_budget, "re-run")
         yield Notice(
@@ -111,15 +133,14 @@ def _history_decided(run: Run) -> bool:
 
 def _stands_on_history(case: CaseResult) -> bool:
     if seen := case.evidence:
-        return not seen.by_control and (case.change == "regressed" or bool(seen.doubt))
+        return not seen.by_control and case.change == "regressed"
     return case.status == "fail" and case.change is None
 
 
 def _cleared_nothing(control: Control, run: Run) -> Notice:
     whys, cures = zip(*(_FLAWS[flaw] for flaw in control.flaws), strict=True)
     detail = f" ({one_line(control.detail, 300).rstrip('.')})" if control.detail else ""
-    counts = [PASSING.counts(case.control) for case in run.cases if case.status == "fail"]
-    both = sum(count > 0 and 2 * good < count for good, count in counts)
+    both = sum(map(_fails_on_control, run.cases))
     showed = f"It failed {plural(both, 'case')} too, but this change may have reached it."
     why = (
         "The control, which runs the base's code today, cannot rule out this change, because "
@@ -128,11 +149,31 @@ def _cleared_nothing(control: Control, run: Run) -> Notice:
     return Notice(" ".join([why, *[showed] * bool(both), *cures]))
 
 
+def _fails_on_control(case: CaseResult) -> bool:
+    statuses = [trial.status for trial in counted(case, case.control)]
+    return case.status == "fail" and statuses.count("fail") > statuses.count("pass")
+
+
+def _not_proved(run: Run, base: str) -> Iterator[Notice]:
+    """The control failed too, but nothing shows that the model is why."""
+    is_wide = any(drop.outcome == "dropped" and drop.against != "control" for drop in run.drops)
+    standing = [c for c in run.cases if c.unproved and (is_wide or _stands_on_history(c))]
+    for unproved, (why, cure) in _UNPROVED.items():
+        if ids := [case.id for case in standing if case.unproved == unproved and not case.excused]:
+            yield Notice(
+                f"The code on {base} did badly too, today, but that does not rule out this change, "
+                f"because {why}. {cure} If the control is sound, vouch for it with trust-control. "
+                f"This affects {plural(len(ids), 'case')}",
+                ids,
+                _branch(run),
+            )
+
+
 def could_be_drift(run: Run) -> bool:
     """The run is red on history's word alone, and a control could have been asked."""
     if run.control or run.source.on_base_branch or not (run.source.agent and run.comparison):
         return False
     dropped = any(drop.outcome == "dropped" for drop in run.drops)
     # A case that broke on replayed replies owes nothing to the model.
-    live = sum(c.change == "regressed" and not has_broken_path(c) for c in run.cases)
+    live = sum(c.change == "regressed" and not is_pinned(c) for c in run.cases)
     return run.verdict == "fail" and (dropped or live > run.gate.max_regressions)

@@ -6,9 +6,10 @@ from xml.etree import ElementTree
 
 import junit_xml
 
-from hillgate.gate.replays import has_broken_path
+from hillgate.gate.trials import breaks_critical
 from hillgate.reports import tries, wording
 from hillgate.reports.accepting import mark
+from hillgate.reports.notices import asks
 from hillgate.results import CaseResult, Run
 from hillgate.results.model import Check, Status, Trial
 from hillgate.system.text import printable, shorten
@@ -16,13 +17,22 @@ from hillgate.system.text import printable, shorten
 # Cases become XML this many at a time, so that a large run never holds the whole tree.
 _BATCH = 2000
 _MESSAGE_CHARS = 300
+_BY_CASE = {
+    "max-errors",
+    "critical",
+    "max-regressions",
+    "failing-without-baseline",
+    "nothing-passes",
+}
 _SUITE_END = "</testsuite>"
 
 
 def junit_chunks(run: Run) -> Iterator[bytes]:
     totals, name = run.totals, printable(run.source.suite or "hillgate")
     shown = Counter(map(_status, run.cases))
-    counts = {"tests": totals.total, "failures": shown["fail"], "errors": shown["error"]}
+    rules = _unmet_rules(run, name)
+    failures = shown["fail"] + len(rules)
+    counts = {"tests": totals.total + len(rules), "failures": failures, "errors": shown["error"]}
     seconds = sum(map(_seconds, run.cases))
     summary = {"name": name, **{k: str(v) for k, v in counts.items()}, "time": f"{seconds:.3f}"}
     root = ElementTree.Element("testsuites", summary)
@@ -30,15 +40,30 @@ def junit_chunks(run: Run) -> Iterator[bytes]:
     opening, _, closing = ElementTree.tostring(root, "unicode").rpartition(_SUITE_END)
     yield f'<?xml version="1.0" encoding="utf-8"?>\n{opening}'.encode()
     for start in range(0, len(run.cases), _BATCH):
-        yield _elements(run.cases[start : start + _BATCH], name).encode()
+        cases = run.cases[start : start + _BATCH]
+        yield _elements([(_test_case(case, name), _seconds(case)) for case in cases]).encode()
+    yield _elements([(test, 0) for test in rules]).encode()
     yield f"{_SUITE_END}{closing}\n".encode()
 
 
-def _elements(cases: Sequence[CaseResult], suite: str) -> str:
-    built = junit_xml.TestSuite("", [_test_case(case, suite) for case in cases]).build_xml_doc()
-    for case, element in zip(cases, built, strict=True):
+def _unmet_rules(run: Run, suite: str) -> list[junit_xml.TestCase]:
+    """One more test for each cause of a red gate that no case's own failure shows."""
+    causes = {
+        r.name: r.cause for r in run.rules if r.outcome == "not met" and r.name not in _BY_CASE
+    }
+    if run.verdict == "review" and run.gate.fail_on == "review":
+        causes = {"review": "; ".join(ask.text for ask in asks(run))}
+    tests = [junit_xml.TestCase(printable(f"gate: {name}"), classname=suite) for name in causes]
+    for test, cause in zip(tests, causes.values(), strict=True):
+        test.add_failure_info(printable(cause), failure_type="gate")
+    return tests
+
+
+def _elements(timed: Sequence[tuple[junit_xml.TestCase, float]]) -> str:
+    built = junit_xml.TestSuite("", [test for test, _ in timed]).build_xml_doc()
+    for (_, seconds), element in zip(timed, built, strict=True):
         # The published schemas allow three decimals; the library would write six.
-        element.set("time", f"{_seconds(case):.3f}")
+        element.set("time", f"{seconds:.3f}")
         element.tail = "\n"
     # Without a tag, only the children are written.
     cases_only = ElementTree.Element(None)  # type: ignore[type-var]
@@ -47,8 +72,9 @@ def _elements(cases: Sequence[CaseResult], suite: str) -> str:
 
 
 def _status(case: CaseResult) -> Status:
-    # A replay can show broken code on a path other than the one that gives the status.
-    status = "fail" if case.status == "pass" and has_broken_path(case) else case.status
+    # A score or a later try can fail the gate for a case whose first try passed.
+    blocks = case.change == "regressed" or breaks_critical(case)
+    status = "fail" if case.status == "pass" and blocks else case.status
     return "skip" if case.excused == "known failure" and status != "pass" else status
 
 
@@ -71,7 +97,7 @@ def _test_case(case: CaseResult, suite: str) -> junit_xml.TestCase:
         ]
         add = test.add_failure_info if _status(case) == "fail" else test.add_error_info
         add(message, printable("\n\n".join([*details, tries.counts(case)]).strip()), kind)
-    elif case.change == "regressed" or wording.is_flaky(case):
+    elif wording.is_flaky(case):
         about = f"{wording.classification(case)}: {tries.counts(case)}"
         test.stdout = printable("\n".join([about, *wording.problems(case)]))
     return test

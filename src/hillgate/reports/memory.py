@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from hillgate.gate.numbers import DOUBT_RUNS
 from hillgate.reports.notice import Notice
 from hillgate.results import Run
 from hillgate.system.text import plural
@@ -35,9 +36,11 @@ def accepted_alert(run: Run) -> Iterator[Notice]:
 
 
 def new_doubts(run: Run) -> Iterator[Notice]:
-    if ids := [c.id for c in run.cases if c.history and c.history.doubted and not run.source.shard]:
+    histories = ((case.id, case.history) for case in run.cases if not run.source.shard)
+    ids = [id for id, h in histories if h and h.doubted and not h.doubt_runs]
+    if run.source.on_base_branch and run.verdict == "fail" and ids:
         yield Notice(
-            "This fall stays in doubt until another base run confirms it. Till then, what worked "
-            f"is remembered for {plural(len(ids), 'case')}",
+            f"In case this fall is an outage, the next {DOUBT_RUNS} base runs remember what worked "
+            f"for {plural(len(ids), 'case')}",
             ids,
         )

@@ -3,11 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 
-from hillgate.gate.consumption import is_notable
 from hillgate.reports import accepting, control, memory, model_calls
 from hillgate.reports.notice import Notice
 from hillgate.reports.wording import skip_reason
 from hillgate.results import Run
+from hillgate.results.consumption import is_notable
 from hillgate.system.text import dollars, plural
 
 _MEASURES: dict[str, tuple[str, Callable[[float], str]]] = {

@@ -41,7 +41,9 @@ def _comparison(comparison: Comparison) -> Comparison:
 
 
 def _counts(capture: Capture) -> Capture:
-    return Capture(capture.seen, capture.sent, capture.replayed, capture.edited_calls)
+    counts = Capture(capture.seen, capture.sent, capture.replayed, capture.edited_calls)
+    # These are hashes, and a control needs them to clear a case.
+    return replace(counts, requests=capture.requests, replies=capture.replies)
 
 
 def _result(result: CaseResult, routes: Collection[Route]) -> CaseResult:

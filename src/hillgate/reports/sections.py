@@ -3,7 +3,6 @@
 import re
 from collections.abc import Container, Iterable, Sequence
 
-from hillgate.gate.measures import score_pairs
 from hillgate.reports import overview, tables
 from hillgate.reports.case_views import left_out
 from hillgate.reports.inert import block, code, id_list, joined, prose, table
@@ -11,6 +10,7 @@ from hillgate.reports.links import Links
 from hillgate.reports.next_steps import NextStep
 from hillgate.reports.notice import Notice
 from hillgate.results import Run, Theme
+from hillgate.results.summary import score_pairs
 from hillgate.system.text import figure, percent, plural
 
 _OUTCOMES = {"met": "✅ met", "not met": "❌ not met", "review": "⚠️ review"}

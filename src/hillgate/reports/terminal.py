@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from hillgate.gate.measures import score_pairs
 from hillgate.reports import notices, overview, tables, tries, wording
 from hillgate.reports.next_steps import next_steps
 from hillgate.results import CaseResult, Gap, Run
+from hillgate.results.summary import score_pairs
 from hillgate.system.text import figure, log_safe, one_line, plural, printable
 
 _MOST_CASES = 10

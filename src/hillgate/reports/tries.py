@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-from hillgate.gate.evidence import PASSING
-from hillgate.gate.means import scores_of
-from hillgate.gate.replays import has_broken_path
 from hillgate.results import CaseResult
+from hillgate.results.model import Trial
+from hillgate.results.tries import counted, is_pinned, missed_checks
 from hillgate.system.text import figure, plural
 
 BASE, HERE, TODAY = SIDES = ("on the base", "here", "on the base today")
@@ -14,9 +13,9 @@ BASE, HERE, TODAY = SIDES = ("on the base", "here", "on the base today")
 def counts(case: CaseResult) -> str:
     """As in "passed 14 of 20 tries on the base, 3 of 5 here". Empty for a lone try."""
     sides = by_side(case)
-    if case.replay and has_broken_path(case):
+    if case.replay and is_pinned(case) and case.evidence and not case.evidence.good:
         way = "after the same first" if case.replay.miss else "on the same"
-        text = f"worked on the base, but failed {plural(case.replay.failures, 'time')} in a row"
+        text = f"worked on the base, but failed {plural(case.evidence.tries, 'time')} in a row"
         text += f" here {way} model replies"
     elif list(sides) == [HERE]:
         text = sides[HERE]
@@ -41,11 +40,13 @@ def by_side(case: CaseResult) -> dict[str, str]:
     metric = next(iter(seen.dropped), None) if seen and 2 * seen.good > seen.tries else None
     tallies = _scores(case, metric) if metric else _passes(case)
     sides: dict[str, str] = {}
+    check = fallen_check(case)
     for side, (outcome, tries) in zip(SIDES, tallies, strict=True):
         if tries and sides:
             sides[side] = f"{outcome} {tries}"
         elif tries:
-            verb, noun = "scored" if metric else "passed", "try" if tries == 1 else "tries"
+            verb = "scored" if metric else f"met {check} in" if check else "passed"
+            noun = "try" if tries == 1 else "tries"
             sides[side] = f"{verb} {outcome} {tries} {noun}"
     if errors := sum(trial.status == "error" for trial in case.control):
         sides[TODAY] = " and ".join(filter(None, [sides.get(TODAY), plural(errors, "error")]))
@@ -53,19 +54,36 @@ def by_side(case: CaseResult) -> dict[str, str]:
 
 
 def _passes(case: CaseResult) -> list[tuple[str, int]]:
-    seen = case.evidence
+    seen, check = case.evidence, fallen_check(case)
     base = (seen.base_good, seen.base_tries) if seen else (0, 0)
-    # Replayed tries count only where they showed the break.
-    here = (seen.good, seen.tries) if seen and has_broken_path(case) else None
-    pairs = base, here or PASSING.counts(case.trials), PASSING.counts(case.control)
-    return [(f"{good} of", tries) for good, tries in pairs]
+    if check and case.base:
+        outcomes = case.base.history.of_check(check)
+        base = outcomes.count("P"), len(outcomes)
+
+    def tally(trials: Sequence[Trial]) -> tuple[int, int]:
+        tries = counted(case, trials)
+        good = (check not in missed_checks(t) if check else t.status == "pass" for t in tries)
+        return sum(good), len(tries)
+
+    return [
+        (f"{good} of", tries) for good, tries in (base, tally(case.trials), tally(case.control))
+    ]
+
+
+def fallen_check(case: CaseResult) -> str | None:
+    """The check that got worse in a case that never passed, where passes would show nothing."""
+    seen = case.evidence
+    return seen.checks[0] if seen and seen.checks and not seen.base_good else None
 
 
 def _scores(case: CaseResult, metric: str) -> list[tuple[str, int]]:
     is_compared = case.evidence and case.evidence.base_tries
     past = case.base.history.scores.get(metric, []) if case.base and is_compared else []
-    sides = past, scores_of(case.trials, metric), scores_of(case.control, metric)
-    return [(f"{span(scores)} in", len(scores)) for scores in sides]
+    here, control = (
+        [trial.scores[metric] for trial in counted(case, trials) if metric in trial.scores]
+        for trials in (case.trials, case.control)
+    )
+    return [(f"{span(scores)} in", len(scores)) for scores in (past, here, control)]
 
 
 def span(scores: Sequence[float]) -> str:

@@ -6,10 +6,11 @@ from typing import Any
 
 import msgspec
 
-from hillgate.gate.critical import breaks_critical, is_critical
+from hillgate.gate.trials import breaks_critical
 from hillgate.reports.themes.failures import was_not_run
 from hillgate.results import CaseResult, Run
 from hillgate.results.model import Check, Reply, ToolCall, Trial
+from hillgate.results.tries import named_checks
 from hillgate.system.text import figure, one_line
 
 REGRADED = "The base's answer was graded again, with this run's checks and judge."
@@ -70,8 +71,6 @@ def _needs_action(case: CaseResult) -> bool:
     """It is not a failure that the base had, nor one that chance explains."""
     if case.change == "regressed" or case.status == "error" or breaks_critical(case):
         return True
-    if case.evidence and case.evidence.doubt:
-        return True
     return case.status == "fail" and case.change not in ("unchanged", "drifted", "flaky")
 
 
@@ -105,7 +104,7 @@ def _badness(case: CaseResult) -> tuple[float, ...]:
         (abs(u - case.scores.get(m, u)) / (abs(u) or 1) for m, u in dropped.items()), default=0
     )
     share = evidence.good / max(evidence.tries, 1) if evidence else 0
-    return rank, not is_critical(case), bool(evidence and evidence.unconfirmed), -loss, share
+    return rank, not case.case.is_critical, bool(evidence and evidence.unconfirmed), -loss, share
 
 
 def faults(trial: Trial) -> list[Check]:
@@ -135,7 +134,9 @@ def problems(case: CaseResult) -> list[str]:
     trial = case.shown_trial
     if trial.trace.error:
         return [trial.trace.error]
-    missed = faults(trial)
+    # What got worse comes before what the base missed too.
+    fell = [c for name, c in named_checks(trial) if case.evidence and name in case.evidence.checks]
+    missed = sorted(faults(trial), key=lambda check: check not in fell)
     lines = [fault_line(check, case) for check in missed]
     failed = {check.metric for check in missed}
     return lines + [line for metric, line in score_moves(case).items() if metric not in failed]
@@ -184,8 +185,6 @@ def classification(case: CaseResult) -> str:
         label = "regression"
     elif case.change == "drifted":
         label = "fails on the base too, today"
-    elif case.evidence and case.evidence.doubt:
-        label = "may have regressed"
     elif is_flaky(case):
         label = "flaky"
     elif case.status == "fail":

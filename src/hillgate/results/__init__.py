@@ -13,13 +13,13 @@ from hillgate.results.cases import (
     BaseSide,
     CaseResult,
     Change,
-    Doubt,
     Edit,
     Evidence,
     Fingerprint,
     History,
     Replay,
     Unconfirmed,
+    Unproved,
 )
 from hillgate.results.figures import (
     Confusion,
@@ -73,7 +73,6 @@ __all__ = [
     "Consumption",
     "Control",
     "Cost",
-    "Doubt",
     "Drop",
     "DropOutcome",
     "Edit",
@@ -103,5 +102,6 @@ __all__ = [
     "Totals",
     "TrendPoint",
     "Unconfirmed",
+    "Unproved",
     "Verdict",
 ]

@@ -18,9 +18,9 @@ from hillgate.results.model import (
 
 Change = Literal["regressed", "fixed", "flaky", "unchanged", "new", "changed", "drifted"]
 Unconfirmed = Literal["no re-runs", "out of re-runs"]
-# Why a case may have regressed, although that is not proved.
-Doubt = Literal["thin history", "fall in doubt", "behind the control"]
-Edit = Literal["input", "checks", "critical", "graders"]
+Edit = Literal["input", "checks", "critical", "graders", "tries"]
+# Why the control's bad tries of a case are not shown to be the model's doing.
+Unproved = Literal["calls not seen", "nothing to compare", "not the model", "fails on replay"]
 
 
 class History(Record):
@@ -34,14 +34,26 @@ class History(Record):
     anchor: dict[str, list[float]] = {}
     # It passed on the base branch, though not within `outcomes`.
     once_passed: bool = False
-    # The history before a fall that no other base run has confirmed yet.
+    # The history before a fall, which may have been an outage, and the base runs since.
     doubted: "History | None" = None
+    doubt_runs: int = 0
+    # The outcomes of each of several checks, once the case has failed.
+    checks: dict[str, str] = {}
+    anchor_outcomes: str = ""
 
     def __post_init__(self) -> None:
         if self.outcomes.strip("PF"):
             raise ValueError("a history's outcomes must be P or F")
-        if self.scores and not all(0 < len(s) <= len(self.outcomes) for s in self.scores.values()):
-            raise ValueError("a history needs some scores for each metric, but no more than tries")
+        if self.scores and not (self.outcomes and all(self.scores.values())):
+            raise ValueError("a history needs some tries, and some scores for each metric")
+
+    @property
+    def has_passed(self) -> bool:
+        return self.once_passed or "P" in self.outcomes
+
+    def of_check(self, name: str) -> str:
+        """Every check held in the tries since the case last failed."""
+        return self.checks.get(name) or self.outcomes.rpartition("F")[2]
 
 
 class Fingerprint(Record):
@@ -83,7 +95,10 @@ class Evidence(Record):
     unconfirmed: Unconfirmed | None = None
     # The usual value on the base of each score that collapsed.
     dropped: dict[str, float] = {}
-    doubt: Doubt | None = None
+    # Only in format 2: why the case may have regressed, though that was not proved.
+    doubt: str | None = None
+    # The checks that fell by themselves, in a case that did not always pass on the base.
+    checks: tuple[str, ...] = ()
     # The control's tries decided, and not history.
     by_control: bool = False
 
@@ -92,12 +107,14 @@ class Replay(Record):
     """What came of a case's stored paths."""
 
     # `same` and `differs` needed no model, and only `differs` changed an answer or a tool call.
-    # `broke` fails on a path on which the base passed. With `live` the ordinary gate decides.
+    # `broke` keeps failing on one path, which all its tries then follow. `live` used the model.
     finding: Literal["same", "differs", "broke", "live"]
     paths: int = 0
-    # The tries in a row that failed on the broken path, and whether the re-runs ran out first.
+    # Only in format 2, which did not put the failures on a broken path to the gate.
     failures: int = 0
     unconfirmed: bool = False
+    # What the base did on the broken path, unless its whole history stands for that.
+    reference: History | None = None
     # The first difference from the base's requests or, in a base run, between two tries'.
     miss: RequestChange | None = None
     unrecorded: Unrecorded | None = None
@@ -131,13 +148,14 @@ class CaseResult(Record):
     paths: list[Trial] = []
     # Why the gate ignores this case's failures, if it does.
     excused: Literal["accepted", "known failure"] | None = None
+    # Its first tries, and how many of them must pass.
+    repeats: int = 1
+    min_passes: int = 1
+    unproved: Unproved | None = None
 
     @property
     def shown_trial(self) -> Trial:
         """The try that best shows what is wrong with the case, or else its first."""
-        if self.replay and self.replay.finding == "broke":
-            # The tries on the broken path come last.
-            return max(reversed(self.trials), key=lambda trial: trial.status != "pass")
         wanted = "error" if self.status == "error" else "fail"
         for trial in self.trials:
             if trial.status == wanted:

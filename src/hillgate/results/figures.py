@@ -4,9 +4,9 @@ from typing import Literal
 
 from hillgate.results.model import Record
 
-# `doubtful` is no proof but asks for review; `drifted` fell on the control too.
+# `drifted` fell on the control too. Only results of format 2 have `doubtful` and `doubted`.
 DropOutcome = Literal["held", "doubtful", "drifted", "dropped", "accepted"]
-# `anchor` is where a slow slide began, and `doubted` what came before a fall in doubt.
+# `anchor` is where a slow slide began.
 Reference = Literal["history", "anchor", "doubted", "control"]
 
 

@@ -119,6 +119,15 @@ class Case(Record):
     # The key of `extra` that the judge is shown as the reference, for want of `expected`.
     reference_field: str | None = None
     known_failure: KnownFailure | None = None
+    # These take the place of the options of the same name.
+    repeats: int | None = None
+    min_passes: int | None = None
+
+    @property
+    def is_critical(self) -> bool:
+        """The case or one of its assertions is."""
+        assertions = (assertion for turn in self.turns for assertion in turn.assertions)
+        return self.critical or any(a.severity == "critical" for a in assertions)
 
     @property
     def most_turns(self) -> int:
@@ -209,6 +218,10 @@ class Trial(Record):
     scores: dict[str, float] = {}
     # It followed a recording, so it says nothing about how often the model does well.
     replayed: bool = False
+    # Its answer came from a cache, so it is a copy of another try.
+    cached: bool = False
+    # It ran beside one of the control's.
+    paired: bool = False
 
 
 class Recorded(Record):
@@ -223,3 +236,12 @@ class MetricDefinition(Record):
     description: str
     higher_is_better: bool = True
     range: tuple[float, float] | None = None
+
+    @property
+    def sign(self) -> int:
+        """Makes a higher score the better one."""
+        return 1 if self.higher_is_better else -1
+
+    @property
+    def span(self) -> float | None:
+        return self.range[1] - self.range[0] if self.range else None

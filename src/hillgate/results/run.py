@@ -19,7 +19,7 @@ from hillgate.results.figures import (
 from hillgate.results.model import Gap as Gap
 from hillgate.results.model import Record, RequestChange
 
-FORMAT = 2
+FORMAT = 3
 ACCEPTED_FOLDER = ".hillgate/accepted"
 # The key in a run's `judge` that names another tool, whose results were imported.
 SCORED_BY = "scored_by"
@@ -36,9 +36,11 @@ Flaw = Literal[
     "workflow edited",
     "flags edited",
     "incomplete",
+    "does not work",
+    "set-up reached this side",
+    # Only in format 2. Each case now says so for itself.
     "calls not seen",
     "errors",
-    "does not work",
 ]
 
 
@@ -80,9 +82,9 @@ class Sampling(Record):
     min_passes: int = 1
     # The most re-runs that the run may spend on suspects; 0 if there can be none.
     rerun_budget: int = 0
-    # The suite has a control, though a base-branch run does not use it.
+    # Only in format 2.
     controlled: bool = False
-    # The budget ended before the control had all its tries.
+    # The budget ended before every question had its tries.
     exhausted: bool = False
 
 
@@ -179,7 +181,7 @@ class Comparison(Record):
     loosened: tuple[str, ...] = ()
     pass_rate: Shift | None = None
     scores: dict[str, Shift] = {}
-    # The chance of first tries this bad if nothing had changed.
+    # Only in formats 1 and 2: the chance of first tries this bad if nothing had changed.
     broad_drop_p: float | None = None
     # The passes and failures that are added to a history to estimate a case's chance.
     prior: tuple[float, float] | None = None
@@ -209,6 +211,8 @@ class Control(Record):
     seen: tuple[Seen, ...] | None = None
     # It ran a set-up script, which could have changed something that the pull request uses too.
     set_up: bool = False
+    # The maintainers vouch for it, so it may clear a case without proof.
+    trusted: bool = False
 
 
 class Run(Record):

@@ -9,18 +9,19 @@ from msgspec.structs import replace
 from hillgate.evals.grading.checks import services_for
 from hillgate.evals.grading.grader import build_grader
 from hillgate.gate.draft import Draft
-from hillgate.gate.matching import match_baseline, with_loosened
-from hillgate.gate.replayed import as_sampled, require_live_base
 from hillgate.gate.rules import LIMITS
-from hillgate.gate.succession import inherit_history, known_cases
 from hillgate.gate.trials import graded, settled
 from hillgate.results import AcceptanceFile, CaseResult, Control, Gate, Run, Source
+from hillgate.results.migration import upgraded
 from hillgate.results.model import MetricDefinition, Reply, RequestChange, Trace, Trial
 from hillgate.results.requests import joined
 from hillgate.results.storable import fingerprint
 from hillgate.run import provenance, stages
+from hillgate.run.carry_over import inherit_history, known_cases
 from hillgate.run.context import Baseline, Context, Outcome
+from hillgate.run.matching import match_baseline, with_loosened
 from hillgate.run.options import Settings
+from hillgate.run.replay.stored import as_sampled, require_live_base
 from hillgate.run.selection import open_dataset
 from hillgate.run.shards import require_one_whole_run, require_same
 from hillgate.run.terms import acceptances_for, resources_for, terms_of
@@ -30,6 +31,7 @@ from hillgate.system.resources import Resources
 
 def compare(base: Run, candidate: Run, settings: Settings, context: Context) -> Outcome:
     """Holds stored results against each other. No agent or judge is called."""
+    base, candidate = upgraded(base), upgraded(candidate)
     with resources_for(settings, context) as resources:
         terms = terms_of(settings, context, resources.redactor)
         draft = _redraft([candidate], replace(candidate.source, role="local"), terms.gate)
@@ -48,7 +50,7 @@ def merge(
     shards: Mapping[str, Run], settings: Settings, context: Context, baseline: Baseline
 ) -> Outcome:
     require_one_whole_run(shards)
-    runs, base = list(shards.values()), baseline.run
+    runs, base = [*map(upgraded, shards.values())], baseline.run
     with resources_for(settings, context) as resources:
         terms = terms_of(settings, context, resources.redactor)
         source = replace(
@@ -133,6 +135,7 @@ def _joined(controls: Sequence[Control]) -> Control | None:
         flaws=tuple(dict.fromkeys(flaw for control in controls for flaw in control.flaws)),
         detail=next((control.detail for control in controls if control.detail), ""),
         seen=next((control.seen for control in controls if control.used), None),
+        trusted=all(control.trusted for control in controls if control.used),
         set_up=any(control.set_up for control in controls),
     )
 
@@ -178,7 +181,7 @@ def _with_dropped_cases(draft: Draft, expected: Sequence[CaseResult]) -> Draft:
         for case in expected
         if case.id not in present
     )
-    added = [settled(case, draft.sampling, draft.definitions) for case in dropped]
+    added = [settled(case, draft.definitions) for case in dropped]
     return dataclasses.replace(draft, cases=draft.cases + added)
 
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from hillgate.results import SCORED_BY, Role, Run
+from hillgate.results.migration import upgraded
 from hillgate.system.redaction import Redactor
 
 # Called with the stage's name, and how many of how many steps are done.
@@ -45,6 +46,7 @@ class Baseline:
     edits_unseen: bool = False
 
     def __post_init__(self) -> None:
+        self.run, self.newest = (run and upgraded(run) for run in (self.run, self.newest))
         # Against such a run every case would be new, and so none could fail the gate.
         if self.run and not (self.run.has_history or SCORED_BY in self.run.judge):
             self.run, self.missing = None, "The stored run measured no case, so it cannot serve."

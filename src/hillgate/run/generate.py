@@ -1,11 +1,12 @@
 """`generate`: runs the agent and records its traces."""
 
 import dataclasses
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from hillgate.agents import open_agent
 from hillgate.agents.base import Attempt
 from hillgate.evals.grading.checks import calls_model
 from hillgate.evals.grading.grader import build_grader
@@ -16,7 +17,7 @@ from hillgate.results.model import Case
 from hillgate.results.storable import Recorder
 from hillgate.run import attempts, stages
 from hillgate.run.context import Context
-from hillgate.run.evaluation import open_journal, opened_agent
+from hillgate.run.evaluation import open_journal
 from hillgate.run.journal import read_traces
 from hillgate.run.options import Settings
 from hillgate.run.scheduler import Scheduler, Tried
@@ -39,13 +40,15 @@ def generate(settings: Settings, context: Context, output: Path) -> Generated:
         raise HillgateError(f"{output} exists and holds no traces. Choose another output path.")
     with (
         resources_for(settings, context) as resources,
-        opened_agent(settings, context, resources) as agent,
+        ExitStack() as stack,
         closing(build_grader(settings, context.environ, resources, with_metrics=False)) as grader,
     ):
         terms = terms_of(settings, context, resources.redactor)
+        if agent := open_agent(settings.agent, context.environ, resources):
+            stack.callback(agent.close)
         recorder = Recorder(terms.redactor)
         plan = stages.make_plan(dataset, terms, scored=False)
-        plan = plan.sampled(Sampling(terms.sampling.repeats))
+        plan = plan.sampled(Sampling(terms.sampling.repeats), terms, is_live=bool(agent))
         simulator = Simulator(terms.simulator, context.environ, resources.http)
         if agent:
             simulator.require(plan.cases.values())

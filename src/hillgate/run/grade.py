@@ -11,7 +11,7 @@ from hillgate.evals.datasets.recorded import read_recorded
 from hillgate.evals.grading.checks import calls_model
 from hillgate.evals.grading.grader import BY_MODEL, Grader, build_grader
 from hillgate.gate.draft import Try
-from hillgate.gate.replayed import most_telling_first, require_live_base
+from hillgate.gate.numbers import CRITICAL_TRIES
 from hillgate.gate.trials import graded
 from hillgate.results import CaseResult, Fingerprint
 from hillgate.results.model import Case, Dataset, Trace, Trial
@@ -22,6 +22,7 @@ from hillgate.run.context import Baseline, Context, Outcome
 from hillgate.run.generate import keeping
 from hillgate.run.journal import FORMAT, Header, Traces, read_traces
 from hillgate.run.options import Settings
+from hillgate.run.replay.stored import most_telling_first, require_live_base
 from hillgate.run.scheduler import Scheduler, Tried
 from hillgate.run.selection import Selection, open_dataset
 from hillgate.run.stages import Plan
@@ -43,7 +44,10 @@ def grade(settings: Settings, context: Context, baseline: Baseline, path: Path) 
         else:
             plan = _recorded_plan(traces.header, terms, scored=grader.has_metrics)
         plan = stages.with_grader(plan, grader, terms.redactor)
-        plan = plan.sampled(sampling_of(terms, len(plan.cases), can_rerun=False))
+        plan = plan.sampled(
+            sampling_of(terms, len(plan.cases), can_rerun=False), terms, is_live=False
+        )
+        plan = _with_recorded_repeats(plan, traces)
         require_live_base(plan.draft.source, chain(*traces.trials.values()))
         now = {result.id: result.fingerprint for result in plan.draft.cases}
         then = {result.id: result.fingerprint for result in traces.header.cases}
@@ -107,6 +111,18 @@ def _as_recorded(terms: Terms, header: Header) -> Terms:
         origin=origin,
         sampling=dataclasses.replace(terms.sampling, repeats=header.repeats),
     )
+
+
+def _with_recorded_repeats(plan: Plan, traces: Traces) -> Plan:
+    """A critical case was tried more often if it ran live."""
+
+    def recorded(case: CaseResult) -> CaseResult:
+        made = len(traces.trials.get(case.id, ())) if case.case.is_critical else 0
+        more = max(min(made, CRITICAL_TRIES) - case.repeats, 0)
+        return replace(case, repeats=case.repeats + more, min_passes=case.min_passes + more)
+
+    draft = dataclasses.replace(plan.draft, cases=[*map(recorded, plan.draft.cases)])
+    return dataclasses.replace(plan, draft=draft)
 
 
 def _recorded_plan(header: Header, terms: Terms, *, scored: bool) -> Plan:

@@ -15,7 +15,7 @@ from hillgate.evals.grading.metric_config import RESPONSE_QUALITY, MetricConfig,
 from hillgate.gate import trials
 from hillgate.gate.conclusion import conclude
 from hillgate.gate.draft import Draft
-from hillgate.results import SCORED_BY, CaseResult, Run, Sampling, Source
+from hillgate.results import SCORED_BY, CaseResult, Run, Source
 from hillgate.results.files import (
     parse_run,
     read_bounded,
@@ -74,7 +74,7 @@ def _import_run(path: Path, settings: Settings) -> Run | None:
         tried = replace(
             blank, fingerprint=replace(blank.fingerprint, graders=JUDGE), trials=[trial]
         )
-        return trials.settled(tried, Sampling(), metrics)
+        return trials.settled(tried, metrics)
 
     cases = list(map(filled, blanks, recorded))
     return conclude(Draft(source, cases, judge={SCORED_BY: JUDGE}, definitions=definitions))

@@ -15,7 +15,7 @@ from hillgate.results.model import Record, Trial
 from hillgate.system.errors import HillgateError
 from hillgate.system.files import unwritable, write_atomically
 
-FORMAT = 2
+FORMAT = 3
 
 
 class Header(Record):

@@ -19,8 +19,8 @@ class SamplingOptions:
         None, values.count(1), "N", "How many of its repeats a case must pass; all if unset.")
     max_reruns: int | None = option(
         None, values.count(0), "N",
-        "Re-runs for confirming changes, the control's included. If unset, 0.6 a case and at least "
-        "42; with a control, 12 a case and at least 400. 0 turns them off.")
+        "Re-runs for confirming changes, the control's and replay's included. If unset, 19 a case "
+        "and at least 400. 0 turns them off.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +57,8 @@ class ControlOptions:
         "Shell commands that install the base's dependencies; in the Action, setup if unset.")
     control_agent_url: str | None = option(
         None, values.url, "URL", "The base's server, for an agent behind HTTP.")
+    trust_control: bool = switch(
+        "Vouch for the control, so that it may clear a case without proof that the model changed.")
 
     @property
     def is_on(self) -> bool:
@@ -117,6 +119,8 @@ class Settings(EvalSettings):
     privacy: PrivacyOptions = field(default_factory=PrivacyOptions)
     action: ActionOptions = field(default_factory=ActionOptions)
     control: ControlOptions = field(default_factory=ControlOptions)
+    # The names of the options that a flag, an input or the config sets.
+    chosen: frozenset[str] = frozenset()
 
 
 GROUPS: dict[str, Any] = {

@@ -5,10 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
 from hillgate.gate.draft import Draft, Try
-from hillgate.gate.quarantine import is_quarantined
-from hillgate.gate.rounds import Round
-from hillgate.gate.top_ups import as_kept
-from hillgate.gate.trials import graded
+from hillgate.gate.trials import graded, is_known_failure
 from hillgate.results import Stopped
 from hillgate.results.model import Trace, Trial
 from hillgate.results.storable import Recorder
@@ -18,6 +15,7 @@ from hillgate.run.journal import Journal
 from hillgate.run.outage import OutageWatch
 from hillgate.run.parallel import as_finished
 from hillgate.run.terms import Terms
+from hillgate.run.top_ups import as_kept
 from hillgate.system import limits
 
 _NOT_RUN = {
@@ -53,7 +51,7 @@ class Scheduler:
         return "interrupted" if self.context.stop.is_set() else "outage" if self._outage else None
 
     def run_round(
-        self, stage: str, draft: Draft, tries: Round, task: Task, *, required: bool = False
+        self, stage: str, draft: Draft, tries: Sequence[Try], task: Task, *, required: bool = False
     ) -> Draft:
         """The draft with these tries' trials. A required try that never ran becomes an error."""
         numbers = [self._next_number(one) for one in tries]
@@ -61,7 +59,7 @@ class Scheduler:
         trials = {job: self._cut(self._redacted(trial)) for job, trial in enumerate(kept) if trial}
         pending = [job for job in range(len(tries)) if job not in trials]
         calls = draft.agent_calls
-        known = {case.id for case in draft.cases if is_quarantined(case, draft.source)}
+        known = {case.id for case in draft.cases if is_known_failure(case, draft.source)}
         unwatched = {
             job for job in pending if tries[job].side == "control" or tries[job].id in known
         }
@@ -110,6 +108,7 @@ class Scheduler:
         return self.journal.take_kept(one.id) if self.journal and one.side == "here" else None
 
     def _next_number(self, one: Try) -> int:
+        one = one._replace(paired=False)
         self._numbers[one] = number = self._numbers.get(one, 0) + 1
         return number
 

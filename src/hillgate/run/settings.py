@@ -90,6 +90,7 @@ def _with_given(
         config=parsed.get("config"),
         custom_metrics=tuple(custom_metrics),
         given=parsed,
+        chosen=frozenset(chosen),
         default_assertions=defaults,
     )
     _refuse_conflicts(settings)

@@ -12,9 +12,6 @@ from hillgate.evals.grading.grader import Grader
 from hillgate.evals.grading.verdicts import Verdicts
 from hillgate.gate.conclusion import conclude
 from hillgate.gate.draft import Draft, Try
-from hillgate.gate.matching import match_baseline, telling_base_answer
-from hillgate.gate.rounds import Round
-from hillgate.gate.succession import as_accepted, inherit_history
 from hillgate.gate.trials import graded, settled
 from hillgate.reports.privacy import withhold
 from hillgate.reports.themes.grouping import find_themes
@@ -22,9 +19,11 @@ from hillgate.results import CaseResult, Gap, Run, Sampling
 from hillgate.results.model import Case, Dataset, Reply, Trace, Trial
 from hillgate.results.storable import Recorder
 from hillgate.run import provenance
+from hillgate.run.carry_over import as_accepted, inherit_history, known_cases
 from hillgate.run.context import Baseline, Outcome
+from hillgate.run.matching import match_baseline, telling_base_answer
 from hillgate.run.scheduler import Scheduler
-from hillgate.run.terms import Terms
+from hillgate.run.terms import Terms, tries_of
 from hillgate.system import limits
 from hillgate.system.errors import HillgateError
 from hillgate.system.redaction import Redactor
@@ -43,11 +42,30 @@ class Plan:
     known: set[str]
 
     @property
-    def first_tries(self) -> Round:
-        return [Try(id) for id in self.cases] * self.draft.sampling.repeats
+    def first_tries(self) -> list[Try]:
+        running = [case for case in self.draft.cases if case.id in self.cases]
+        turns = range(max((case.repeats for case in running), default=0))
+        return [Try(case.id) for turn in turns for case in running if turn < case.repeats]
 
-    def sampled(self, sampling: Sampling) -> "Plan":
-        return dataclasses.replace(self, draft=dataclasses.replace(self.draft, sampling=sampling))
+    def sampled(self, sampling: Sampling, terms: Terms, *, is_live: bool) -> "Plan":
+        """The plan with each case's first tries."""
+
+        def with_tries(result: CaseResult) -> CaseResult:
+            repeats, min_passes = tries_of(result.case, terms, is_live=is_live)
+            if (repeats, min_passes) == (result.repeats, result.min_passes):
+                return result
+            return replace(result, repeats=repeats, min_passes=min_passes)
+
+        cases = [*map(with_tries, self.draft.cases)]
+        draft = dataclasses.replace(self.draft, cases=cases, sampling=sampling)
+        return dataclasses.replace(self, draft=draft)
+
+
+def earlier_cases(plan: Plan, base: Run | None) -> dict[str, CaseResult]:
+    """By id, the base's cases that asked what the plan's do."""
+    known = {case.id: case for case in known_cases(base)} if base else {}
+    pairs = ((case, known.get(case.id)) for case in (plan.draft.cases if known else ()))
+    return {c.id: old for c, old in pairs if old and old.fingerprint.input == c.fingerprint.input}
 
 
 def make_plan(dataset: Dataset, terms: Terms, *, scored: bool) -> Plan:
@@ -134,7 +152,7 @@ def with_grader(plan: Plan, grader: Grader, redactor: Redactor) -> Plan:
 
 def with_statuses(draft: Draft, plan: Plan, grader: Grader) -> Draft:
     cases = [
-        settled(result, draft.sampling, grader.metric_names(case) if draft.definitions else ())
+        settled(result, grader.metric_names(case) if draft.definitions else ())
         if (case := plan.cases.get(result.id))
         else result
         for result in draft.cases

@@ -7,9 +7,11 @@ from msgspec.structs import replace
 
 from hillgate.evals.grading.metric_config import words_in_metrics
 from hillgate.evals.options import GradingOptions
-from hillgate.gate.evidence import default_rerun_budget
+from hillgate.gate.numbers import CRITICAL_TRIES
+from hillgate.gate.sampler import default_budget
 from hillgate.results import AcceptanceFile, Gate, Sampling
 from hillgate.results.acceptance_files import read_acceptances
+from hillgate.results.model import Case
 from hillgate.run import provenance
 from hillgate.run.context import Context
 from hillgate.run.options import SamplingOptions, Settings
@@ -18,6 +20,7 @@ from hillgate.run.settings import redactor_for
 from hillgate.system.errors import HillgateError
 from hillgate.system.redaction import Redactor
 from hillgate.system.resources import Resources
+from hillgate.system.text import plural
 
 
 @dataclass(frozen=True)
@@ -33,8 +36,7 @@ class Terms:
     resume: bool
     confidential: bool
     simulator: GradingOptions
-    # The option is on, whether or not this run can have a control.
-    controlled: bool
+    sets_repeats: bool
     metric_words: frozenset[str]
     replay: bool
     acceptances: tuple[AcceptanceFile, ...]
@@ -61,7 +63,7 @@ def terms_of(settings: Settings, context: Context, redactor: Redactor) -> Terms:
         replay=agent.replay and agent.names_an_agent,
         confidential=settings.privacy.confidential,
         simulator=settings.grading,
-        controlled=settings.control.is_on,
+        sets_repeats="repeats" in settings.chosen,
         metric_words=words_in_metrics(settings),
     )
 
@@ -74,15 +76,27 @@ def acceptances_for(gate: Gate, redactor: Redactor) -> tuple[AcceptanceFile, ...
 
 
 def sampling_of(terms: Terms, case_count: int, *, can_rerun: bool) -> Sampling:
-    options, controlled = terms.sampling, terms.controlled and can_rerun
+    options = terms.sampling
     if (options.min_passes or 0) > options.repeats:
         raise HillgateError(
             f"min-passes is {options.min_passes} but repeats is {options.repeats}, so no case "
             "could pass. Raise repeats or lower min-passes."
         )
-    budget = options.max_reruns
-    if budget is None:
-        uses_control = controlled and terms.origin.role not in ("baseline", "drift")
-        budget = default_rerun_budget(case_count, controlled=uses_control)
-    min_passes = options.min_passes or options.repeats
-    return Sampling(options.repeats, min_passes, budget * can_rerun, controlled)
+    budget = default_budget(case_count) if options.max_reruns is None else options.max_reruns
+    return Sampling(options.repeats, options.min_passes or options.repeats, budget * can_rerun)
+
+
+def tries_of(case: Case, terms: Terms, *, is_live: bool) -> tuple[int, int]:
+    """A case's first tries, and how many of them must pass."""
+    options = terms.sampling
+    wants_more = is_live and not terms.sets_repeats and case.is_critical
+    repeats = case.repeats or (CRITICAL_TRIES if wants_more else options.repeats)
+    if (case.min_passes or 0) > repeats:
+        raise HillgateError(
+            f"Case '{terms.redactor.text(case.id)}' has min_passes {case.min_passes} but "
+            f"{plural(repeats, 'repeat')}, so it could not pass. Raise repeats or lower min_passes."
+        )
+    # The option's count belongs to the option's repeats.
+    return repeats, case.min_passes or (
+        repeats == options.repeats and options.min_passes
+    ) or repeats

@@ -1,9 +1,11 @@
 """The processes and connections of one run, which are closed together."""
 
 import contextlib
+import copy
 import resource
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from pathlib import Path
 
 from hillgate.system.net.caches import ReplyIds
 from hillgate.system.net.client import HttpClient
@@ -31,6 +33,15 @@ class Resources:
         self.processes = Processes()
         self.http = HttpClient(environ, self.stop)
         self.reply_ids = ReplyIds()
+        # Where the user's checks run, and how a path in the checkout is found there.
+        self.cwd: Path | None = None
+        self.relocated: Callable[[str], str] = str
+
+    def in_tree(self, cwd: Path | None, relocated: Callable[[str], str]) -> "Resources":
+        """The same resources, for checks that are to read another tree's files."""
+        other = copy.copy(self)
+        other.cwd, other.relocated = cwd, relocated
+        return other
 
     def __enter__(self) -> "Resources":
         return self

@@ -101,6 +101,10 @@ _CASE = {
         "goal",
     ),
     "critical": fields.switch("whether a failure always fails the gate."),
+    **{
+        name: fields.typed("integer", "A whole number, 1 or more.", spelling.number, minimum=1)
+        for name in ("repeats", "min_passes")
+    },
     "tags": _TAGS._replace(spell=_tags),
     "side_effect_risk": fields.keyword("none", "low", "high"),
     "known_failure": fields.record(

@@ -51,6 +51,8 @@ def make_case(draft: CaseDraft, file: str, schema: SchemaCheck) -> Case | None:
         user_id=str(user) if isinstance(user, (str, int)) else None,
         simulated_user=simulated and msgspec.convert(simulated, SimulatedUser, strict=False),
         reference_field=draft.reference_field,
+        repeats=fields.get("repeats"),
+        min_passes=fields.get("min_passes"),
     )
     try:
         case.known_failure = read_mark(fields.get("known_failure"), case)

@@ -87,7 +87,14 @@ def _our_marks(entry: Node) -> dict[str, Any]:
     """hillgate's marks work in any format. Tags of another shape are the user's own."""
     marks = {
         name: entry.get(name)
-        for name in ("critical", "side_effect_risk", "actual", "known_failure")
+        for name in (
+            "critical",
+            "side_effect_risk",
+            "actual",
+            "known_failure",
+            "repeats",
+            "min_passes",
+        )
     }
     tags = entry.get("tags")
     listed = tags if isinstance(tags, list) else [tags]

@@ -26,7 +26,9 @@ class SchemaChecker(Service):
         file = Path(__file__).with_name("schema_function.py")
         code = Code(file.read_text(encoding="utf-8"), str(file), sys.path)
         python = [sys.executable]
-        self._function = Function("json_schema", code, python, os.environ, resources.processes)
+        self._function = Function(
+            "json_schema", code, python, os.environ, resources.in_tree(None, str)
+        )
 
     def misfit(self, schema: Any, answer: str) -> str | None:
         seconds = limits.REGEX_SECONDS * (1 + len(answer) // _CHARS_FOR_MORE_TIME)

@@ -1,14 +1,14 @@
 """Python code that runs in other processes, where it can be stopped."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from hillgate.agents import function_worker
 from hillgate.system.errors import AgentError, CheckError, HillgateError
-from hillgate.system.processes import Processes
 from hillgate.system.processes.workers import WorkerPool
+from hillgate.system.resources import Resources
 
 # A short time-out for each call should not make slow imports fail.
 _LOAD_SECONDS = 60
@@ -41,12 +41,16 @@ class Function:
         code: Code,
         python: Sequence[str],
         environ: Mapping[str, str],
-        processes: Processes,
+        resources: Resources,
     ) -> None:
         self._name, self._python = name, python
+        # The code is this run's, but the files around it are those of the tree that it grades.
+        file, paths = resources.relocated(code.file), [*map(resources.relocated, code.paths)]
+        code = replace(code, file=file, paths=[*dict.fromkeys([*paths, *code.paths])])
         self._code = {"id": "call", **asdict(code)}
-        command = [*python, function_worker.__file__]
-        self._workers = WorkerPool(lambda: processes.start(command, environ), name)
+        program = str(Path(python[0]).absolute()) if "/" in python[0] else python[0]
+        command, start = [program, *python[1:], function_worker.__file__], resources.processes.start
+        self._workers = WorkerPool(lambda: start(command, environ, resources.cwd), name)
 
     def load(self, user: str) -> None:
         """`user` names the metric or check, for the error."""

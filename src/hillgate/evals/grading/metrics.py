@@ -176,7 +176,7 @@ class _FunctionMetric(Scorer):
         super().__init__(config)
         code = _code_of(config, Path(settings.config or "").parent.absolute())
         python = settings.grading.metric_python or ("python3",)
-        self._function = Function(config.name, code, python, environ, resources.processes)
+        self._function = Function(config.name, code, python, environ, resources)
         self._seconds = settings.agent.timeout_seconds
         self.identity = {"source": code.source}
 

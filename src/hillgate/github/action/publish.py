@@ -2,7 +2,7 @@
 
 import contextlib
 
-from hillgate.gate.gate import exit_status
+from hillgate.gate.verdict import exit_status
 from hillgate.github import archives
 from hillgate.github.action.annotations import annotate_run, in_workspace
 from hillgate.github.action.comment import comment_on_pull_request, links_for, no_verdict

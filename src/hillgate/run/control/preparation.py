@@ -11,16 +11,16 @@ from pathlib import Path
 
 from hillgate.agents.base import Launch
 from hillgate.agents.options import AgentOptions
-from hillgate.results import ACCEPTED_FOLDER, Flaw, Seen
+from hillgate.results import ACCEPTED_FOLDER, Control, Flaw, Seen
 from hillgate.results.acceptance_files import read_acceptances
 from hillgate.run.control import isolation
 from hillgate.run.control.base_code import BaseCode
 from hillgate.run.control.isolation import PACKAGE_MANAGERS, PYTHON
 from hillgate.run.control.relocation import Relocation, without_job_packages
-from hillgate.run.control.starting import Prepared
 from hillgate.run.options import Settings
 from hillgate.run.provenance import describe_agent
 from hillgate.run.settings import AGENT_CHOICES, with_config
+from hillgate.run.variants import Prepared
 from hillgate.system.errors import HillgateError
 from hillgate.system.processes import Processes
 from hillgate.system.processes.installer import Installer
@@ -114,9 +114,16 @@ class BaseAgent:
             options = replace(options, agent_python=command, agent_function=moved.text(function))
         else:
             options = replace(options, command=command)
-        launch = Launch(options, installer.variables, cwd, resources)
+        launch = Launch(options, installer.variables, cwd, resources.in_tree(cwd, moved.text))
         flaws = tuple(flaw for flaw, applies in found.items() if applies)
-        return Prepared(launch, flaws, self._acceptances_in(moved, cwd), bool(setup))
+        seen, trusted = self._acceptances_in(moved, cwd), self._is_trusted(base, options)
+        return Prepared(launch, Control("", True, flaws, "", seen, bool(setup), trusted))
+
+    def _is_trusted(self, base: Settings, options: AgentOptions) -> bool:
+        """A change cannot vouch for itself in its config. A flag reaches both sides' settings."""
+        is_bases = base is not self.settings or "trust-control" in base.given
+        vouched = is_bases and base.control.trust_control and self.settings.control.trust_control
+        return vouched or bool(options.agent_url and self._own_url(base))
 
     def _base_settings(self, moved: Relocation, cwd: Path) -> Settings:
         """The same flags over the base's config, so that an edit of it reaches one side only."""

@@ -8,9 +8,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from hillgate.gate.critical import breaks_critical
 from hillgate.gate.evidence import Policy, samples
-from hillgate.gate.quarantine import is_quarantined
+from hillgate.gate.trials import breaks_critical, is_known_failure
 from hillgate.results import CaseResult, Gate, Run, Sampling
 from hillgate.results.model import Trial
 from hillgate.results.storable import Recorder
@@ -137,7 +136,7 @@ class Audit:
         self._show_progress()
         for count, cases in by_count.items():
             run = self._whole(self._bench.run(variant, cases, repeats=count, progress=silent).run)
-            self._counted |= {c.id: c for c in run.cases if not is_quarantined(c, run.source)}
+            self._counted |= {c.id: c for c in run.cases if not is_known_failure(c, run.source)}
             tries |= {case.id: case.trials for case in run.cases}
         for id, trials in tries.items():
             self._edited_calls += sum(

@@ -3,9 +3,9 @@
 import json
 from collections.abc import Mapping, Sequence
 
-from hillgate.gate.evidence import samples
 from hillgate.reports.wording import tool_call
 from hillgate.results.model import Trial
+from hillgate.results.tries import samples
 from hillgate.studies.audit.findings import Example, MutantResult
 from hillgate.studies.audit.hunt import Standing
 from hillgate.studies.audit.mutants import Mutant

@@ -12,8 +12,8 @@ from typing import NamedTuple
 from hillgate.gate import history
 from hillgate.gate.evidence import MOST_TRIES, Policy, aspects, was_steady
 from hillgate.gate.pairs import FEWEST_PAIRS, PAIRS_ALPHA
-from hillgate.gate.statistics import Tally, drop_p
 from hillgate.results.model import Trial
+from hillgate.system.statistics import Tally, drop_p
 
 _TOKEN = re.compile(r"\w+|[^\w\s]")
 _LENGTHS = [int(8 * 1.5**step) for step in range(20)]

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from hillgate.gate.statistics import mean
+from hillgate.system.statistics import mean
 
 _DRAWS = 4000
 

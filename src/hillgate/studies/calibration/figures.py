@@ -6,11 +6,11 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from hillgate.gate.statistics import wilson_interval
 from hillgate.results.model import Check, MetricDefinition
 from hillgate.studies.calibration import agreement
 from hillgate.studies.calibration.judging import Judging, Stop
 from hillgate.studies.calibration.labels import Labelled
+from hillgate.system.statistics import wilson_interval
 from hillgate.system.text import plural
 
 Interval = tuple[float, float] | None

@@ -7,9 +7,9 @@ from typing import Literal
 
 from hillgate.gate import history, pairs
 from hillgate.gate.evidence import Policy, aspects
-from hillgate.gate.statistics import Tally
 from hillgate.results import CaseResult, Run
 from hillgate.results.model import MetricDefinition, Trial
+from hillgate.system.statistics import Tally
 
 Direction = Literal["lost", "gained"]
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from hillgate.gate.critical import breaks_critical
-from hillgate.gate.statistics import mean
+from hillgate.gate.trials import breaks_critical
 from hillgate.results import CaseResult, Run
 from hillgate.results.model import Case
 from hillgate.studies.optimize.merit import merit
+from hillgate.system.statistics import mean
 
 
 @dataclass

@@ -8,11 +8,11 @@ from typing import Literal
 
 import msgspec
 
-from hillgate.gate.statistics import mean
 from hillgate.results import Change, Verdict
 from hillgate.results.model import Status
 from hillgate.run.bench import PROMPT_VARIABLE
 from hillgate.studies.optimize.candidates import Candidate
+from hillgate.system.statistics import mean
 from hillgate.system.text import plural
 
 Ending = Literal["perfect", "budget", "stale", "interrupted", "error"]

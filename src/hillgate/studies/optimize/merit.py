@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
-from hillgate.gate.statistics import mean
 from hillgate.results import CaseResult
 from hillgate.results.model import Check, Trial
+from hillgate.system.statistics import mean
 
 
 def merit(result: CaseResult, lower_is_better: Collection[str], repeats: int) -> float:

@@ -24,6 +24,8 @@ _FIELDS = (
     "expected_route",
     "side_effect_risk",
     "known_failure",
+    "repeats",
+    "min_passes",
 )
 _NATIVE_ONLY = ("assertions", "messages", "turns")
 _TOO_WIDE = "the row has more cells than the header. Quote a cell that holds the separator."

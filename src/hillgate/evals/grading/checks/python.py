@@ -77,8 +77,9 @@ class PythonChecks(Service):
                 f"{assertion.value} has been edited since case '{case.id}' was recorded. "
                 "Give the dataset too, so that this counts as an edit of its checks."
             )
-        environ, processes = self._resources.environ, self._resources.processes
-        function = Function(assertion.value, code, self._python, environ, processes)
+        function = Function(
+            assertion.value, code, self._python, self._resources.environ, self._resources
+        )
         function.load(f"The python check of case '{case.id}'")
         return function
 

@@ -5,17 +5,11 @@ from collections.abc import Callable, Collection, Sequence
 
 from msgspec.structs import replace
 
-from hillgate.gate import history, statistics
-from hillgate.gate.consumption import used_by
+from hillgate.gate import history
 from hillgate.gate.draft import Draft
-from hillgate.gate.evidence import samples
-from hillgate.gate.gate import loosened
-from hillgate.gate.paths import stored_paths
-from hillgate.gate.quarantine import last_day
-from hillgate.gate.screening import fit_prior
-from hillgate.gate.succession import MOST_REGRADED, alert_of, known_cases
-from hillgate.gate.top_ups import said, traces_to_regrade
-from hillgate.gate.trials import outcome
+from hillgate.gate.history import fit_prior
+from hillgate.gate.trials import last_day, outcome
+from hillgate.gate.verdict import loosened
 from hillgate.results import (
     BaseSide,
     CaseResult,
@@ -28,8 +22,14 @@ from hillgate.results import (
     Sampling,
     Source,
 )
-from hillgate.results.model import Reply, Trial
+from hillgate.results.consumption import used_by
+from hillgate.results.model import Case, Reply, Trial
 from hillgate.results.requests import request_changes
+from hillgate.results.tries import samples
+from hillgate.run.carry_over import MOST_REGRADED, alert_of, known_cases, still_open
+from hillgate.run.replay.paths import stored_paths
+from hillgate.run.top_ups import said, traces_to_regrade
+from hillgate.system import statistics
 
 # Grades stored answers with a case's present checks. None stands for one that it cannot grade.
 Regrade = Callable[[Sequence[tuple[CaseResult, tuple[Reply, ...]]]], Sequence[Trial | None]]
@@ -50,12 +50,13 @@ def match_baseline(
     pairs = [(case, earlier[case.id]) for case in draft.cases if case.id in earlier]
     sides = {case.id: _side(old, _edits(old, case)) for case, old in pairs}
     sides |= _regraded([(c, old) for c, old in pairs if _is_stale(c, sides[c.id])], regrade)
-    firsts = {old.id: stored_paths(old)[: draft.sampling.repeats] for _, old in pairs}
+    firsts = {old.id: stored_paths(old)[: case.repeats] for case, old in pairs}
     sides = {id: replace(side, used=used_by(firsts[id])) for id, side in sides.items()}
     sides |= {c.id: _with_mark(sides[c.id], old) for c, old in pairs if old.case.known_failure}
     selected = {case.id for case in draft.cases} if selected is None else selected
     absent = [case for case in earlier.values() if case.id not in selected]
     left_out = [case for case in absent if case.id in (known or ())]
+    cases = [replace(case, base=sides.get(case.id)) for case in draft.cases]
     comparison = Comparison(
         source=base.source,
         gate=base.gate,
@@ -66,11 +67,10 @@ def match_baseline(
         removed=tuple(case.id for case in absent if case.id not in (known or ())),
         unselected=_unexpected(left_out, draft.source, base),
         prior=fit_prior(c.history.doubted or c.history for c in earlier.values() if c.history),
-        accepted_alert=alert_of(base, draft.source, selected),
+        accepted_alert=still_open(alert_of(base, draft.source, selected), cases),
         requests=request_changes([p for p in pairs if "input" not in sides[p[0].id].edits], redact),
         seen=base.seen,
     )
-    cases = [replace(case, base=sides.get(case.id)) for case in draft.cases]
     matched = dataclasses.replace(draft, cases=cases, comparison=comparison, no_baseline=None)
     return with_loosened(matched, draft.gate, draft.sampling)
 
@@ -117,14 +117,22 @@ def telling_base_answer(case: CaseResult) -> tuple[Reply, ...] | None:
     return None if is_repeated else replies
 
 
+def _marks(case: Case) -> tuple[object, ...]:
+    return case.critical, case.repeats, case.min_passes
+
+
 def _edits(old: CaseResult, new: CaseResult) -> tuple[Edit, ...]:
-    if old.fingerprint == new.fingerprint and old.case.critical == new.case.critical:
+    if old.fingerprint == new.fingerprint and _marks(old.case) == _marks(new.case):
         return ()
+    is_eased = new.min_passes < old.min_passes or (
+        new.repeats - new.min_passes > old.repeats - old.min_passes
+    )
     before, now = old.fingerprint, new.fingerprint
     differs: dict[Edit, bool] = {
         "input": before.input != now.input,
         "checks": before.checks != now.checks,
         "critical": old.case.critical != new.case.critical,
+        "tries": is_eased and _marks(old.case)[1:] != _marks(new.case)[1:],
         # A first rubric brings a judge with it, which is no change of judge.
         "graders": before.graders != now.graders
         and (before.checks == now.checks or bool(before.graders and now.graders)),

@@ -1,13 +1,11 @@
 """What cases use in tokens, dollars and tool calls, against what they used on the base."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
-from hillgate.gate import statistics
-from hillgate.gate.evidence import TOLERANCE
-from hillgate.results import CaseResult, Consumption, Rule, Run
+from hillgate.results import CaseResult, Consumption
 from hillgate.results.model import Reply, Trial
-from hillgate.system.text import percent, plural
+from hillgate.system import statistics
 
 NOTABLE_RISE = 0.25
 # Each gives None for a reply that does not report it.
@@ -33,14 +31,14 @@ def used_by(trials: Sequence[Trial]) -> dict[str, float]:
     return {name: statistics.mean(amounts) for name, amounts in totals.items()}
 
 
-def consumption(cases: Sequence[CaseResult], repeats: int) -> dict[str, Consumption]:
+def consumption(cases: Sequence[CaseResult]) -> dict[str, Consumption]:
     """By measure, over the cases that both sides ran with the same input."""
     pairs = defaultdict(list)
     unreported: dict[str, int] = defaultdict(int)
     for case in cases:
         base = case.base
         if base and "input" not in base.edits and case.status in ("pass", "fail"):
-            here = used_by(case.trials[:repeats])
+            here = used_by(case.trials[: case.repeats])
             for name, before in base.used.items():
                 if name in here:
                     pairs[name].append((before, here[name]))
@@ -68,37 +66,3 @@ def _rose(pairs: Sequence[tuple[float, float]]) -> bool:
 
 def is_notable(used: Consumption) -> bool:
     return used.rose and used.here >= used.base * (1 + NOTABLE_RISE)
-
-
-def max_token_increase(run: Run, limit: float | None) -> Iterator[Rule]:
-    yield _increase(
-        "max-token-increase", "token use", ("input_tokens", "output_tokens"), run, limit
-    )
-
-
-def max_cost_increase(run: Run, limit: float | None) -> Iterator[Rule]:
-    yield _increase("max-cost-increase", "cost", ("usd",), run, limit)
-
-
-def _increase(
-    name: str, label: str, measures: Sequence[str], run: Run, limit: float | None
-) -> Rule:
-    if limit is None:
-        return Rule(name, "not set", "n/a", "off")
-    allowed = percent(limit)
-    compared = run.comparison.consumption if run.comparison else {}
-    parts = [compared[measure] for measure in measures if measure in compared]
-    if not any(measures[0] in used_by(case.trials) for case in run.cases):
-        return Rule.held(name, allowed, "n/a", f"the agent does not report its {label}")
-    if not parts:
-        return Rule(
-            name, allowed, "n/a", "review", f"there is no {label} of a base to compare with"
-        )
-    if count := parts[0].unreported:
-        cause = f"the {label} of {plural(count, 'case')} is no longer reported"
-        return Rule.held(name, allowed, "n/a", cause)
-    base, here = sum(part.base for part in parts), sum(part.here for part in parts)
-    rise = f"{here / base - 1:+.1%}" if base else "up from nothing" if here else "+0.0%"
-    is_over = here > base * (1 + limit + TOLERANCE)
-    cause = f"{label} rose by more than {allowed} ({rise})"
-    return Rule.held(name, allowed, rise, cause if is_over else "")

@@ -7,26 +7,23 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from hillgate.gate import concerns, levels
-from hillgate.gate.critical import breaks_critical
 from hillgate.gate.draft import Draft
-from hillgate.gate.evidence import is_measured, samples
-from hillgate.gate.quarantine import is_quarantined
-from hillgate.gate.replays import has_broken_path
+from hillgate.gate.rulings import Ruling
+from hillgate.gate.trials import breaks_critical, is_known_failure
 from hillgate.results import (
     Acceptance,
     AcceptanceFile,
     CaseResult,
     Concern,
-    Drop,
     Gate,
     Level,
     Run,
     Seen,
 )
+from hillgate.results.tries import counted, is_live, is_pinned, missed_checks
 
 # Deleted files are remembered too, in case a revert brings one back.
 _MOST_FORGOTTEN = 200
-_WORSE = ("dropped", "doubtful")
 
 
 @dataclass(frozen=True)
@@ -48,7 +45,7 @@ class Allowance:
 
     @cached_property
     def counted(self) -> list[CaseResult]:
-        return [case for case in self.draft.cases if not is_quarantined(case, self.draft.source)]
+        return [case for case in self.draft.cases if not is_known_failure(case, self.draft.source)]
 
     @cached_property
     def holding(self) -> list[tuple[AcceptanceFile, Level]]:
@@ -58,7 +55,7 @@ class Allowance:
             (file, level)
             for file, level in wide
             if any(_reaches(self._waiting[file.name], case.id) for case in self.counted)
-            and levels.holds(level, self.counted, self.draft.policy)
+            and levels.passes_as_often(level, self.counted)
         ]
 
     def file_for(self, concern: Concern) -> AcceptanceFile | None:
@@ -70,12 +67,17 @@ class Allowance:
     def file_for_failure(self, case: CaseResult) -> AcceptanceFile | None:
         if not (self.files and _has_missed(case)) or breaks_critical(case):
             return None
-        version = concerns.version(case)
-        named = [p for p in self._named.get(("failure", case.id), ()) if p[1].value == version]
+        named = self._naming(case)
         if named and _misses_only(case, {check for _, c in named for check in c.checks}):
             return named[-1][0]
-        wide = self._holding_for(case)
-        return next((file for file, level in wide if not levels.is_newly_broken(case, level)), None)
+        for file, level in self._holding_for(case):
+            if not ((ruling := levels.newly_broken(level, case)) and ruling.stands):
+                return file
+        return None
+
+    def _naming(self, case: CaseResult) -> list[tuple[AcceptanceFile, Concern]]:
+        named = self._named.get(("failure", case.id), ())
+        return [pair for pair in named if pair[1].value == concerns.version(case)]
 
     def _holding_for(self, case: CaseResult) -> list[tuple[AcceptanceFile, Level]]:
         return [pair for pair in self.holding if _reaches(self._waiting[pair[0].name], case.id)]
@@ -84,7 +86,7 @@ class Allowance:
         """The cases, each marked if the gate is not to hold it against the change."""
 
         def marked(case: CaseResult) -> CaseResult:
-            if is_quarantined(case, self.draft.source):
+            if is_known_failure(case, self.draft.source):
                 return replace(case, excused="known failure")
             if self.file_for_failure(case):
                 return replace(case, excused="accepted")
@@ -92,16 +94,22 @@ class Allowance:
 
         return [marked(case) for case in cases]
 
-    def drops(self, found: Iterable[Drop]) -> list[Drop]:
-        return [
-            replace(drop, outcome="accepted") if self.holding and drop.outcome in _WORSE else drop
-            for drop in found
-        ]
+    def covers(self, wide: Ruling) -> bool:
+        """Whether a fall of the whole suite is one that was accepted."""
+        further = (levels.beyond(level, wide) for _, level in self.holding)
+        return any(not (ruling and ruling.stands) for ruling in further)
 
-    def restarting(self, cases: Sequence[CaseResult]) -> set[str]:
-        """The cases whose history would go on objecting after the file is spent."""
-        changed = (c for c in cases if self._holding_for(c) or self.file_for_failure(c))
-        return {case.id for case in changed if is_measured(case)}
+    def rulings(self, wide: Sequence[Ruling]) -> list[Ruling]:
+        """On whether this run is worse than an accepted one. They may want tries too."""
+        accepted = [level for _, level in self.holding]
+        asked = [levels.newly_broken(level, case) for level in accepted for case in self.counted]
+        asked += [levels.beyond(level, one) for level in accepted for one in wide if one.stands]
+        return list(filter(None, asked))
+
+    def restarting(self) -> set[str]:
+        """Accepted cases. Their history restarts, or the next run would flag them again."""
+        cases = filter(is_live, self.draft.cases if self.files else ())
+        return {case.id for case in cases if self._holding_for(case) or self._naming(case)}
 
     def used(self, run: Run, findings: Iterable[Concern]) -> tuple[AcceptanceFile, ...]:
         """The files, each with what it covered."""
@@ -129,16 +137,13 @@ class Allowance:
 
 def _has_missed(case: CaseResult) -> bool:
     missed = any(trial.status == "fail" for trial in case.trials) or concerns.collapsed_scores(case)
-    if has_broken_path(case):
-        return bool(missed) and all(trial.status != "error" for trial in case.trials)
-    return is_measured(case) and bool(missed)
+    return bool(missed) and (is_live(case) or is_pinned(case))
 
 
 def _misses_only(case: CaseResult, checks: set[str]) -> bool:
     """Another check may miss now and then, as it may in a case that nobody accepted."""
-    broken = [trial for trial in case.trials if trial.status == "fail" and has_broken_path(case)]
-    tries = broken or samples(case.trials)
-    within = sum(concerns.missed_checks(trial) <= checks for trial in tries)
+    tries = counted(case, case.trials)
+    within = sum(missed_checks(trial) <= checks for trial in tries)
     return concerns.collapsed_scores(case) <= checks and 2 * within > len(tries)
 
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from hillgate.gate.replays import is_sample
 from hillgate.results import CaseResult, Source
 from hillgate.results.model import Trial
+from hillgate.run.replay.findings import is_sample
 from hillgate.system.errors import HillgateError
 
 

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator, Sequence
 from msgspec.structs import replace
 
 from hillgate.gate.draft import Draft
-from hillgate.gate.paths import recording_of
 from hillgate.results import Alert, CaseResult, Run, Source
+from hillgate.run.replay.paths import recording_of
 
 # Of a carried case's tries, as many as could be graded again are kept.
 MOST_REGRADED = 5

@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from hillgate.gate import statistics
-from hillgate.gate.evidence import comparable_history, is_settled
-from hillgate.gate.spending import with_model_calls
-from hillgate.results import CaseResult, Cost, History, Metric, Shift, Totals
+from hillgate.results import CaseResult, Cost, History, Metric, Routing, Shift, Totals
+from hillgate.results.confusion import confusion
 from hillgate.results.model import MetricDefinition
+from hillgate.results.spending import with_model_calls
+from hillgate.results.tries import comparable_history
+from hillgate.system import statistics
 
 
 def totals(cases: Sequence[CaseResult]) -> Totals:
@@ -59,6 +60,11 @@ def metrics(
     return summary
 
 
+def routing(cases: Sequence[CaseResult]) -> Routing:
+    judged = (case.trials[0] for case in cases if case.status in ("pass", "fail"))
+    return confusion(c.routes for trial in judged for c in trial.checks if c.routes)
+
+
 def cost(cases: Sequence[CaseResult], agent_calls: int) -> Cost:
     replies = [reply for case in cases if case.trials for reply in case.trials[0].trace.replies]
     latencies = sorted(r.latency_seconds for r in replies if r.latency_seconds is not None)
@@ -87,7 +93,7 @@ def pass_rate_shift(cases: Sequence[CaseResult]) -> Shift | None:
         [
             (_passed_on_base(case, history), float(case.status == "pass"))
             for case in cases
-            if (history := comparable_history(case) or _history_if_replayed(case))
+            if (history := _history_if_replayed(case) or comparable_history(case))
         ]
     )
     if not (shift and shift.interval):
@@ -98,7 +104,7 @@ def pass_rate_shift(cases: Sequence[CaseResult]) -> Shift | None:
 
 
 def _history_if_replayed(case: CaseResult) -> History | None:
-    base = case.base if is_settled(case) else None
+    base = case.base if case.replay and case.replay.finding != "live" else None
     return base.history if base and base.history.outcomes else None
 
 

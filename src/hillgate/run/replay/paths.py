@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from hillgate.gate.top_ups import as_kept
 from hillgate.results import CaseResult, Replay
 from hillgate.results.model import Recording, RequestChange, Trial
 from hillgate.results.requests import first_difference
+from hillgate.run.top_ups import as_kept
 
 MOST_PATHS = 5
 

@@ -1,0 +1,86 @@
+"""Every number that the gate's decisions depend on. benchmarks/noise.py measures their effect."""
+
+from math import inf
+from typing import NamedTuple
+
+
+class Look(NamedTuple):
+    """After so many tries, a question is cleared under `floor`, and has fallen from `proof`."""
+
+    tries: int
+    floor: float
+    proof: float
+
+
+# The share of its chance to pass that a case may keep when it falls: broken, badly hurt, or
+# slightly hurt. The last one matters only to the whole suite.
+FALLS = (0.01, 0.3, 0.85)
+
+# Each look costs a round, so there are few. The floor rises to meet the proof, which ends every
+# question. Odds of n come by chance at most once in n times, however often one looks.
+
+# Against history, to choose what the control is asked. It convicts nobody, so low odds will do,
+# but one slip is not worth setting up the control for.
+SUSPECT_ODDS = 30
+SCREEN = (
+    Look(1, 1.5, inf),
+    Look(2, 1.5, inf),
+    Look(4, 3, SUSPECT_ODDS),
+    Look(10, SUSPECT_ODDS, SUSPECT_ODDS),
+)
+# Against the control. A pair that only the control passes doubles the odds, so a complete break
+# of a case that always passes takes 12 pairs.
+PAIRS = (Look(7, 1.05, 3000), Look(14, 3, 3000), Look(24, 30, 3000), Look(40, 2000, 2000))
+# Against history alone. Every case is asked, not only suspects, so the proof is higher.
+HISTORY = (
+    Look(1, 2, 20_000),
+    Look(2, 2, 20_000),
+    Look(5, 4, 20_000),
+    Look(11, 30, 20_000),
+    Look(24, 3000, 3000),
+)
+# An improvement blocks nothing, so it needs less proof, and only a surprising one is followed up.
+RISE = (Look(1, 8, 200), Look(3, 8, 200), Look(8, 20, 200), Look(16, 50, 200), Look(32, 200, 200))
+# Against a run that `accept --all` recorded. That has one try a case, so there is one look.
+ACCEPTED = (Look(1, 100, 100),)
+# In a suite of more cases than this, one case's proof grows in step, so false alarms do not.
+CASES_AT_PLAIN_PROOF = 100
+
+# Re-runs, the control's included. With its first try a case costs at most 20 calls on average.
+BUDGET_PER_CASE = 19
+# Enough to take four suspects to the last look, however small the suite.
+LEAST_BUDGET = 400
+# Improvements get tries only while this share of the budget is left for regressions.
+KEPT_FOR_FALLS = 0.5
+# A case is given up once this many of its tries on one side were errors or cached copies.
+MOST_WASTED_TRIES = 3
+# Three tries see a fault that shows 30% of the time in two runs out of three.
+CRITICAL_TRIES = 3
+
+# A history is long enough to prove a break in a few tries, and short enough to follow the agent.
+HISTORY_LENGTH = 20
+# A new history starts with this many tries, which also become its anchor.
+FIRST_HISTORY = 5
+# Tries in each base run while a history is not full, so that ten runs fill it.
+FILLING_TRIES = 2
+# The history before a fall is kept for this many base runs, which outlasts most outages.
+DOUBT_RUNS = 5
+# Imagined passes and failures, where there is no suite to fit them to: probably good, and easily
+# outweighed.
+DEFAULT_PRIOR = (1.0, 0.25)
+# The least and most imagined tries in a fitted prior. Neither a short history nor the suite is
+# ever taken for certain.
+PRIOR_WEIGHTS = (0.1, 4.0)
+
+# A score has collapsed once it loses this share of its range, or of itself if it has none.
+COLLAPSE = 0.3
+# Where scores use only a part of their range, half as much will do, if it is this share of them.
+COLLAPSE_OF_ITSELF = 0.55
+# A mean must lose this share of its metric's range to matter, or of itself if there is none.
+LEAST_OF_RANGE, LEAST_OF_MEAN = 0.05, 0.1
+# Lets 0.7 count as 0.3 below 1.0, whatever floating point makes of it.
+TOLERANCE = 1e-9
+
+# For the smallest drop that a report says it could see, in standard deviations: the level of the
+# suite's test, and a power of four in five.
+LEVEL_Z, POWER_Z = 2.65, 0.84

@@ -1,0 +1,225 @@
+"""Puts a question to the test: against history, against the control, or both.
+
+This is the only place that rules that anything got worse.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+from hillgate.gate import numbers
+from hillgate.gate.aspects import Aspect, Prior, Score, Values, means
+from hillgate.gate.draft import Try
+from hillgate.gate.numbers import Look
+from hillgate.gate.sequential import Decision, Evidence, Observation, compare, decide
+from hillgate.results import CaseResult
+from hillgate.results.model import Trial
+from hillgate.results.tries import counted
+
+
+class Subject(NamedTuple):
+    """A case that a question is about, with the values that it had on the base."""
+
+    case: CaseResult
+    past: Values = ()
+    # Its values before a fall on the base that is still in doubt, if there was one.
+    doubted: Values = ()
+    # For a mean: the scores from which small losses add up.
+    anchor: Values = ()
+
+
+@dataclass(frozen=True)
+class Question:
+    """Did these cases get worse in this aspect? With `is_rise`: did they get better?"""
+
+    aspect: Aspect
+    subjects: Sequence[Subject]
+    prior: Prior = numbers.DEFAULT_PRIOR
+    # It is about the suite, and no one case answers for it.
+    is_wide: bool = False
+    is_rise: bool = False
+    # Its subjects' `past` is their anchor.
+    is_slide: bool = False
+    # Multiplies the proof that it needs, where many such questions are asked.
+    scale: float = 1
+    # A loss of the mean that the maintainers forbid, whether or not chance could explain it.
+    limit: float | None = None
+    # A loss of the mean that was accepted.
+    allowed: float = 0
+
+
+class Ruling(NamedTuple):
+    """What stands if no more tries are made. `open` does not pass."""
+
+    question: Question
+    # `drifted` fell against history, and the control cleared it. `unknown` has no history, and
+    # the control could neither convict nor clear.
+    outcome: Literal["fell", "open", "held", "drifted", "unknown"]
+    by_control: bool = False
+    # The tries that would take it further, best first. Any one of these rounds will do.
+    wanted: Sequence[Sequence[Try]] = ()
+    # The reference's values and this side's, as far as they were looked at.
+    sides: Sequence[tuple[Values, Values]] = ()
+
+    @property
+    def stands(self) -> bool:
+        return self.outcome in ("fell", "open")
+
+
+def by_history(question: Question) -> Ruling:
+    """The ruling where there is no control, or where it has no say."""
+    if not any(subject.past for subject in question.subjects):
+        return Ruling(question, "unknown")
+    ruling, decision = _against_history(
+        question, numbers.RISE if question.is_rise else numbers.HISTORY
+    )
+    # However short its history, what always held and now never does has fallen.
+    is_total = decision.outcome == "held" and decision.evidence.is_total
+    return ruling._replace(outcome="fell") if is_total else ruling
+
+
+def by_pairs(question: Question, looks: Sequence[Look] = numbers.PAIRS) -> Ruling:
+    """The ruling on the tries that the two sides made at the same time."""
+    aspect = question.aspect
+    twins = [aspect.values(counted(s.case, s.case.control)) for s in question.subjects]
+    here = [
+        aspect.values(trial for trial in counted(s.case, s.case.trials) if trial.paired)
+        for s in question.subjects
+    ]
+
+    def observe(subject: Subject, twins: Values, now: Values) -> Iterator[Observation]:
+        past, (good, bad) = subject.doubted or subject.past, question.prior
+        return aspect.beside(twins, now, (sum(past) + good) / (len(past) + good + bad))
+
+    def at(look: int) -> tuple[list[tuple[Values, Values]], list[Try]]:
+        depth, sides, lacking = _depth(question, looks, look), [], []
+        for (case, *_), theirs, ours in zip(question.subjects, twins, here, strict=True):
+            made = min(len(theirs), len(ours), depth)
+            sides.append((theirs[:made], ours[:made]))
+            # Each try next to its twin, so that both meet the provider in the same state.
+            for turn in range(made, depth):
+                lacking += [Try(case.id, paired=True)] * (turn >= len(ours))
+                lacking += [Try(case.id, "control")] * (turn >= len(theirs))
+        return sides, lacking
+
+    ruling, _ = _test(question, looks, at, observe, was_good=any)
+    return ruling._replace(by_control=True)
+
+
+def with_control(question: Question, may_clear: Callable[[CaseResult], bool]) -> Ruling:
+    """History finds the suspects, and the control convicts them or, if it may, clears them."""
+    if any(subject.past for subject in question.subjects):
+        hopeful = [s._replace(past=s.doubted or s.past) for s in question.subjects]
+        screened, _ = _against_history(replace(question, subjects=hopeful, scale=1), numbers.SCREEN)
+        if screened.outcome != "fell":
+            ruling = by_history(question) if screened.stands else screened
+            return ruling._replace(question=question, wanted=screened.wanted)
+    paired = by_pairs(question)
+    if paired.outcome == "fell":
+        return paired
+    uncleared = [
+        subject
+        for subject, (twins, _) in zip(question.subjects, paired.sides, strict=True)
+        if paired.stands or not (twins and may_clear(subject.case))
+    ]
+    alone = by_history(replace(question, subjects=uncleared))
+    wanted = [*paired.wanted, *alone.wanted]
+    if alone.stands or len(uncleared) == len(question.subjects):
+        return alone._replace(question=question, wanted=wanted)
+    return paired._replace(outcome="drifted" if _has_fallen(question) else "held", wanted=wanted)
+
+
+def _has_fallen(question: Question) -> bool:
+    """On all its tries together. This only names a change that the control has cleared."""
+    looks = [Look(numbers.PAIRS[-1].tries, math.inf, math.inf)]
+    _, decision = _against_history(question, looks)
+    return decision.evidence.odds >= numbers.SUSPECT_ODDS
+
+
+def _against_history(question: Question, looks: Sequence[Look]) -> tuple[Ruling, Decision]:
+    known = replace(question, subjects=[subject for subject in question.subjects if subject.past])
+    here = [question.aspect.values(counted(s.case, s.case.trials)) for s in known.subjects]
+
+    def observe(_: Subject, past: Values, now: Values) -> Iterator[Observation]:
+        return question.aspect.after(past, now, question.prior)
+
+    def at(look: int) -> tuple[list[tuple[Values, Values]], list[Try]]:
+        depth, sides, lacking = _depth(known, looks, look), [], []
+        for subject, ours in zip(known.subjects, here, strict=True):
+            sides.append((subject.past, ours[: max(depth, subject.case.repeats)]))
+            lacking += [Try(subject.case.id)] * (depth - len(ours))
+        return sides, lacking
+
+    ruling, decision = _test(known, looks, at, observe, was_good=all)
+    return ruling._replace(question=question), decision
+
+
+def _test(
+    question: Question,
+    looks: Sequence[Look],
+    at: Callable[[int], tuple[list[tuple[Values, Values]], list[Try]]],
+    observe: Callable[[Subject, Values, Values], Iterator[Observation]],
+    was_good: Callable[[Iterator[bool]], bool],
+) -> tuple[Ruling, Decision]:
+    """`at` gives both sides' values at a look, and the tries that it lacks."""
+    good = not question.is_rise
+    sides: list[tuple[Values, Values]] = []
+    wanted: list[Try] = []
+
+    def weigh(look: int) -> Evidence:
+        sides[:], lacking = at(look)
+        given_up = _given_up(question, lacking)
+        wanted[:] = [one for one in lacking if one.id not in given_up]
+        each = zip(question.subjects, sides, strict=True)
+        seen = (one for subject, side in each for one in observe(subject, *side))
+        odds = _if_large(
+            question, sides, compare(seen if good else map(Observation.mirrored, seen))
+        )
+        if question.is_wide:
+            return Evidence(odds, is_short=bool(wanted))
+        [(before, now)] = sides
+        is_total = was_good(value == good for value in before) and good not in now
+        return Evidence(odds, is_total, is_short=bool(lacking))
+
+    decision = decide(looks, weigh, question.scale)
+    rounds = [wanted] if wanted and decision.outcome == "open" else []
+    outcome = decision.outcome
+    # Each case of the suite was measured, so only a real suspicion stands without its tries.
+    if outcome == "open" and question.is_wide and decision.evidence.odds < numbers.SUSPECT_ODDS:
+        outcome = "held"
+    return Ruling(question, outcome, wanted=rounds, sides=sides), decision
+
+
+def _if_large(question: Question, sides: Sequence[tuple[Values, Values]], odds: float) -> float:
+    """A mean has fallen only if it lost enough to matter, in this step or since its anchor."""
+    score = question.aspect
+    if not isinstance(score, Score):
+        return odds
+    sign = -score.sign if question.is_rise else score.sign
+    anchored = ((s.anchor, now) for s, (_, now) in zip(question.subjects, sides, strict=True))
+    loss = max(sign * (before - now) for before, now in (means(sides), means(anchored)))
+    if question.limit is not None:
+        return math.inf if loss > question.limit + question.allowed + numbers.TOLERANCE else 0
+    return odds if loss >= score.least + question.allowed - numbers.TOLERANCE else 0
+
+
+def _depth(question: Question, looks: Sequence[Look], look: int) -> int:
+    """Tries of each case at a look. Many cases need fewer each, but every look adds one."""
+    return max(look + 1, math.ceil(looks[look].tries / math.sqrt(len(question.subjects) or 1)))
+
+
+def _given_up(question: Question, lacking: Sequence[Try]) -> set[str]:
+    """The cases of which more tries would only be wasted too."""
+
+    def is_wasteful(trials: Sequence[Trial]) -> bool:
+        wasted = sum(trial.status == "error" or trial.cached for trial in trials)
+        return wasted >= numbers.MOST_WASTED_TRIES
+
+    asked = set(lacking)
+    return {
+        case.id
+        for case, *_ in (question.subjects if asked else ())
+        if is_wasteful(case.trials)
+        or (Try(case.id, "control") in asked and is_wasteful(case.control))
+    }

@@ -1,0 +1,46 @@
+"""Starts an agent anew, without the files that this run's earlier tries left behind."""
+
+import dataclasses
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from hillgate.agents import open_agent
+from hillgate.agents.base import Agent, Launch
+from hillgate.run.control.relocation import Relocation
+from hillgate.system.snapshots import Snapshot
+
+
+class FreshState:
+    """Make it before the agent's first try."""
+
+    def __init__(self, launch: Launch, skipped: Collection[Path] = ()) -> None:
+        self._launch = launch
+        self._folder = Snapshot((launch.cwd or Path()).resolve(), skipped)
+        home = launch.environ.get("HOME")
+        # A home folder holds credentials, so its files are linked and never copied.
+        self._home = Snapshot(Path(home), read=False) if home else None
+
+    @contextmanager
+    def agent(self) -> Iterator[Agent]:
+        launch = self._launch
+        with tempfile.TemporaryDirectory(prefix="hillgate-", ignore_cleanup_errors=True) as name:
+            tree, home, scratch = (Path(name, part).resolve() for part in ("tree", "home", "tmp"))
+            self._folder.lay_out(tree)
+            scratch.mkdir()
+            moved = Relocation(self._folder.root, tree)
+            environ = moved.variables(launch.environ) | {"TMPDIR": str(scratch)}
+            if self._home:
+                self._home.lay_out(home)
+                environ["HOME"] = str(home)
+            options = dataclasses.replace(
+                launch.options,
+                command=tuple(map(moved.text, launch.options.command)),
+                agent_function=launch.options.agent_function
+                and moved.text(launch.options.agent_function),
+            )
+            agent = open_agent(options, environ, launch.resources, cwd=tree)
+            assert agent, "only an agent that hillgate starts has a fresh state"
+            with closing(agent):
+                yield agent

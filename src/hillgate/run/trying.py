@@ -1,0 +1,85 @@
+"""Makes one graded try of a case, on either side."""
+
+import dataclasses
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from hillgate.agents.base import Agent, Attempt
+from hillgate.agents.relay.playback import Playback
+from hillgate.evals.grading.verdicts import Verdicts
+from hillgate.gate.draft import Try
+from hillgate.gate.sampler import Budget
+from hillgate.gate.trials import graded
+from hillgate.results.model import Case, Side, Trace
+from hillgate.run import attempts
+from hillgate.run.independence import Independence
+from hillgate.run.scheduler import Tried
+from hillgate.run.simulator import Simulator
+from hillgate.run.variants import Runner
+from hillgate.system.errors import HillgateError
+from hillgate.system.resources import Resources
+
+
+@dataclass
+class Trying:
+    """Any thread may make a try."""
+
+    cases: dict[str, Case]
+    runners: dict[Side, Runner]
+    budget: Budget
+    retries: int
+    simulator: Simulator
+    resources: Resources
+    _independence: dict[tuple[str, Side], Independence] = field(default_factory=dict)
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def make(
+        self,
+        one: Try,
+        number: int,
+        playback: Playback,
+        verdicts: Callable[[Trace], Verdicts] = lambda _: {},
+    ) -> Tried:
+        """`verdicts` gives those of the base's judge that still hold for an answer."""
+        case, runner = self.cases[one.id], self.runners[one.side]
+        if runner.edit:
+            playback = dataclasses.replace(playback.following(None), edit=runner.edit)
+
+        def with_agent(agent: Agent | None) -> Tried:
+            attempt = Attempt(case, one.side, number, playback)
+            stop = self.resources.stop
+            attempted = attempts.answer(attempt, agent, self.retries, stop, self.simulator)
+            trace = attempted.trace
+            checks = (
+                () if trace.error else runner.grader.grade(case, trace.replies, verdicts(trace))
+            )
+            if self.resources.http.barred and any(check.status == "error" for check in checks):
+                attempted = attempted._replace(judge_barred=True)
+            return graded(trace, checks), attempted
+
+        def with_fresh_agent() -> Tried:
+            assert runner.fresh
+            try:
+                with runner.fresh() as agent:
+                    return with_agent(agent)
+            except (HillgateError, OSError) as error:
+                return _failed(error)
+
+        if runner.agent is None:
+            return with_agent(None)
+        with self._lock:
+            kept = self._independence.setdefault(
+                (one.id, one.side), Independence(case, self.budget)
+            )
+        try:
+            return kept.tried(lambda: with_agent(runner.agent), runner.fresh and with_fresh_agent)
+        except HillgateError as error:
+            if one.side == "here":
+                raise
+            return _failed(error)
+
+
+def _failed(error: Exception) -> Tried:
+    attempted = attempts.Attempted(Trace(error=str(error)))
+    return graded(attempted.trace), attempted

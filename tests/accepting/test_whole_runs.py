@@ -58,7 +58,7 @@ def test_a_steady_case_that_now_always_misses_still_fails(team):
 def test_a_case_that_must_show_one_pass_gets_no_more_tries_than_any_suspect(team):
     swap(team)
     team.answers["c30"] = "no"
-    assert len(team.run().cases[30].trials) == 14
+    assert len(team.run().cases[30].trials) == 24
 
 
 def test_a_run_that_is_worse_beyond_chance_is_not_covered(team):

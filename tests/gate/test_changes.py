@@ -2,8 +2,7 @@
 
 import pytest
 
-from hillgate.gate.evidence import Policy, default_rerun_budget
-from hillgate.results import Sampling
+from hillgate.gate.sampler import default_budget
 from hillgate.run.combine import compare
 from tests.support.runs import (
     DigitMetric,
@@ -61,11 +60,12 @@ def test_a_case_is_rerun_until_the_evidence_decides(history, script, change, tri
         ("P", "F", "regressed", "no re-runs"),
         (STEADY, "F", "regressed", "no re-runs"),
         ("F", "P", "fixed", "no re-runs"),
-        ("F" + "P" * 19, "F", "flaky", None),
+        ("F" + "P" * 19, "F", "regressed", "no re-runs"),
+        ("PF" * 10, "F", "flaky", None),
         ("P" + "F" * 19, "P", "flaky", None),
     ],
 )
-def test_without_reruns_only_a_clean_flip_stands(history, script, change, unconfirmed):
+def test_without_reruns_what_could_not_be_cleared_stands(history, script, change, unconfirmed):
     [only] = run({"a": script}, with_history({"a": history}), max_reruns=0).cases
     assert (only.change, only.evidence.unconfirmed, len(only.trials)) == (change, unconfirmed, 1)
 
@@ -91,10 +91,8 @@ def test_errors_in_reruns_clear_nothing():
     assert (only.evidence.tries, only.evidence.unconfirmed) == (1, "out of re-runs")
 
 
-def test_the_budget_and_the_level_follow_the_size_of_the_suite():
-    assert [default_rerun_budget(n) for n in (1, 70, 100, 1000)] == [42, 42, 60, 600]
-    levels = [Policy(Sampling(), n, {}).alpha for n in (1, 100, 1000)]
-    assert levels == pytest.approx([2e-4, 2e-4, 2e-5])
+def test_the_budget_follows_the_size_of_the_suite():
+    assert [default_budget(n) for n in (1, 21, 100, 1000)] == [400, 400, 1900, 19000]
 
 
 def test_cases_match_by_id_and_never_by_position():

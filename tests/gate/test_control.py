@@ -37,18 +37,18 @@ def test_a_run_with_no_suspect_never_starts_the_control():
 
 
 @pytest.mark.parametrize("history", ["P", "PPPPP", "PFPPP", "PFPFP", "PPF" * 6, "P" * 20])
-def test_a_break_is_convicted_within_five_latencies(history):
+def test_a_break_is_convicted_within_seven_latencies(history):
     base = with_history(dict.fromkeys(WELL, "P" * len(history)) | {"c0": history})
     broken = by_id(beside(BROKEN, WELL, base))["c0"]
     assert (broken.change, broken.evidence.by_control) == ("regressed", True)
-    assert latencies(lambda: beside(BROKEN, WELL, base)) <= 5
+    assert latencies(lambda: beside(BROKEN, WELL, base)) <= 7
 
 
 def test_a_case_that_fell_on_both_sides_has_drifted():
     result = beside(BROKEN, BROKEN, STEADY)
     assert (changes(result)["c0"], result.verdict) == ("drifted", "pass")
     assert "1 case fails on main too, today" in render_summary(result)
-    assert "passed 20 of 20 tries on the base before, 0 of 9 here, 0 of 6 on the base today" in (
+    assert "passed 20 of 20 tries on the base before, 0 of 11 here, 0 of 8 on the base today" in (
         render_comment(result)
     )
 
@@ -80,8 +80,6 @@ def test_a_bad_spell_that_ends_before_the_pairs_is_noise():
         (("workflow edited",), BROKEN, "workflow edited", "a pull request of its own"),
         (("cannot start",), BROKEN, "cannot start", "could not start"),
         ((), dict.fromkeys(WELL, "F"), "does not work", "lacks a .env"),
-        ((), dict.fromkeys(WELL, "E"), "errors", "ended in errors"),
-        ((), WELL | {"c0": "E"}, "errors", "ended in errors"),
     ],
 )
 @pytest.mark.parametrize("history", ["PPPPP", "P" * 20])
@@ -91,7 +89,7 @@ def test_a_flawed_control_clears_nothing(flaws, control, found, cure, history):
     assert (changes(result)["c0"], result.control.flaws) == ("regressed", (found,))
     assert by_id(result)["c0"].evidence.unconfirmed is None
     assert cure in render_summary(result)
-    assert latencies(lambda: beside(BROKEN, control, base, flaws=flaws)) <= 5
+    assert latencies(lambda: beside(BROKEN, control, base, flaws=flaws)) <= 8
 
 
 def test_a_flawed_control_still_convicts_what_history_could_not():
@@ -114,9 +112,8 @@ def test_if_the_budget_ends_first_history_decides(budget):
     assert "max-reruns raises the budget" in render_summary(result)
 
 
-def test_a_case_that_trails_the_control_without_proof_asks_for_review():
-    result = beside(BROKEN, WELL | {"c0": "FFPF" * 4 + "FPFPFP"}, STEADY)
-    assert result.verdict == "review" and "worse than on the control" in asks(result)
+def test_a_case_that_never_passes_is_convicted_by_a_control_that_only_sometimes_does():
+    assert changes(beside(BROKEN, WELL | {"c0": "FFP" * 20}, STEADY))["c0"] == "regressed"
 
 
 def test_the_rules_that_need_no_baseline_still_hold():
@@ -167,8 +164,8 @@ def test_a_new_case_that_fails_is_tried_on_the_control(on_base, change, verdict)
 def test_a_failing_case_in_doubt_goes_to_the_control():
     bad_hour = push(dict.fromkeys(WELL, "F"), STEADY)
     assert changes(beside(BROKEN, WELL, bad_hour))["c0"] == "regressed"
-    assert beside(BROKEN, BROKEN, bad_hour).verdict == "pass"
-    assert beside(BROKEN, BROKEN, bad_hour, flaws=("shared server",)).verdict == "review"
+    assert changes(beside(BROKEN, BROKEN, bad_hour))["c0"] == "drifted"
+    assert beside(BROKEN, BROKEN, bad_hour, flaws=("shared server",)).verdict == "fail"
 
 
 def scoring(score):
@@ -223,9 +220,32 @@ def test_a_red_run_without_a_control_says_that_drift_is_possible():
     assert "control: auto" not in render_comment(beside(BROKEN, WELL, STEADY))
 
 
-def test_a_suite_that_wavers_gets_a_longer_first_history_for_its_control():
-    def lengths(scripts, **options):
-        return {len(c.history.outcomes) for c in push(scripts, **options).cases}
+def test_a_first_base_run_costs_five_calls_a_case_however_the_suite_wavers():
+    assert push(WEAKER, control="auto").cost.agent_calls == 5 * len(WEAKER)
 
-    assert lengths(WELL, control="auto") == lengths(WEAKER) == {5}
-    assert lengths(WEAKER, control="auto") == {12}
+
+def test_a_control_that_nobody_vouches_for_convicts_but_does_not_clear_unseen():
+    assert by_id(beside(BROKEN, WELL, STEADY, trusted=False))["c0"].evidence.by_control
+    result = beside(BROKEN, BROKEN, STEADY, trusted=False)
+    assert (changes(result)["c0"], by_id(result)["c0"].unproved) == ("regressed", "calls not seen")
+    assert "Set capture" in render_comment(result) and "trust-control" in render_comment(result)
+    assert unmet(beside(WEAKER, WEAKER, push(FORTY), trusted=False)) != []
+    assert unmet(beside(BROKEN, BROKEN, trusted=False)) == ["failing-without-baseline"]
+
+
+def test_it_clears_no_fall_of_scores_either():
+    base = push(scoring(5), **SCORED)
+    result = beside(scoring(4), scoring(4), base, trusted=False, **SCORED)
+    assert unmet(result) == ["score-drop (quality)"]
+
+
+def test_a_case_that_recovers_just_as_the_control_is_set_up_is_red():
+    cured = WELL | {"c0": "FFFP"}
+    assert "control-setup" in unmet(beside(cured, WELL, STEADY, set_up=True))
+    assert beside(cured | {"c1": "FP"}, WELL, STEADY, set_up=True).verdict == "pass"
+
+
+def test_a_control_whose_tries_end_in_errors_clears_nothing():
+    result = beside(BROKEN, WELL | {"c0": "E"}, STEADY)
+    assert (changes(result)["c0"], by_id(result)["c0"].evidence.by_control) == ("regressed", False)
+    assert "8 errors on the base today" in render_summary(result)

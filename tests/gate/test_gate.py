@@ -249,8 +249,9 @@ def test_max_score_drop_where_lower_is_better():
     assert "mean rose 5.000 → 5.500" in "".join(rule.cause for rule in worse.rules)
 
 
-def test_max_score_drop_without_a_baseline_asks_for_review():
-    assert scored({"a": "5"}, max_score_drop=0.1).verdict == "review"
+def test_max_score_drop_without_a_baseline_is_not_met_except_on_the_base_branch():
+    assert unmet(scored({"a": "5"}, max_score_drop=0.1)) == ["max-score-drop (quality)"]
+    assert scored({"a": "5"}, max_score_drop=0.1, role="baseline").verdict == "pass"
 
 
 def test_a_metric_that_only_new_cases_have_cannot_have_dropped():
@@ -259,16 +260,11 @@ def test_a_metric_that_only_new_cases_have_cannot_have_dropped():
 
 
 @pytest.mark.parametrize(
-    ("history", "options", "verdict"),
-    [
-        ("FPPPP", {}, "review"),
-        ("F" + "P" * 19, {"max_reruns": 0}, "review"),
-        ("FFPPP", {}, "pass"),
-    ],
+    ("history", "options"), [("P", {}), ("F" + "P" * 9, {}), ("F" + "P" * 19, {"max_reruns": 0})]
 )
-def test_a_steady_case_that_never_passes_is_not_green_for_want_of_proof(history, options, verdict):
+def test_a_case_that_usually_passes_and_now_never_does_is_red(history, options):
     result = run({"a": "F", "b": "P"}, with_history({"a": history, "b": "P"}), **options)
-    assert (result.cases[0].change, result.verdict) == ("flaky", verdict)
+    assert (result.cases[0].change, result.verdict) == ("regressed", "fail")
 
 
 def test_a_baseline_that_measured_nothing_counts_as_none():
@@ -358,7 +354,7 @@ def test_a_case_cleared_by_its_reruns_asks_for_no_review():
 def test_a_critical_case_is_not_blocked_by_a_review_assertion_in_an_errored_rerun():
     checks = Assertion("contains", "never", "review"), Assertion("route", True)
     cases = [Case("a", (Turn("Ask", checks),), critical=True)]
-    assert unmet(push({"a": ["yes", ""]}, cases=cases)) == []
+    assert unmet(push({"a": ["yes", ""]}, cases=cases, repeats=1)) == []
 
 
 def test_a_case_that_has_only_ever_errored_is_no_news():

@@ -20,14 +20,14 @@ def test_history_fills_quickly_and_then_costs_little():
         costs.append(base.cost.agent_calls)
     assert costs[0] == 500
     assert max(costs[1:9]) <= 200
-    assert 100 < max(costs[9:]) <= 130
+    assert costs[9:] == [100, 100]
     assert set(outcomes(base).values()) == {STEADY}
 
 
-def test_the_thinnest_history_is_topped_up_first():
+def test_only_a_short_history_is_topped_up():
     base = with_history(dict.fromkeys(TEN, STEADY) | {"c7": "PPPPPP"})
-    base.trend *= 9
-    assert outcomes(push(TEN, base))["c7"] == "P" * 8
+    merged = push(TEN, base)
+    assert (outcomes(merged)["c7"], merged.cost.agent_calls) == ("P" * 8, 11)
 
 
 def test_only_the_last_twenty_outcomes_are_kept():
@@ -59,7 +59,9 @@ def test_a_merged_fix_is_protected_at_once(history):
 
 
 def test_one_fluke_on_the_base_restarts_nothing():
-    assert outcomes(push({"a": "FP"}, with_history({"a": STEADY}))) == {"a": "P" * 16 + "FPPP"}
+    [after] = push({"a": "FP"}, with_history({"a": STEADY})).cases
+    assert (after.history.outcomes[:5], len(after.history.outcomes)) == ("PPPPP", 20)
+    assert after.history.doubted is None
 
 
 def test_a_suite_wide_drop_restarts_every_history():
@@ -74,9 +76,9 @@ def test_breaks_that_are_proven_one_by_one_leave_the_other_histories_alone():
 
 
 def test_without_reruns_a_flip_restarts_the_history():
-    base = with_history({"a": STEADY, "b": NEVER, "c": "F" + "P" * 18})
+    base = with_history({"a": STEADY, "b": NEVER, "c": "FP" * 9})
     merged = push({"a": "F", "b": "P", "c": "F"}, base, max_reruns=0)
-    assert outcomes(merged) == {"a": "F", "b": "P", "c": "F" + "P" * 18 + "F"}
+    assert outcomes(merged) == {"a": "F", "b": "P", "c": "FP" * 9 + "F"}
 
 
 def test_an_outage_on_the_base_erases_nothing():
@@ -134,20 +136,11 @@ def test_a_case_added_since_the_accepted_run_can_drift_too():
     assert changes(result)["b"] == "regressed"
 
 
-@pytest.mark.parametrize(
-    ("script", "repeats", "expected"),
-    [("FFF", 3, "FFF"), ("FF", 2, "P" * 16 + "FPFF"), ("FFP", 3, "P" * 15 + "FPFFP")],
-)
-def test_without_reruns_a_mixed_history_restarts_after_three_misses(script, repeats, expected):
-    base = with_history({"a": "P" * 18 + "FP"})
-    assert outcomes(push({"a": script}, base, repeats=repeats, max_reruns=0)) == {"a": expected}
-
-
 def test_a_merged_fall_in_score_is_not_blamed_on_the_next_pull_request():
     options = {"cases": [case("a", wanted=None)], "grader": DigitMetric()}
     merged = push({"a": "3"}, push({"a": "5"}, times=3, **options), **options)
     assert set(merged.cases[0].history.scores["quality"]) == {3}
-    assert run({"a": "3"}, merged, **options).verdict == "review"
+    assert run({"a": "3"}, merged, **options).verdict == "pass"
     assert run({"a": "3"}, push({"a": "3"}, merged, **options), **options).verdict == "pass"
 
 

@@ -12,7 +12,7 @@ from hillgate.results.files import load_run
 from hillgate.results.model import Check, MetricDefinition, Reply
 from hillgate.run.combine import merge
 from hillgate.run.context import Baseline
-from tests.support.controlled import latencies
+from tests.support.controlled import beside, latencies
 from tests.support.runs import (
     DigitMetric,
     asks,
@@ -33,11 +33,10 @@ CLEAN = push(WELL, times=2)
 
 
 @pytest.mark.parametrize("spell", ["F", "FFP"])
-def test_after_a_bad_hour_a_failing_case_asks_for_review(spell):
+def test_after_a_bad_hour_a_break_is_held_against_the_time_before(spell):
     bad_hour = push(dict.fromkeys(WELL, spell), CLEAN)
-    assert "stays in doubt" in render_summary(bad_hour)
-    result = run(BROKEN, bad_hour)
-    assert result.verdict == "review" and "still in doubt" in asks(result)
+    assert "In case this fall is an outage" in render_summary(bad_hour)
+    assert changes(run(BROKEN, bad_hour))["c1"] == "regressed"
     assert run(WELL, bad_hour).verdict == "pass"
 
 
@@ -49,16 +48,38 @@ def test_a_base_run_that_has_recovered_brings_the_old_history_back(spell):
     assert changes(run(BROKEN, recovered))["c1"] == "regressed"
 
 
-def test_a_second_base_run_confirms_a_fall_and_an_outage_does_not():
+def test_a_fall_that_lasts_is_not_blamed_on_pull_requests():
     mostly_down = DOWN | {"c0": "P"}
-    fallen = push(mostly_down, CLEAN)
-    assert run(mostly_down, push(mostly_down, fallen)).verdict == "pass"
-    assert run(mostly_down, push(dict.fromkeys(WELL, "E"), fallen)).verdict == "review"
-
-
-def test_a_fall_with_no_new_commit_is_in_doubt():
+    assert run(mostly_down, push(mostly_down, CLEAN)).verdict == "pass"
     assert run(BROKEN, push(BROKEN, CLEAN)).verdict == "pass"
-    assert run(BROKEN, run(BROKEN, CLEAN, role="drift")).verdict == "review"
+    assert run(BROKEN, run(BROKEN, CLEAN, role="drift")).verdict == "pass"
+
+
+def test_what_worked_is_remembered_for_five_base_runs_that_measured_it():
+    fallen = push(dict.fromkeys(WELL, "E"), push(DOWN, CLEAN, times=5), times=3)
+    assert changes(run(BROKEN, fallen))["c1"] == "regressed"
+    assert changes(run(BROKEN, push(DOWN, fallen)))["c1"] == "unchanged"
+
+
+def test_a_control_guards_one_case_that_fell_on_the_base_and_works_again():
+    assert changes(beside(BROKEN, WELL, push(BROKEN, CLEAN, times=3)))["c1"] == "regressed"
+
+
+def test_the_pass_rate_has_an_anchor():
+    def passing(share, merges):
+        steps = (((n / 12 + 0.618 * k + 0.414 * merges) % 1 for k in range(60)) for n in range(12))
+        return {id: ["FP"[x < share] for x in each] for id, each in zip(WELL, steps, strict=True)}
+
+    def reds(step):
+        base = None
+        for merges in range(11):
+            base = push(passing(0.95 - step * merges, merges), base)
+            yield from [base] * (base.verdict == "fail")
+
+    assert not list(reds(0))
+    first = next(reds(0.04))
+    assert (unmet(first), first.drops[0].against) == (["broad-drop"], "anchor")
+    assert "over several merges" in render_summary(first)
 
 
 @pytest.mark.parametrize("base_runs", [1, 2, 25])
@@ -194,11 +215,10 @@ def test_a_wavering_score_does_not_hide_a_failure():
     assert changes(run({"a": "1", "b": "5"}, base, **options))["a"] == "regressed"
 
 
-def test_a_base_run_waits_for_at_most_four_rounds():
+def test_a_quiet_base_run_waits_for_two_rounds_and_a_noisy_one_for_few():
     noisy = WELL | {"c0": "F", "c1": "FPFPFP", "c2": "PFP", "new": "P"}
     assert latencies(lambda: push(WELL, push(WELL))) == 2 + 2
-    assert latencies(lambda: push(noisy, CLEAN)) <= 4
-    assert latencies(lambda: run(noisy, CLEAN)) <= 5
+    assert latencies(lambda: push(noisy, CLEAN)) <= 6
 
 
 def test_the_run_says_what_it_could_not_see():

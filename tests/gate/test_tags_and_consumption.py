@@ -114,9 +114,9 @@ def test_limits_on_a_rise(scripts, broken):
     assert unmet(run(scripts, push(using([90, 90], 0.01)), **limits)) == broken
 
 
-def test_a_limit_with_nothing_to_compare_asks_for_review():
+def test_a_limit_with_nothing_to_compare_is_not_met():
     for base in (None, push(using([None]))):
-        assert run(using([90]), base, max_token_increase="25%").verdict == "review"
+        assert unmet(run(using([90]), base, max_token_increase="25%")) == ["max-token-increase"]
 
 
 def test_a_rise_may_pass_a_hundred_percent_but_a_bare_25_is_refused():

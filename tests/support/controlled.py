@@ -1,39 +1,25 @@
 """Runs of the real pipeline with a scripted control, which needs no tree of its own."""
 
-from types import SimpleNamespace
 from unittest import mock
 
-from hillgate.evals.grading.grader import build_grader
 from hillgate.results import Control
-from hillgate.results.files import encode_run, parse_run
-from hillgate.results.model import Dataset
-from hillgate.run import evaluation
-from hillgate.run.context import Baseline
-from hillgate.run.control.starting import Started
 from hillgate.run.scheduler import Scheduler
-from hillgate.run.terms import resources_for, terms_of
-from tests.support.runs import ScriptedAgent, case, context, settings_of
+from hillgate.run.variants import Runner
+from hillgate.system.errors import HillgateError
+from tests.support.runs import ScriptedAgent, run
 
 
-def beside(scripts, control, base=None, *, flaws=(), cases=None, grader=None, **options):
+def beside(scripts, control, base=None, *, flaws=(), trusted=True, set_up=False, **options):
     """A pull request's run. `control` holds the scripts of the base's agent."""
-    settings = settings_of(**{"retries": 0, "concurrency": 1, "control": "main"} | options)
-    dataset = Dataset("cases.json", "native", "hash", cases or [case(id) for id in scripts])
-    agent = None if "cannot start" in flaws else ScriptedAgent(control)
-    started, job = Started(Control("main", True, flaws), agent), context("pull_request")
-    with (
-        resources_for(settings, job) as resources,
-        mock.patch.object(evaluation, "start_control", return_value=started),
-    ):
-        outcome = evaluation.Evaluation(
-            dataset=dataset,
-            agent=ScriptedAgent(scripts),
-            grader=grader or build_grader(settings, {}),
-            terms=terms_of(settings, job, resources.redactor),
-            context=job,
-            resources=resources,
-        ).run(Baseline(base), control=SimpleNamespace(source="main"))
-    return parse_run(encode_run(outcome.run), "results.json")
+
+    def open_control(grader):
+        if "cannot start" in flaws:
+            raise HillgateError("it is scripted not to")
+        isolation = Control("main", True, flaws, set_up=set_up, trusted=trusted)
+        return Runner(ScriptedAgent(control), grader, control=isolation)
+
+    options = {"role": "pull_request", "control": "main"} | options
+    return run(scripts, base, open_control=open_control, **options)
 
 
 def latencies(job):

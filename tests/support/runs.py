@@ -3,6 +3,7 @@
 from collections import Counter
 from contextlib import contextmanager
 from threading import Lock
+from types import SimpleNamespace
 
 from hillgate.agents.base import Agent, Session
 from hillgate.evals.grading.grader import build_grader
@@ -12,6 +13,7 @@ from hillgate.run.context import Baseline, Context
 from hillgate.run.evaluation import Evaluation
 from hillgate.run.settings import load_settings
 from hillgate.run.terms import resources_for, terms_of
+from hillgate.run.variants import Runner, Variant
 from hillgate.system.errors import AgentError
 from hillgate.system.redaction import Redactor
 
@@ -93,20 +95,24 @@ def context(role="local", environ=None):
 
 
 def run(scripts, base=None, *, cases=None, role="local", grader=None, environ=None, **options):
-    """Returns the run as a later one would read it from its file."""
-    newest = options.pop("newest", None)
+    """Returns the run as a later one would read it from its file.
+
+    `open_control` is a function that gives the control's runner, given the grader.
+    """
+    newest, control = options.pop("newest", None), options.pop("open_control", None)
     settings = settings_of(**{"retries": 0, "concurrency": 1} | options)
     cases = cases or [case(id) for id in scripts]
-    job = context(role, environ)
+    job, grader = context(role, environ), grader or build_grader(settings, {})
+    variant = control and Variant(tree=SimpleNamespace(source="main"))
     with resources_for(settings, job) as resources:
         outcome = Evaluation(
             dataset=Dataset("cases.json", "native", "hash", cases),
-            agent=ScriptedAgent(scripts),
-            grader=grader or build_grader(settings, {}),
+            runner=Runner(ScriptedAgent(scripts), grader),
             terms=terms_of(settings, job, resources.redactor),
             context=job,
             resources=resources,
-        ).run(Baseline(base, newest=newest))
+            open=lambda *_: control(grader),
+        ).run(Baseline(base, newest=newest), control=variant)
     return parse_run(encode_run(outcome.run), "results.json")
 
 

@@ -126,7 +126,7 @@ class Score(Aspect):
 def means(sides: Iterable[tuple[Values, Values]]) -> tuple[float, float]:
     """The mean of each side, over the cases that have both. Every case weighs the same."""
     both = [(mean(before), mean(now)) for before, now in sides if before and now] or [(0, 0)]
-    return mean([before for before, _ in both]), mean([now for _, now in both])
+    return float(mean([before for before, _ in both])), float(mean([now for _, now in both]))
 
 
 def _as_values(outcomes: str) -> Values:

@@ -7,17 +7,19 @@ from hillgate.gate import numbers
 from hillgate.gate.aspects import PASSING, Score
 from hillgate.gate.rulings import Question, Ruling, Subject, by_history, by_pairs
 from hillgate.gate.sequential import Evidence, compare, decide
-from hillgate.results import CaseResult, Level, MeanChange, Run, summary
+from hillgate.results import CaseResult, Level, MeanChange, Run, Shift, summary
 from hillgate.results.tries import comparable_history
 
 
 def level_of(run: Run) -> Level:
     cases = [case for case in run.cases if case.excused != "known failure"]
-    changes = {drop.metric: (drop.here - drop.base, 0.0) for drop in run.drops if drop.metric}
-    for name, shift in summary.score_shifts(cases).items():
+    scores, dropped = {}, {drop.metric: drop.here - drop.base for drop in run.drops}
+    shifts = summary.score_shifts(cases)
+    for metric in sorted(filter(None, shifts.keys() | dropped.keys())):
+        shift = shifts.get(metric, Shift(0, 0, 0, None))
         low, high = shift.interval or (0, 0)
-        changes[name] = shift.here - shift.base, (high - low) / 2
-    scores = {m: MeanChange(*(float(f"{x:.4g}") for x in each)) for m, each in changes.items()}
+        figures = dropped.get(metric, shift.here - shift.base), (high - low) / 2
+        scores[metric] = MeanChange(*(float(f"{figure:.4g}") for figure in figures))
     return Level(tuple(case.id for case in cases if case.status == "fail"), scores)
 
 
@@ -48,6 +50,13 @@ def beyond(level: Level, ruling: Ruling) -> Ruling | None:
     if not isinstance(score := ruling.question.aspect, Score):
         return None
     accepted = level.scores.get(score.metric, MeanChange(0, 0))
-    allowed = max(-score.sign * accepted.change, 0) + accepted.margin
-    question = replace(ruling.question, allowed=allowed)
+    allowed = abs(accepted.change) * numbers.ROUNDING + numbers.MARGINS * accepted.margin
+    allowed += max(-score.sign * accepted.change, 0)
+    limit = ruling.question.limit
+    question = replace(
+        ruling.question,
+        subjects=[subject._replace(anchor=()) for subject in ruling.question.subjects],
+        least=max(score.least, allowed),
+        limit=None if limit is None else max(limit, allowed),
+    )
     return by_pairs(question) if ruling.by_control else by_history(question)

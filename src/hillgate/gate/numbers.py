@@ -14,23 +14,17 @@ class Look(NamedTuple):
 
 # The share of its chance to pass that a case may keep when it falls: broken, badly hurt, or
 # slightly hurt. The last one matters only to the whole suite.
-FALLS = (0.01, 0.3, 0.85)
+FALLS = (0.01, 0.3, 0.84)
 
 # Each look costs a round, so there are few. The floor rises to meet the proof, which ends every
 # question. Odds of n come by chance at most once in n times, however often one looks.
 
 # Against history, to choose what the control is asked. It convicts nobody, so low odds will do,
 # but one slip is not worth setting up the control for.
-SUSPECT_ODDS = 30
-SCREEN = (
-    Look(1, 1.5, inf),
-    Look(2, 1.5, inf),
-    Look(4, 3, SUSPECT_ODDS),
-    Look(10, SUSPECT_ODDS, SUSPECT_ODDS),
-)
+SCREEN = (Look(1, 1.5, inf), Look(2, 2, inf), Look(3, 2.5, 60), Look(4, 4.5, 20), Look(7, 7, 7))
 # Against the control. A pair that only the control passes doubles the odds, so a complete break
-# of a case that always passes takes 12 pairs.
-PAIRS = (Look(7, 1.05, 3000), Look(14, 3, 3000), Look(24, 30, 3000), Look(40, 2000, 2000))
+# of a case that always passes takes 12 pairs. Odds of 1, as when both sides always fail, clear.
+PAIRS = (Look(8, 1.05, 3000), Look(14, 1.05, 3000), Look(28, 5, 3000), Look(48, 1000, 1000))
 # Against history alone. Every case is asked, not only suspects, so the proof is higher.
 HISTORY = (
     Look(1, 2, 20_000),
@@ -40,9 +34,15 @@ HISTORY = (
     Look(24, 3000, 3000),
 )
 # An improvement blocks nothing, so it needs less proof, and only a surprising one is followed up.
-RISE = (Look(1, 8, 200), Look(3, 8, 200), Look(8, 20, 200), Look(16, 50, 200), Look(32, 200, 200))
+RISE = (Look(1, 10, 200), Look(2, 10, 200), Look(5, 12, 200), Look(14, 40, 200), Look(32, 200, 200))
+# From these odds on, a question about the whole suite stands even if its tries cannot be had, and a
+# case that the control cleared is called drifted.
+SUSPECT_ODDS = 30
 # Against a run that `accept --all` recorded. That has one try a case, so there is one look.
 ACCEPTED = (Look(1, 100, 100),)
+# It stores each mean's change to four digits, with a 95% margin. A later run has noise of its own,
+# and is allowed enough margins that chance seldom exceeds them.
+ROUNDING, MARGINS = 0.001, 2
 # In a suite of more cases than this, one case's proof grows in step, so false alarms do not.
 CASES_AT_PLAIN_PROOF = 100
 

@@ -45,8 +45,8 @@ class Question:
     scale: float = 1
     # A loss of the mean that the maintainers forbid, whether or not chance could explain it.
     limit: float | None = None
-    # A loss of the mean that was accepted.
-    allowed: float = 0
+    # The smallest loss of the mean that counts, if not the usual one.
+    least: float | None = None
 
 
 class Ruling(NamedTuple):
@@ -200,8 +200,9 @@ def _if_large(question: Question, sides: Sequence[tuple[Values, Values]], odds: 
     anchored = ((s.anchor, now) for s, (_, now) in zip(question.subjects, sides, strict=True))
     loss = max(sign * (before - now) for before, now in (means(sides), means(anchored)))
     if question.limit is not None:
-        return math.inf if loss > question.limit + question.allowed + numbers.TOLERANCE else 0
-    return odds if loss >= score.least + question.allowed - numbers.TOLERANCE else 0
+        return math.inf if loss > question.limit + numbers.TOLERANCE else 0
+    least = score.least if question.least is None else question.least
+    return odds if loss >= least - numbers.TOLERANCE else 0
 
 
 def _depth(question: Question, looks: Sequence[Look], look: int) -> int:

@@ -10,6 +10,8 @@ from hillgate.system.statistics import mean
 
 
 def graded(trace: Trace, checks: tuple[Check, ...] = ()) -> Trial:
+    if trace.capture and trace.capture.refused and not trace.error:
+        trace = replace(trace, error=f"A model call failed ({trace.capture.refused}).")
     if trace.error:
         return Trial("error", trace)
     blocking = {check.status for check in checks if check.severity != "review"}

@@ -91,8 +91,7 @@ class Upkeep:
             slide = self.inquiry.since_anchor(question) or question
             subjects = [subject._replace(anchor=()) for subject in slide.subjects]
             # Any real gain counts, so that losing it again counts in full.
-            any_gain = -question.aspect.least if isinstance(question.aspect, Score) else 0
-            gain = replace(slide, subjects=subjects, is_rise=True, allowed=any_gain)
+            gain = replace(slide, subjects=subjects, is_rise=True, least=0)
             return by_history(gain).outcome == "fell"
 
         return {getattr(q.aspect, "metric", None) for q in self._wide if has_risen(q)}

@@ -14,7 +14,6 @@ from hillgate.results.storable import digest
 from hillgate.results.tries import missed_checks
 from hillgate.run.divergence import cause_of
 from hillgate.run.scheduler import Tried
-from hillgate.run.top_ups import said
 
 
 @dataclass
@@ -54,7 +53,8 @@ class Independence:
         trial, attempted = made
         if not (capture := trial.trace.capture) or trial.status == "error":
             return made
-        answer, calls = digest(said(trial.trace.replies)), len(capture.requests)
+        answer = digest([reply.output for reply in trial.trace.replies])
+        calls = len(capture.requests)
         earlier = self.calls.setdefault(answer, calls)
         is_copy = calls == 0 < earlier or (capture.cached and self.first is not None)
         return (replace(trial, cached=True), attempted) if is_copy else made

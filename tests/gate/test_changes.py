@@ -3,7 +3,9 @@
 import pytest
 
 from hillgate.gate.sampler import default_budget
+from hillgate.results.model import Assertion, Case, Turn
 from hillgate.run.combine import compare
+from hillgate.system.errors import HillgateError
 from tests.support.runs import (
     DigitMetric,
     by_id,
@@ -25,24 +27,22 @@ STEADY, NEVER = "P" * 20, "F" * 20
     [
         (STEADY, "P", "unchanged", 1),
         (NEVER, "F", "unchanged", 1),
-        (STEADY, "F", "regressed", 4),
-        ("PPPPP", "F", "regressed", 12),
-        ("P", "F", "regressed", 14),
-        ("FFFFF" + "P" * 15, "F", "regressed", 9),
-        (STEADY, "FFPF", "regressed", 6),
-        (STEADY, "FP", "flaky", 3),
-        (STEADY, "FFP", "flaky", 5),
+        (STEADY, "F", "regressed", 5),
+        ("PPPPP", "F", "regressed", 11),
+        ("P", "F", "regressed", 24),
+        ("FFFFF" + "P" * 15, "F", "regressed", 11),
+        (STEADY, "FFPF", "regressed", 11),
+        (STEADY, "FP", "flaky", 11),
         ("P", "FP", "flaky", 2),
-        ("P", "F" * 13 + "P", "flaky", 14),
-        ("F" * 6 + "P" * 14, "F", "flaky", 1),
-        ("PFPPP", "F", "flaky", 14),
+        ("P", "F" * 13 + "P", "flaky", 24),
+        ("F" * 12 + "P" * 8, "F", "flaky", 1),
+        ("PFPPP", "F", "regressed", 24),
         ("PFPPP", "FP", "flaky", 2),
         ("F" + "P" * 19, "P", "flaky", 1),
-        (NEVER, "P", "fixed", 3),
-        ("F", "P", "fixed", 14),
-        ("P" + "F" * 19, "P", "fixed", 4),
-        (NEVER, "PF", "flaky", 2),
-        (NEVER, "PPF", "flaky", 3),
+        (NEVER, "P", "fixed", 2),
+        ("F", "P", "fixed", 32),
+        ("P" + "F" * 19, "P", "fixed", 5),
+        (NEVER, "PF", "flaky", 5),
     ],
 )
 def test_a_case_is_rerun_until_the_evidence_decides(history, script, change, tries):
@@ -81,13 +81,13 @@ def test_suspects_left_when_the_budget_ends_count_as_regressions():
 
 def test_suspects_and_fixes_share_one_budget():
     result = run({"a": "F", "b": "P"}, with_history({"a": STEADY, "b": "F"}), max_reruns=5)
-    assert [len(c.trials) for c in result.cases] == [4, 3]
+    assert [len(c.trials) for c in result.cases] == [5, 2]
 
 
 def test_errors_in_reruns_clear_nothing():
     result = run({"a": "FE"}, with_history({"a": STEADY}))
     [only] = result.cases
-    assert (only.status, only.change, len(only.trials)) == ("fail", "regressed", 5)
+    assert (only.status, only.change, len(only.trials)) == ("fail", "regressed", 4)
     assert (only.evidence.tries, only.evidence.unconfirmed) == (1, "out of re-runs")
 
 
@@ -297,10 +297,46 @@ def test_a_baseline_case_without_a_history_has_no_change():
     assert changes(push({"a": "P", "b": "P"}, base)) == {"a": None, "b": "unchanged"}
 
 
-def test_a_fix_needs_its_own_level_of_proof():
-    # Three passes against 0 of 15 have a chance of 0.0012, and a fourth makes it 0.0003.
-    [only] = run({"a": "P"}, with_history({"a": "F" * 15})).cases
-    assert (only.change, len(only.trials)) == ("fixed", 4)
+def test_an_improvement_is_fixed_once_its_tries_prove_it():
+    base = with_history({"a": "FPFFP", "b": "PPPPP"})
+    assert changes(run({"a": "P", "b": "P"}, base, repeats=10))["a"] == "fixed"
+    assert changes(run({"a": "FPF" * 9, "b": "P"}, base, repeats=10))["a"] == "flaky"
+
+
+def test_each_check_is_guarded_by_itself():
+    checks = tuple(Assertion("contains", word) for word in ("limit", "polite"))
+    options = {"cases": [Case("a", (Turn("Ask", checks),))]}
+    base = push({"a": ["polite"]}, **options)
+    assert changes(run({"a": ["polite"]}, base, **options)) == {"a": "unchanged"}
+    for scripts in ({"a": ["rude"]}, {"a": ["limit"]}):
+        [broken] = run(scripts, base, **options).cases
+        assert (broken.change, broken.evidence.checks) == ("regressed", ("contains#2",))
+    merged = push({"a": ["rude"]}, base, **options)
+    assert run({"a": ["rude"]}, merged, **options).verdict == "pass"
+
+
+def test_a_case_has_its_own_repeats_and_a_critical_one_has_three():
+    cases = [
+        case("own", repeats=4, min_passes=3),
+        case("critical", critical=True),
+        case("once", critical=True, repeats=1),
+        case("plain"),
+    ]
+    scripts = {"own": "FP", "critical": "PPF", "once": "P", "plain": "P"}
+    result = run(scripts, cases=cases)
+    assert [(c.status, len(c.trials)) for c in result.cases] == [
+        ("pass", 4), ("fail", 3), ("pass", 1), ("pass", 1)
+    ]  # fmt: skip
+    assert [len(c.trials) for c in run(scripts, cases=cases, repeats=2).cases] == [4, 2, 1, 2]
+    with pytest.raises(HillgateError, match="min_passes 2 but 1 repeat"):
+        run({"a": "P"}, cases=[case("a", min_passes=2)])
+
+
+def test_easing_a_cases_own_repeats_asks_for_review():
+    base = push({"a": "P"}, cases=[case("a", repeats=3)])
+    for fields, verdict in [({}, "review"), ({"repeats": 3, "min_passes": 2}, "review"),
+                            ({"repeats": 4}, "pass")]:  # fmt: skip
+        assert run({"a": "P"}, base, cases=[case("a", **fields)]).verdict == verdict
 
 
 def test_a_first_judge_is_a_change_of_judge():

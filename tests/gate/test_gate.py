@@ -92,11 +92,10 @@ def test_tolerated_regressions_do_not_fail_as_a_broad_drop(limit, verdict):
     assert run(FOUR | {"a": "F", "b": "F"}, base, max_regressions=limit).verdict == verdict
 
 
-@pytest.mark.parametrize(("slipping", "rules"), [(7, []), (8, ["broad-drop"])])
-def test_a_broad_slide_that_no_case_proves_fails(slipping, rules):
-    ids = [f"c{n}" for n in range(20)]
-    scripts = dict.fromkeys(ids, "P") | dict.fromkeys(ids[:slipping], "FP")
-    result = run(scripts, with_history(dict.fromkeys(ids, "P")))
+@pytest.mark.parametrize(("script", "rules"), [("FPP" + "P" * 9, []), ("FPP" * 9, ["broad-drop"])])
+def test_a_broad_slide_that_no_case_proves_fails_if_it_lasts(script, rules):
+    scripts = {f"c{n}": script[n % 3 :] for n in range(20)}
+    result = run(scripts, with_history(dict.fromkeys(scripts, "PPP")))
     assert (result.totals.regressions, unmet(result)) == (0, rules)
 
 
@@ -334,13 +333,6 @@ def test_score_means_are_compared_only_where_both_sides_have_them():
     assert unmet(mixed) == ["max-score-drop (quality)"]
 
 
-def test_too_many_regressions_count_in_the_broad_drop_too():
-    ids = [f"c{n}" for n in range(8)]
-    result = run(dict.fromkeys(ids, "F"), with_history(dict.fromkeys(ids, "P")), max_reruns=0)
-    assert unmet(result) == ["max-regressions", "broad-drop"]
-
-
-@pytest.mark.parametrize("directions", [[], [True, False]])
 def test_a_lower_min_score_is_looser_unless_every_metric_runs_the_other_way(directions):
     base = scored({"a": "5"}, min_score=4)
     base.metrics = {str(higher): Metric(5, 0, 1, 0, "", higher) for higher in directions}

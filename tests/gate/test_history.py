@@ -7,6 +7,8 @@ from tests.support.runs import DigitMetric, by_id, case, changes, push, run, unm
 
 STEADY, NEVER = "P" * 20, "F" * 20
 TEN = {f"c{n}": "P" for n in range(10)}
+# Each misses every third try, which is too seldom to be named.
+WEAKER = {f"c{n}": ("FPP" * 9)[n % 3 :] for n in range(8)}
 
 
 def outcomes(result):
@@ -66,7 +68,7 @@ def test_one_fluke_on_the_base_restarts_nothing():
 
 def test_a_suite_wide_drop_restarts_every_history():
     base = with_history(dict.fromkeys(TEN, STEADY))
-    merged = push(TEN | {"c0": "FP", "c1": "FP", "c2": "FP"}, base)
+    merged = push(TEN | WEAKER, base)
     assert outcomes(merged)["c9"] == "PPPPP"
 
 
@@ -146,8 +148,8 @@ def test_a_merged_fall_in_score_is_not_blamed_on_the_next_pull_request():
 
 def test_a_case_that_errored_keeps_its_history_through_a_suite_wide_restart():
     base = with_history(dict.fromkeys(TEN, STEADY))
-    merged = push(TEN | {"c0": "FP", "c1": "FP", "c2": "FP", "c3": "E"}, base)
-    assert (outcomes(merged)["c3"], outcomes(merged)["c4"]) == (STEADY, "PPPPP")
+    merged = push(TEN | WEAKER | {"c8": "E"}, base)
+    assert (outcomes(merged)["c8"], outcomes(merged)["c9"]) == (STEADY, "PPPPP")
 
 
 def test_a_suite_wide_drop_that_chance_could_explain_restarts_nothing():

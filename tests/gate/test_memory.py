@@ -227,7 +227,7 @@ def test_the_run_says_what_it_could_not_see():
     assert result.sight.unguarded == ("c0",) and by_id(result)["c0"].change == "flaky"
     comment = render_comment(result)
     assert "1 case is too unsteady to guard" in comment
-    assert "would likely have caught is about 4 points" in comment
+    assert "would likely have caught is about 5 points" in comment
 
 
 def test_an_unsteady_case_is_guarded_if_it_is_critical():

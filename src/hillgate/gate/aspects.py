@@ -1,7 +1,7 @@
 """The ways in which a try can be good. Each is guarded by itself, so that none hides another."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from hillgate.gate import numbers
 from hillgate.gate.sequential import Observation
@@ -18,6 +18,9 @@ Prior = tuple[float, float]
 @dataclass(frozen=True)
 class Aspect:
     """Passing. Like each subclass but `Score`, it gives a try 1 if it was good, and else 0."""
+
+    # Makes a higher value the better one.
+    sign: int = field(default=1, kw_only=True)
 
     def value(self, trial: Trial) -> float | None:
         return trial.status == "pass"
@@ -61,7 +64,8 @@ class UsualScore(Aspect):
 
     metric: str
     usual: float
-    sign: int
+    # The metric's own sign.
+    direction: int
     margin: float
 
     @classmethod
@@ -75,7 +79,7 @@ class UsualScore(Aspect):
         return cls(metric, usual, sign, min(numbers.COLLAPSE * span, of_itself))
 
     def holds(self, score: float) -> bool:
-        loss = self.sign * (self.usual - score)
+        loss = self.direction * (self.usual - score)
         return loss <= 0 or loss < self.margin - numbers.TOLERANCE
 
     def value(self, trial: Trial) -> float | None:
@@ -90,7 +94,6 @@ class Score(Aspect):
     """A metric's scores as they are, for a question about their mean."""
 
     metric: str
-    sign: int
     # The smallest loss of the mean that matters.
     least: float
 
@@ -98,7 +101,7 @@ class Score(Aspect):
     def of(cls, metric: str, level: float, definition: MetricDefinition) -> "Score":
         span = definition.span
         least = numbers.LEAST_OF_RANGE * span if span else numbers.LEAST_OF_MEAN * abs(level)
-        return cls(metric, definition.sign, least)
+        return cls(metric, least, sign=definition.sign)
 
     def value(self, trial: Trial) -> float | None:
         return trial.scores.get(self.metric)

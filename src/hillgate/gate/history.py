@@ -95,8 +95,6 @@ def fit_prior(histories: Iterable[History]) -> Prior:
     level = (sum(good / tries for good, tries in counts) + 0.5) / (len(counts) + 1)
     # The chance that of two tries of one case, the first passes and the second fails.
     splits = [good * (tries - good) / tries / (tries - 1) for good, tries in counts if tries > 1]
-    if not splits:
-        return level, 1 - level
-    within, (least, most) = mean(splits) / (level * (1 - level)), numbers.PRIOR_WEIGHTS
-    weight = min(max(within / (1 - within), least), most) if within < 1 else most
-    return level * weight, (1 - level) * weight
+    within = (mean(splits) / (level * (1 - level))) if splits else 1 / 2
+    weight = min(within / (1 - within), numbers.PRIOR_MOST) if within < 1 else numbers.PRIOR_MOST
+    return max(level * weight, numbers.PRIOR_LEAST), max((1 - level) * weight, numbers.PRIOR_LEAST)

@@ -21,10 +21,10 @@ FALLS = (0.01, 0.3, 0.84)
 
 # Against history, to choose what the control is asked. It convicts nobody, so low odds will do,
 # but one slip is not worth setting up the control for.
-SCREEN = (Look(1, 1.5, inf), Look(2, 2, inf), Look(3, 2.5, 60), Look(4, 4.5, 20), Look(7, 7, 7))
+SCREEN = (Look(1, 1.5, inf), Look(2, 2, inf), Look(3, 2.5, 20), Look(4, 4.5, 10), Look(7, 7, 7))
 # Against the control. A pair that only the control passes doubles the odds, so a complete break
 # of a case that always passes takes 12 pairs. Odds of 1, as when both sides always fail, clear.
-PAIRS = (Look(8, 1.05, 3000), Look(14, 1.05, 3000), Look(28, 5, 3000), Look(48, 1000, 1000))
+PAIRS = (Look(8, 1.05, 3000), Look(14, 1.05, 3000), Look(28, 5, 2000), Look(48, 1000, 1000))
 # Against history alone. Every case is asked, not only suspects, so the proof is higher.
 HISTORY = (
     Look(1, 2, 20_000),
@@ -34,7 +34,7 @@ HISTORY = (
     Look(24, 3000, 3000),
 )
 # An improvement blocks nothing, so it needs less proof, and only a surprising one is followed up.
-RISE = (Look(1, 10, 200), Look(2, 10, 200), Look(5, 12, 200), Look(14, 40, 200), Look(32, 200, 200))
+RISE = (Look(1, 10, inf), Look(2, 10, 200), Look(5, 12, 200), Look(14, 40, 200), Look(32, 200, 200))
 # From these odds on, a question about the whole suite stands even if its tries cannot be had, and a
 # case that the control cleared is called drifted.
 SUSPECT_ODDS = 30
@@ -68,9 +68,9 @@ DOUBT_RUNS = 5
 # Imagined passes and failures, where there is no suite to fit them to: probably good, and easily
 # outweighed.
 DEFAULT_PRIOR = (1.0, 0.25)
-# The least and most imagined tries in a fitted prior. Neither a short history nor the suite is
-# ever taken for certain.
-PRIOR_WEIGHTS = (0.1, 4.0)
+# Bounds on a fitted prior, so that neither a history nor the suite is ever taken for certain: the
+# fewest imagined passes or failures, and the most of both together.
+PRIOR_LEAST, PRIOR_MOST = 0.1, 4
 
 # A score has collapsed once it loses this share of its range, or of itself if it has none.
 COLLAPSE = 0.3

@@ -67,8 +67,9 @@ class Inquiry:
 
     def wide_questions(self, cases: Sequence[CaseResult]) -> Iterator[Question]:
         live = [case for case in cases if is_live(case)] if self._can_compare else []
-        # A case that was proved to regress is named on its own, and proves nothing of the rest.
-        rest = [c for c in live if all(r.outcome != "fell" for r in self.falls(c))]
+        # A case that regressed is named on its own, and proves nothing of the rest.
+        named = ("fell",) if self.draft.sampling.rerun_budget else ("fell", "open")
+        rest = [c for c in live if all(r.outcome not in named for r in self.falls(c))]
         subjects = (self._subject(case, PASSING) for case in rest)
         if able := [subject for subject in subjects if any(subject.doubted or subject.past)]:
             yield Question(PASSING, able, self.prior, is_wide=True)

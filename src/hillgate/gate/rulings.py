@@ -6,6 +6,7 @@ This is the only place that rules that anything got worse.
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import starmap
 from typing import Literal, NamedTuple
 
 from hillgate.gate import numbers
@@ -103,7 +104,10 @@ def by_pairs(question: Question, looks: Sequence[Look] = numbers.PAIRS) -> Rulin
                 lacking += [Try(case.id, "control")] * (turn >= len(theirs))
         return sides, lacking
 
-    ruling, _ = _test(question, looks, at, observe, was_good=any)
+    def is_total(twins: Values, now: Values) -> bool:
+        return not question.is_wide and any(twins) and not any(now)
+
+    ruling, _ = _test(question, looks, at, observe, is_total)
     return ruling._replace(by_control=True)
 
 
@@ -151,7 +155,12 @@ def _against_history(question: Question, looks: Sequence[Look]) -> tuple[Ruling,
             lacking += [Try(subject.case.id)] * (depth - len(ours))
         return sides, lacking
 
-    ruling, decision = _test(known, looks, at, observe, was_good=all)
+    def is_total(past: Values, now: Values) -> bool:
+        """Every try is worse than every one in the history."""
+        sign = -question.aspect.sign if question.is_rise else question.aspect.sign
+        return all(sign * (then - value) > 0 for then in set(past) for value in set(now))
+
+    ruling, decision = _test(known, looks, at, observe, is_total)
     return ruling._replace(question=question), decision
 
 
@@ -160,10 +169,9 @@ def _test(
     looks: Sequence[Look],
     at: Callable[[int], tuple[list[tuple[Values, Values]], list[Try]]],
     observe: Callable[[Subject, Values, Values], Iterator[Observation]],
-    was_good: Callable[[Iterator[bool]], bool],
+    is_total: Callable[[Values, Values], bool],
 ) -> tuple[Ruling, Decision]:
     """`at` gives both sides' values at a look, and the tries that it lacks."""
-    good = not question.is_rise
     sides: list[tuple[Values, Values]] = []
     wanted: list[Try] = []
 
@@ -174,19 +182,18 @@ def _test(
         each = zip(question.subjects, sides, strict=True)
         seen = (one for subject, side in each for one in observe(subject, *side))
         odds = _if_large(
-            question, sides, compare(seen if good else map(Observation.mirrored, seen))
+            question, sides, compare(map(Observation.mirrored, seen) if question.is_rise else seen)
         )
-        if question.is_wide:
-            return Evidence(odds, is_short=bool(wanted))
-        [(before, now)] = sides
-        is_total = was_good(value == good for value in before) and good not in now
-        return Evidence(odds, is_total, is_short=bool(lacking))
+        # A suite goes on without the cases that were given up.
+        is_short = bool(wanted if question.is_wide else lacking)
+        return Evidence(odds, odds > 0 and all(starmap(is_total, sides)), is_short)
 
     decision = decide(looks, weigh, question.scale)
     rounds = [wanted] if wanted and decision.outcome == "open" else []
     outcome = decision.outcome
     # Each case of the suite was measured, so only a real suspicion stands without its tries.
-    if outcome == "open" and question.is_wide and decision.evidence.odds < numbers.SUSPECT_ODDS:
+    is_faint = question.is_wide and decision.evidence.odds < numbers.SUSPECT_ODDS
+    if outcome == "open" and is_faint:
         outcome = "held"
     return Ruling(question, outcome, wanted=rounds, sides=sides), decision
 

@@ -26,7 +26,7 @@ class Observation(NamedTuple):
 
 class Evidence(NamedTuple):
     odds: float
-    # The reference was good and no try here has been, so it is too early to clear the question.
+    # No try has yet been as good as the reference, so it is too early to clear the question.
     is_total: bool = False
     # The look's tries have not all been made.
     is_short: bool = False
@@ -34,8 +34,7 @@ class Evidence(NamedTuple):
 
 class Decision(NamedTuple):
     outcome: Outcome
-    # The number of the look at which it ended, or that it waits for.
-    look: int
+    # At the look at which it ended, or that it waits for.
     evidence: Evidence
 
 
@@ -62,10 +61,10 @@ def decide(looks: Sequence[Look], weigh: Callable[[int], Evidence], scale: float
     """Takes the looks in turn. `weigh` gives the evidence at one; `scale` raises every proof."""
     for number, look in enumerate(looks):
         evidence = weigh(number)
-        if evidence.odds >= look.proof * scale:
-            return Decision("fell", number, evidence)
         if evidence.is_short:
-            return Decision("open", number, evidence)
+            return Decision("open", evidence)
+        if evidence.odds >= look.proof * scale:
+            return Decision("fell", evidence)
         if evidence.odds < look.floor and not evidence.is_total:
             break
-    return Decision("held", number, evidence)
+    return Decision("held", evidence)

@@ -82,12 +82,9 @@ def _cured_by_setup(cases: Sequence[CaseResult]) -> bool:
     """Cases that always passed failed until the control was set up, and then on neither side."""
 
     def is_cured(case: CaseResult) -> bool:
-        alone = list(takewhile(lambda trial: not trial.paired, case.trials))
-        later = case.trials[len(alone) :]
-        failed_before = len(alone) >= _MISSES_BEFORE_A_CURE and {t.status for t in alone} == {
-            "fail"
-        }
-        return failed_before and {trial.status for trial in later + case.control} == {"pass"}
+        misses = len(list(takewhile(lambda trial: trial.status == "fail", case.trials)))
+        later = {trial.status for trial in case.trials[misses:] + case.control}
+        return misses >= _MISSES_BEFORE_A_CURE and bool(case.control) and later == {"pass"}
 
     steady = (case for case in cases if not (case.base and "F" in case.base.history.outcomes))
     missed = [case for case in steady if any(trial.status == "fail" for trial in case.trials)]

@@ -50,7 +50,7 @@ def test_grading_with_a_dataset_applies_its_checks_and_misses_nothing(project):
 
 
 @pytest.mark.parametrize(
-    "text", ['{"cases": []}', '{"hillgate_traces":1,"key"', '{"hillgate_traces":3}']
+    "text", ['{"cases": []}', '{"hillgate_traces":1,"key"', '{"hillgate_traces":4}']
 )
 def test_grade_refuses_what_it_cannot_read(project, text):
     done = project.hillgate("grade", "--traces", project.write("t.jsonl", text))

@@ -30,7 +30,7 @@ STEADY, NEVER = "P" * 20, "F" * 20
         (STEADY, "F", "regressed", 5),
         ("PPPPP", "F", "regressed", 11),
         ("P", "F", "regressed", 24),
-        ("FFFFF" + "P" * 15, "F", "regressed", 11),
+        ("FFFFF" + "P" * 15, "F", "regressed", 24),
         (STEADY, "FFPF", "regressed", 11),
         (STEADY, "FP", "flaky", 11),
         ("P", "FP", "flaky", 2),

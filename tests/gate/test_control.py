@@ -39,11 +39,11 @@ def test_a_run_with_no_suspect_never_starts_the_control():
 
 
 @pytest.mark.parametrize("history", ["P", "PPPPP", "PFPPP", "PFPFP", "PPF" * 6, "P" * 20])
-def test_a_break_is_convicted_within_seven_latencies(history):
+def test_a_break_is_convicted_within_eight_latencies(history):
     base = with_history(dict.fromkeys(WELL, "P" * len(history)) | {"c0": history})
     broken = by_id(beside(BROKEN, WELL, base))["c0"]
     assert (broken.change, broken.evidence.by_control) == ("regressed", True)
-    assert latencies(lambda: beside(BROKEN, WELL, base)) <= 7
+    assert latencies(lambda: beside(BROKEN, WELL, base)) <= 8
 
 
 def test_a_case_that_fell_on_both_sides_has_drifted():

@@ -333,6 +333,7 @@ def test_score_means_are_compared_only_where_both_sides_have_them():
     assert unmet(mixed) == ["max-score-drop (quality)"]
 
 
+@pytest.mark.parametrize("directions", [[], [True, False]])
 def test_a_lower_min_score_is_looser_unless_every_metric_runs_the_other_way(directions):
     base = scored({"a": "5"}, min_score=4)
     base.metrics = {str(higher): Metric(5, 0, 1, 0, "", higher) for higher in directions}

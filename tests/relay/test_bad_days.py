@@ -112,7 +112,7 @@ def test_errors_while_a_path_is_repeated_are_no_failures(suite):
     assert suite.pull(COLDER).verdict == "pass"
     suite.provider.script = after_the_tool(rambling, down, rambling)
     [case] = suite.pull(COLDER).cases
-    assert case.change == "regressed" and [t.status for t in case.trials[1:]] == ["fail"] * 14
+    assert case.change == "regressed" and case.evidence.tries == 11
 
 
 def grade(project, *flags):

@@ -42,9 +42,9 @@ def test_a_path_to_a_tool_outlasts_base_runs_that_skip_the_tool(suite, fault):
 def test_a_crash_on_a_later_path_is_what_the_reports_show(suite):
     suite.provider.script = looking_up(False, True)
     suite.base()
-    assert suite.pull(CRASHING_TOOL).cases[0].status == "pass"
+    assert suite.pull(CRASHING_TOOL).cases[0].change == "regressed"
     assert "KeyError" in suite.read() and "KeyError" in suite.read("junit.xml")
-    assert 'failures="1"' in suite.read("junit.xml")
+    assert 'errors="1"' in suite.read("junit.xml")
 
 
 def test_a_pull_request_that_passes_the_relay_by_is_not_said_to_make_no_calls(suite):
@@ -136,7 +136,7 @@ def test_replays_of_a_run_that_stopped_early_are_no_evidence(suite):
     crashing = {"    while True:": '    assert "Oslo" in prompt\n    while True:'}
     run = suite.pull(crashing | CUT_ANSWERS)
     oslo = run.cases[0]
-    assert (run.stopped, oslo.status, oslo.history.outcomes) == ("outage", "error", "")
+    assert (run.stopped, oslo.history.outcomes) == ("outage", "PPPPP")
 
 
 def test_a_recording_that_is_carried_along_is_held_to_new_redaction(suite):

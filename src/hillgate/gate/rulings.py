@@ -220,14 +220,13 @@ def _depth(question: Question, looks: Sequence[Look], look: int) -> int:
 def _given_up(question: Question, lacking: Sequence[Try]) -> set[str]:
     """The cases of which more tries would only be wasted too."""
 
-    def is_wasteful(trials: Sequence[Trial]) -> bool:
-        wasted = sum(trial.status == "error" or trial.cached for trial in trials)
-        return wasted >= numbers.MOST_WASTED_TRIES
+    def is_wasteful(case: CaseResult, trials: Sequence[Trial]) -> bool:
+        return len(trials) - len(counted(case, trials)) >= numbers.MOST_WASTED_TRIES
 
     asked = set(lacking)
     return {
         case.id
         for case, *_ in (question.subjects if asked else ())
-        if is_wasteful(case.trials)
-        or (Try(case.id, "control") in asked and is_wasteful(case.control))
+        if is_wasteful(case, case.trials)
+        or (Try(case.id, "control") in asked and is_wasteful(case, case.control))
     }

@@ -19,13 +19,20 @@ def is_live(case: CaseResult) -> bool:
 
 def is_pinned(case: CaseResult) -> bool:
     """It kept failing on a recording on which the base did well, so all its tries follow that."""
-    return case.replay is not None and case.replay.finding == "broke" and case.status != "error"
+    return case.replay is not None and case.replay.finding == "broke"
+
+
+def crashed_on_replay(trial: Trial) -> bool:
+    """The agent failed though it needed no model, so the error is a miss of its own."""
+    trace, capture = trial.trace, trial.trace.capture
+    is_whole = capture and capture.served and not capture.went_live
+    return bool(is_whole and trace.error and trace.error_kind != "simulator")
 
 
 def counted(case: CaseResult, trials: Iterable[Trial]) -> list[Trial]:
     """Those of the case's trials, on either side, that the gate weighs."""
     if is_pinned(case):
-        return [trial for trial in trials if trial.status in ("pass", "fail")]
+        return [t for t in trials if t.status in ("pass", "fail") or crashed_on_replay(t)]
     return samples(trials)
 
 

@@ -15,9 +15,11 @@ from hillgate.gate.history import extended
 from hillgate.gate.trials import critical_misses
 from hillgate.results import CaseResult, History, Replay
 from hillgate.results.model import Capture, Trace, Trial
-from hillgate.results.tries import missed_checks
+from hillgate.results.tries import crashed_on_replay, missed_checks
 from hillgate.run.control.proof import scored_worse
 from hillgate.run.replay.paths import gists, recording_of, stored_paths
+
+_CRASH = "(crash)"
 
 
 class Followed(NamedTuple):
@@ -29,8 +31,17 @@ class Followed(NamedTuple):
     @property
     def lost(self) -> set[str]:
         """The checks that held on the base, and that every try here missed."""
-        misses = [missed_checks(trial) for trial in self.trials if trial.status != "error"]
+        measured = (t for t in self.trials if t.status != "error" or crashed_on_replay(t))
+        misses = [missed_checks(t) if t.status != "error" else {_CRASH} for t in measured]
         return set.intersection(*misses) - missed_checks(self.path) if misses else set()
+
+    @property
+    def error(self) -> Trial | None:
+        """Its first try ended in an error, or every repeat of it did."""
+        first, *repeats = self.trials
+        if first.status == "error":
+            return first
+        return repeats[0] if {trial.status for trial in repeats} == {"error"} else None
 
 
 def is_whole(trial: Trial) -> bool:
@@ -54,6 +65,15 @@ def is_same(trace: Trace, path: Trial) -> bool:
     )
 
 
+def is_graded_alike(trial: Trial, path: Trial) -> bool:
+    """Every check sees in it what it sees in the base's try, also beside the answer."""
+    ours, theirs = (
+        [(reply.metadata, reply.usage, reply.cost_usd) for reply in each.trace.replies]
+        for each in (trial, path)
+    )
+    return is_same(trial.trace, path) and ours == theirs
+
+
 def usable_paths(case: CaseResult, old: CaseResult) -> list[Trial | None]:
     """The base's tries, in order. None stands for one that cannot be followed.
 
@@ -71,9 +91,12 @@ def is_untried(path: Trial, followed: Sequence[Followed]) -> bool:
     return all(sorted(served) != sorted(gists(path)[: len(served)]) for served in left)
 
 
-def may_be_broken(one: Followed, followed: Sequence[Followed]) -> bool:
+def may_be_broken(one: Followed, followed: Sequence[Followed], old: CaseResult) -> bool:
     """It lost a check on a path that live tries might never take."""
     first = one.trials[0]
+    # After an error on the base, nothing says that its code still gets through this path.
+    if one.error and (old.status == "error" or not crashed_on_replay(one.error)):
+        return False
     # Replay only estimates how long an answer would have taken.
     if not (one.lost - {"max_latency_seconds"} and _capture(first).served):
         return False
@@ -114,10 +137,11 @@ def needs_live_tries(old: CaseResult, followed: Sequence[Followed], draft: Draft
         return True
     if any(scored_worse(trial, path, draft) for path, trial in changed):
         return True
-    if any(trial.status == "pass" for _, trial in tried):
-        return False
-    # Every stored path fails, though the case can pass.
-    return bool(history.doubted or (changed and "P" in history.outcomes))
+    # The stored replies may be from the provider's bad hour.
+    if history.doubted and tried[0][1].status == "fail":
+        return True
+    all_fail = all(trial.status == "fail" for _, trial in tried)
+    return bool(changed) and all_fail and "P" in history.outcomes
 
 
 def as_replayed(trials: Sequence[Trial]) -> list[Trial]:

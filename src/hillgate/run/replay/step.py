@@ -180,7 +180,7 @@ class Replaying:
             (id, one)
             for id, every in followed.items()
             for one in every
-            if findings.may_be_broken(one, every)
+            if findings.may_be_broken(one, every, self.earlier[id])
         ]
         draft = self._followed(draft, failing, CONFIRMATIONS)
 
@@ -224,7 +224,7 @@ class Replaying:
 
         def grade(job: int) -> Trial:
             id, _, (path, (trial, *_)) = jobs[job]
-            if is_same(trial.trace, path):
+            if findings.is_graded_alike(trial, path):
                 return trial
             case, replies = self.plan.cases[id], path.trace.replies
             grader = self.trying.runners["here"].grader
@@ -242,12 +242,12 @@ class Replaying:
         replay = Replay(
             "live", len(every), miss=next(filter(None, misses), None), unrecorded=unrecorded
         )
-        # What could not be measured on any one path is not measured.
-        if error := next((trial for trial in tried if trial.status == "error"), None):
-            return replace(case, trials=[error], replay=replay, repeats=1, min_passes=1)
-        if broken := next((one for one in every if findings.may_be_broken(one, every)), None):
+        if broken := next((one for one in every if findings.may_be_broken(one, every, old)), None):
             self._pins[case.id] = findings.pinned_path(broken)
             return findings.as_pinned(case, old, broken, len(every))
+        # What could not be measured on any one path is not measured.
+        if error := next(filter(None, (one.error for one in every)), None):
+            return replace(case, trials=[error], replay=replay, repeats=1, min_passes=1)
         if not (every and all(map(is_whole, firsts))) or findings.needs_live_tries(
             old, every, draft
         ):

@@ -9,10 +9,10 @@ from hillgate.gate.conclusion import conclude
 from hillgate.gate.draft import Draft, Try
 from hillgate.gate.sampler import Budget, default_budget
 from hillgate.gate.trials import settled
-from hillgate.run.carry_over import inherit_history
-from hillgate.run.matching import match_baseline
 from hillgate.results import AcceptanceFile, CaseResult, Control, Fingerprint, Run, Sampling, Source
 from hillgate.results.model import Case, MetricDefinition, Trace, Trial, Turn
+from hillgate.run.carry_over import inherit_history
+from hillgate.run.matching import match_baseline
 
 PASSED, FAILED = Trial("pass", Trace()), Trial("fail", Trace())
 CASE = Case("", (Turn(""),))

@@ -3,8 +3,8 @@
 import pytest
 from msgspec.structs import replace
 
-from hillgate.run.carry_over import alert_of, as_accepted, still_open
 from hillgate.results import Alert, History
+from hillgate.run.carry_over import alert_of, as_accepted, still_open
 from tests.support.drafts import result, scored
 from tests.support.runs import push, run
 

@@ -11,7 +11,6 @@ from hillgate.run.context import Baseline
 from tests.support.controlled import beside, latencies
 from tests.support.runs import (
     DigitMetric,
-    asks,
     by_id,
     case,
     changes,

@@ -135,17 +135,21 @@ def test_one_unlucky_ending_of_a_changed_path_is_no_regression(suite):
     suite.provider.script = looking_up(False, True)
     suite.base()
     endings = iter(["Pardon?", "It is snowy."])
-    suite.provider.script = lambda question: next(endings)
+    suite.provider.script = lambda question: next(endings, "It is snowy.")
     run = suite.pull({'"Oslo": "snowy"': '"Oslo": "snowy, cold"'})
-    assert (run.verdict, run.cases[0].change, run.cost.model_calls) == ("pass", "unchanged", 2)
+    assert (run.verdict, run.cases[0].change, run.cost.model_calls) == ("pass", "unchanged", 4)
 
 
-def test_a_tool_that_fails_once_is_no_regression(suite):
+def test_a_tool_that_fails_once_is_no_regression(suite, tmp_path_factory):
     suite.cases = [answer_only()]
     suite.base()
-    once = 'return "?" if not os.path.exists("x") and open("x", "w") else message["content"]'
-    run = suite.pull({'return message["content"]': once}, concurrency=1)
+    once = 'return "?" if not os.path.exists({0!r}) and open({0!r}, "w") else message["content"]'
+    outside = str(tmp_path_factory.mktemp("outside") / "x")
+    run = suite.pull({'return message["content"]': once.format(outside)}, concurrency=1)
     assert run.verdict == "pass" and not run.cases[0].trials[0].replayed
+    # What fails until a try has left a file behind fails in every fresh job.
+    run = suite.pull({'return message["content"]': once.format("x")}, concurrency=1)
+    assert run.cases[0].change == "regressed"
 
 
 def test_a_break_is_caught_though_the_only_stored_path_failed(suite):

@@ -24,7 +24,7 @@ def with_change(case: CaseResult, inquiry: Inquiry) -> CaseResult:
     change: Change | None
     if deciding := [ruling for ruling in falls if ruling.stands]:
         change = "regressed"
-    elif not history and draft.comparison:
+    elif draft.comparison and (not history or (case.base and case.base.incomparable)):
         return replace(case, change=_unmatched(case), evidence=None)
     elif deciding := [ruling for ruling in falls if ruling.outcome == "drifted"]:
         change = "drifted"

@@ -160,10 +160,8 @@ def aspects_of(
 ) -> Iterator[Aspect]:
     """The ways in which the case could get worse than this history."""
     yield PASSING
-    # Where the case always passed, a check can only fail together with the case.
-    if "F" in history.outcomes or not history.outcomes:
-        names = check_names(case.trials[: case.repeats])
-        yield from map(HeldCheck, names if len(names) > 1 else ())
+    names = check_names(case.trials[: case.repeats])
+    yield from map(HeldCheck, names if len(names) > 1 else ())
     usual = history.doubted or history if history.outcomes else extended(None, case.control)
     for metric, scores in usual.scores.items():
         yield UsualScore.of(metric, scores, definition(metric))

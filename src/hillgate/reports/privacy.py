@@ -43,7 +43,8 @@ def _comparison(comparison: Comparison) -> Comparison:
 def _counts(capture: Capture) -> Capture:
     counts = Capture(capture.seen, capture.sent, capture.replayed, capture.edited_calls)
     # These are hashes, and a control needs them to clear a case.
-    return replace(counts, requests=capture.requests, replies=capture.replies)
+    hashes = {name: getattr(capture, name) for name in ("requests", "replies", "wrapping")}
+    return replace(counts, **hashes)
 
 
 def _result(result: CaseResult, routes: Collection[Route]) -> CaseResult:

@@ -95,5 +95,7 @@ class Capture(Record):
     # For each answered request, live or replayed, in order: its key, and its reply's gist.
     requests: tuple[str, ...] = ()
     replies: tuple[str, ...] = ()
+    # A hash of what the agent made of its model's last text. Empty if it passed that on as it was.
+    wrapping: str = ""
     # A live reply was a copy, from a provider's or a gateway's cache.
     cached: bool = False

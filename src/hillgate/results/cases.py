@@ -97,7 +97,7 @@ class Evidence(Record):
     dropped: dict[str, float] = {}
     # Only in format 2: why the case may have regressed, though that was not proved.
     doubt: str | None = None
-    # The checks that fell by themselves, in a case that did not always pass on the base.
+    # Those of several checks that fell by themselves.
     checks: tuple[str, ...] = ()
     # The control's tries decided, and not history.
     by_control: bool = False

@@ -41,9 +41,10 @@ def comparable_history(case: CaseResult) -> History | None:
     base = case.base
     if case.replay and is_pinned(case):
         return case.replay.reference or (base.history if base else None)
-    if base is None or base.incomparable or "input" in base.edits or not base.history.outcomes:
+    if base is None or "input" in base.edits or not (base.history.outcomes and is_live(case)):
         return None
-    return base.history if is_live(case) else None
+    # An incomparable history is only presumed, and serves only to hold a failure against.
+    return None if base.incomparable and case.status == "pass" else base.history
 
 
 def named_checks(trial: Trial) -> Iterator[tuple[str, Check]]:

@@ -17,6 +17,9 @@ def cause_of(trace: Trace, others: Sequence[Trace]) -> Cause:
     calls, known = _calls(trace), [_calls(other) for other in others]
     if not (calls and any(known)):
         return "unseen"
+    # Replies differ in wording anyway, which must not hide what the code did after them.
+    if _wrapping(trace) not in map(_wrapping, others):
+        return "code"
     answered = {call for each in known for call in each}
     asked = {request for request, _ in answered}
     for request, reply in calls:
@@ -33,6 +36,10 @@ def cause_of(trace: Trace, others: Sequence[Trace]) -> Cause:
 def _calls(trace: Trace) -> list[tuple[str, str]]:
     capture = trace.capture
     return list(zip(capture.requests, capture.replies, strict=True)) if capture else []
+
+
+def _wrapping(trace: Trace) -> str:
+    return trace.capture.wrapping if trace.capture else ""
 
 
 def _prompts(trace: Trace) -> list[str | None]:

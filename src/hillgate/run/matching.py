@@ -185,4 +185,13 @@ def _regraded_side(old: CaseResult, case: CaseResult, trials: list[Trial] | None
         why = "the base's stored answer was cut or redacted"
     elif old.history and old.history.outcomes:
         why = "the base has no stored answer to grade again"
-    return BaseSide(old.status, History(), {}, _typical(old.trials), edits, incomparable=why)
+    past = _presumed(old.history or History())
+    return BaseSide(old.status, past, {}, _typical(old.trials), edits, incomparable=why)
+
+
+def _presumed(old: History) -> History:
+    """What held under the old checks is taken to hold still, or an edit could hide a break."""
+    if "P" in old.outcomes:
+        return History("P")
+    held = {name: "P" for name, outcomes in old.checks.items() if "F" not in outcomes}
+    return History("F", checks=held) if held else History()

@@ -39,6 +39,7 @@ def capture_of(attempts: Sequence[RelayedAttempt], trace: Trace) -> Capture:
         refused=refusal_among(last.log.calls, terms.redactor),
         requests=tuple(identity.key for _, identity in answered),
         replies=tuple(call.gist or "" for call, _ in answered),
+        wrapping=_wrapping(trace, answered[-1][0]) if answered and trace.replies else "",
         cached=any_cached(answered, terms.reply_ids),
     )
     # A try that was restarted live still counts as the path that it began to replay.
@@ -56,6 +57,13 @@ def _answered(known: Sequence[tuple[ModelCall, Identity]]) -> list[tuple[ModelCa
     identities = {id(call): identity for call, identity in known}
     calls = in_order([call for call, _ in known if call.gist and not call.abandoned])
     return [(call, identities[id(call)]) for call in calls]
+
+
+def _wrapping(trace: Trace, last: ModelCall) -> str:
+    answer, text = trace.replies[-1].output.strip(), (last.reply.text if last.reply else "").strip()
+    if answer == text:
+        return ""
+    return digest(answer.replace(text, "")) if text and text in answer else "rewritten"
 
 
 def _template(text: str, prompt: str) -> str:

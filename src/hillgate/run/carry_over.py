@@ -1,13 +1,15 @@
 """What one base-branch run hands to the next, also when a filter left cases out."""
 
 import dataclasses
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from hillgate.gate.draft import Draft
 from hillgate.results import Alert, CaseResult, Run, Source
-from hillgate.run.replay.paths import recording_of
+from hillgate.results.storable import Recorder
+from hillgate.results.tries import samples
+from hillgate.run.replay.paths import recording_of, without_recording
 
 # Of a carried case's tries, as many as could be graded again are kept.
 MOST_REGRADED = 5
@@ -49,6 +51,19 @@ def _carried(case: CaseResult) -> CaseResult:
     if case.change == "regressed" and case.base:
         return replace(kept, base=replace(case.base, replies=None))
     return replace(kept, change=None, base=None, evidence=None)
+
+
+def with_last_tries(draft: Draft, earlier: Mapping[str, CaseResult], recorder: Recorder) -> Draft:
+    """A case that a base run could not measure keeps its last tries, for the control's proof."""
+
+    def kept(case: CaseResult) -> CaseResult:
+        old = earlier.get(case.id) if case.status == "error" and not case.paths else None
+        if not (old and old.fingerprint == case.fingerprint):
+            return case
+        tries = (samples(old.trials) + old.paths)[:MOST_REGRADED]
+        return replace(case, paths=[recorder.trial(without_recording(trial)) for trial in tries])
+
+    return dataclasses.replace(draft, cases=[*map(kept, draft.cases)])
 
 
 def as_accepted(accepted: Run, newest: Run | None, selected: Collection[str]) -> Run:

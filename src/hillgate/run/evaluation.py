@@ -15,6 +15,7 @@ from hillgate.results import Control
 from hillgate.results.model import Dataset, Side
 from hillgate.results.storable import Recorder, digest
 from hillgate.run import stages
+from hillgate.run.carry_over import with_last_tries
 from hillgate.run.confirming import Confirming
 from hillgate.run.context import Baseline, Context, Outcome
 from hillgate.run.journal import FORMAT, Header, Journal
@@ -74,6 +75,9 @@ class Evaluation:
         open_control = partial(self.open, control or Variant())
         draft = Confirming(scheduler, trying, replaying, earlier, open_control).confirmed(draft)
         draft = replaying.with_recordings(draft)
+        if draft.source.on_base_branch:
+            earlier = stages.earlier_cases(plan, baseline.newest or baseline.run)
+            draft = with_last_tries(draft, earlier, Recorder(terms.redactor))
         if journal and not draft.stopped:
             journal.finish()
             if terms.confidential:

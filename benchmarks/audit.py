@@ -1,12 +1,14 @@
 """How often `hillgate audit` sorts ten known rules rightly, and how many calls it takes.
 
-Run `python -m benchmarks.audit`. The scripted agent runs in this process; the checks and the
+Run `python -m benchmarks.audit [RUNS]`. The scripted agent runs in this process; the checks and the
 search are the real ones.
 """
 
+import dataclasses
 import json
 import random
 import statistics
+import sys
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,17 +17,19 @@ from benchmarks import audit_agent
 from hillgate.agents.base import Agent, Session
 from hillgate.gate.trials import graded
 from hillgate.results.model import Reply, Trace
-from hillgate.run.bench import Bench, Budget, Variant
 from hillgate.run.context import Context
 from hillgate.run.evaluation import open_evaluation
 from hillgate.run.settings import load_settings
+from hillgate.run.variants import Runner, Variant
 from hillgate.studies.audit.audit import Audit, AuditRequest
 from hillgate.studies.audit.mutants import lines_of, mutated, prompt_mutants
 from hillgate.studies.audit.subject import Subject
+from hillgate.studies.call_limit import CallLimit
+from hillgate.studies.variant_runner import VariantRunner
 from hillgate.system.redaction import Redactor
 from tests.support.agents import replies_of
 
-# The search's thresholds were chosen on lower seeds.
+# The search was designed on lower seeds.
 FIRST_SEED = 2000
 WORLDS = {
     "None": {},
@@ -46,60 +50,58 @@ class Scripted(Agent):
         yield Session(lambda asked: Reply(self._respond(asked)))
 
 
+class UnscheduledRunner(VariantRunner):
+    """Grades each try at once and in this thread, which makes hundreds of audits quick."""
+
+    def with_tries(self, results, tries, sides, progress=None):
+        runner = self._runner(sides["here"])
+
+        def tried(case):
+            said = replies_of(runner.agent, case)
+            return graded(Trace(said), runner.grader.grade(case, said))
+
+        draft = dataclasses.replace(self.plan.draft, cases=list(results))
+        return draft.with_trials((one, tried(self.plan.cases[one.id])) for one in tries).cases
+
+
 @contextmanager
-def scripted_bench(seed, each, max_calls=None, **world):
+def scripted_runner(seed, each, kind=VariantRunner, max_calls=None, **world):
     chance = random.Random(seed)
 
-    class ScriptedBench(Bench):
-        def _start(self, prompt):
-            return Scripted(lambda asked: audit_agent.respond(prompt, asked, chance, **world))
+    def opened(variant, _):
+        agent = Scripted(lambda asked: audit_agent.respond(variant.prompt, asked, chance, **world))
+        return Runner(agent, evaluation.runner.grader)
 
     with tempfile.TemporaryDirectory() as folder:
         dataset = Path(folder, "cases.json")
         dataset.write_text(json.dumps({"cases": audit_agent.cases(each)}))
         settings = load_settings({"dataset": str(dataset), "concurrency": 1})
         with open_evaluation(settings, Context({}, Redactor({}))) as evaluation:
-            yield ScriptedBench(evaluation, settings.agent, Budget(max_calls), dataset)
+            scripted = dataclasses.replace(evaluation, open=opened)
+            yield kind(scripted, CallLimit(max_calls), "prompt.txt")
 
 
-class UnscheduledAudit(Audit):
-    """Grades each try after the first ones at once, which makes hundreds of audits quick."""
-
-    def _sample(self, group, wanted):
-        if not self._original:
-            return super()._sample(group, wanted)
-        agent = self._bench._start(self._subject.variant(group).prompt) if wanted else None
-        grade, tries = self._bench.evaluation.grader.grade, {}
-        for id, count in wanted.items():
-            self._bench.budget.pay(count)
-            answers = [replies_of(agent, self._cases[id]) for _ in range(count)]
-            tries[id] = [graded(Trace(said), grade(self._cases[id], said)) for said in answers]
-            if not group:
-                self._original.setdefault(id, []).extend(tries[id])
-        return tries
-
-
-class UnguidedAudit(UnscheduledAudit):
+class UnguidedAudit(Audit):
     """As if no rule shared a word with its cases, so that none is likelier than another."""
 
     def _words(self, id, trial):
         return ""
 
 
-def audited(seed, each, kind=Audit, **world):
-    with scripted_bench(seed, each, **world) as bench:
-        audit = kind(bench, Subject(audit_agent.PROMPT, str), say=lambda _: None)
+def audited(seed, each, kind=Audit, runner=VariantRunner, **world):
+    with scripted_runner(seed, each, runner, **world) as variants:
+        audit = kind(variants, Subject(audit_agent.PROMPT, str), say=lambda _: None)
         return audit.run(AuditRequest(None, None, None))
 
 
 def calls_of_plain_runs(seed, each, **world):
     """A baseline, and then an ordinary run of every case for each mutant, with its re-runs."""
     prompt = audit_agent.PROMPT
-    with scripted_bench(seed, each, **world) as bench:
-        base = bench.run(Variant(prompt), bench.cases, None, None, as_baseline=True).run
+    with scripted_runner(seed, each, **world) as runner:
+        base = runner.run(Variant(prompt), runner.cases, None, None, as_baseline=True).run
         for mutant in prompt_mutants(lines_of(prompt)):
-            bench.run(Variant(mutated(prompt, [mutant])), bench.cases, base, None)
-        return bench.budget.spent
+            runner.run(Variant(mutated(prompt, [mutant])), runner.cases, base, None)
+        return runner.limit.spent
 
 
 def rules_right(found):
@@ -111,8 +113,8 @@ def rules_right(found):
 
 
 def row(seeds, each, unguided=False, **world):
-    kind = UnguidedAudit if unguided else UnscheduledAudit
-    runs = [audited(seed, each, kind, **world) for seed in seeds]
+    kind = UnguidedAudit if unguided else Audit
+    runs = [audited(seed, each, kind, UnscheduledRunner, **world) for seed in seeds]
     right = [rules_right(found) for found in runs]
     ten, nine = (statistics.fmean(n >= least for n in right) for least in (10, 9))
     calls, cases = statistics.fmean(found.agent_calls for found in runs), runs[0].case_count
@@ -126,7 +128,8 @@ def main():
         "| Noise | Cases | Runs | Calls | Ten right | Nine or more | Of plain runs | Of one try |"
     )
     print("|---" * 8 + "|")
-    for each, count in [(1, 100), (2, 100), (4, 100), (8, 20)]:
+    count = int(sys.argv[1]) if sys.argv[1:] else 20
+    for each in (1, 2, 4):
         for name, world in WORLDS.items():
             seeds = range(FIRST_SEED, FIRST_SEED + (count if "noise" in world else 1))
             print(f"| {' | '.join([name, *row(seeds, each, **world)])} |", flush=True)

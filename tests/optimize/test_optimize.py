@@ -1,6 +1,7 @@
 """The real gepa and the real CLI, with a scripted proposer and an agent that obeys its prompt."""
 
 import json
+import random
 import re
 import signal
 import threading
@@ -9,7 +10,9 @@ import pytest
 from click.testing import CliRunner
 
 from hillgate.cli.optimize import command
+from tests.support.captured import AGENT
 from tests.support.model_server import HANG, ModelServer, failure
+from tests.support.provider import Provider
 
 # Says the skill that a question needs, if the prompt names that skill or quotes the question.
 BRAIN = """
@@ -113,6 +116,7 @@ def test_it_finds_a_prompt_that_also_passes_the_held_out_cases(project, agent, p
     assert "fixed" in {case["change"] for case in held_out}
     assert not any(case["id"].replace("-", " number ") in done.asked for case in held_out)
     assert "Candidate 1" in done.stderr
+    assert found["gain"] == "proved"
     assert "too small to tell" in done.stdout
     assert "overfitted" not in done.stdout
 
@@ -129,6 +133,28 @@ def test_a_prompt_that_memorises_is_called_overfitted(project):
     done = optimize(project, memoriser)
     assert done.returncode == 0
     assert "may be overfitted" in done.stdout
+    assert project.read("best-prompt.txt", "out") == ORIGINAL
+
+
+def test_a_gain_from_noise_is_not_named_and_a_prompt_that_is_never_sent_is_pointed_out(project):
+    dice = random.Random(0)
+    # The original fails all of its search cases, so some new prompt is sure to lead.
+    replies = iter(["no"] * 8)
+    with Provider(lambda _: next(replies, dice.choice(["no", "GREET ADD SORT"]))) as provider:
+        options = ("--protocol", "jsonl", "--capture", "--concurrency", 1)
+        done = optimize(project, endless(), *options, agent=AGENT, env=provider.environ(), calls=80)
+    found = findings(project)
+    assert (done.returncode, found["best"], found["leader"] > 0) == (0, 0, True)
+    assert project.read("best-prompt.txt", "out") == ORIGINAL
+    assert "No new prompt reached the model" in done.stdout
+
+
+def test_a_gain_that_the_calls_cannot_prove_is_not_named(project):
+    done = optimize(
+        project, ["```\nGREET ADD SORT\n```"], "--protocol", "jsonl", agent=JSONL, calls=20
+    )
+    assert (findings(project)["gain"], findings(project)["best"]) == ("out of calls", 0)
+    assert "max-calls ran out before" in done.stdout
 
 
 def test_a_winner_that_trades_cases_says_so_and_never_trades_critical_ones(project):

@@ -9,9 +9,8 @@ import pytest
 from hillgate import load_results
 from hillgate.agents import open_agent
 from hillgate.agents.base import Attempt
-from hillgate.agents.captured import EditedAgent
 from hillgate.agents.options import AgentOptions
-from hillgate.agents.relay.playback import RequestEdit
+from hillgate.agents.relay.playback import Playback, RequestEdit
 from hillgate.results.model import Case, ToolCall, Turn, Usage
 from hillgate.run.attempts import answer
 from hillgate.system.errors import HillgateError
@@ -133,8 +132,10 @@ def test_a_caller_can_edit_requests_in_flight(suite):
         agent = open_agent(options, os.environ, resources)
 
         def trace(**edit):
-            attempt = Attempt(Case("a", (Turn("Weather in Oslo?"),)))
-            return answer(attempt, EditedAgent(agent, RequestEdit(**edit)), 0, resources.stop).trace
+            attempt = Attempt(
+                Case("a", (Turn("Weather in Oslo?"),)), playback=Playback(edit=RequestEdit(**edit))
+            )
+            return answer(attempt, agent, 0, resources.stop).trace
 
         refusing, emptied = trace(system=lambda _: "Refuse."), trace(emptied_tools={"get_weather"})
         assert trace(dropped_tools={"other"}).capture.edited_calls == 0

@@ -52,21 +52,20 @@ def test_a_paragraph_loses_one_sentence_at_a_time():
     }
 
 
-@pytest.mark.parametrize(
-    ("each", "kind"),
-    [(2, benchmark.Audit), (4, benchmark.UnguidedAudit)],
-    ids=["14", "28 unguided"],
-)
-def test_ten_known_rules_are_sorted_in_few_calls(each, kind):
-    found = benchmark.audited(0, each, kind)
+@pytest.mark.parametrize(("kind", "share"), [(benchmark.Audit, 0.6), (benchmark.UnguidedAudit, 1)])
+def test_ten_known_rules_are_sorted_in_fewer_calls_than_a_run_for_each_mutant(kind, share):
+    found = benchmark.audited(0, 4, kind)
     assert benchmark.rules_right(found) == 10
-    assert found.agent_calls <= 0.6 * len(found.mutants) * found.case_count
+    assert found.agent_calls <= share * len(found.mutants) * found.case_count
 
 
 @pytest.mark.parametrize("slip", ["flip", "garbage"])
 def test_noise_is_taken_neither_for_a_catch_nor_for_a_change(slip):
-    right = [benchmark.rules_right(benchmark.audited(s, 2, noise=0.1, slip=slip)) for s in range(3)]
-    assert min(right) >= 9
+    world = {"runner": benchmark.UnscheduledRunner, "noise": 0.1, "slip": slip}
+    audits = [benchmark.audited(seed, 2, **world) for seed in range(5)]
+    assert min(map(benchmark.rules_right, audits)) >= 9
+    caught = {m.line for found in audits for m in found.mutants if m.outcome == "caught"}
+    assert {audit_agent.TRUTH[line - 1] for line in caught} == {"caught"}
 
 
 @pytest.mark.parametrize("cap", [1, 60, 100])
@@ -147,20 +146,19 @@ def test_the_gates_tolerance_and_its_limits_both_count(project):
     assert limited[:2] == [("drop line", "caught"), ("drop line", "missed")]
 
 
-def test_a_catch_is_withdrawn_when_the_agent_turns_out_to_vary(project):
-    # Whatever the prompt, it fails the first mutant's three tries, and one call later on.
-    bot = BOT.replace('"Say sunny" in PROMPT', "os.path.getsize('calls') not in (2, 5, 6, 9)")
+def test_a_few_failures_that_the_prompt_did_not_cause_are_no_catch(project):
+    # Whatever the prompt, it fails the first mutant's first three tries.
+    bot = BOT.replace('"Say sunny" in PROMPT', "os.path.getsize('calls') not in (2, 7, 8)")
     done = project.hillgate(*flags(project, bot), "--json")
-    assert "Caught drop line" in done.stderr
     assert [outcome for _, outcome in outcomes(done)] == ["inert", "missed", "missed", "inert"]
 
 
-def test_a_case_that_the_gate_would_not_follow_up_guards_nothing(project):
-    # With its line, it fails every third call.
+def test_a_case_that_mostly_fails_guards_nothing(project):
+    # With its line, it passes every third call.
     bot = BOT.replace('sunny" in PROMPT', 'sunny" in PROMPT and passes()') + (
         "def passes():\n"
         "    open('own', 'a').write('+')\n"
-        "    return os.path.getsize('own') % 3 > 0\n"
+        "    return os.path.getsize('own') % 3 == 0\n"
     )
     assert outcomes(project.hillgate(*flags(project, bot), "--json"))[0][1] != "caught"
 
@@ -203,6 +201,15 @@ def test_an_interrupted_audit_reports_what_it_has(project):
         found = json.loads(run.communicate(timeout=60)[0])
     assert (run.returncode, found["stopped"]) == (1, "interrupted")
     assert [m["outcome"] for m in found["mutants"]][:2] == ["caught", "untested"]
+
+
+def test_an_agent_that_caches_its_answers_makes_no_line_look_inert(project):
+    caching = "import functools\n" + AGENT.replace("def answer(", "@functools.cache\ndef answer(")
+    agent = ("--protocol", "jsonl", "--command", project.agent(caching), "--concurrency", 1)
+    with Provider(forecaster) as provider:
+        given = ("audit", "--dataset", project.dataset(*CASES), *agent, "--json")
+        done = project.hillgate(*given, env=provider.environ())
+    assert (done.returncode, done.stdout, "caches its answers" in done.stderr) == (2, "", True)
 
 
 def test_requests_are_edited_in_flight_for_a_prompt_in_code(project):

@@ -5,6 +5,7 @@ import random
 import signal
 import sys
 import threading
+from collections import Counter
 
 import pytest
 from click.testing import CliRunner
@@ -89,6 +90,37 @@ def test_noise_alone_loses_and_gains_nothing(shop):
     shop.provider.script = lambda _: "right" if dice.random() < 0.7 else "wrong"
     small = shop.models("small", "--concurrency", "1")["small"]
     assert small["noisy"] and not small["lost"] + small["gained"]
+
+
+def fails_every(nth):
+    """A script in which the small model fails every nth try of each case."""
+    asked = Counter()
+
+    def script(question):
+        asked[key := (question.body["model"], question.prompt)] += 1
+        is_due = (asked[key] + IDS.index(question.prompt)) % nth == 0
+        return "wrong" if key[0] == "small" and is_due else "right"
+
+    return script
+
+
+def test_a_model_that_fails_now_and_then_is_found_out_and_an_equal_one_is_not(shop):
+    shop.provider.script = fails_every(3)
+    models = shop.models("small", "huge")
+    small, equal = models["small"], models["huge"]
+    assert (small["lost"] or small["passes_less"]) and not small["unconfirmed"]
+    assert not (equal["lost"] or equal["passes_less"] or equal["noisy"])
+
+
+def test_a_loss_that_no_try_met_is_not_denied(shop):
+    shop.provider.script = fails_every(10)
+    assert shop.models("small")["small"]["lost"] == []
+    assert "small has no proved loss" in shop.result.stderr and "cannot tell" in shop.result.stderr
+
+
+def test_without_reruns_a_loss_is_only_possible(shop):
+    assert shop.models("small", "--max-reruns", "0")["small"]["unconfirmed"] == ["c0"]
+    assert "small may lose 1 case" in shop.result.stderr and shop.study["stopped"] is None
 
 
 @pytest.mark.parametrize(("cap", "cases", "lost"), [(5, 2, None), (14, 6, ["c0"]), (25, 6, ["c0"])])

@@ -12,7 +12,6 @@ from hillgate.agents.base import Agent, Attempt, Launch, Session
 from hillgate.agents.relay.attempt import CaptureTerms, RelayedAttempt
 from hillgate.agents.relay.evidence import refusal_among
 from hillgate.agents.relay.keys import without_keys
-from hillgate.agents.relay.playback import RequestEdit
 from hillgate.agents.relay.reading import filled
 from hillgate.agents.relay.server import Relay
 from hillgate.agents.replies import storable
@@ -100,16 +99,3 @@ def _explained(error: AgentError, relayed: RelayedAttempt) -> AgentError:
         retryable=False,
         kind="rate_limit" if refusal.cause == "busy" else error.kind,
     )
-
-
-class EditedAgent(Agent):
-    """Shares a captured agent's processes, which it leaves open."""
-
-    def __init__(self, agent: Agent, edit: RequestEdit) -> None:
-        self._agent, self._edit = agent, edit
-
-    @contextmanager
-    def session(self, attempt: Attempt) -> Iterator[Session]:
-        playback = dataclasses.replace(attempt.playback.following(None), edit=self._edit)
-        with self._agent.session(dataclasses.replace(attempt, playback=playback)) as session:
-            yield session

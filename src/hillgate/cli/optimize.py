@@ -67,6 +67,7 @@ from hillgate.system.net.client import HttpClient
     "protocol",
     "agent-function",
     "agent-python",
+    "capture",
     "timeout-seconds",
     "concurrency",
     "retries",

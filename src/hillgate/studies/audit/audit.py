@@ -1,35 +1,35 @@
-"""One audit from start to end: measure the original, hunt the mutants, and gather findings."""
+"""One audit from start to end: measure the original, try the mutants, and gather findings."""
 
 import json
-from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from hillgate.gate.evidence import Policy, samples
+from hillgate.gate.draft import Try
 from hillgate.gate.trials import breaks_critical, is_known_failure
-from hillgate.results import CaseResult, Gate, Run, Sampling
+from hillgate.results import CaseResult, Gate, Run
 from hillgate.results.model import Trial
-from hillgate.results.storable import Recorder
-from hillgate.run.bench import PROMPT_VARIABLE, Bench, open_bench
+from hillgate.results.tries import samples
 from hillgate.run.context import Context, silent
 from hillgate.run.options import Settings
+from hillgate.run.variants import PROMPT_VARIABLE
 from hillgate.studies.audit.examiner import CutShort, Examiner
 from hillgate.studies.audit.findings import AuditFindings, Ending
 from hillgate.studies.audit.gathering import describe_mutants, shown_lines
-from hillgate.studies.audit.hunt import Hunt, Standing
 from hillgate.studies.audit.likelihood import Likelihood
 from hillgate.studies.audit.mutants import Group, Mutant, lines_of, prompt_mutants
+from hillgate.studies.audit.search import MutantSearch, MutantState
 from hillgate.studies.audit.subject import Subject
-from hillgate.system import limits
+from hillgate.studies.variant_runner import VariantRunner, open_variant_runner
 from hillgate.system.documents import read_text
 from hillgate.system.errors import HillgateError
 from hillgate.system.text import one_line, plural
 
 # From benchmarks/audit.py, for an agent that never varies: the sweeps, and the proof.
-_CALLS_A_CASE, _CALLS_A_MUTANT = 3, 4
+_CALLS_A_CASE, _CALLS_A_MUTANT = 5, 5
 
 
 @dataclass(frozen=True)
@@ -48,41 +48,41 @@ def audit(
     if prompt is not None and not prompt_mutants(lines_of(prompt)):
         raise HillgateError(f"{file} has no line with words in it. Give the agent's system prompt.")
     name = file.name if file else "prompt.txt"
-    with open_bench(
+    with open_variant_runner(
         "audit", settings, context, request.max_calls, prompt_name=name, capture=not file
-    ) as bench:
-        return Audit(bench, Subject(prompt, bench.terms.redactor.text), say).run(request)
+    ) as runner:
+        return Audit(runner, Subject(prompt, runner.terms.redactor.text), say).run(request)
 
 
 class Audit:
-    def __init__(self, bench: Bench, subject: Subject, say: Callable[[str], None]) -> None:
-        self._bench, self._subject, self._say = bench, subject, say
-        recorder = Recorder(bench.terms.redactor, limits.STORED_TEXT_CHARS)
-        self._cases = {recorder.id(case.id): case for case in bench.cases}
-        self._original: dict[str, list[Trial]] = {}
+    def __init__(self, runner: VariantRunner, subject: Subject, say: Callable[[str], None]) -> None:
+        self._runner, self._subject, self._say = runner, subject, say
+        self._cases, draft = runner.plan.cases, runner.plan.draft
+        self._variant = cache(subject.variant)
+        self._examiner = Examiner(self._run_round, draft)
         # The cases that the gate counts.
-        self._counted: dict[str, CaseResult] = {}
+        self._counted = {c.id: c for c in draft.cases if not is_known_failure(c, draft.source)}
         self._lines = subject.file_lines if subject.prompt else []
-        self._standings = {mutant: Standing(()) for mutant in prompt_mutants(self._lines)}
+        self._states = {mutant: MutantState(()) for mutant in prompt_mutants(self._lines)}
         self._reported: set[Mutant] = set()
         self._moved_a_score: set[Mutant] = set()
-        self._edited_calls = 0
-        self._warnings = list(bench.warnings)
+        self._edited_calls = self._unedited_copies = 0
+        self._warnings = list(runner.warnings)
 
     def run(self, request: AuditRequest) -> AuditFindings:
         if not self._cases:
             raise HillgateError("No selected case may run and has a check. Add checks, then audit.")
         stopped: Ending | None = None
         try:
-            self._hunt()
+            self._search()
         except CutShort as cut:
             stopped = cut.why
-        if not stopped and any(standing.unknown for standing in self._standings.values()):
+        if not stopped and any(state.unknown for state in self._states.values()):
             stopped = "errors"
-        if not stopped:
+        if not stopped or (stopped == "errors" and self._unedited_copies):
             self._require_reach()
-        confidential = self._bench.terms.confidential
-        mutants = describe_mutants(self._standings, self._lines, self._original, confidential)
+        confidential = self._runner.terms.confidential
+        mutants = describe_mutants(self._states, self._lines, self._examiner.original, confidential)
         caught = sum(mutant.outcome == "caught" for mutant in mutants)
         return AuditFindings(
             mutants=mutants,
@@ -90,80 +90,81 @@ class Audit:
             caught_share=caught / len(mutants) if mutants else None,
             min_caught=request.min_caught,
             case_count=len(self._cases),
-            agent_calls=self._bench.budget.spent,
+            agent_calls=self._runner.limit.spent,
             stopped=stopped,
             warnings=self._warnings,
         )
 
-    def _hunt(self) -> None:
-        terms, cases = self._bench.terms, self._bench.cases
+    def _search(self) -> None:
+        terms, examiner = self._runner.terms, self._examiner
         self._estimate("Measuring the original first.")
-        self._sample((), dict.fromkeys(self._cases, 1))
-        self._sample((), dict.fromkeys(self._subject.in_doubt(self._original), 1))
-        definitions = self._bench.evaluation.grader.definitions(cases)
-        policy = Policy(Sampling(), len(cases), definitions)
-        examiner = Examiner(self._sample, policy, self._original)
-        measured = {id: examiner.original(id) for id in examiner.learn_usual()}
+        examiner.try_original(list(self._cases))
+        examiner.try_original(self._subject.in_doubt(examiner.original))
+        # A case that seems to fail would catch nothing, so that must not rest on one try.
+        firsts = examiner.original.items()
+        examiner.fill_histories([id for id, trials in firsts if trials[0].status != "pass"])
+        measured = {id: kept for id, tries in examiner.original.items() if (kept := samples(tries))}
         self._require_answers(measured)
-        known = len(self._standings)
+        known = len(self._states)
         self._lines, reach = self._subject.survey(measured)
-        self._standings = {mutant: Standing(dict.fromkeys(ids)) for mutant, ids in reach.items()}
+        self._states = {mutant: MutantState(dict.fromkeys(ids)) for mutant, ids in reach.items()}
         if len(reach) != known:
             self._estimate("Found the mutants.")
         likelihood = Likelihood({id: self._words(id, tries[0]) for id, tries in measured.items()})
-        Hunt(self._standings, examiner, likelihood, self._fails_gate, terms.concurrency).run()
+        MutantSearch(self._states, examiner, likelihood, self._fails_gate, terms.concurrency).run()
         self._apply_whole_gate()
 
     def _estimate(self, news: str) -> None:
-        budget, count = self._bench.budget, len(self._standings)
+        cap, count = self._runner.limit.cap, len(self._states)
         turns = sum(case.most_turns for case in self._cases.values())
         calls = _CALLS_A_CASE * turns
         calls += _CALLS_A_MUTANT * count * turns // len(self._cases)
         mutants = plural(count, "mutant") if count else "the mutants"
         more = "" if count else f", and {_CALLS_A_MUTANT} for each mutant"
-        limit = f", of which max-calls allows {budget.cap:,}" if budget.cap < calls else ""
+        limit = f", of which max-calls allows {cap:,}" if cap < calls else ""
         self._say(
             f"{news} Trying {mutants} on {plural(len(self._cases), 'case')} takes an estimated "
-            f"{calls:,} agent calls{more}{limit}. Answers that vary take two to five times as many."
+            f"{calls:,} agent calls{more}{limit}. Answers that vary take up to five times as many."
         )
 
-    def _sample(self, group: Group, wanted: Mapping[str, int]) -> dict[str, list[Trial]]:
-        by_count = defaultdict(list)
-        tries: dict[str, list[Trial]] = {}
-        for id, count in wanted.items():
-            by_count[count].append(self._cases[id])
-        variant = self._subject.variant(group)
+    def _run_round(
+        self, group: Group, results: Sequence[CaseResult], tries: Sequence[Try]
+    ) -> list[CaseResult]:
         self._show_progress()
-        for count, cases in by_count.items():
-            run = self._whole(self._bench.run(variant, cases, repeats=count, progress=silent).run)
-            self._counted |= {c.id: c for c in run.cases if not is_known_failure(c, run.source)}
-            tries |= {case.id: case.trials for case in run.cases}
-        for id, trials in tries.items():
-            self._edited_calls += sum(
-                t.trace.capture.edited_calls for t in trials if t.trace.capture
-            )
-            if not group:
-                self._original.setdefault(id, []).extend(trials)
-            elif any(t.scores != samples(self._original[id])[0].scores for t in samples(trials)):
-                self._moved_a_score.update(group)
-        return tries
+        results = self._runner.with_tries(results, tries, {"here": self._variant(group)}, silent)
+        self._require_going_on()
+        return [self._noted(group, case) for case in results] if group else results
 
-    def _whole(self, run: Run) -> Run:
-        if run.stopped == "interrupted":
+    def _noted(self, group: Group, case: CaseResult) -> CaseResult:
+        """Notes what the tries show of the mutants' reach and of scores, and marks the copies."""
+        usual, trials = samples(self._examiner.original[case.id])[0], []
+        for trial in case.trials:
+            capture = trial.trace.capture
+            self._edited_calls += capture.edited_calls if capture else 0
+            # The original called its model on this case, so an answer with no call is a stored one.
+            is_edited = self._variant(group).edit and not trial.trace.error
+            is_copy = bool(is_edited and capture and not capture.seen)
+            self._unedited_copies += is_copy
+            trials.append(replace(trial, cached=True) if is_copy else trial)
+        if any(trial.scores != usual.scores for trial in samples(trials)):
+            self._moved_a_score.update(group)
+        return replace(case, trials=trials)
+
+    def _require_going_on(self) -> None:
+        if self._runner.context.stop.is_set():
             raise CutShort("interrupted")
-        if self._bench.budget.refusals:
+        if self._runner.limit.refusals:
             raise CutShort("budget")
-        return run
 
     def _show_progress(self) -> None:
-        fates = {mutant: standing.fate for mutant, standing in self._standings.items()}
-        done = sum(fate != "untested" for fate in fates.values())
-        self._bench.context.progress("Trying mutants", done, len(fates) or 1)
-        for mutant in [m for m in fates if fates[m] == "caught" and m not in self._reported]:
+        outcomes = {mutant: state.outcome for mutant, state in self._states.items()}
+        done = sum(outcome != "untested" for outcome in outcomes.values())
+        self._runner.context.progress("Trying mutants", done, len(outcomes) or 1)
+        for mutant in [m for m in outcomes if outcomes[m] == "caught" and m not in self._reported]:
             self._reported.add(mutant)
-            hidden = self._bench.terms.confidential and not mutant.is_of_tool
+            hidden = self._runner.terms.confidential and not mutant.is_of_tool
             what = mutant.kind if hidden else f"{mutant.kind}: {one_line(mutant.text, 60)}"
-            self._say(f"[{self._bench.budget.spent:,} calls] Caught {what}")
+            self._say(f"[{self._runner.limit.spent:,} calls] Caught {what}")
 
     def _words(self, id: str, trial: Trial) -> str:
         parts: list[object] = [id, self._cases[id].tags]
@@ -173,12 +174,12 @@ class Audit:
         parts += [(r.output, [c.name for c in r.tool_calls or ()]) for r in trial.trace.replies]
         return json.dumps(parts, ensure_ascii=False, default=str)
 
-    def _fails_gate(self, standing: Standing) -> bool:
-        gate = self._bench.terms.gate
-        regressed = self._counted.keys() & standing.regressed
-        errored = self._counted.keys() & standing.errored
+    def _fails_gate(self, state: MutantState) -> bool:
+        gate = self._runner.terms.gate
+        regressed = self._counted.keys() & state.regressed
+        errored = self._counted.keys() & state.errored
         results = (
-            replace(self._counted[id], trials=list(standing.changed[id]), status=status)
+            replace(self._counted[id], trials=list(state.changed[id]), status=status)
             for ids, status in ((regressed, "fail"), (errored, "error"))
             for id in ids
         )
@@ -189,48 +190,50 @@ class Audit:
         """A rule on a rate or a mean can fail where no single case does."""
 
         def run(group: Group, base: Run | None) -> Run:
-            variant, cases = self._subject.variant(group), self._bench.cases
-            outcome = self._bench.run(variant, cases, base, None, as_baseline=base is None)
-            return self._whole(outcome.run)
+            variant, cases = self._variant(group), self._runner.cases
+            outcome = self._runner.run(variant, cases, base, None, as_baseline=base is None)
+            self._require_going_on()
+            return outcome.run
 
-        gate = self._bench.terms.gate
+        gate = self._runner.terms.gate
         has_limits = gate != Gate(gate.max_errors, gate.max_regressions, fail_on=gate.fail_on)
         missed = {
-            mutant: standing
-            for mutant, standing in self._standings.items()
-            if standing.fate == "missed" and (has_limits or mutant in self._moved_a_score)
+            mutant: state
+            for mutant, state in self._states.items()
+            if state.outcome == "missed" and (has_limits or mutant in self._moved_a_score)
         }
         if not missed:
             return
         self._say(f"Running the whole gate on {plural(len(missed), 'mutant')} that no case caught.")
-        for standing in missed.values():
-            standing.awaits_gate = True
+        for state in missed.values():
+            state.awaits_gate = True
         base = run((), None)
-        for mutant, standing in missed.items():
+        for mutant, state in missed.items():
             # Twice, since a limit on a rate makes no allowance for noise.
-            standing.is_caught = all(_unmet(run((mutant,), base)) - _unmet(base) for _ in range(2))
-            standing.awaits_gate = False
+            state.is_caught = all(_unmet(run((mutant,), base)) - _unmet(base) for _ in range(2))
+            state.awaits_gate = False
 
     def _require_answers(self, measured: Collection[str]) -> None:
         if not measured:
-            trial = next(iter(self._original.values()))[0]
+            trial = next(iter(self._examiner.original.values()))[0]
             reason = trial.trace.error or next(
                 c.reason for c in trial.checks if c.status == "error"
             )
-            shown = "" if self._bench.terms.confidential else f": {one_line(reason, 300)}"
+            shown = "" if self._runner.terms.confidential else f": {one_line(reason, 300)}"
             raise HillgateError(
                 f"Every case ends in an error before any mutation{shown}\n"
                 "Get 'hillgate run' to work first."
             )
         if count := len(self._cases) - len(measured):
             self._warnings.append(f"Left out {plural(count, 'case')} in error before any mutation.")
-        passes = (any(t.status == "pass" for t in samples(self._original[id])) for id in measured)
+        original = self._examiner.original
+        passes = (any(t.status == "pass" for t in samples(original[id])) for id in measured)
         if count := len(measured) - sum(passes):
             self._warnings.append(f"{plural(count, 'case')} failed already, and can catch nothing.")
 
     def _require_reach(self) -> None:
-        of_lines = [s for mutant, s in self._standings.items() if not mutant.is_of_tool]
-        if any(standing.changed for standing in of_lines):
+        of_lines = [s for mutant, s in self._states.items() if not mutant.is_of_tool]
+        if any(state.changed for state in of_lines):
             return
         if self._subject.prompt is not None:
             raise HillgateError(
@@ -240,8 +243,9 @@ class Audit:
             )
         if not self._edited_calls:
             raise HillgateError(
-                "The mutants do not reach the agent: none of its requests could be edited. Give "
-                f"--prompt-file, and have the agent read the path in {PROMPT_VARIABLE}."
+                "The mutants do not reach the agent: none of its requests could be edited. If it "
+                "caches its answers, turn that off. Or give --prompt-file, and have the agent read "
+                f"the path in {PROMPT_VARIABLE}."
             )
 
 

@@ -4,8 +4,8 @@ from typing import Literal
 
 import msgspec
 
-from hillgate.studies.audit.hunt import Fate
 from hillgate.studies.audit.mutants import Kind
+from hillgate.studies.audit.search import MutantOutcome
 
 Ending = Literal["interrupted", "budget", "errors"]
 
@@ -19,7 +19,7 @@ class Example(msgspec.Struct):
 
 class MutantResult(msgspec.Struct):
     text: str
-    outcome: Fate
+    outcome: MutantOutcome
     # Those that caught it, or else those whose answers it changed.
     cases: list[str]
     kind: Kind
@@ -41,7 +41,7 @@ class AuditFindings(msgspec.Struct):
     stopped: Ending | None
     warnings: list[str]
 
-    def count(self, outcome: Fate) -> int:
+    def count(self, outcome: MutantOutcome) -> int:
         return sum(mutant.outcome == outcome for mutant in self.mutants)
 
     @property

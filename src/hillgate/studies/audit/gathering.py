@@ -7,9 +7,9 @@ from hillgate.reports.wording import tool_call
 from hillgate.results.model import Trial
 from hillgate.results.tries import samples
 from hillgate.studies.audit.findings import Example, MutantResult
-from hillgate.studies.audit.hunt import Standing
 from hillgate.studies.audit.mutants import Mutant
-from hillgate.studies.audit.weighing import conduct
+from hillgate.studies.audit.search import MutantState
+from hillgate.studies.audit.traits import conduct
 from hillgate.system.text import one_line
 
 
@@ -20,25 +20,25 @@ def shown_lines(lines: Sequence[str], confidential: bool) -> list[str]:
 
 
 def describe_mutants(
-    standings: Mapping[Mutant, Standing],
+    states: Mapping[Mutant, MutantState],
     lines: Sequence[str],
     original: Mapping[str, Sequence[Trial]],
     confidential: bool,
 ) -> list[MutantResult]:
     shown, results = shown_lines(lines, confidential), []
-    for mutant, standing in standings.items():
+    for mutant, state in states.items():
         line = None if mutant.is_of_tool else lines.index(mutant.text) + 1
-        guards = standing.regressed + standing.errored if standing.is_caught else []
-        is_open = not (confidential or standing.is_caught)
+        guards = state.regressed + state.errored if state.is_caught else []
+        is_open = not (confidential or state.is_caught)
         results.append(
             MutantResult(
                 text=shown[line - 1] if line else mutant.text,
-                outcome=standing.fate,
-                cases=guards or list(standing.changed),
+                outcome=state.outcome,
+                cases=guards or list(state.changed),
                 kind=mutant.kind,
                 change=mutant.kind if confidential else _change(mutant),
                 line=line,
-                example=_example(standing, original) if is_open else None,
+                example=_example(state, original) if is_open else None,
             )
         )
     return sorted(results, key=lambda result: (result.line is None, result.line or result.text))
@@ -53,8 +53,8 @@ def _change(mutant: Mutant) -> str:
     )
 
 
-def _example(standing: Standing, original: Mapping[str, Sequence[Trial]]) -> Example | None:
-    for id, tries in standing.changed.items():
+def _example(state: MutantState, original: Mapping[str, Sequence[Trial]]) -> Example | None:
+    for id, tries in state.changed.items():
         if after := samples(tries):
             before = _usual(samples(original[id]))
             asked = "\n".join(reply.prompt or "" for reply in before.trace.replies)

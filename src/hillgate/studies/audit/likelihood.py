@@ -1,12 +1,12 @@
 """Guesses which cases a line or a tool matters to, from the words that they share."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Mapping
 from functools import lru_cache
 
-_WORD = re.compile(r"[^\W_]+")
+from hillgate.system.words import is_unspaced, words
+
 # Enough to match "refunds" with "refunded".
 _STEM_LETTERS = 5
 
@@ -29,5 +29,7 @@ class Likelihood:
 
 @lru_cache(maxsize=1024)
 def _stems(text: str) -> set[str]:
-    words = _WORD.findall(text.casefold())
-    return {word.removesuffix("s")[:_STEM_LETTERS] for word in words if word[2:] or word.isdigit()}
+    # An underscore parts the words of a tool's name.
+    found = words(text.replace("_", " "))
+    telling = (word for word in found if word[2:] or word.isdigit() or is_unspaced(word))
+    return {word.removesuffix("s")[:_STEM_LETTERS] for word in telling}

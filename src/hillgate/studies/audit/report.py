@@ -16,32 +16,32 @@ from hillgate.reports.writeup import (
     table_lines,
 )
 from hillgate.studies.audit.findings import AuditFindings, MutantResult
-from hillgate.studies.audit.hunt import Fate
+from hillgate.studies.audit.search import MutantOutcome
 from hillgate.system.text import percent, plural
 
-_TONES: dict[Fate, Tone] = {
+_TONES: dict[MutantOutcome, Tone] = {
     "caught": "pass",
     "missed": "fail",
     "inert": "review",
     "untested": "plain",
 }
-_MEANINGS: dict[Fate, str] = {
+_MEANINGS: dict[MutantOutcome, str] = {
     "caught": "The gate would fail. The search stopped there, so other cases may guard it too.",
     "missed": "Answers or tool calls changed, and the gate would not fail. Write a check.",
-    "inert": "Nothing changed. No case exercises it, or the model behaves the same without it.",
-    "untested": "The audit was stopped, or met errors, before it could tell.",
+    "inert": "No change was seen. No case exercises it, or the model seldom needs it.",
+    "untested": "The audit was stopped, or met errors or cached answers, before it could tell.",
 }
 _STOPS = {
     "budget": "This is partial, because max-calls was spent.",
     "interrupted": "This is partial, because the audit was interrupted.",
-    "errors": "This is partial, because the original agent or its checks began to end in errors.",
+    "errors": "This is partial, because some tries ended in errors or were cached copies.",
 }
 _MOST_IDS = 5
 
 
 def describe(found: AuditFindings) -> Writeup:
     tone: Tone = "pass" if found.caught_share == 1 else "review"
-    meanings = [(Mark(fate, _TONES[fate]), meaning) for fate, meaning in _MEANINGS.items()]
+    meanings = [(Mark(outcome, _TONES[outcome]), meaning) for outcome, meaning in _MEANINGS.items()]
     return Writeup(
         command="audit",
         tone="fail" if found.falls_short else tone,
@@ -69,7 +69,9 @@ def render_summary(found: AuditFindings, paths: Sequence[Path]) -> str:
 def _headline(found: AuditFindings) -> str:
     if not found.mutants:
         return "No mutant was tried."
-    rest = [f"{found.count(fate)} {fate}" for fate in list(_TONES)[1:] if found.count(fate)]
+    rest = [
+        f"{found.count(outcome)} {outcome}" for outcome in list(_TONES)[1:] if found.count(outcome)
+    ]
     said = f"Caught {found.count('caught')} of {plural(len(found.mutants), 'mutant')}"
     said += f" ({percent(found.caught_share)})"
     if found.falls_short:

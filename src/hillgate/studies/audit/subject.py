@@ -7,7 +7,7 @@ from functools import partial
 
 from hillgate.agents.relay.playback import RequestEdit
 from hillgate.results.model import RequestSetup, Trial
-from hillgate.run.bench import Variant
+from hillgate.run.variants import Variant
 from hillgate.studies.audit.mutants import (
     Group,
     Mutant,
@@ -38,7 +38,7 @@ class Subject:
         if self.prompt is None:
             return Variant(edit=RequestEdit(rewrite, dropped, emptied) if group else None)
         edit = RequestEdit(None, dropped, emptied) if dropped or emptied else None
-        return Variant(rewrite(self.prompt), edit)
+        return Variant(rewrite(self.prompt), edit=edit)
 
     def in_doubt(self, first: Mapping[str, Sequence[Trial]]) -> list[str]:
         """The cases with a line of their own, which a second try may not show again."""

@@ -4,9 +4,9 @@ from typing import Literal
 
 import msgspec
 
-from hillgate.gate import measures, statistics
-from hillgate.results import CaseResult, Run, Shift
+from hillgate.results import CaseResult, Run, Shift, summary
 from hillgate.results.model import Capture
+from hillgate.system import statistics
 
 Ending = Literal["interrupted", "budget"]
 
@@ -36,8 +36,10 @@ class ModelFigures(msgspec.Struct):
     gained: list[str] = []
     # Those of the lost and the gained that further tries did not get to prove.
     unconfirmed: list[str] = []
-    # They differed at first, but further tries showed no change beyond noise.
+    # They differed at first, but further tries could not tell that from noise.
     noisy: list[str] = []
+    # It was proved to pass less often on the cases that are not lost, taken together.
+    passes_less: bool = False
 
 
 class Contrast(msgspec.Struct):
@@ -62,11 +64,10 @@ class ModelStudy(msgspec.Struct):
 
 def tried(run: Run) -> list[CaseResult]:
     """Without the cases that the budget or an interrupt kept from their first tries."""
-    repeats = run.sampling.repeats
     return [
         case
         for case in run.cases
-        if all(trial.trace.error_kind != "not_run" for trial in case.trials[:repeats])
+        if all(trial.trace.error_kind != "not_run" for trial in case.trials[: case.repeats])
     ]
 
 
@@ -82,23 +83,23 @@ def models_in(run: Run) -> list[str]:
 
 def measured(name: str, prompt: str | None, run: Run) -> ModelFigures:
     cases = tried(run)
-    totals = measures.totals(cases)
+    totals = summary.totals(cases)
     answered = [case.trials[0] for case in cases if not case.trials[0].trace.error]
     # An agent that prices its own calls does not know that its model was swapped.
     prices = [trial.trace.capture.sent.usd if trial.trace.capture else None for trial in answered]
     known = [price for price in prices if price is not None]
-    cost = measures.cost([case for case in cases if not case.trials[0].trace.error], 0)
+    cost = summary.cost([case for case in cases if not case.trials[0].trace.error], 0)
     tokens = (cost.input_tokens or 0) + (cost.output_tokens or 0)
     return ModelFigures(
         name=name,
         prompt=prompt,
         pass_rate=totals.pass_rate if totals.passed + totals.failed else None,
         pass_rate_interval=totals.pass_rate_interval if totals.passed + totals.failed else None,
-        scores={name: m.mean for name, m in measures.metrics(cases, {}).items()},
+        scores={name: m.mean for name, m in summary.metrics(cases, {}).items()},
         usd=round(1000 * statistics.mean(known), 9) if known and known == prices else None,
         tokens_per_case=tokens / len(answered) if tokens else None,
         p95_latency_seconds=cost.p95_latency_seconds,
         errors=[case.id for case in cases if case.status == "error"],
         cases={case.id: CaseFigures(case.status, case.scores) for case in cases},
-        pass_rate_change=measures.pass_rate_shift(cases),
+        pass_rate_change=summary.pass_rate_shift(cases),
     )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hillgate.reports import wording
 from hillgate.results import Run
-from hillgate.run.bench import PROMPT_VARIABLE
+from hillgate.run.variants import PROMPT_VARIABLE
 from hillgate.studies.models.figures import captures_in, models_in
 from hillgate.system.errors import HillgateError
 

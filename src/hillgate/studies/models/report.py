@@ -28,7 +28,8 @@ _ENDINGS = {
 }
 _METHOD = (
     "Pass rates, scores, cost and latency come from first tries, with 95% intervals. A case that "
-    "differed was tried again on both sides, and is lost or gained only if that held beyond noise."
+    "differed was tried again on both sides, and is lost or gained only if that held beyond noise. "
+    "A case that passed once on both sides may still fail more often on one."
 )
 
 
@@ -58,7 +59,7 @@ def render_summary(study: ModelStudy, paths: Sequence[Path]) -> str:
 def _tone(study: ModelStudy) -> Tone:
     if any(model.pass_rate is None for model in study.models):
         return "error"
-    is_safe = any(not (model.lost or model.errors) for model in study.models)
+    is_safe = any(not (m.lost or m.errors or m.noisy or m.passes_less) for m in study.models)
     return "pass" if is_safe and not study.stopped else "review"
 
 
@@ -70,12 +71,22 @@ def _headline(study: ModelStudy) -> str:
 def _verdict(model: ModelFigures, current: ModelFigures) -> str:
     if model.pass_rate is None:
         return "answered no case"
-    parts = [f"loses {plural(len(model.lost), 'case') if model.lost else 'no case'}"]
-    parts += [f"gains {len(model.gained):,}"] * bool(model.gained)
+    parts = []
+    for proved, open_, ids in (
+        ("loses", "may lose", model.lost),
+        ("gains", "may gain", model.gained),
+    ):
+        doubtful = len(set(ids) & set(model.unconfirmed))
+        counts = {proved: len(ids) - doubtful, open_: doubtful}
+        parts += [f"{verb} {plural(count, 'case')}" for verb, count in counts.items() if count]
+    parts += ["passes less often across the suite"] * model.passes_less
     parts += [f"has {plural(len(model.errors), 'error')}"] * bool(model.errors)
     has_cost = model.usd is not None and current.usd
     share = f", at {(model.usd or 0) / (current.usd or 1):.0%} of the cost" if has_cost else ""
-    return " and ".join(parts) + share
+    if model.lost or model.passes_less:
+        return " and ".join(parts) + share
+    said = " and ".join(["has no proved loss", *parts])
+    return f"{said}{share}, but these tries cannot tell whether it fails some cases more often"
 
 
 def _label(model: ModelFigures) -> str:
@@ -92,7 +103,7 @@ def _overview(study: ModelStudy) -> Table:
     rows: list[list[Cell]] = []
     for label, model in _columns(study):
         is_compared = model is not study.current and model.pass_rate is not None
-        lost = Mark(f"{len(model.lost):,}", "fail" if model.lost else "pass")
+        lost = Mark(f"{len(model.lost):,}", "fail" if model.lost else "plain")
         latency = model.p95_latency_seconds
         rows.append(
             [
@@ -120,7 +131,7 @@ def _changes(study: ModelStudy) -> Iterator[str]:
         lists = {
             "loses": model.lost,
             "gains": model.gained,
-            "shows no change beyond noise on": model.noisy,
+            "differed, but the tries cannot tell that from noise, on": model.noisy,
             "ends in an error on": model.errors,
         }
         yield from (
@@ -135,17 +146,6 @@ def _warnings(study: ModelStudy) -> Iterator[str]:
             yield (
                 f"For {_label(model)}, {plural(len(ids), 'change')} could still be noise: "
                 f"{some_ids(ids)}. More max-calls or max-reruns would settle that."
-            )
-        shift = model.pass_rate_change
-        if (
-            shift
-            and shift.interval
-            and shift.interval[1] < 0
-            and len(model.noisy) > len(model.lost)
-        ):
-            yield (
-                f"{_label(model)} passes fewer cases than chance explains, though most of those "
-                "fail only some of the time and so do not count as lost."
             )
     if errors := study.current.errors:
         yield f"The current model ended in an error, so nothing is compared, on {some_ids(errors)}."

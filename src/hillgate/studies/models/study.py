@@ -1,33 +1,28 @@
 """Runs the suite on each model, then spends further tries only on the cases that differ."""
 
-import math
 import zlib
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from hillgate.agents.relay.playback import RequestEdit
-from hillgate.gate.evidence import Policy
+from hillgate.gate.numbers import PAIRS
+from hillgate.gate.rulings import Ruling
+from hillgate.gate.sampler import Budget, default_budget
 from hillgate.reports import wording
-from hillgate.results import Run
+from hillgate.results import CaseResult, Run
 from hillgate.results.model import Case
 from hillgate.results.storable import Recorder
-from hillgate.run.bench import Bench, Variant, open_bench
 from hillgate.run.context import Context
 from hillgate.run.options import Settings
-from hillgate.studies.models import figures, reach
-from hillgate.studies.models.differences import (
-    Difference,
-    differences_in,
-    failed_on_both,
-    policy_of,
-    rounds,
-    ruling,
-)
+from hillgate.run.terms import tries_of
+from hillgate.run.variants import Variant
+from hillgate.studies.models import differences, figures, reach
 from hillgate.studies.models.figures import Contrast, Ending, ModelFigures, ModelStudy
+from hillgate.studies.variant_runner import Sides, VariantRunner, open_variant_runner
 from hillgate.system.documents import read_text
 from hillgate.system.errors import HillgateError
 from hillgate.system.text import one_line, plural
@@ -52,7 +47,8 @@ class _Contender:
     variant: Variant
     # Its first tries of every case.
     run: Run | None = None
-    differences: dict[str, Difference] = field(default_factory=dict)
+    # Those cases, with the later tries of both models.
+    results: Sequence[CaseResult] = ()
 
 
 def compare_models(
@@ -62,10 +58,10 @@ def compare_models(
     current = Variant(prompt=read_text(file) if file else None)
     contenders = [_contender(name, request.prompts.get(name), current) for name in request.names]
     prompt_name = file.name if file else "prompt.txt"
-    with open_bench(
+    with open_variant_runner(
         "models", settings, context, request.max_calls, prompt_name=prompt_name, capture=True
-    ) as bench:
-        return _Study(bench, _Contender("the current model", None, current), contenders, say).run()
+    ) as runner:
+        return _Study(runner, _Contender("the current model", None, current), contenders, say).run()
 
 
 def _contender(name: str, path: Path | None, current: Variant) -> _Contender:
@@ -73,80 +69,60 @@ def _contender(name: str, path: Path | None, current: Variant) -> _Contender:
     if own is not None and not own.strip():
         raise HillgateError(f"{path} is empty. Put the system prompt for {name} in it.")
     if own is None or current.prompt is not None:
-        return _Contender(name, path, Variant(own or current.prompt, RequestEdit(model=name)))
+        return _Contender(name, path, Variant(own or current.prompt, edit=RequestEdit(model=name)))
     return _Contender(name, path, Variant(edit=RequestEdit(lambda _: own, model=name)))
-
-
-def _ruled(
-    model: ModelFigures, differences: Mapping[str, Difference], policy: Policy
-) -> ModelFigures:
-    rulings = {id: ruling(differences, id, policy) for id in model.cases if id in differences}
-    return replace(
-        model,
-        lost=[id for id, (direction, _) in rulings.items() if direction == "lost"],
-        gained=[id for id, (direction, _) in rulings.items() if direction == "gained"],
-        noisy=[id for id, (direction, _) in rulings.items() if direction is None],
-        unconfirmed=[id for id, (_, is_settled) in rulings.items() if not is_settled],
-    )
 
 
 class _Study:
     def __init__(
         self,
-        bench: Bench,
+        runner: VariantRunner,
         current: _Contender,
         contenders: list[_Contender],
         say: Callable[[str], None],
     ) -> None:
-        self._bench, self._current, self._contenders, self._say = bench, current, contenders, say
-        self._recorder = Recorder(bench.terms.redactor)
-        self._cost_of_a_look = (len(contenders) + 1) * bench.terms.sampling.repeats
-        self._warnings = list(bench.warnings)
+        self._runner, self._current, self._contenders, self._say = runner, current, contenders, say
+        self._recorder = Recorder(runner.terms.redactor)
+        self._warnings = list(runner.warnings)
         self._ran_short = False
-        reruns = bench.terms.sampling.max_reruns
-        self._reruns_left = math.inf if reruns is None else reruns
+        self._reruns_left = runner.terms.sampling.max_reruns
 
     def run(self) -> ModelStudy:
-        cases, confidential = self._chosen_cases(), self._bench.terms.confidential
-        calls = self._cost_of_a_look * sum(case.most_turns for case in cases)
+        cases, confidential = self._chosen_cases(), self._runner.terms.confidential
+        calls = sum(map(self._first_calls, cases))
         self._say(
             f"Trying {plural(len(cases), 'case')} on the current model and "
             f"{plural(len(self._contenders), 'other')}: an estimated {calls:,} agent calls, "
-            f"and about {2 * rounds(len(cases))[0]} more for each case that differs."
+            f"and at least {2 * PAIRS[0].tries} more for each case that differs."
         )
-        base = self._run("Running", self._current, cases)
+        base = self._run(self._current, cases)
         if not self._is_interrupted:
             self._warnings += reach.of_current(base, confidential=confidential)
         for contender in self._each(self._contenders):
-            run = contender.run = self._run("Running", contender, cases, base)
-            contender.differences = differences_in(run)
+            run = contender.run = self._run(contender, cases, base)
+            contender.results = figures.tried(run)
             if not self._is_interrupted:
                 self._warnings += reach.of_swap(
                     contender.name, run, base, confidential=confidential
                 )
                 self._warnings += self._reach_of_prompt(contender, run, base)
-        self._look_again(cases)
-        self._confirm(cases, policy_of(base))
+        for done, contender in enumerate(self._each(self._contenders)):
+            self._confirm(contender, cases, waiting=len(self._contenders) - done)
         return self._findings(base)
 
     @property
     def _is_interrupted(self) -> bool:
-        return self._bench.context.stop.is_set()
+        return self._runner.context.stop.is_set()
 
     def _each(self, contenders: Sequence[_Contender]) -> Iterator[_Contender]:
         return (contender for contender in contenders if not self._is_interrupted)
 
-    def _run(
-        self,
-        stage: str,
-        contender: _Contender,
-        cases: Sequence[Case],
-        base: Run | None = None,
-        repeats: int | None = None,
-    ) -> Run:
-        name = one_line(self._recorder.text(contender.name), 80)
-        self._say(f"{stage} {plural(len(cases), 'case')} on {name}.")
-        return self._bench.run(contender.variant, cases, base, repeats=repeats).run
+    def _run(self, contender: _Contender, cases: Sequence[Case], base: Run | None = None) -> Run:
+        self._say(f"Running {plural(len(cases), 'case')} on {self._name(contender)}.")
+        return self._runner.run(contender.variant, cases, base).run
+
+    def _name(self, contender: _Contender) -> str:
+        return one_line(self._recorder.text(contender.name), 80)
 
     def _reach_of_prompt(self, contender: _Contender, run: Run, base: Run) -> list[str]:
         path, in_file = contender.prompt_path, contender.variant.prompt
@@ -156,105 +132,98 @@ class _Study:
             reach.require_other_requests(path, run, base)
         return []
 
-    def _within(self, cases: Sequence[Case], tries: Callable[[Case], int]) -> list[Case]:
-        """As many as the budget stretches to, from all over the dataset, in their order."""
-        drawn = sorted(cases, key=lambda case: zlib.crc32(case.id.encode()))
-        sums = accumulate(tries(case) * case.most_turns for case in drawn)
-        left = self._bench.budget.left
-        ids = {case.id for case, calls in zip(drawn, sums, strict=True) if calls <= left}
-        self._ran_short |= len(ids) < len(cases)
-        return [case for case in cases if case.id in ids]
+    def _first_calls(self, case: Case) -> int:
+        repeats, _ = tries_of(case, self._runner.terms, is_live=True)
+        return (len(self._contenders) + 1) * repeats * case.most_turns
 
     def _chosen_cases(self) -> list[Case]:
-        bench = self._bench
-        if not bench.cases:
-            raise HillgateError("No case has a check and may run. Add assertions, or a metric.")
-        cases = self._within(bench.cases, lambda _: self._cost_of_a_look)
+        """As many as max-calls stretches to, from all over the dataset, in their order."""
+        cases, left = self._runner.cases, self._runner.limit.left
         if not cases:
+            raise HillgateError("No case has a check and may run. Add assertions, or a metric.")
+        drawn = sorted(cases, key=lambda case: zlib.crc32(case.id.encode()))
+        sums = list(accumulate(map(self._first_calls, drawn)))
+        ids = {case.id for case, calls in zip(drawn, sums, strict=True) if calls <= left}
+        if not ids:
             raise HillgateError(
                 "max-calls does not stretch to one case on every model. The whole dataset takes "
-                f"{self._cost_of_a_look * sum(case.most_turns for case in bench.cases):,}."
+                f"{sums[-1]:,}."
             )
-        if missing := len(bench.cases) - len(cases):
+        if missing := len(cases) - len(ids):
+            self._ran_short = True
             self._warnings.append(
                 f"Left out {plural(missing, 'case')} that max-calls does not stretch to."
             )
-        return cases
+        return [case for case in cases if case.id in ids]
 
-    def _look_again(self, cases: Sequence[Case]) -> None:
-        """One unlucky try on the better side would hide a difference behind two failures."""
-        ids = {one.name: failed_on_both(one.run) for one in self._contenders if one.run}
-        for contender, _, run in self._side_by_side(cases, ids, 1):
-            contender.differences |= differences_in(run)
+    def _confirm(self, contender: _Contender, cases: Sequence[Case], waiting: int) -> None:
+        """The `waiting` models, this one among them, get equal shares of the tries left."""
+        runner, reruns = self._runner, self._reruns_left
+        allowed = default_budget(len(cases)) if reruns is None else reruns // waiting
+        affordable = runner.tries_left(cases) // waiting
+        budget = Budget(min(allowed, affordable))
+        sides: Sides = {"here": contender.variant, "control": self._current.variant}
+        self._say(f"Re-running the cases that differ on {self._name(contender)}.")
+        for ask in (self._of_cases, self._of_the_rest):
+            contender.results = runner.sampled(contender.results, ask, sides, budget)
+        if reruns is not None:
+            self._reruns_left = reruns - (budget.size - budget.left)
+        is_open = any(ruling.wanted for ruling in self._of_cases(contender.results))
+        self._ran_short |= affordable < allowed and (is_open or budget.ran_out)
 
-    def _confirm(self, cases: Sequence[Case], policy: Policy) -> None:
-        most = max(len(contender.differences) for contender in self._contenders)
-        for tries in rounds(most) if most else ():
-            open_ids = {
-                one.name: {
-                    id for id in one.differences if not ruling(one.differences, id, policy)[1]
-                }
-                for one in self._contenders
-            }
-            for contender, base, run in self._side_by_side(cases, open_ids, tries):
-                current, known = (
-                    {case.id: case.trials for case in base.cases},
-                    contender.differences,
-                )
-                for case in run.cases:
-                    known[case.id] = known[case.id].with_tries(current[case.id], case.trials)
+    def _of_case(self, case: CaseResult) -> list[Ruling]:
+        return differences.of_case(case, self._runner.plan.draft)
 
-    def _side_by_side(
-        self, cases: Sequence[Case], ids: Mapping[str, Collection[str]], tries: int
-    ) -> Iterator[tuple[_Contender, Run, Run]]:
-        """Fresh runs of each model's `ids`, beside one of the current model on them all."""
+    def _of_cases(self, cases: Sequence[CaseResult]) -> list[Ruling]:
+        return [ruling for case in cases for ruling in self._of_case(case)]
 
-        def takers(case: Case) -> list[str]:
-            return [name for name, own in ids.items() if self._recorder.id(case.id) in own]
+    def _of_the_rest(self, cases: Sequence[CaseResult]) -> list[Ruling]:
+        """A lost case is named on its own, and proves nothing of the others."""
+        rest = [c for c in cases if differences.difference(self._of_case(c))[0] != "lost"]
+        return differences.of_pass_rate(rest)
 
-        def cost(case: Case) -> int:
-            return tries * (1 + len(takers(case)))
-
-        wanted = list(filter(takers, cases))
-        sums = accumulate(map(cost, wanted))
-        wanted = [case for case, n in zip(wanted, sums, strict=True) if n <= self._reruns_left]
-        if (chosen := self._within(wanted, cost)) and not self._is_interrupted:
-            self._reruns_left -= sum(map(cost, chosen))
-            base = self._run("Re-running", self._current, chosen, repeats=tries)
-            for contender in self._each(self._contenders):
-                if own := [case for case in chosen if contender.name in takers(case)]:
-                    yield contender, base, self._run("Re-running", contender, own, base, tries)
+    def _ruled(self, model: ModelFigures, cases: Sequence[CaseResult]) -> ModelFigures:
+        rulings = {case.id: self._of_case(case) for case in cases}
+        found = {
+            id: differences.difference(r) for id, r in rulings.items() if differences.differed(r)
+        }
+        return replace(
+            model,
+            lost=[id for id, (direction, _) in found.items() if direction == "lost"],
+            gained=[id for id, (direction, _) in found.items() if direction == "gained"],
+            noisy=[id for id, (direction, _) in found.items() if direction is None],
+            unconfirmed=[id for id, (_, is_settled) in found.items() if not is_settled],
+            passes_less=any(r.by_control and r.outcome == "fell" for r in self._of_the_rest(cases)),
+        )
 
     def _findings(self, base: Run) -> ModelStudy:
-        text, budget = self._recorder.text, self._bench.budget
+        text, limit = self._recorder.text, self._runner.limit
         models: list[ModelFigures] = []
         contrasts: list[Contrast] = []
         for one in self._contenders:
             if one.run and figures.tried(one.run):
                 prompt = text(str(one.prompt_path)) if one.prompt_path else None
                 first = figures.measured(text(one.name), prompt, one.run)
-                models.append(_ruled(first, one.differences, policy_of(base)))
-                contrasts += self._contrasts(models[-1], one.differences)
+                models.append(self._ruled(first, one.results))
+                contrasts += self._contrasts(models[-1], one.results)
             else:
                 self._warnings.append(f"{one.name} was not tried.")
-        stopped: Ending | None = "budget" if self._ran_short or budget.refusals else None
+        stopped: Ending | None = "budget" if self._ran_short or limit.refusals else None
         return ModelStudy(
             dataset=base.source.dataset,
             current=figures.measured(", ".join(figures.models_in(base)) or "unknown", None, base),
             models=models,
-            agent_calls=budget.spent,
+            agent_calls=limit.spent,
             stopped="interrupted" if self._is_interrupted else stopped,
             warnings=list(map(text, self._warnings)),
             contrasts=contrasts,
         )
 
-    def _contrasts(
-        self, model: ModelFigures, differences: Mapping[str, Difference]
-    ) -> Iterator[Contrast]:
-        for id in () if self._bench.terms.confidential else model.lost[:_CONTRASTS_FOR_A_MODEL]:
-            case = differences[id].first
+    def _contrasts(self, model: ModelFigures, cases: Sequence[CaseResult]) -> Iterator[Contrast]:
+        lost = [case for case in cases if case.id in model.lost]
+        for case in () if self._runner.terms.confidential else lost[:_CONTRASTS_FOR_A_MODEL]:
             after = case.shown_trial.trace.replies
             before = (case.base and case.base.replies) or after
             yield Contrast(
-                model.name, id, before[-1].output, after[-1].output, wording.problem(case)
+                model.name, case.id, before[-1].output, after[-1].output, wording.problem(case)
             )

@@ -23,7 +23,7 @@ class Candidate:
         lower_is_better = {name for name, m in run.metrics.items() if not m.higher_is_better}
         for case, result in zip(cases, run.cases, strict=True):
             self.results[case.id] = result
-            self.merits[case.id] = merit(result, lower_is_better, run.sampling.repeats)
+            self.merits[case.id] = merit(result, lower_is_better)
 
     @property
     def score(self) -> float:
@@ -36,6 +36,12 @@ class Candidate:
         shared = self.results.keys() & other.results.keys()
         return any(_said(self.results[id]) != _said(other.results[id]) for id in shared)
 
+    def sends_the_same(self, other: "Candidate") -> bool:
+        """Capture saw its model calls, and each one was also among the other's."""
+        shared = self.results.keys() & other.results.keys()
+        pairs = [(_sent(self.results[id]), _sent(other.results[id])) for id in shared]
+        return any(ours for ours, _ in pairs) and all(ours <= theirs for ours, theirs in pairs)
+
 
 def best_of(candidates: Iterable[Candidate], case_count: int) -> Candidate | None:
     """Ranks those tried on every case as the gate would. A tie goes to the earlier one."""
@@ -45,6 +51,10 @@ def best_of(candidates: Iterable[Candidate], case_count: int) -> Candidate | Non
         return -broken, candidate.count("pass"), candidate.score
 
     return max((c for c in candidates if len(c.results) == case_count), key=rank, default=None)
+
+
+def _sent(result: CaseResult) -> set[str]:
+    return {key for t in result.trials if t.trace.capture for key in t.trace.capture.requests}
 
 
 def _said(result: CaseResult) -> list[object]:

@@ -12,12 +12,14 @@ from hillgate.reports.terminal import stderr_lines
 from hillgate.reports.themes.account import account
 from hillgate.reports.wording import problem
 from hillgate.results.model import Case
-from hillgate.run.bench import Bench, Variant
 from hillgate.run.context import Outcome
+from hillgate.run.terms import tries_of
+from hillgate.run.variants import Variant
 from hillgate.studies.optimize import proposer
 from hillgate.studies.optimize.candidates import Candidate, best_of
 from hillgate.studies.optimize.findings import Ending
 from hillgate.studies.optimize.split import calls_for
+from hillgate.studies.variant_runner import VariantRunner
 from hillgate.system.errors import HillgateError
 
 _PART = "prompt"
@@ -51,7 +53,7 @@ class _Quiet:
 class Search:
     """Also the adapter that gepa calls."""
 
-    bench: Bench
+    runner: VariantRunner
     proposer: proposer.Proposer
     cases: list[Case]
     original: str
@@ -122,10 +124,10 @@ class Search:
     def _propose(self, prompt: Any) -> str:
         if self._idle_proposals == _PATIENCE:
             raise _Halt("stale")
-        if self.bench.budget.left < self._calls(self.cases):
+        if self.runner.limit.left < self._calls(self.cases):
             raise _Halt("budget")
         self._idle_proposals += 1
-        self.bench.context.progress("Waiting for a proposal", 0, 1)
+        self.runner.context.progress("Waiting for a proposal", 0, 1)
         with _past_gepa():
             reply = self.proposer.ask(prompt)
         if reply is None:
@@ -133,7 +135,8 @@ class Search:
         return reply
 
     def _calls(self, cases: Sequence[Case]) -> int:
-        return calls_for(cases, self.bench.terms.sampling.repeats)
+        terms = self.runner.terms
+        return sum(calls_for([case], tries_of(case, terms, is_live=True)[0]) for case in cases)
 
     def _measure(self, candidate: Candidate, cases: list[Case]) -> None:
         outcome = self._run(candidate.prompt, cases)
@@ -144,14 +147,14 @@ class Search:
         self.on_scored(candidate)
 
     def _run(self, prompt: str, cases: list[Case]) -> Outcome:
-        budget = self.bench.budget
-        if self._calls(cases) > budget.left:
+        limit = self.runner.limit
+        if self._calls(cases) > limit.left:
             raise _Halt("budget")
-        outcome = self.bench.run(Variant(prompt), cases)
+        outcome = self.runner.run(Variant(prompt), cases)
         if outcome.run.stopped == "interrupted":
             raise _Halt("interrupted")
         # Retries took the last calls, so these results would blame the prompt for the budget.
-        if budget.refusals and self.candidates[self.original].results:
+        if limit.refusals and self.candidates[self.original].results:
             raise _Halt("budget")
         return outcome
 
@@ -168,5 +171,5 @@ class Search:
                 f"{first.id}: {problem(first)}",
                 *stderr_lines(outcome.stderr),
             ]
-            shown = lines[:1] if self.bench.terms.confidential else lines
+            shown = lines[:1] if self.runner.terms.confidential else lines
             raise _Halt(HillgateError("\n".join(shown)))

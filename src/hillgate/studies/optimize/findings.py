@@ -1,7 +1,6 @@
 """What a search found and how far to trust it: the content of optimize.json, and its summary."""
 
 import difflib
-import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal
@@ -10,22 +9,31 @@ import msgspec
 
 from hillgate.results import Change, Verdict
 from hillgate.results.model import Status
-from hillgate.run.bench import PROMPT_VARIABLE
+from hillgate.run.variants import PROMPT_VARIABLE
 from hillgate.studies.optimize.candidates import Candidate
 from hillgate.system.statistics import mean
 from hillgate.system.text import plural
 
 Ending = Literal["perfect", "budget", "stale", "interrupted", "error"]
+# Whether the leader's gain held on fresh tries. "untested" if the search was cut short.
+Gain = Literal["proved", "not proved", "out of calls", "untested"]
 
 BEST, DIFF, FINDINGS, HOLDOUT = "best-prompt.txt", "prompt.diff", "optimize.json", "holdout"
 FEWEST_TO_TELL = 10
-_CHANCE = 0.05
 _ENDINGS: dict[Ending, str] = {
     "perfect": "The search ended because every one of its cases passes.",
     "budget": "The search ended because max-calls would not pay for another candidate.",
     "stale": "The search ended because the model kept proposing prompts that were already tried.",
     "interrupted": "The search was interrupted. The best prompt so far is kept.",
     "error": "The search did not finish. The best prompt so far is kept.",
+}
+_GAINS: dict[Gain, str] = {
+    "proved": "Candidate {} is the best: its gain held on fresh tries of the held-out cases.",
+    "not proved": "The original is still the best. Candidate {} led the search, but fresh tries "
+    "of the held-out cases proved no gain.",
+    "out of calls": "The original is kept. Candidate {} led the search, but max-calls ran out "
+    "before fresh tries could prove a gain.",
+    "untested": "Candidate {} leads, but no fresh tries have shown that it is better.",
 }
 
 
@@ -57,7 +65,11 @@ class GateResult(msgspec.Struct):
 
 class Findings(msgspec.Struct):
     ending: Ending
+    # The candidate in best-prompt.txt, and the one that led the search, which `cases` describes.
     best: int
+    leader: int
+    # None if the original led.
+    gain: Gain | None
     agent_calls: int
     max_calls: int
     # None if the held-out cases were not compared.
@@ -82,18 +94,22 @@ def case_changes(original: Candidate, best: Candidate, *, held_out: bool) -> lis
     ]
 
 
-def search_warnings(candidates: Sequence[Candidate], best: Candidate) -> Iterator[str]:
+def reach_warnings(candidates: Sequence[Candidate]) -> Iterator[str]:
     original, *others = candidates
-    if others and not any(candidate.answers_differently(original) for candidate in others):
-        yield (
-            "No candidate changed any answer, so the agent may be ignoring its prompt file. "
-            f"It must read the path in {PROMPT_VARIABLE}."
-        )
+    cure = f"It must read the path in {PROMPT_VARIABLE}."
+    if others and all(candidate.sends_the_same(original) for candidate in others):
+        yield f"No new prompt reached the model: the agent's requests never changed. {cure}"
+    elif others and not any(candidate.answers_differently(original) for candidate in others):
+        yield f"No answer ever changed, so the agent may be ignoring its prompt file. {cure}"
+
+
+def search_warnings(candidates: Sequence[Candidate], best: Candidate) -> Iterator[str]:
+    original = candidates[0]
     if broken := sum(
         original.results[id].status == "pass" != result.status
         for id, result in best.results.items()
     ):
-        yield f"The best prompt loses {plural(broken, 'search case')} that the original passed."
+        yield f"The leading prompt loses {plural(broken, 'search case')} that the original passed."
     if errors := sum(candidate.count("error") for candidate in candidates):
         yield f"{plural(errors, 'answer')} in the search ended in an error, and scored 0."
 
@@ -107,20 +123,14 @@ def comparison_warnings(cases: Sequence[CaseChange]) -> Iterator[str]:
     carried = mean(gains) if gains else 0
     if gains and (carried <= 0 or carried < searched / 2):
         yield (
-            f"The best prompt may be overfitted: it gains {searched:+.2f} on the cases that the "
+            f"The leading prompt may be overfitted: it gains {searched:+.2f} on the cases that the "
             f"search saw, but {carried:+.2f} on the held-out ones."
         )
-    if len(gains) < FEWEST_TO_TELL or (carried > 0 and _chance_of(gains) > _CHANCE):
+    if len(gains) < FEWEST_TO_TELL:
         yield (
             f"The held-out set ({plural(len(gains), 'case')}) is too small to tell a real gain "
-            "from overfitting or luck. Add cases, or raise holdout and max-calls."
+            "from overfitting. Add cases, or raise holdout and max-calls."
         )
-
-
-def _chance_of(gains: Sequence[float]) -> float:
-    """A one-sided sign test: the chance that so many cases improve if the prompts are as good."""
-    better, moved = sum(gain > 0 for gain in gains), sum(gain != 0 for gain in gains)
-    return sum(math.comb(moved, n) for n in range(better, moved + 1)) / (1 << moved)
 
 
 def prompt_diff(original: str, best: str, name: str) -> str:
@@ -134,9 +144,9 @@ def prompt_diff(original: str, best: str, name: str) -> str:
 
 def render_summary(findings: Findings, out: Path) -> str:
     tried = plural(len(findings.candidates) - 1, "new prompt")
-    winner = f"Candidate {findings.best} is" if findings.best else "The original is still"
+    gain = _GAINS[findings.gain] if findings.gain else "The original is still the best."
     lines = [
-        f"Tried {tried}. {winner} the best.",
+        f"Tried {tried}. {gain.format(findings.leader)}",
         _ENDINGS[findings.ending],
         f"It used {findings.agent_calls:,} of {plural(findings.max_calls, 'agent call')}.",
         "",

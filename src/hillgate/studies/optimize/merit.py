@@ -7,9 +7,9 @@ from hillgate.results.model import Check, Trial
 from hillgate.system.statistics import mean
 
 
-def merit(result: CaseResult, lower_is_better: Collection[str], repeats: int) -> float:
+def merit(result: CaseResult, lower_is_better: Collection[str]) -> float:
     """From 0 to 1. Any pass beats any failure, and a near miss beats a far one."""
-    return mean([_merit(trial, lower_is_better) for trial in result.trials[:repeats]])
+    return mean([_merit(trial, lower_is_better) for trial in result.trials[: result.repeats]])
 
 
 def _merit(trial: Trial, lower_is_better: Collection[str]) -> float:

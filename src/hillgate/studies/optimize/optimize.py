@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from hillgate.run.bench import open_bench
 from hillgate.run.context import Context
 from hillgate.run.options import Settings
 from hillgate.studies.optimize.experiment import Experiment
 from hillgate.studies.optimize.findings import BEST, DIFF, FINDINGS, Findings
 from hillgate.studies.optimize.proposer import Proposer
 from hillgate.studies.optimize.split import Split, split_cases
+from hillgate.studies.variant_runner import open_variant_runner
 from hillgate.system.documents import read_text
 from hillgate.system.errors import HillgateError
 from hillgate.system.net.chat import ChatModel
@@ -34,20 +34,20 @@ def optimize(
     """`say` gets lines of progress. None means an interrupt before anything was scored."""
     out = Path(settings.output.out)
     original = _read_prompt(request.prompt_file, out)
-    with open_bench(
+    with open_variant_runner(
         "optimize", settings, context, request.max_calls, prompt_name=request.prompt_file.name
-    ) as bench:
-        evaluation, terms = bench.evaluation, bench.terms
+    ) as runner:
+        evaluation, terms = runner.evaluation, runner.terms
         split = split_cases(
-            bench.cases, request.holdout, request.max_calls, terms.sampling.repeats, request.seed
+            runner.cases, request.holdout, request.max_calls, terms.sampling.repeats, request.seed
         )
-        warnings = [*bench.warnings, *_setup_warnings(split, original, terms.redactor)]
+        warnings = [*runner.warnings, *_setup_warnings(split, original, terms.redactor)]
         say(f"Searching on {plural(len(split.search), 'case')}; {len(split.held_out):,} held out.")
         proposer = Proposer(
             request.proposer(evaluation.resources.http), terms.redactor, context.stop
         )
         experiment = Experiment(
-            bench, proposer, split, original, request.max_calls, warnings, say, out
+            runner, proposer, split, original, request.max_calls, warnings, say, out
         )
         return experiment.run(request.seed)
 

@@ -12,7 +12,8 @@ from hillgate.system.errors import HillgateError
 # The search can afford to score this many prompts in full, the original included.
 _FULL_SCORES = 3
 _MOST_FOR_COMPARISON = 0.35
-_KEPT_FOR_RERUNS = 0.1
+# For the gate's re-runs, and for the fresh tries that prove a gain.
+_KEPT_FOR_RERUNS = 0.25
 
 
 @dataclass(frozen=True)

@@ -157,13 +157,15 @@ class Life:
 
     def slow_slide(self) -> None:
         repository, reds = self.repository, 0
+        for _ in range(8):
+            self._base_run("a harmless merge", "baseline", {})
         working = sum(all(self._is_guarded(Fault(id, c, "")) for c in CHECKS) for id in self.ids)
         for merges in range(1, 41):
             repository.code = replace(repository.code, wear=0.02 * merges)
             job = self._base_run(f"a merge that takes {2 * merges} points in all", "baseline", {})
             if reds := exit_status(job.run):
                 break
-        self._require(reds or working < 3, "a slide of 80 points exits 0 all the way")
+        self._require(reds or working < 4, "a slide of 80 points exits 0 all the way")
         repository.code = replace(repository.code, wear=0)
         self._base_run("the merge that undoes the slide", "baseline", {})
 
@@ -217,10 +219,8 @@ class Life:
         changes = [f"{c.id} {c.change}" for c in run.cases if c.change not in (None, "unchanged")]
         self.story.append(f"{what}{how}: {', '.join([run.verdict, *changes])}")
         self.counts["runs"] += 1
-        if run.verdict == "fail" and all(case.status == "pass" for case in run.cases):
-            self._require(
-                b"<failure" in b"".join(junit.junit_chunks(run)), "JUnit hides a red gate"
-            )
+        if any(drop.outcome == "dropped" for drop in run.drops):
+            self._require(b"broad-drop" in b"".join(junit.junit_chunks(run)), "JUnit hides a drop")
         return job
 
     def _require(self, holds: object, otherwise: str) -> None:

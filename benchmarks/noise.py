@@ -8,7 +8,6 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
 from itertools import product
 from statistics import fmean
 from typing import NamedTuple
@@ -18,7 +17,7 @@ from benchmarks.simulation import Agent, Repository, calls_per_case
 from benchmarks.suites import Chances, Scores, changed, correlated, scaled, with_some_at
 
 # Histories are slow to build, so each serves this many pull requests of every row.
-SHARING = 20
+SHARING = 10
 DRIFT = 0.85
 STEADY, UNSTEADY = (0.9, 1), (0.6, 0.9)
 
@@ -52,12 +51,15 @@ def collapse(rng: random.Random, scores: Scores) -> tuple[Agent, Agent]:
 
 HARMLESS, SWAP = "Harmless", "Harmless, one base run after a merged model swap"
 CALLS, BASE_CALLS = "Calls a case when harmless", "Calls a case in the last base run"
-CALLS_UNPREPARED = "Calls a case when harmless, if the base runs had no `control`"
+DRIFTED = "Harmless, after the provider drifts × 0.85"
+BREAK = "Breaks a case whose chance was ≥ 0.9"
+ROUNDS = {HARMLESS: "Extra rounds when harmless", BREAK: "Extra rounds when a case of ≥ 0.9 breaks"}
+COSTS = (CALLS, BASE_CALLS, *ROUNDS.values())
 PASS_ROWS: dict[str, Change] = {
     HARMLESS: harmless(lambda _, chances: chances),
-    "Harmless, after the provider drifts × 0.85": harmless(lambda _, c: scaled(c, DRIFT)),
+    DRIFTED: harmless(lambda _, c: scaled(c, DRIFT)),
     "Harmless, while a case's tries are correlated (0.3)": harmless(correlated),
-    "Breaks a case whose chance was ≥ 0.9": breaking(STEADY, 1, 0),
+    BREAK: breaking(STEADY, 1, 0),
     "Breaks a case whose chance was 0.6–0.9": breaking(UNSTEADY, 1, 0),
     "Five steady cases fall to 30%": breaking(STEADY, 5, 0.3),
     "Breaks a steady case while the provider drifts": breaking(STEADY, 1, 0, DRIFT),
@@ -91,7 +93,7 @@ def shuffled_in_part(draw: suites.Draw) -> suites.Draw:
     return swapped
 
 
-_FEW_ROWS = {name: PASS_ROWS[name] for name in (HARMLESS, "Breaks a case whose chance was ≥ 0.9")}
+_FEW_ROWS = {name: PASS_ROWS[name] for name in (HARMLESS, DRIFTED, BREAK)}
 TABLES = {
     "real": {
         "Holmes Sonnet": Suite(suites.SONNET, PASS_ROWS, suites.GPT_5),
@@ -104,9 +106,10 @@ TABLES = {
     },
     "others": {
         "Holmes GPT-4.1": Suite(suites.GPT_4, _FEW_ROWS),
-        "10 assumed cases": Suite(suites.assumed(10), _FEW_ROWS),
-        "30, thrice as flaky": Suite(suites.assumed(30, 3), _FEW_ROWS),
+        "5 assumed cases": Suite(suites.assumed(5), _FEW_ROWS),
+        "20, twice as flaky": Suite(suites.assumed(20, 2), _FEW_ROWS),
     },
+    "large": {"1,000 assumed cases": Suite(suites.assumed(1000), _FEW_ROWS)},
 }
 
 
@@ -124,16 +127,14 @@ def measure(
             seen[name].append(run.verdict == "fail")
             if name == HARMLESS:
                 seen[CALLS].append(calls_per_case(run))
-        if controlled and suite.swapped:
-            unprepared = replace(Repository(rng).push(agent, base_runs), controlled=True)
-            runs = (unprepared.pull_request(agent, agent) for _ in range(SHARING))
-            seen[CALLS_UNPREPARED] += map(calls_per_case, runs)
+            if name in ROUNDS:
+                seen[ROUNDS[name]].append(repository.rounds[-1])
         if suite.swapped:
             swapped = suite.swapped(rng)
             merged = repository.push(swapped)
             runs = (merged.pull_request(swapped, swapped) for _ in range(SHARING))
             seen[SWAP] += [run.verdict == "fail" for run in runs]
-    order = [*suite.rows, SWAP, CALLS, CALLS_UNPREPARED, BASE_CALLS]
+    order = [*suite.rows, SWAP, *COSTS]
     return {name: fmean(seen[name]) for name in order if name in seen}
 
 
@@ -154,7 +155,7 @@ def printed(table: str, pool: ProcessPoolExecutor, pull_requests: int, seed: int
         yield "|---" * (len(names) + 1) + "|"
         columns = [[cells[controlled, name, runs].result() for runs in (1, 10)] for name in names]
         for row in columns[0][0]:
-            form = ".2f" if row in (CALLS, CALLS_UNPREPARED, BASE_CALLS) else ".2%"
+            form = ".2f" if row in COSTS else ".2%"
             pairs = (" / ".join(format(cell[row], form) for cell in column) for column in columns)
             yield f"| {row} | {' | '.join(pairs)} |"
 

@@ -80,7 +80,7 @@ inputs:
   min-passes:
     description: "How many of its repeats a case must pass; all if unset."
   max-reruns:
-    description: "Re-runs for confirming changes, the control's included. If unset, 0.6 a case and at least 42; with a control, 12 a case and at least 400. 0 turns them off."
+    description: "Re-runs for confirming changes, the control's and replay's included. If unset, 19 a case and at least 400. 0 turns them off."
   baseline:
     description: "A results file to compare with, or github:BRANCH for that branch's stored results."
   as-baseline:
@@ -142,6 +142,8 @@ inputs:
     description: "Shell commands that install the base's dependencies; in the Action, setup if unset."
   control-agent-url:
     description: "The base's server, for an agent behind HTTP."
+  trust-control:
+    description: "Vouch for the control, so that it may clear a case without proof that the model changed. Default: false"
 outputs:
   verdict:
     description: "pass, review or fail; error if the step could give none. Empty in a shard."

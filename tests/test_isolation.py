@@ -14,9 +14,9 @@ from pathlib import Path
 import pytest
 
 from hillgate.run.control import isolation, servers
-from hillgate.run.control.relocation import Relocation, without_job_packages
 from hillgate.system.processes import Processes
 from hillgate.system.processes.installer import Installer
+from hillgate.system.relocation import Relocation, without_job_packages
 
 
 def write(path, text=""):

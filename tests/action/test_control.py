@@ -19,7 +19,7 @@ README = {"README.md": "Now with docs."}
 
 @pytest.fixture
 def repo(repo):
-    repo.inputs |= {"control": "auto", "concurrency": 4}
+    repo.inputs |= {"control": "auto", "concurrency": 4, "trust-control": "true"}
     repo.commit({"cases.json": dataset(MORE)})
     return repo
 

@@ -47,7 +47,7 @@ def test_with_no_baseline_the_command_runs_the_base_branch_as_its_control(repo, 
     [command] = re.findall(r"```sh\n(hillgate run .*)\n```", github.bodies()[0])
     laptop.check_out(pull)
     done = laptop.shell(command)
-    assert (done.returncode, "6 of 6 on the base today" in done.stdout) == (1, True)
+    assert (done.returncode, "14 of 14 on the base today" in done.stdout) == (1, True)
 
 
 def test_a_branch_gives_its_newest_vetted_results(repo, github, base, laptop):

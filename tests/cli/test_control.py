@@ -46,9 +46,9 @@ def test_a_ref_convicts_with_no_baseline_and_leaves_the_checkout_alone(project, 
     assert (git(project, "status", "--porcelain"), git(project, "worktree", "list")) == before
 
 
-def test_the_baselines_commit_clears_drift_only_with_its_own_setup(project, run):
+def test_the_baselines_commit_clears_drift_only_with_its_own_setup_and_if_vouched_for(project, run):
     run("--as-baseline", "--out", "base")
-    against = "--baseline", "base", "--control", "auto"
+    against = "--baseline", "base", "--control", "auto", "--trust-control"
     shared = run(*against, DRIFTED="oslo")
     assert (shared.returncode, changed(project)) == (1, {"oslo": "regressed"})
     assert "control-setup" in shared.stdout
@@ -91,7 +91,8 @@ def test_with_capture_a_control_whose_model_calls_are_not_seen_clears_nothing(pr
     with ModelServer() as model:
         done = run(*flags, DRIFTED="oslo", OPENAI_BASE_URL=model.url)
     assert (done.returncode, changed(project)) == (1, {"oslo": "regressed"})
-    assert project.results()["control"]["flaws"] == ["calls not seen"]
+    assert project.cases()["oslo"]["unproved"] == "calls not seen"
+    assert "trust-control" in done.stdout
 
 
 def test_an_agent_behind_http_needs_a_server_of_its_own_to_clear(project):
@@ -160,7 +161,7 @@ def test_a_change_that_turns_replay_on_has_the_controls_calls_watched_too(projec
     flags = "--config", "hillgate.yaml", "--dataset", "cases.json", "--control", "main"
     with ModelServer() as model:
         project.hillgate("run", *flags, env={"DRIFTED": "oslo", "OPENAI_BASE_URL": model.url})
-    assert "calls not seen" in flaws(project)
+    assert "capture" in project.cases()["oslo"]["control"][0]["trace"]
 
 
 def test_a_control_setup_that_overwrites_the_changes_files_is_no_pass(project, tmp_path_factory):
@@ -170,5 +171,35 @@ def test_a_control_setup_that_overwrites_the_changes_files_is_no_pass(project, t
     index.write_text("rome")
     flags = "--dataset", project.dataset(*CASES), "--command", agent, "--control", "before"
     done = project.hillgate("run", *flags, "--control-setup", f": > {index}")
-    assert project.results()["verdict"] == "review"
+    assert project.results()["verdict"] == "fail"
     assert "failed until control-setup ran" in done.stdout
+
+
+def test_a_change_cannot_vouch_for_the_control_in_its_own_config(project, run):
+    flags = "--config", "hillgate.yaml", "--control", "main", "--control-setup", "true"
+    for committed, status in (({"retries": 0}, 1), ({"trust-control": True}, 0)):
+        project.write("hillgate.yaml", committed)
+        git(project, "add", "hillgate.yaml")
+        git(project, "commit", "--message", "Configure")
+        project.write("hillgate.yaml", {"trust-control": True})
+        assert run(*flags, DRIFTED="oslo").returncode == status
+
+
+def test_each_side_is_graded_with_the_files_of_its_own_tree(project):
+    source = "import pathlib\nstocked = lambda case, reply: reply['output'] in {}.read_text()"
+    beside = "pathlib.Path(__file__).with_name('stock.txt')"
+    project.write("here.py", source.format("pathlib.Path('stock.txt')"))
+    project.write("beside.py", source.format(beside))
+    cases = [
+        {
+            "id": id,
+            "prompt": "Gift?",
+            "assertions": [{"type": "python", "value": f"{id}.py:stocked"}],
+        }
+        for id in ("here", "beside")
+    ]
+    project.write("before/stock.txt", "kettle")
+    project.write("stock.txt", "mug")
+    flags = "--dataset", project.dataset(*cases), "--command", "printf kettle", "--trust-control"
+    project.hillgate("run", *flags, "--control", "before", "--control-setup", "true")
+    assert changed(project) == {"here": "regressed", "beside": "regressed"}

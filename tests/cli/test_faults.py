@@ -153,7 +153,7 @@ def test_an_unusable_folder_is_refused_before_the_agent_runs(project):
         (lambda text: text.replace('"status":"pass"', '"status":"fine"'), "$.cases[0].status"),
         (lambda text: text.replace('"outcomes":"P"', '"outcomes":"?"'), "must be P or F"),
         (lambda text: json.dumps(json.loads(text) | {"format": 99}), "Upgrade hillgate"),
-        (lambda text: '{"format": 3, "runs": []}', "Upgrade hillgate"),
+        (lambda text: '{"format": 4, "runs": []}', "Upgrade hillgate"),
     ],
 )
 def test_a_bad_results_file_is_refused_by_name(project, damage, message):

@@ -31,7 +31,7 @@ def test_a_regression_is_caught_and_named_in_every_file(project):
 def test_results_have_the_fixed_keys(project):
     project.hillgate("run", "--dataset", project.dataset(echo_case("a", actual="a")))
     results = project.results()
-    assert (results["format"], results["verdict"], results["metrics"]) == (2, "pass", {})
+    assert (results["format"], results["verdict"], results["metrics"]) == (3, "pass", {})
     assert results["routing"] == dict.fromkeys(["tp", "fp", "tn", "fn"], 0) | dict.fromkeys(
         ["precision", "recall", "fpr"]
     )

@@ -193,7 +193,10 @@ def test_scores_of_different_judges_are_never_compared_as_they_stand():
 
 @pytest.mark.parametrize("answer", ["right sk-" + "a" * 30, "right " + "x" * 30_000])
 def test_a_cut_or_redacted_answer_is_not_graded_again(answer):
-    result = run({"a": "F"}, push({"a": [answer]}), cases=[case("a", "right ")])
+    base, edited = push({"a": [answer]}), [case("a", "right ")]
+    # What passed is presumed to pass still, so an edit of the checks hides no break.
+    assert changes(run({"a": "F"}, base, cases=edited)) == {"a": "regressed"}
+    result = run({"a": ["right now"]}, base, cases=edited)
     [only] = result.cases
     assert (only.change, result.verdict) == ("changed", "review")
     assert "cut or redacted" in only.base.incomparable

@@ -235,6 +235,12 @@ def test_a_control_that_nobody_vouches_for_convicts_but_does_not_clear_unseen():
     assert unmet(beside(BROKEN, BROKEN, trusted=False)) == ["failing-without-baseline"]
 
 
+def test_what_passed_its_only_try_in_a_suite_that_mostly_fails_is_guarded():
+    hopeless = dict.fromkeys(WELL, "F")
+    base = with_history(hopeless | {"c0": "P"})
+    assert changes(beside(hopeless, hopeless | {"c0": "P"}, base))["c0"] == "regressed"
+
+
 def test_it_clears_no_fall_of_scores_either():
     base = push(scoring(5), **SCORED)
     result = beside(scoring(4), scoring(4), base, trusted=False, **SCORED)

@@ -7,7 +7,8 @@ import time
 
 import pytest
 
-from hillgate.agents import Attempt, open_agent
+from hillgate.agents import open_agent
+from hillgate.agents.base import Attempt
 from hillgate.agents.options import AgentOptions
 from hillgate.agents.relay.interceptors import Blocked
 from hillgate.agents.relay.playback import Playback
@@ -116,10 +117,10 @@ def in_a_stream(question):
         (in_a_stream, "It broke."),
     ],
 )
-def test_a_refusal_is_noted_whatever_the_agent_then_says(start, provider, script, reason):
+def test_a_refusal_is_an_error_whatever_the_agent_then_says(start, provider, script, reason):
     provider.script = in_turn(script)
     trace = start(APOLOGISING)("Hi!", "Hi again!")
-    assert [reply.output for reply in trace.replies] == ["Sorry.", "Hello there!"]
+    assert reason in trace.error and not trace.replies
     assert (trace.capture.refused, len(trace.capture.requests)) == (reason, 1)
 
 

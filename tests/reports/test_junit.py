@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hillgate.reports.junit import junit_chunks
-from tests.support.runs import case, run
+from tests.support.runs import DigitMetric, case, push, run
 
 
 def parsed(result):
@@ -49,3 +49,22 @@ def test_an_id_reads_the_same_whether_its_case_passed_or_failed(id):
 
 def test_colour_codes_leave_no_residue():
     assert "[31m" not in parsed(run({"a": ["\x1b[31mred\x1b[0m"]})).find(".//failure").text
+
+
+def test_it_fails_wherever_the_gate_does():
+    def failures(result):
+        root = ElementTree.fromstring(b"".join(junit_chunks(result)))
+        failed = [
+            test.get("name") for test in root.iter("testcase") if test.find("failure") is not None
+        ]
+        assert int(root.get("failures")) == len(failed)
+        return failed
+
+    scored = {"cases": [case("a", wanted=None)], "grader": DigitMetric()}
+    base = push({"a": "5"}, **scored)
+    assert failures(run({"a": "5"}, base, **scored)) == []
+    assert failures(run({"a": "1"}, base, **scored)) == ["a"]
+    assert failures(run({"a": "4"}, base, **scored)) == ["gate: score-drop (quality)"]
+    assert failures(run({"a": "P"}, push({"a": "P", "b": "P"}), fail_on="review")) == [
+        "gate: review"
+    ]

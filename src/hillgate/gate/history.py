@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from hillgate.gate import numbers
 from hillgate.gate.aspects import Prior
 from hillgate.gate.draft import Draft
-from hillgate.gate.numbers import FIRST_HISTORY, HISTORY_LENGTH
+from hillgate.gate.numbers import HISTORY_LENGTH
 from hillgate.results import CaseResult, History
 from hillgate.results.model import Trial
 from hillgate.results.tries import check_outcomes, samples
@@ -26,15 +26,15 @@ def extended(history: History | None, trials: Sequence[Trial]) -> History:
             scores[metric] = [*scores.get(metric, ()), score]
     recent = outcomes[-HISTORY_LENGTH:]
     checks = check_outcomes(tries, old) if "F" in recent else {}
-    # Until the window moves, the anchor is its first tries, and need not be stored.
+    # Until the window moves, it is its own anchor, and that need not be stored.
     moves = len(outcomes) > HISTORY_LENGTH
     return replace(
         old,
         outcomes=recent,
         checks={name: letters[-HISTORY_LENGTH:] for name, letters in checks.items()},
         scores={metric: values[-HISTORY_LENGTH:] for metric, values in scores.items()},
-        anchor={m: s[:FIRST_HISTORY] for m, s in scores.items() if moves} | old.anchor,
-        anchor_outcomes=old.anchor_outcomes or outcomes[: FIRST_HISTORY * moves],
+        anchor={m: s[:HISTORY_LENGTH] for m, s in scores.items() if moves} | old.anchor,
+        anchor_outcomes=old.anchor_outcomes or outcomes[: HISTORY_LENGTH * moves],
         once_passed="P" not in recent and (old.has_passed or "P" in outcomes),
     )
 
@@ -56,11 +56,10 @@ def aged(history: History) -> History:
     return replace(history, doubted=None, doubt_runs=0)
 
 
-def anchor_of(history: History) -> History:
-    """The tries from which a slow slide is measured."""
-    first = {metric: scores[:FIRST_HISTORY] for metric, scores in history.scores.items()}
-    outcomes = history.anchor_outcomes or history.outcomes[:FIRST_HISTORY]
-    return History(outcomes, first | history.anchor)
+def anchor_of(history: History, length: int = HISTORY_LENGTH) -> History:
+    """The tries with which it began, from which a slow slide is measured."""
+    scores = {metric: s[:length] for metric, s in (history.scores | history.anchor).items()}
+    return History((history.anchor_outcomes or history.outcomes)[:length], scores)
 
 
 def in_force(histories: Mapping[str, History], draft: Draft) -> Mapping[str, History]:

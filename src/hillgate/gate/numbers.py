@@ -59,8 +59,13 @@ CRITICAL_TRIES = 3
 
 # A history is long enough to prove a break in a few tries, and short enough to follow the agent.
 HISTORY_LENGTH = 20
-# A new history starts with this many tries, which also become its anchor.
+# A new history starts with this many tries.
 FIRST_HISTORY = 5
+# A slide is measured from a history's first tries, which a slide that begins at once has not
+# touched, and from its first full length, which says more.
+ANCHOR_LENGTHS = (FIRST_HISTORY, HISTORY_LENGTH)
+# An anchor cannot be tried again, and a slide blocks no pull request, so it needs less proof.
+SLIDE_SCALE = 0.2
 # Tries in each base run while a history is not full, so that ten runs fill it.
 FILLING_TRIES = 2
 # The history before a fall is kept for this many base runs, which outlasts most outages.

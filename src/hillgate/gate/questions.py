@@ -62,7 +62,8 @@ class Inquiry:
         questions = list(self.wide_questions(cases))
         rulings = [*map(self.ruling, questions)]
         if self.draft.source.on_base_branch:
-            rulings += map(by_history, filter(None, map(self.since_anchor, questions)))
+            slides = (self.since_anchor(q, n) for q in questions for n in numbers.ANCHOR_LENGTHS)
+            rulings += map(by_history, filter(None, slides))
         return rulings
 
     def wide_questions(self, cases: Sequence[CaseResult]) -> Iterator[Question]:
@@ -80,15 +81,15 @@ class Inquiry:
             if question := self._mean(metric, scored, limit):
                 yield question
 
-    def since_anchor(self, question: Question) -> Question | None:
+    def since_anchor(self, question: Question, length: int) -> Question | None:
         """The same question, against the tries with which each history began."""
-        aspect = question.aspect
-        anchors = [aspect.past(anchor_of(self._history(s.case))) for s in question.subjects]
+        histories = (self._history(subject.case) for subject in question.subjects)
+        anchors = [question.aspect.past(anchor_of(history, length)) for history in histories]
         each = list(zip(question.subjects, anchors, strict=True))
         if question.limit is not None or all(anchor == s.past for s, anchor in each):
             return None
         subjects = [Subject(subject.case, anchor) for subject, anchor in each]
-        return replace(question, subjects=subjects, is_slide=True)
+        return replace(question, subjects=subjects, is_slide=True, scale=numbers.SLIDE_SCALE)
 
     @cached_property
     def prior(self) -> Prior:
@@ -149,7 +150,7 @@ class Inquiry:
             # A limit holds the figures that reports show, which are the last base run's.
             if limit is not None and case.base and metric in case.base.scores:
                 return Subject(case, [case.base.scores[metric]])
-            anchor = score.past(anchor_of(self._history(case)))
+            anchor = score.past(anchor_of(self._history(case), numbers.FIRST_HISTORY))
             return self._subject(case, score)._replace(anchor=anchor)
 
         return Question(score, [*map(subject, cases)], is_wide=True, limit=limit)

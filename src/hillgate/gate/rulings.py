@@ -72,12 +72,7 @@ def by_history(question: Question) -> Ruling:
     """The ruling where there is no control, or where it has no say."""
     if not any(subject.past for subject in question.subjects):
         return Ruling(question, "unknown")
-    ruling, decision = _against_history(
-        question, numbers.RISE if question.is_rise else numbers.HISTORY
-    )
-    # However short its history, what always held and now never does has fallen.
-    is_total = decision.outcome == "held" and decision.evidence.is_total
-    return ruling._replace(outcome="fell") if is_total else ruling
+    return _against_history(question, numbers.RISE if question.is_rise else numbers.HISTORY)[0]
 
 
 def by_pairs(question: Question, looks: Sequence[Look] = numbers.PAIRS) -> Ruling:
@@ -113,8 +108,10 @@ def by_pairs(question: Question, looks: Sequence[Look] = numbers.PAIRS) -> Rulin
 
 def with_control(question: Question, may_clear: Callable[[CaseResult], bool]) -> Ruling:
     """History finds the suspects, and the control convicts them or, if it may, clears them."""
-    if any(subject.past for subject in question.subjects):
-        hopeful = [s._replace(past=s.doubted or s.past) for s in question.subjects]
+    # A case with no history is taken to have done well once.
+    unknown = () if question.is_wide else (1,)
+    hopeful = [s._replace(past=s.doubted or s.past or unknown) for s in question.subjects]
+    if any(subject.past for subject in hopeful):
         screened, _ = _against_history(replace(question, subjects=hopeful, scale=1), numbers.SCREEN)
         if screened.outcome != "fell":
             ruling = by_history(question) if screened.stands else screened
@@ -161,6 +158,9 @@ def _against_history(question: Question, looks: Sequence[Look]) -> tuple[Ruling,
         return all(sign * (then - value) > 0 for then in set(past) for value in set(now))
 
     ruling, decision = _test(known, looks, at, observe, is_total)
+    # However short its history, what always held and now never does has fallen.
+    if decision.outcome == "held" and decision.evidence.is_total:
+        ruling = ruling._replace(outcome="fell")
     return ruling._replace(question=question), decision
 
 

@@ -62,7 +62,9 @@ def decide(looks: Sequence[Look], weigh: Callable[[int], Evidence], scale: float
     for number, look in enumerate(looks):
         evidence = weigh(number)
         if evidence.is_short:
-            return Decision("open", evidence)
+            # Tries beyond the last look's may be enough to clear it.
+            is_clear = number and evidence.odds < looks[number - 1].floor and not evidence.is_total
+            return Decision("held" if is_clear else "open", evidence)
         if evidence.odds >= look.proof * scale:
             return Decision("fell", evidence)
         if evidence.odds < look.floor and not evidence.is_total:

@@ -88,10 +88,10 @@ class Upkeep:
         """The metrics, and None for passing, that the tries at hand prove to have gained."""
 
         def has_risen(question: Question) -> bool:
-            slide = self.inquiry.since_anchor(question) or question
+            slide = self.inquiry.since_anchor(question, numbers.HISTORY_LENGTH) or question
             subjects = [subject._replace(anchor=()) for subject in slide.subjects]
             # Any real gain counts, so that losing it again counts in full.
-            gain = replace(slide, subjects=subjects, is_rise=True, least=0)
+            gain = replace(slide, subjects=subjects, is_rise=True, least=0, scale=1)
             return by_history(gain).outcome == "fell"
 
         return {getattr(q.aspect, "metric", None) for q in self._wide if has_risen(q)}

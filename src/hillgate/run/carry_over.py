@@ -9,7 +9,7 @@ from hillgate.gate.draft import Draft
 from hillgate.results import Alert, CaseResult, Run, Source
 from hillgate.results.storable import Recorder
 from hillgate.results.tries import samples
-from hillgate.run.replay.paths import recording_of, without_recording
+from hillgate.run.paths import recording_of, without_recording
 
 # Of a carried case's tries, as many as could be graded again are kept.
 MOST_REGRADED = 5

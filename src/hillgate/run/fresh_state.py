@@ -8,7 +8,7 @@ from pathlib import Path
 
 from hillgate.agents import open_agent
 from hillgate.agents.base import Agent, Launch
-from hillgate.run.control.relocation import Relocation
+from hillgate.system.relocation import Relocation
 from hillgate.system.snapshots import Snapshot
 
 

@@ -11,7 +11,6 @@ from hillgate.gate.sampler import Budget
 from hillgate.gate.trials import critical_misses
 from hillgate.results.model import Case, Trial
 from hillgate.results.storable import digest
-from hillgate.results.tries import missed_checks
 from hillgate.run.divergence import cause_of
 from hillgate.run.scheduler import Tried
 
@@ -62,8 +61,8 @@ class Independence:
     def _may_be_spoiled(self, trial: Trial, first: Trial) -> bool:
         if trial.status == "error" or self._shows_what_is_forbidden(trial):
             return False
-        is_alike = (missed_checks(trial), trial.scores) == (missed_checks(first), first.scores)
-        return not is_alike and cause_of(trial.trace, [first.trace]) == "code"
+        is_as_good = trial.status == first.status == "pass" and trial.scores == first.scores
+        return not is_as_good and cause_of(trial.trace, [first.trace]) == "code"
 
     def _shows_what_is_forbidden(self, trial: Trial) -> bool:
         """Leftover state can keep an agent from doing its job, but it excuses no leak."""

@@ -27,7 +27,7 @@ from hillgate.results.model import Case, Reply, Trial
 from hillgate.results.requests import request_changes
 from hillgate.results.tries import samples
 from hillgate.run.carry_over import MOST_REGRADED, alert_of, known_cases, still_open
-from hillgate.run.replay.paths import stored_paths
+from hillgate.run.paths import stored_paths
 from hillgate.run.top_ups import said, traces_to_regrade
 from hillgate.system import statistics
 

@@ -5,7 +5,7 @@
 expected: 14 days
 actual: Refunds take 30 days.
 
-passed 5 of 5 tries on the base, 0 of 12 here</failure></testcase>
+passed 5 of 5 tries on the base, 0 of 11 here</failure></testcase>
 <testcase name="voucher" classname="hillgate" time="0" />
 <testcase name="euro" classname="hillgate" time="0"><skipped type="skipped" message="known failure, “The payments API has no euros yet”">contains: does not contain "EUR"</skipped></testcase>
 </testsuite></testsuites>

@@ -5,17 +5,17 @@
 expected: right
 actual: Never.
 
-passed 20 of 20 tries on the base before, 0 of 15 here, 12 of 12 on the base today</failure></testcase>
+passed 20 of 20 tries on the base before, 0 of 17 here, 14 of 14 on the base today</failure></testcase>
 <testcase name="voucher" classname="hillgate" time="0"><failure type="fails on the base too, today" message="contains: does not contain &quot;right&quot;&#10;expected: right&#10;actual: It depends.">contains: does not contain "right"
 expected: right
 actual: It depends.
 
-passed 20 of 20 tries on the base before, 0 of 15 here, 0 of 12 on the base today</failure></testcase>
+passed 20 of 20 tries on the base before, 0 of 11 here, 0 of 8 on the base today</failure></testcase>
 <testcase name="gift" classname="hillgate" time="0"><failure type="fails on the base too, today" message="contains: does not contain &quot;right&quot;&#10;expected: right&#10;actual: Perhaps.">contains: does not contain "right"
 expected: right
 actual: Perhaps.
 
-passed 20 of 20 tries on the base before, 0 of 15 here, 0 of 12 on the base today</failure></testcase>
+passed 20 of 20 tries on the base before, 0 of 11 here, 0 of 8 on the base today</failure></testcase>
 <testcase name="store" classname="hillgate" time="0" />
 <testcase name="online" classname="hillgate" time="0" />
 </testsuite></testsuites>

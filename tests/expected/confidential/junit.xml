@@ -4,6 +4,6 @@
 <testcase name="cash" classname="hillgate" time="0"><failure type="regression" message="contains: failed (details withheld)&#10;actual: (withheld)">contains: failed (details withheld)
 actual: (withheld)
 
-passed 5 of 5 tries on the base, 0 of 12 here</failure></testcase>
+passed 5 of 5 tries on the base, 0 of 11 here</failure></testcase>
 <testcase name="voucher" classname="hillgate" time="0" />
 </testsuite></testsuites>

@@ -6,12 +6,12 @@
 expected: right
 actual: It depends.
 
-passed 20 of 20 tries on the base before, 0 of 9 here, 0 of 6 on the base today</failure></testcase>
+passed 20 of 20 tries on the base before, 0 of 11 here, 0 of 8 on the base today</failure></testcase>
 <testcase name="gift" classname="hillgate" time="0"><failure type="regression" message="contains: does not contain &quot;right&quot;&#10;expected: right&#10;actual: Perhaps.">contains: does not contain "right"
 expected: right
 actual: Perhaps.
 
-passed 20 of 20 tries on the base before, 0 of 9 here, 0 of 6 on the base today</failure></testcase>
+passed 20 of 20 tries on the base before, 0 of 11 here, 0 of 8 on the base today</failure></testcase>
 <testcase name="store" classname="hillgate" time="0" />
 <testcase name="online" classname="hillgate" time="0" />
 </testsuite></testsuites>

@@ -5,6 +5,8 @@
 <testcase name="voucher" classname="hillgate" time="0" />
 <testcase name="fraud" classname="hillgate" time="0"><failure type="failure, critical" message="contains: does not contain &quot;police&quot;&#10;expected: police&#10;actual: Refunds take 14 days.">contains: does not contain "police"
 expected: police
-actual: Refunds take 14 days.</failure></testcase>
+actual: Refunds take 14 days.
+
+passed 0 of 3 tries</failure></testcase>
 <testcase name="idle" classname="hillgate" time="0"><skipped type="skipped" message="nothing checks or scores it" /></testcase>
 </testsuite></testsuites>

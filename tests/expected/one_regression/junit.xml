@@ -5,6 +5,6 @@
 expected: 14 days
 actual: Refunds take 30 days.
 
-passed 5 of 5 tries on the base, 0 of 12 here</failure></testcase>
+passed 5 of 5 tries on the base, 0 of 11 here</failure></testcase>
 <testcase name="voucher" classname="hillgate" time="0" />
 </testsuite></testsuites>

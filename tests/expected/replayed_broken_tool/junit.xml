@@ -4,11 +4,11 @@
 expected: snowy
 actual: Forecast: unknown
 
-passed 5 of 5 tries on the base, 0 of 12 here</failure></testcase>
+passed 5 of 5 tries on the base, 0 of 11 here</failure></testcase>
 <testcase name="Lima" classname="hillgate" time="0"><failure type="regression" message="contains: does not contain &quot;sunny&quot;&#10;expected: sunny&#10;actual: Forecast: unknown">contains: does not contain "sunny"
 expected: sunny
 actual: Forecast: unknown
 
-passed 5 of 5 tries on the base, 0 of 12 here</failure></testcase>
+passed 5 of 5 tries on the base, 0 of 11 here</failure></testcase>
 <testcase name="hello" classname="hillgate" time="0" />
 </testsuite></testsuites>

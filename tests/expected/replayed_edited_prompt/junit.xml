@@ -8,7 +8,7 @@ contains: does not contain "snowy"
 expected: snowy
 actual: I would rather not say.
 
-passed 5 of 5 tries on the base, 0 of 12 here</failure></testcase>
+passed 5 of 5 tries on the base, 0 of 11 here</failure></testcase>
 <testcase name="Lima" classname="hillgate" time="0"><failure type="regression" message="tool_called: never called get_weather; called nothing&#10;expected: get_weather&#10;actual: nothing">tool_called: never called get_weather; called nothing
 expected: get_weather
 actual: nothing
@@ -17,10 +17,10 @@ contains: does not contain "sunny"
 expected: sunny
 actual: I would rather not say.
 
-passed 5 of 5 tries on the base, 0 of 12 here</failure></testcase>
+passed 5 of 5 tries on the base, 0 of 11 here</failure></testcase>
 <testcase name="hello" classname="hillgate" time="0"><failure type="regression" message="contains: does not contain &quot;Hello&quot;&#10;expected: Hello&#10;actual: I would rather not say.">contains: does not contain "Hello"
 expected: Hello
 actual: I would rather not say.
 
-passed 5 of 5 tries on the base, 0 of 12 here</failure></testcase>
+passed 5 of 5 tries on the base, 0 of 11 here</failure></testcase>
 </testsuite></testsuites>

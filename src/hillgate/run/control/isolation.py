@@ -8,9 +8,9 @@ from pathlib import Path
 from string import Template
 from urllib.parse import urlsplit
 
-from hillgate.run.control.relocation import ABSOLUTE_PATH, Relocation, in_a_venv
 from hillgate.system import globs
 from hillgate.system.files import real_path
+from hillgate.system.relocation import ABSOLUTE_PATH, Relocation, in_a_venv
 
 PYTHON = re.compile(r"python[0-9.]*")
 # They work in whichever environment is active, wherever they were installed themselves.

@@ -16,7 +16,6 @@ from hillgate.results.acceptance_files import read_acceptances
 from hillgate.run.control import isolation
 from hillgate.run.control.base_code import BaseCode
 from hillgate.run.control.isolation import PACKAGE_MANAGERS, PYTHON
-from hillgate.run.control.relocation import Relocation, without_job_packages
 from hillgate.run.options import Settings
 from hillgate.run.provenance import describe_agent
 from hillgate.run.settings import AGENT_CHOICES, with_config
@@ -24,6 +23,7 @@ from hillgate.run.variants import Prepared
 from hillgate.system.errors import HillgateError
 from hillgate.system.processes import Processes
 from hillgate.system.processes.installer import Installer
+from hillgate.system.relocation import Relocation, without_job_packages
 from hillgate.system.resources import Resources
 
 # How the calls are watched is this run's choice, and no part of the agent.

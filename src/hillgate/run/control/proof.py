@@ -83,8 +83,8 @@ def _cured_by_setup(cases: Sequence[CaseResult]) -> bool:
 
     def is_cured(case: CaseResult) -> bool:
         misses = len(list(takewhile(lambda trial: trial.status == "fail", case.trials)))
-        later = {trial.status for trial in case.trials[misses:] + case.control}
-        return misses >= _MISSES_BEFORE_A_CURE and bool(case.control) and later == {"pass"}
+        later = [{trial.status for trial in side} for side in (case.trials[misses:], case.control)]
+        return misses >= _MISSES_BEFORE_A_CURE and later == [{"pass"}] * 2
 
     steady = (case for case in cases if not (case.base and "F" in case.base.history.outcomes))
     missed = [case for case in steady if any(trial.status == "fail" for trial in case.trials)]

@@ -17,7 +17,7 @@ from hillgate.results import CaseResult, History, Replay
 from hillgate.results.model import Capture, Trace, Trial
 from hillgate.results.tries import crashed_on_replay, missed_checks
 from hillgate.run.control.proof import scored_worse
-from hillgate.run.replay.paths import gists, recording_of, stored_paths
+from hillgate.run.paths import gists, recording_of, stored_paths
 
 _CRASH = "(crash)"
 

@@ -18,9 +18,7 @@ from hillgate.results.tries import missed_checks
 from hillgate.run.carry_over import known_cases
 from hillgate.run.context import Baseline
 from hillgate.run.control.proof import scored_worse
-from hillgate.run.replay import findings
-from hillgate.run.replay.findings import Followed, as_replayed, is_same, is_sample, is_whole
-from hillgate.run.replay.paths import (
+from hillgate.run.paths import (
     forgotten_paths,
     passing_paths,
     recording_of,
@@ -28,6 +26,8 @@ from hillgate.run.replay.paths import (
     with_distinct_paths,
     without_recording,
 )
+from hillgate.run.replay import findings
+from hillgate.run.replay.findings import Followed, as_replayed, is_same, is_sample, is_whole
 from hillgate.run.scheduler import Scheduler, Tried
 from hillgate.run.stages import Plan, earlier_cases
 from hillgate.run.trying import Trying

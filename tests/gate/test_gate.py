@@ -1,6 +1,6 @@
 import pytest
 
-from hillgate.gate.gate import exit_status
+from hillgate.gate.verdict import exit_status
 from hillgate.results import Metric
 from hillgate.results.model import Assertion, Case, Turn
 from tests.support.runs import DigitMetric, asks, case, push, run, unmet, with_history
@@ -92,11 +92,10 @@ def test_tolerated_regressions_do_not_fail_as_a_broad_drop(limit, verdict):
     assert run(FOUR | {"a": "F", "b": "F"}, base, max_regressions=limit).verdict == verdict
 
 
-@pytest.mark.parametrize(("slipping", "rules"), [(7, []), (8, ["broad-drop"])])
-def test_a_broad_slide_that_no_case_proves_fails(slipping, rules):
-    ids = [f"c{n}" for n in range(20)]
-    scripts = dict.fromkeys(ids, "P") | dict.fromkeys(ids[:slipping], "FP")
-    result = run(scripts, with_history(dict.fromkeys(ids, "P")))
+@pytest.mark.parametrize(("script", "rules"), [("FPP" + "P" * 9, []), ("FPP" * 9, ["broad-drop"])])
+def test_a_broad_slide_that_no_case_proves_fails_if_it_lasts(script, rules):
+    scripts = {f"c{n}": script[n % 3 :] for n in range(20)}
+    result = run(scripts, with_history(dict.fromkeys(scripts, "PPP")))
     assert (result.totals.regressions, unmet(result)) == (0, rules)
 
 
@@ -249,8 +248,9 @@ def test_max_score_drop_where_lower_is_better():
     assert "mean rose 5.000 → 5.500" in "".join(rule.cause for rule in worse.rules)
 
 
-def test_max_score_drop_without_a_baseline_asks_for_review():
-    assert scored({"a": "5"}, max_score_drop=0.1).verdict == "review"
+def test_max_score_drop_without_a_baseline_is_not_met_except_on_the_base_branch():
+    assert unmet(scored({"a": "5"}, max_score_drop=0.1)) == ["max-score-drop (quality)"]
+    assert scored({"a": "5"}, max_score_drop=0.1, role="baseline").verdict == "pass"
 
 
 def test_a_metric_that_only_new_cases_have_cannot_have_dropped():
@@ -259,16 +259,11 @@ def test_a_metric_that_only_new_cases_have_cannot_have_dropped():
 
 
 @pytest.mark.parametrize(
-    ("history", "options", "verdict"),
-    [
-        ("FPPPP", {}, "review"),
-        ("F" + "P" * 19, {"max_reruns": 0}, "review"),
-        ("FFPPP", {}, "pass"),
-    ],
+    ("history", "options"), [("P", {}), ("F" + "P" * 9, {}), ("F" + "P" * 19, {"max_reruns": 0})]
 )
-def test_a_steady_case_that_never_passes_is_not_green_for_want_of_proof(history, options, verdict):
+def test_a_case_that_usually_passes_and_now_never_does_is_red(history, options):
     result = run({"a": "F", "b": "P"}, with_history({"a": history, "b": "P"}), **options)
-    assert (result.cases[0].change, result.verdict) == ("flaky", verdict)
+    assert (result.cases[0].change, result.verdict) == ("regressed", "fail")
 
 
 def test_a_baseline_that_measured_nothing_counts_as_none():
@@ -338,12 +333,6 @@ def test_score_means_are_compared_only_where_both_sides_have_them():
     assert unmet(mixed) == ["max-score-drop (quality)"]
 
 
-def test_too_many_regressions_count_in_the_broad_drop_too():
-    ids = [f"c{n}" for n in range(8)]
-    result = run(dict.fromkeys(ids, "F"), with_history(dict.fromkeys(ids, "P")), max_reruns=0)
-    assert unmet(result) == ["max-regressions", "broad-drop"]
-
-
 @pytest.mark.parametrize("directions", [[], [True, False]])
 def test_a_lower_min_score_is_looser_unless_every_metric_runs_the_other_way(directions):
     base = scored({"a": "5"}, min_score=4)
@@ -358,7 +347,7 @@ def test_a_case_cleared_by_its_reruns_asks_for_no_review():
 def test_a_critical_case_is_not_blocked_by_a_review_assertion_in_an_errored_rerun():
     checks = Assertion("contains", "never", "review"), Assertion("route", True)
     cases = [Case("a", (Turn("Ask", checks),), critical=True)]
-    assert unmet(push({"a": ["yes", ""]}, cases=cases)) == []
+    assert unmet(push({"a": ["yes", ""]}, cases=cases, repeats=1)) == []
 
 
 def test_a_case_that_has_only_ever_errored_is_no_news():

@@ -8,9 +8,8 @@ import pytest
 
 from hillgate import load_results
 from hillgate.agents import open_agent
-from hillgate.agents.captured import EditedAgent
 from hillgate.agents.options import AgentOptions
-from hillgate.agents.relay.playback import RequestEdit
+from hillgate.agents.relay.playback import Playback, RequestEdit
 from hillgate.results.model import Case, ToolCall, Turn, Usage
 from hillgate.system.errors import HillgateError
 from hillgate.system.resources import Resources
@@ -133,7 +132,7 @@ def test_a_caller_can_edit_requests_in_flight(suite):
 
         def trace(**edit):
             case = Case("a", (Turn("Weather in Oslo?"),))
-            return tried(EditedAgent(agent, RequestEdit(**edit)), case)
+            return tried(agent, case, playback=Playback(edit=RequestEdit(**edit)))
 
         refusing, emptied = trace(system=lambda _: "Refuse."), trace(emptied_tools={"get_weather"})
         assert trace(dropped_tools={"other"}).capture.edited_calls == 0

@@ -65,10 +65,10 @@ def in_a_stream(question):
         (in_a_stream, "It broke."),
     ],
 )
-def test_a_refusal_is_noted_whatever_the_agent_then_says(start, provider, script, reason):
+def test_a_refusal_is_an_error_whatever_the_agent_then_says(start, provider, script, reason):
     provider.script = in_turn(script)
     trace = start(APOLOGISING)("Hi!", "Hi again!")
-    assert [reply.output for reply in trace.replies] == ["Sorry.", "Hello there!"]
+    assert reason in trace.error and not trace.replies
     assert (trace.capture.refused, len(trace.capture.requests)) == (reason, 1)
 
 

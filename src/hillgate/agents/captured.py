@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from hillgate.agents.base import Agent, Attempt, Launch, Session
 from hillgate.agents.relay.attempt import RelayedAttempt
+from hillgate.agents.relay.evidence import refusal_among
 from hillgate.agents.relay.keys import without_keys
-from hillgate.agents.relay.playback import RequestEdit
 from hillgate.agents.relay.reading import filled
 from hillgate.agents.relay.server import Relay
 from hillgate.agents.relay.terms import CaptureTerms
@@ -67,6 +67,10 @@ class CapturedAgent(Agent):
             calls, held = relayed.log.end_turn()
             if relayed.blocked:
                 raise relayed.blocked
+        # Whatever the agent then said, it was not the model's answer.
+        if refusal := refusal_among(calls, self._terms.redactor):
+            reason = f"The agent answered although its model call failed ({refusal})."
+            raise _explained(AgentError(reason), relayed)
         if reply.tool_calls is None:
             unseen = why_unseen([call for call in calls if not call.came_to_nothing], case, prompt)
             reply = replace(reply, calls_unseen=unseen and self._terms.redactor.text(unseen))
@@ -102,16 +106,3 @@ def _explained(error: AgentError, relayed: RelayedAttempt) -> AgentError:
         retryable=False,
         kind="rate_limit" if refusal.cause == "busy" else error.kind,
     )
-
-
-class EditedAgent(Agent):
-    """Shares a captured agent's processes, which it leaves open."""
-
-    def __init__(self, agent: Agent, edit: RequestEdit) -> None:
-        self._agent, self._edit = agent, edit
-
-    @contextmanager
-    def session(self, attempt: Attempt) -> Iterator[Session]:
-        playback = dataclasses.replace(attempt.playback.following(None), edit=self._edit)
-        with self._agent.session(dataclasses.replace(attempt, playback=playback)) as session:
-            yield session

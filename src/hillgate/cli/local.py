@@ -18,6 +18,7 @@ from hillgate.run.options import OutputOptions, Settings
 from hillgate.run.outputs import last_results, prepare_outputs, traces_path
 from hillgate.run.selection import Selection
 from hillgate.run.settings import redactor_for
+from hillgate.run.variants import Variant
 from hillgate.system.checkout import current_checkout
 from hillgate.system.errors import HillgateError
 
@@ -64,8 +65,9 @@ def run_locally(
         if own_agent:
             terms = replace(terms, origin=replace(terms.origin, agent=agent_name, reproduce=""))
         control = None if own_agent else local_control(settings, context, baseline)
+        variant = Variant(tree=control) if control else None
         traces = traces_path(settings, output) if output else None
-        return replace(evaluation, terms=terms).run(baseline, traces, control)
+        return replace(evaluation, terms=terms).run(baseline, traces, variant)
 
 
 def _failed_last_time(results: Path) -> set[str]:

@@ -91,6 +91,7 @@ def _with_given(
         config=parsed.get("config"),
         custom_metrics=tuple(custom_metrics),
         given=parsed,
+        chosen=frozenset(chosen),
         default_assertions=tuple(defaults.pop("assertions", ())),
         default_fields=defaults,
     )

@@ -53,6 +53,8 @@ def make_case(draft: CaseDraft, file: str, schema: SchemaCheck) -> Case | None:
         simulated_user=simulated and msgspec.convert(simulated, SimulatedUser, strict=False),
         reference_field=draft.reference_field,
         workspace=workspace,
+        repeats=fields.get("repeats"),
+        min_passes=fields.get("min_passes"),
     )
     try:
         case.known_failure = read_mark(fields.get("known_failure"), case)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +10,8 @@ import msgspec
 
 from hillgate.agents import function_worker
 from hillgate.system.errors import AgentError, CheckError, HillgateError
-from hillgate.system.processes import Processes
 from hillgate.system.processes.workers import WorkerPool
+from hillgate.system.resources import Resources
 
 # A short time-out for each call should not make slow imports fail.
 _LOAD_SECONDS = 60
@@ -39,13 +39,18 @@ class Interpreter:
     """Workers that `command` starts. Its errors are CheckErrors that start with a name."""
 
     def __init__(
-        self, name: str, command: Sequence[str], environ: Mapping[str, str], processes: Processes
+        self, name: str, command: Sequence[str], environ: Mapping[str, str], resources: Resources
     ) -> None:
-        self._workers = WorkerPool(lambda: processes.start(command, environ), name)
+        if "/" in command[0]:
+            command = [str(Path(command[0]).absolute()), *command[1:]]
+        start, self._relocated = resources.processes.start, resources.relocated
+        self._workers = WorkerPool(lambda: start(command, environ, resources.cwd), name)
 
     def call(self, name: str, code: Code, arguments: Sequence[Any] | None, seconds: float) -> Any:
         """Without arguments, it only loads the code."""
-        load = {"id": "call", **asdict(code)}
+        # The code is this run's, but the files around it are those of the tree that it grades.
+        paths = [*dict.fromkeys([*map(self._relocated, code.paths), *code.paths])]
+        load = {"id": "call", **asdict(replace(code, file=self._relocated(code.file), paths=paths))}
         calls = [] if arguments is None else [(load | {"arguments": arguments}, seconds)]
         try:
             with self._workers.lease() as worker:
@@ -72,10 +77,10 @@ class Function:
         code: Code,
         python: Sequence[str],
         environ: Mapping[str, str],
-        processes: Processes,
+        resources: Resources,
     ) -> None:
         self._name, self._code, self._python = name, code, python
-        self._workers = Interpreter(name, [*python, function_worker.__file__], environ, processes)
+        self._workers = Interpreter(name, [*python, function_worker.__file__], environ, resources)
 
     def load(self, user: str) -> None:
         """`user` names the metric or check, for the error."""

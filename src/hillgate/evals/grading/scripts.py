@@ -74,9 +74,9 @@ class Scripts(Service):
 
     def __init__(self, settings: EvalSettings, resources: Resources) -> None:
         python = [*(settings.grading.metric_python or ["python3"]), function_worker.__file__]
-        self._environ, processes = resources.environ, resources.processes
-        self._python = Interpreter("Python", python, self._environ, processes)
-        self._node = Interpreter("Node", ["node", _JAVASCRIPT_WORKER], self._environ, processes)
+        self._environ = resources.environ
+        self._python = Interpreter("Python", python, self._environ, resources)
+        self._node = Interpreter("Node", ["node", _JAVASCRIPT_WORKER], self._environ, resources)
         self._seconds = settings.agent.timeout_seconds
         self._loaded: set[tuple[str, str, str]] = set()
 

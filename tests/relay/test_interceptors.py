@@ -69,7 +69,7 @@ def test_a_refusal_is_an_error_whatever_the_agent_then_says(start, provider, scr
     provider.script = in_turn(script)
     trace = start(APOLOGISING)("Hi!", "Hi again!")
     assert reason in trace.error and not trace.replies
-    assert (trace.capture.refused, len(trace.capture.requests)) == (reason, 1)
+    assert (trace.capture.refused, len(trace.capture.requests)) == (reason, 0)
 
 
 def slow(question):

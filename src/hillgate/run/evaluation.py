@@ -66,7 +66,15 @@ class Evaluation:
         scheduler = Scheduler(self.context, terms, waits, journal)
         budget = Budget(plan.draft.sampling.rerun_budget)
         runners: dict[Side, Runner] = {"here": self.runner}
-        trying = Trying(plan.cases, runners, budget, terms.retries, self.simulator, self.inspector, self.resources)
+        trying = Trying(
+            plan.cases,
+            runners,
+            budget,
+            terms.retries,
+            self.simulator,
+            self.inspector,
+            self.resources,
+        )
         replaying = replaying_for(plan, baseline, scheduler, trying)
 
         draft = stages.with_statuses(replaying.first_tries(), plan, grader)

@@ -40,4 +40,7 @@ def traces_to_regrade(trials: Sequence[Trial]) -> list[Trace]:
 
 
 def said(replies: Sequence[Reply]) -> list[object]:
-    return [(reply.output, reply.tool_calls, reply.route, reply.state, reply.readings) for reply in replies]
+    return [
+        (reply.output, reply.tool_calls, reply.route, reply.state, reply.readings)
+        for reply in replies
+    ]

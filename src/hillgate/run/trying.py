@@ -51,7 +51,9 @@ class Trying:
         def with_agent(agent: Agent | None) -> Tried:
             attempt = Attempt(case, one.side, number, playback)
             stop = self.resources.stop
-            attempted = attempts.answer(attempt, agent, self.retries, stop, self.simulator, self.inspector)
+            attempted = attempts.answer(
+                attempt, agent, self.retries, stop, self.simulator, self.inspector
+            )
             trace = attempted.trace
             checks = (
                 () if trace.error else runner.grader.grade(case, trace.replies, verdicts(trace))

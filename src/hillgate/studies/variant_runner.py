@@ -98,10 +98,16 @@ class VariantRunner:
     ) -> list[CaseResult]:
         """One round. A try that an interrupt or an outage kept from running is an error."""
         runners = {side: self._runner(variant) for side, variant in sides.items()}
-        simulator, resources = self.evaluation.simulator, self.evaluation.resources
-        # Only max-calls limits the tries that replace cached or spoiled ones.
+        evaluation = self.evaluation
         new = Trying(
-            self.plan.cases, runners, Budget(sys.maxsize), self.terms.retries, simulator, resources
+            self.plan.cases,
+            runners,
+            # Only max-calls limits the tries that replace cached or spoiled ones.
+            Budget(sys.maxsize),
+            self.terms.retries,
+            evaluation.simulator,
+            evaluation.inspector,
+            evaluation.resources,
         )
         trying = self._trying.setdefault(tuple(sides.values()), new)
         trying.runners = runners

@@ -68,7 +68,10 @@ def is_same(trace: Trace, path: Trial) -> bool:
 def is_graded_alike(trial: Trial, path: Trial) -> bool:
     """Every check sees in it what it sees in the base's try, also beside the answer."""
     ours, theirs = (
-        [(reply.metadata, reply.usage, reply.cost_usd, reply.readings) for reply in each.trace.replies]
+        [
+            (reply.metadata, reply.usage, reply.cost_usd, reply.readings)
+            for reply in each.trace.replies
+        ]
         for each in (trial, path)
     )
     return is_same(trial.trace, path) and ours == theirs

@@ -210,7 +210,7 @@ class _Study:
                 self._warnings.append(f"{one.name} was not tried.")
         stopped: Ending | None = "budget" if self._ran_short or limit.refusals else None
         return ModelStudy(
-            confidential=self._bench.terms.confidential,
+            confidential=self._runner.terms.confidential,
             dataset=base.source.dataset,
             current=figures.measured(", ".join(figures.models_in(base)) or "unknown", None, base),
             models=models,

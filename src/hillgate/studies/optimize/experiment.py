@@ -148,7 +148,7 @@ class Experiment:
             warnings=warnings,
             candidates=[self._describe(candidate) for candidate in candidates],
             cases=cases,
-            confidential=self.bench.terms.confidential,
+            confidential=self.runner.terms.confidential,
         )
         before, after = redacted(self.original), redacted(best.prompt)
         write_atomically(self.out / BEST, after)

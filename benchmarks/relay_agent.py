@@ -11,6 +11,7 @@ import time
 from urllib.parse import urlsplit
 
 SYSTEM = "Answer the customer's question, and keep to the shop's rules. " * 64
+TOOLS = [{"type": "function", "function": {"name": "look_up"}}]
 
 url = urlsplit(os.environ["OPENAI_BASE_URL"])
 connection = http.client.HTTPConnection(url.netloc)
@@ -21,7 +22,7 @@ for line in sys.stdin:
     for step in range(int(prompt.split()[0])):
         messages = [{"role": "system", "content": SYSTEM}]
         messages.append({"role": "user", "content": f"{prompt}, step {step}"})
-        body = json.dumps({"model": "scripted", "messages": messages}).encode()
+        body = json.dumps({"model": "scripted", "messages": messages, "tools": TOOLS}).encode()
         started = time.perf_counter()
         connection.request("POST", f"{url.path}/chat/completions", body, headers)
         answer = json.load(connection.getresponse())["choices"][0]["message"]["content"]

@@ -22,6 +22,13 @@ def test_story(name):
     run_on_loopback("stories.py", name)
 
 
+@pytest.mark.parametrize(
+    "name", ["openai_agents", "pydantic_ai", "langchain", "adk", "anthropic", "ai_sdk", "example"]
+)
+def test_stubs(name):
+    run_on_loopback("stubbing.py", name)
+
+
 @pytest.mark.parametrize("name", ["each_provider", "crewai_on"])
 def test_routes(name):
     run_on_loopback("routes.py", name)

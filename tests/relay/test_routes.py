@@ -93,6 +93,7 @@ def test_another_providers_key_never_goes_to_openai():
     assert host({"ANTHROPIC_BASE_URL": "http://own"}, header="anthropic-version") == "own"
     assert host({}, header="x-goog-api-key") == "generativelanguage.googleapis.com"
     assert host({"DEEPSEEK_API_KEY": "two"}, key="two") == "api.deepseek.com"
+    assert host({"OLLAMA_API_KEY": "two"}, key="two") == "localhost:11434"
     assert host({}, key="sk-or-from-a-vault") == "openrouter.ai"
     assert host({"MODEL": "ollama/qwen"}, body=b'{"model": "qwen"}') == "localhost:11434"
     assert host({"MODEL": "groq/oss"}, body=b'{"model": "oss"}', key="one") == "api.openai.com"

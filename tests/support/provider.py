@@ -33,6 +33,8 @@ class Question:
     path: str
     headers: dict
     raw: bytes
+    # The messages of the thread that it continues.
+    kept: tuple = ()
 
     @property
     def body(self):
@@ -46,7 +48,11 @@ class Question:
     def _messages(self):
         body = self.body
         messages = body.get("messages") or body.get("input") or body["contents"]
-        return [{"role": "user", "content": messages}] if isinstance(messages, str) else messages
+        return (
+            [{"role": "user", "content": messages}]
+            if isinstance(messages, str)
+            else [*self.kept, *messages]
+        )
 
     @property
     def system(self):
@@ -100,7 +106,7 @@ class Provider(ThreadingHTTPServer):
     def __init__(self, script=forecaster):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.script = script
-        self.questions = []
+        self.questions, self._kept = [], {}
         self.url = f"http://127.0.0.1:{self.server_port}"
 
     def __enter__(self):
@@ -133,12 +139,17 @@ class Provider(ThreadingHTTPServer):
         if api == "embeddings":
             data = [{"object": "embedding", "index": 0, "embedding": [0.6, 0.8]}]
             return Raw(body={"data": data, "model": "small", "usage": {"prompt_tokens": 3}})
+        if b'"previous_message_id"' in raw:
+            question.kept = self._kept.pop(question.body["thread"]["previous_message_id"])
         answer = self.script(question)
         if isinstance(answer, Raw):
             return answer
         text, calls = (answer, []) if isinstance(answer, str) else ("", answer)
         calls = [(f"call_{uuid.uuid4().hex}", name, args) for name, args in calls]
         whole, events = REPLIES[api](question.body, text, calls)
+        if "thread" in question.body:
+            said = {"role": "assistant", "content": whole["content"]}
+            self._kept[whole["id"]] = (*question._messages, said)
         if question.streamed and api == "ollama":
             lines = (json.dumps(event).encode() + b"\n" for event in events)
             return Raw(body=lines, headers={"Content-Type": "application/x-ndjson"})

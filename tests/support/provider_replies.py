@@ -3,6 +3,8 @@
 import json
 import uuid
 
+SIGNATURE = "c2lnbmVk"
+
 
 def _pieces(text):
     return [text[start : start + 7] for start in range(0, len(text), 7)]
@@ -68,12 +70,27 @@ def _responses(request, text, calls):
 def _anthropic(request, text, calls):
     blocks = [{"type": "tool_use", "id": id, "name": n, "input": args} for id, n, args in calls]
     blocks = blocks or [{"type": "text", "text": text}]
+    thought = [{"type": "thinking", "thinking": "Hm.", "signature": SIGNATURE}] * (
+        "thinking" in request
+    )
     head = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant"}
     head |= {"model": request.get("model", "claude"), "content": []}
     usage = {"input_tokens": 60, "cache_read_input_tokens": 40, "output_tokens": 20}
     ending = {"stop_reason": "tool_use" if calls else "end_turn", "stop_sequence": None}
     events = [{"type": "message_start", "message": head | {"usage": usage | {"output_tokens": 1}}}]
-    for index, block in enumerate(blocks):
+    if thought:
+        events.append(
+            {
+                "type": "content_block_start",
+                "index": 0,
+                "content_block": {"type": "thinking", "thinking": "", "signature": ""},
+            }
+        )
+        for key in ("thinking", "signature"):
+            delta = {"type": f"{key}_delta", key: thought[0][key]}
+            events.append({"type": "content_block_delta", "index": 0, "delta": delta})
+        events.append({"type": "content_block_stop", "index": 0})
+    for index, block in enumerate(blocks, len(thought)):
         empty = block | ({"input": {}} if calls else {"text": ""})
         kind, key = ("input_json_delta", "partial_json") if calls else ("text_delta", "text")
         events.append({"type": "content_block_start", "index": index, "content_block": empty})
@@ -83,12 +100,16 @@ def _anthropic(request, text, calls):
         ]
         events.append({"type": "content_block_stop", "index": index})
     events.append({"type": "message_delta", "delta": ending, "usage": {"output_tokens": 20}})
-    return head | ending | {"content": blocks, "usage": usage}, [*events, {"type": "message_stop"}]
+    return head | ending | {"content": thought + blocks, "usage": usage}, [
+        *events,
+        {"type": "message_stop"},
+    ]
 
 
 def _gemini(request, text, calls):
     usage = {"promptTokenCount": 100, "candidatesTokenCount": 15, "thoughtsTokenCount": 5}
     asked = [{"functionCall": {"name": name, "args": args}} for _, name, args in calls]
+    asked[:1] = [part | {"thoughtSignature": SIGNATURE} for part in asked[:1]]
     id = uuid.uuid4().hex
 
     def reply(parts, **ending):

@@ -41,7 +41,7 @@ def open_agent(
 
 
 def _started(launch: Launch) -> Agent:
-    if not (launch.options.capture or launch.options.replay):
+    if not (launch.options.capture or launch.options.replay or launch.resources.has_stubs):
         return _kind(launch.options)(launch)
     # Only a run that captures pays for importing a server.
     from hillgate.agents.captured import CapturedAgent

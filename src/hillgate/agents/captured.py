@@ -4,6 +4,7 @@ import dataclasses
 import importlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,13 +13,16 @@ from hillgate.agents.base import Agent, Attempt, Launch, Session
 from hillgate.agents.relay.attempt import RelayedAttempt
 from hillgate.agents.relay.evidence import refusal_among
 from hillgate.agents.relay.keys import without_keys
-from hillgate.agents.relay.reading import filled
+from hillgate.agents.relay.reading import filled, tool_calls_in
 from hillgate.agents.relay.server import Relay
+from hillgate.agents.relay.stubs.interceptor import Stubber
+from hillgate.agents.relay.stubs.marking import with_stubs
+from hillgate.agents.relay.stubs.watch import StubWatch
 from hillgate.agents.relay.terms import CaptureTerms
 from hillgate.agents.relay.unseen import why_unseen
 from hillgate.agents.replies import storable
 from hillgate.agents.stops import stop_reason_in
-from hillgate.results.model import Case, Reply, ToolCall
+from hillgate.results.model import Case, Reply
 from hillgate.system.errors import AgentError
 from hillgate.system.net.refusals import read_refusal
 from hillgate.system.net.replies import HttpReply
@@ -35,6 +39,7 @@ class CapturedAgent(Agent):
             resources.reply_ids,
             resources.may_be_fork,
         )
+        self._shared = resources.shared
         timeouts = options.timeout_seconds, options.busy_timeout_seconds
         with self.owned as owned:
             relay = Relay(launch.environ, launch.cwd or Path(), resources.http, *timeouts)
@@ -48,17 +53,24 @@ class CapturedAgent(Agent):
         if not attempt.playback.recording:
             # Otherwise the first call would wait for this import, and it would count as latency.
             importlib.import_module("hillgate.system.net.connections")
-        relayed = RelayedAttempt(attempt.playback, self._terms.working_in(attempt.workspace))
-        attempt.relayed.append(relayed)
+        stubs, terms = attempt.case.stubs, self._terms.working_in(attempt.workspace)
+        watch = self._shared.setdefault((StubWatch, attempt.side), StubWatch())
+        stubber = Stubber(stubs, watch.note_request) if stubs else None
+        attempt.relayed.append(relayed := RelayedAttempt(attempt.playback, terms, stubber))
         with (
+            watch.admitting() if stubs else nullcontext(),
             self._agent.session(attempt) as session,
             # An HTTP agent's model calls bypass the relay, so none are logged.
             session.address.serving(relayed) if session.address else nullcontext(),
         ):
-            yield Session(lambda prompt: self._answer(session, attempt.case, prompt, relayed))
+            answer = partial(self._answer, session, attempt.case, relayed)
+            watched = partial(_watched, answer, relayed, watch)
+            yield Session(watched if stubs else answer, session.address)
+        if stubber:
+            stubber.declarations.check_all()
         relayed.note_waits()
 
-    def _answer(self, session: Session, case: Case, prompt: str, relayed: RelayedAttempt) -> Reply:
+    def _answer(self, session: Session, case: Case, relayed: RelayedAttempt, prompt: str) -> Reply:
         try:
             reply = session.answer(prompt)
         except AgentError as error:
@@ -74,9 +86,11 @@ class CapturedAgent(Agent):
         if reply.tool_calls is None:
             unseen = why_unseen([call for call in calls if not call.came_to_nothing], case, prompt)
             reply = replace(reply, calls_unseen=unseen and self._terms.redactor.text(unseen))
+        if case.stubs:
+            reply = with_stubs(reply, tool_calls_in(calls), case.stubs)
         reply = filled(reply, calls, held, self._terms.prices)
         made = reply.tool_calls and [
-            ToolCall(call.name, storable(call.args), storable(call.result))
+            replace(call, args=storable(call.args), result=storable(call.result))
             for call in reply.tool_calls
         ]
         reasons = [c.reply.stop_reason for c in calls if c.reply and c.reply.stop_reason]
@@ -88,6 +102,23 @@ class CapturedAgent(Agent):
             calls_omitted=False,
             stop_reason=reply.stop_reason or cut,
         )
+
+
+def _watched(
+    answer: Callable[[str], Reply], relayed: RelayedAttempt, watch: StubWatch, prompt: str
+) -> Reply:
+    """An answer is an error if the stubs had no model call to act on."""
+
+    def was_seen() -> bool:
+        return bool(relayed.blocked) or any(c.request.wants_answer for c in relayed.log.calls)
+
+    try:
+        reply = answer(prompt)
+    except AgentError as error:
+        raise error if was_seen() else watch.unseen(error) from None
+    if not was_seen():
+        raise watch.unseen(None)
+    return reply
 
 
 def _explained(error: AgentError, relayed: RelayedAttempt) -> AgentError:

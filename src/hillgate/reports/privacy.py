@@ -71,6 +71,7 @@ def _case(case: Case) -> Case:
         known_failure=known,
         turns=turns,
         earlier=(),
+        stubs=(),
         state=None,
         extra=None,
         user_id=None,

@@ -207,7 +207,8 @@ def as_text(value: Any) -> str:
 
 
 def tool_call(call: ToolCall) -> str:
-    return f"{call.name}({msgspec.json.encode(call.args).decode() if call.args else ''})"
+    mark = " [stubbed]" if call.stubbed else " [planted]" if call.planted else ""
+    return f"{call.name}({msgspec.json.encode(call.args).decode() if call.args else ''}){mark}"
 
 
 def tool_calls(reply: Reply) -> list[str] | None:

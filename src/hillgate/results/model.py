@@ -29,6 +29,33 @@ class ToolCall(Record):
     name: str
     args: Any = {}
     result: Any = None
+    # A stub gave the result, and the tool did not run. Or a stub added text to the real result.
+    stubbed: bool = False
+    planted: bool = False
+
+
+# As a stub's tool: every one that the agent declares, except hand-offs and final answers.
+EVERY_TOOL = "*"
+
+
+class Stub(Record):
+    """What the model gets from a tool: a `result`, an `error`, or the real result with `append`."""
+
+    tool: str
+    # A subset of the call's arguments.
+    when: dict[str, Any] = {}
+    result: Any = None
+    error: str | None = None
+    append: str | None = None
+
+    @property
+    def answers(self) -> bool:
+        return self.append is None
+
+    @property
+    def text(self) -> str:
+        given = self.error or self.result
+        return given if isinstance(given, str) else msgspec.json.encode(given).decode()
 
 
 class Usage(Record):
@@ -144,6 +171,7 @@ class Case(Record):
     reference_field: str | None = None
     known_failure: KnownFailure | None = None
     workspace: Workspace | None = None
+    stubs: tuple[Stub, ...] = ()
     # These take the place of the options of the same name.
     repeats: int | None = None
     min_passes: int | None = None

@@ -17,7 +17,7 @@ from hillgate.results.model import (
     Reading,
     Reply,
     RequestSetup,
-    ToolCall,
+    Stub,
     Trial,
     Turn,
 )
@@ -42,6 +42,8 @@ def fingerprint(case: Case) -> Fingerprint:
     simulated = [case.simulated_user] if case.simulated_user else []
     # A workspace is what the agent is given, and also holds the tests that a command runs.
     files = [case.workspace.digest] if case.workspace else []
+    # So are stubs: an answer under other stubs says nothing of these, and one can weaken a check.
+    files += map(digest, case.stubs)
     return Fingerprint(
         input=digest((case.earlier, case.state or None, prompts, *simulated, *files)),
         checks=digest(
@@ -98,6 +100,7 @@ class Recorder:
             user_id=self.value(case.user_id),
             workspace=case.workspace
             and replace(case.workspace, path=self.text(case.workspace.path)),
+            stubs=msgspec.convert(self.value(msgspec.to_builtins(case.stubs)), tuple[Stub, ...]),
             known_failure=known and replace(known, reason=self.text(known.reason)),
             simulated_user=user
             and replace(user, goal=self.text(user.goal), persona=self.text(user.persona)),
@@ -171,7 +174,12 @@ class Recorder:
 
     def reply(self, reply: Reply) -> Reply:
         calls = reply.tool_calls and [
-            ToolCall(self.text(call.name), self.value(call.args), self.value(call.result))
+            replace(
+                call,
+                name=self.text(call.name),
+                args=self.value(call.args),
+                result=self.value(call.result),
+            )
             for call in reply.tool_calls
         ]
         return replace(

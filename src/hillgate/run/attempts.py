@@ -9,6 +9,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from hillgate.agents.base import Agent, Attempt
+from hillgate.agents.replies import cannot_carry
 from hillgate.agents.stops import require_answer
 from hillgate.evals.grading.inspection import Inspector
 from hillgate.results.model import Case, Reply, Trace
@@ -90,6 +91,9 @@ def _converse(
     written = (turn.prompt for turn in attempt.case.turns)
     with inspector.inspecting(attempt.case) as inspection:
         with agent.session(dataclasses.replace(attempt, workspace=inspection.folder)) as session:
+            if attempt.case.stubs and not session.address:
+                cure = "They need a command or an agent-function, whose model calls hillgate sees."
+                raise cannot_carry("This agent", "stubs", cure)
             for prompt in chain(written, _simulated(attempt, inspection.replies, simulator)):
                 inspection.end_turn()
                 inspection.add(replace(require_answer(session.answer(prompt)), prompt=prompt))

@@ -113,6 +113,7 @@ def open_evaluation(
     dataset = open_dataset(settings, context.environ)
     with ExitStack() as stack:
         resources = stack.enter_context(resources_for(settings, context))
+        resources.has_stubs = any(case.stubs for case in dataset.cases)
         grader = stack.enter_context(closing(build_grader(settings, context.environ, resources)))
         launch = Launch(settings.agent, context.environ, None, resources)
 

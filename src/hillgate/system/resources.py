@@ -6,6 +6,7 @@ import resource
 import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 from hillgate.system.net.caches import ReplyIds
 from hillgate.system.net.client import HttpClient
@@ -34,6 +35,10 @@ class Resources:
         self.processes = Processes()
         self.http = HttpClient(environ, self.stop)
         self.reply_ids = ReplyIds()
+        # A case has stubs, so every agent of the run needs capture.
+        self.has_stubs = False
+        # What all those agents have in common, under keys of their own.
+        self.shared: dict[object, Any] = {}
         # False where a missing key cannot be a secret that was withheld from a fork.
         self.may_be_fork = may_be_fork
         # Where the user's checks run, and how a path in the checkout is found there.

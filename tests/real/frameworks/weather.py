@@ -2,6 +2,7 @@
 
 import json
 import sys
+from pathlib import Path
 
 INSTRUCTIONS = "You report the weather.\nAlways look it up first."
 SKIES = {"Oslo": "snowy", "Lima": "sunny"}
@@ -9,6 +10,8 @@ SKIES = {"Oslo": "snowy", "Lima": "sunny"}
 
 def get_weather(city: str) -> str:
     """Looks up a city's weather."""
+    with Path("ran.log").open("a") as log:
+        log.write(f"{city}\n")
     return SKIES[city]
 
 

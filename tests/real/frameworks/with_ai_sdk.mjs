@@ -1,4 +1,5 @@
 // The values that tests rewrite are spelled as in weather.py.
+import { appendFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { anthropic } from "@ai-sdk/anthropic";
 import { openai } from "@ai-sdk/openai";
@@ -15,7 +16,7 @@ const MODELS = {
 const get_weather = tool({
   description: "Looks up a city's weather.",
   inputSchema: z.object({ city: z.string() }),
-  execute: async ({ city }) => SKIES[city],
+  execute: async ({ city }) => (appendFileSync("ran.log", `${city}\n`), SKIES[city]),
 });
 const tidy = (answer) => answer.trim();
 

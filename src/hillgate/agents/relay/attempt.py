@@ -8,13 +8,16 @@ from hillgate.agents.relay.keys import require_key
 from hillgate.agents.relay.matching import identify
 from hillgate.agents.relay.playback import Playback
 from hillgate.agents.relay.replayer import Replayer
+from hillgate.agents.relay.stubs.interceptor import Stubber
 from hillgate.agents.relay.terms import CaptureTerms
 
 
 class RelayedAttempt:
     """Any thread may send a request."""
 
-    def __init__(self, playback: Playback, terms: CaptureTerms) -> None:
+    def __init__(
+        self, playback: Playback, terms: CaptureTerms, stubber: Stubber | None = None
+    ) -> None:
         self.playback, self.terms = playback, terms
         self.log = CallLog()
         self.editor = Editor(playback.edit, self.log)
@@ -24,6 +27,8 @@ class RelayedAttempt:
         self.has_ended = False
         self._interceptors: list[Interceptor] = [
             *playback.outer,
+            # Before the editor, so that an edit reaches hidden steps and hides no declaration.
+            *filter(None, [stubber]),
             self.editor,
             self.log,
             self.replayer,
@@ -41,7 +46,6 @@ class RelayedAttempt:
         return chained(self._interceptors, sending)(request)
 
     def block(self, error: Blocked) -> None:
-        error.wait = None
         self.blocked = self.blocked or error
 
     def note_waits(self) -> None:

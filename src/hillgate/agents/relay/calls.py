@@ -31,7 +31,7 @@ _WITHOUT_TOOLS = re.compile(
     r"/(files|uploads?|vector_stores|audio|images|conversations|cachedContents|rerank|sessions"
     r"|memories|fileSearchStores)\b|:(predict|retrieveContexts)$"
 )
-_TOOL_CALL_SIGN = re.compile(rb'"tool_calls":\s*\[\s*\{|tool_use"|"functionCall"|_call"')
+TOOL_CALL_SIGN = re.compile(rb'"tool_calls":\s*\[\s*\{|tool_use"|"functionCall"|_call"')
 
 
 @dataclass
@@ -43,6 +43,8 @@ class Caller:
     is_starting: bool = False
     # Whether the relay has begun to send it a response.
     was_answered: bool = False
+    # The response is an error, although earlier calls that were made for it succeeded.
+    got_error: bool = False
     # Closed when the response has ended, in whatever way.
     cleanup: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
 
@@ -154,13 +156,15 @@ class ModelCall:
     @property
     def came_to_nothing(self) -> bool:
         """The agent got no answer from it, and no tool call that it could have run."""
-        if self.abandoned or (self.done.is_set() and not self.has_ok_status):
+        if self.abandoned or self.request.caller.got_error:
+            return True
+        if self.done.is_set() and not self.has_ok_status:
             return True
         if not (self.done.is_set() and self.failure):
             return False
         # An agent may act on a stream before its end, but not on half of a JSON document.
         is_document = self.headers.get("content-type", "").startswith("application/json")
-        return is_document or not _TOOL_CALL_SIGN.search(self.body)
+        return is_document or not TOOL_CALL_SIGN.search(self.body)
 
     @property
     def failure(self) -> str | None:

@@ -67,7 +67,7 @@ def capture_of(attempts: Sequence[RelayedAttempt], trace: Trace) -> Capture:
 def _answered(known: Sequence[tuple[ModelCall, Identity]]) -> list[tuple[ModelCall, Identity]]:
     """The requests for an answer whose reply reached the agent."""
     identities = {id(call): identity for call, identity in known}
-    calls = in_order([call for call, _ in known if call.gist and not call.abandoned])
+    calls = in_order([call for call, _ in known if call.gist and not call.came_to_nothing])
     return [(call, identities[id(call)]) for call in calls]
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from hillgate.agents.relay.calls import ModelRequest, Response
-from hillgate.system.errors import AgentError
+from hillgate.system.errors import AgentError, ErrorKind
 
 Send = Callable[[ModelRequest], Response]
 # Several threads may be in one at the same time.
@@ -17,6 +17,9 @@ Interceptor = Callable[[ModelRequest, Send], Response]
 
 class Blocked(AgentError):
     """Ends the try with this error, whatever the agent makes of the refusal that it gets."""
+
+    def __init__(self, reason: str, kind: ErrorKind | None = None) -> None:
+        super().__init__(reason, retryable=False, kind=kind)
 
 
 def chained(interceptors: Sequence[Interceptor], provider: Send) -> Send:

@@ -65,7 +65,9 @@ PROVIDERS = {
         ("CEREBRAS_API_KEY",),
         "csk-",
     ),
-    "ollama": Provider(("OLLAMA_HOST", "OLLAMA_API_BASE"), "http://localhost:11434"),
+    "ollama": Provider(
+        ("OLLAMA_HOST", "OLLAMA_API_BASE"), "http://localhost:11434", ("OLLAMA_API_KEY",), "ollama"
+    ),
     "vertex": Provider(("GOOGLE_VERTEX_BASE_URL",), VERTEX),
     "vertex, by Anthropic": Provider(
         ("ANTHROPIC_VERTEX_BASE_URL",), f"{VERTEX}/v1", ("ANTHROPIC_VERTEX_PROJECT_ID",)

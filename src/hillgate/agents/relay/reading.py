@@ -18,7 +18,6 @@ def filled(reply: Reply, calls: Sequence[ModelCall], held: float, prices: Prices
     """What the agent reported stays, and what no call showed stays unknown."""
     answered = [call for call in calls if not call.came_to_nothing]
     read = [call for call in answered if call.request.api]
-    turns = [call for call in in_order(read) if call.request.wants_answer]
     if reply.latency_seconds is not None:
         stored = [(call.stored.span, (call.started, call.ended)) for call in calls if call.stored]
         skipped = covered(then for then, _ in stored) - covered(now for _, now in stored)
@@ -26,10 +25,10 @@ def filled(reply: Reply, calls: Sequence[ModelCall], held: float, prices: Prices
         seconds = max(0, reply.latency_seconds + skipped - held)
         reply = replace(reply, latency_seconds=round(seconds, 4))
     # With embeddings alone, the model that answered was reached some other way.
-    if not turns:
+    if not any(call.request.wants_answer for call in read):
         return reply
     if reply.tool_calls is None:
-        reply = replace(reply, tool_calls=_tool_calls(turns))
+        reply = replace(reply, tool_calls=tool_calls_in(calls))
     if any(call.request.is_unread for call in answered):
         return reply
     cost = cost_of(read, prices) if reply.cost_usd is None else reply.cost_usd
@@ -43,10 +42,12 @@ def in_order(calls: Sequence[ModelCall]) -> Sequence[ModelCall]:
     return [calls[n] for _, n in spans] if overlapped and len(spans) == len(calls) else calls
 
 
-def _tool_calls(calls: Sequence[ModelCall]) -> list[ToolCall] | None:
+def tool_calls_in(calls: Sequence[ModelCall]) -> list[ToolCall] | None:
+    """None if there is no reply, or one that could not be read."""
+    turns = [call for call in calls if call.request.wants_answer and not call.came_to_nothing]
     made: list[ToolCall] = []
     waiting: list[tuple[ModelToolCall, ToolCall]] = []
-    for call in calls:
+    for call in in_order(turns):
         if call.reply is None:
             return None
         for step in reversed(_results(call)):
@@ -62,7 +63,7 @@ def _tool_calls(calls: Sequence[ModelCall]) -> list[ToolCall] | None:
         for asked in call.reply.calls:
             made.append(ToolCall(str(asked.name), asked.args))
             waiting.append((asked, made[-1]))
-    return made
+    return made if turns else None
 
 
 def _results(call: ModelCall) -> list[Step]:

@@ -73,7 +73,8 @@ class Routes:
             # CrewAI would send this provider's key there, and the relay could not pass it on.
             return self._model_provider in PROVIDERS
         if name == "ollama":
-            has_key = any(held.intersection(other.keys) for other in PROVIDERS.values())
+            others = (other for other in PROVIDERS.values() if other is not provider)
+            has_key = any(held.intersection(other.keys) for other in others)
             return self._model_provider == name or not has_key
         if name == "vertex":
             # Once it has an address, google-genai no longer looks these up.

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from itertools import product
 from typing import Any, NamedTuple
 
-from hillgate.agents.relay.calls import ModelCall
+from hillgate.agents.relay.calls import ModelCall, ModelRequest
 from hillgate.results.model import Case
 from hillgate.system.net.model_replies import SHAPE_ERRORS
 
@@ -20,7 +20,7 @@ _IN_TEXT = "in the prompt's text, where a call cannot be seen"
 _CURE = 'Have the agent reply with "tool_calls", under protocol jsonl'
 
 
-class _Offer(NamedTuple):
+class Offer(NamedTuple):
     """What one request offers the model."""
 
     declared: set[str]
@@ -40,7 +40,9 @@ def _reasons(calls: Sequence[ModelCall], case: Case, prompt: str) -> Iterator[st
     for call in calls:
         if call.request.is_unread:
             yield f"a model call went to {call.request.path}, which hillgate cannot read. {_CURE}"
-    offers = [offer for call in calls if (offer := _offer(call, case, prompt))]
+    earlier = (str(message["content"]) for message in case.earlier)
+    own_words = (prompt, *(turn.prompt for turn in case.turns), *earlier)
+    offers = [offer for call in calls if (offer := offer_in(call.request, own_words))]
     for offer in offers:
         for name in offer.silent:
             yield f"the provider runs {name}, and its reply shows no call. {_CURE}"
@@ -58,30 +60,34 @@ def _reasons(calls: Sequence[ModelCall], case: Case, prompt: str) -> Iterator[st
                     yield f"{word} is offered only {_IN_TEXT}. {_CURE}"
 
 
+def are_alike(name: str, other: str) -> bool:
+    """Whether two names may stand for the same one of a provider's own tools."""
+    one, two = (re.sub("[_ ]", "", each.lower()) for each in (name, other))
+    return one in two or two in one
+
+
 def _misnamed(names: set[str], built_in: set[str]) -> Iterator[str]:
     for name, shown in product(names, built_in) if names.isdisjoint(built_in) else ():
-        one, other = (each.lower().replace("_", "") for each in (name, shown))
-        if one in other or other in one:
+        if are_alike(name, shown):
             yield f"the provider's own tool {name} shows as {shown}. Use that name in the check"
 
 
-def _offer(call: ModelCall, case: Case, prompt: str) -> _Offer | None:
+def offer_in(request: ModelRequest, own_words: Sequence[str]) -> Offer | None:
     with contextlib.suppress(*SHAPE_ERRORS):
-        if (api := call.request.api) and api.converses:
-            body = call.request.parse()
+        if (api := request.api) and api.converses:
+            body = request.parse()
             tools = list(api.tools(body))
             system, user = (
                 "\n".join(slot.get() for slot in api.texts(body, kind))
                 for kind in ("system", "user")
             )
-            earlier = (str(message["content"]) for message in case.earlier)
-            for own in (prompt, *(turn.prompt for turn in case.turns), *earlier):
+            for own in own_words:
                 user = user.replace(own.strip(), "")
             text = f"{system}\n{user}"
             told = _TEXT_PROTOCOL.search(f"{text}{body.get('stop')}") or _TOOL_LIST.search(text)
             # A tool that runs code lists the functions which that code may call.
             listed = re.findall(r"def \w+\(", str([tool.declaration for tool in tools]))
-            return _Offer(
+            return Offer(
                 {tool.name for tool in tools},
                 "\n".join([text, *listed]),
                 bool(listed or (told and not tools)),
@@ -90,7 +96,7 @@ def _offer(call: ModelCall, case: Case, prompt: str) -> _Offer | None:
     return None
 
 
-def _tool_names_in(offer: _Offer) -> set[str]:
+def _tool_names_in(offer: Offer) -> set[str]:
     """A plain word, such as "search", counts only where tools are offered as text."""
     words = {part for word in _WORD.findall(offer.text) for part in (word, *word.split("."))}
     return {word for word in words if offer.has_text_tools or re.search(r"_|[a-z][A-Z]", word)}

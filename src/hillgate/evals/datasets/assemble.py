@@ -114,7 +114,8 @@ def _name_by_content(cases: Sequence[tuple[Case, Case]]) -> None:
     for asked, group in askers.items():
         for case, written in group:
             checks = [(t.assertions, t.expected, t.expected_route) for t in written.turns]
-            id = f"case-{asked if len(group) == 1 else _short_hash((asked, checks))}"
+            whole = _short_hash((asked, checks, *written.stubs))
+            id = f"case-{asked if len(group) == 1 else whole}"
             uses[id] += 1
             case.id = id if uses[id] == 1 else f"{id}-{uses[id]}"
 

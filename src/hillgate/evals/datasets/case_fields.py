@@ -77,8 +77,21 @@ _TURN = {
     ),
 }
 _REASON = fields.name("The reason, as text.")
+_STUB = {
+    "tool": TOOL_NAME,
+    "when": fields.typed("object", "Some of the call's arguments, as an object."),
+    "result": fields.anything("What the model gets in place of the tool's result."),
+    "error": fields.text("What the model gets as the tool's error, as text."),
+    "append": fields.text("What is added to the real tool's result, as text."),
+}
 # What `defaults` may set beside assertions. A case's own value comes first.
-DEFAULT_FIELDS = {"workspace": fields.name("A folder, as its path from the dataset's folder.")}
+DEFAULT_FIELDS = {
+    "workspace": fields.name("A folder, as its path from the dataset's folder."),
+    "stubs": fields.list_of(
+        "A list of stubs, each with a tool.",
+        fields.record("An object with a tool, and a result, an error or append.", _STUB, "tool"),
+    ),
+}
 _CASE = {
     "id": fields.name("A name that is unique in the dataset."),
     **_TURN,

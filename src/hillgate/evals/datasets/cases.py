@@ -1,6 +1,6 @@
 """Validates drafts and makes Cases of them. Every format passes through here."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import msgspec
 
@@ -11,7 +11,7 @@ from hillgate.evals.datasets.drafts import CaseDraft, Fault, FieldError, Json
 from hillgate.evals.datasets.known_failures import read_mark
 from hillgate.evals.datasets.schema import SchemaCheck
 from hillgate.evals.grading.declaration import assertion_of
-from hillgate.results.model import Case, Reply, SimulatedUser, ToolCall, Turn, Workspace
+from hillgate.results.model import Case, Reply, SimulatedUser, Stub, ToolCall, Turn, Workspace
 from hillgate.system.documents.spelling import unpacked
 
 _ONE_FOR_A_TURN = sorted(TURN_FIELDS - {"prompt", "assertions"})
@@ -27,6 +27,8 @@ def make_case(draft: CaseDraft, file: str, schema: SchemaCheck) -> Case | None:
     workspace = Workspace(str(fields["workspace"])) if fields.get("workspace") else None
     shell = Case("", (), extra=draft.extra, file=draft.file or file, workspace=workspace)
     draft.faults += _rule_faults(fields, shell, [fault.field for fault in malformed])
+    if not any(fault.field.startswith("stubs") for fault in malformed):
+        draft.faults += _stub_faults(fields.get("stubs", ()))
     if draft.faults:
         return None
     earlier, turns = fields.get("messages", ()), fields.get("turns")
@@ -55,6 +57,7 @@ def make_case(draft: CaseDraft, file: str, schema: SchemaCheck) -> Case | None:
         workspace=workspace,
         repeats=fields.get("repeats"),
         min_passes=fields.get("min_passes"),
+        stubs=tuple([Stub(**stub) for stub in fields.get("stubs", ())]),
     )
     try:
         case.known_failure = read_mark(fields.get("known_failure"), case)
@@ -96,6 +99,12 @@ def _rule_faults(fields: Json, shell: Case, malformed: list[str]) -> Iterator[Fa
             if malformed and not is_sound(f"{prefix}assertions[{n}]."):
                 continue
             yield from assertion_faults(assertion, turn, shell, f"{prefix}assertions[{n}]")
+
+
+def _stub_faults(stubs: Sequence[Json]) -> Iterator[Fault]:
+    for n, stub in enumerate(stubs):
+        if len(stub.keys() & {"result", "error", "append"}) != 1:
+            yield Fault(f"stubs[{n}]", "give it exactly one of result, error and append.")
 
 
 def _turn_conflicts(fields: Json) -> Iterator[Fault]:

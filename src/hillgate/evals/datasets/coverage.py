@@ -148,7 +148,7 @@ def _duplicates(cases: Sequence[Case]) -> Iterator[Gap]:
     askers = defaultdict(list)
     for case in cases:
         prompts = [" ".join(turn.prompt.casefold().split()) for turn in case.turns]
-        given = case.earlier, case.state, case.simulated_user, case.workspace
+        given = case.earlier, case.state, case.simulated_user, case.workspace, case.stubs
         context = any(given) and _encode(given)
         question = (context, *prompts)
         askers[question].append(case.id)

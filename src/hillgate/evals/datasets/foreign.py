@@ -94,6 +94,7 @@ def _our_marks(entry: Node) -> dict[str, Any]:
             "known_failure",
             "repeats",
             "min_passes",
+            "stubs",
         )
     }
     tags = entry.get("tags")

@@ -10,7 +10,7 @@ from hillgate.evals.datasets.promptfoo import checks as promptfoo
 from hillgate.evals.datasets.source import OpenedFile
 from hillgate.results.model import Gap
 
-_MISPLACED = ("assertions", "assert", "critical", "side_effect_risk")
+_MISPLACED = ("stubs", "assertions", "assert", "critical", "side_effect_risk")
 _BORROWED = ("evaluators", "default_test")
 
 
@@ -20,7 +20,7 @@ def read_shared_checks(source: OpenedFile, file: DatasetFile) -> None:
     for key, value in source.around.items():
         try:
             if key in _MISPLACED:
-                cure = "under defaults" if key.startswith("assert") else "on each case"
+                cure = "under defaults" if key.startswith(("assert", "stubs")) else "on each case"
                 problem = f"{key} at the top of the file applies to no case. Put it {cure}."
                 file.faults.append(f"{file.name}: {problem}")
             elif value and snake_case(key) not in file.read_keys:

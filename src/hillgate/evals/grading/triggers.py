@@ -2,10 +2,10 @@
 
 import re
 
-from hillgate.evals.grading.json_values import embedded
 from hillgate.evals.grading.replies import without_reasoning
 from hillgate.results.model import Reply
 from hillgate.results.routes import route_key
+from hillgate.system.json_values import embedded
 from hillgate.system.typography import plain
 from hillgate.system.words import fold
 

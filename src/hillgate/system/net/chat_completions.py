@@ -87,15 +87,15 @@ def _is_another(piece: Json, call: Sequence[Json]) -> bool:
         return True
     if name and id and call[0].get("id") and id != call[0]["id"]:
         return True
-    starts_object = _arguments([piece]).lstrip().startswith("{")
-    return starts_object and isinstance(arguments(_arguments(call) or "none yet"), dict)
+    starts_object = joined_arguments([piece]).lstrip().startswith("{")
+    return starts_object and isinstance(arguments(joined_arguments(call) or "none yet"), dict)
 
 
 def _name(pieces: Sequence[Json]) -> str | None:
     return next(filter(None, (function_in(piece).get("name") for piece in pieces)), None)
 
 
-def _arguments(pieces: Sequence[Json]) -> str:
+def joined_arguments(pieces: Sequence[Json]) -> str:
     given = (
         f.get("arguments") or f.get("input") or f.get("args") for f in map(function_in, pieces)
     )
@@ -106,4 +106,4 @@ def _joined(pieces: Sequence[Json]) -> ModelToolCall:
     if not (name := _name(pieces)):
         raise ValueError("a tool call has no name")
     id = next(filter(None, (piece.get("id") for piece in pieces)), None)
-    return ModelToolCall(id, name, arguments(_arguments(pieces)))
+    return ModelToolCall(id, name, arguments(joined_arguments(pieces)))

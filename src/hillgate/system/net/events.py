@@ -47,3 +47,16 @@ def json_events(body: str, parse: Callable[[str], Any] = msgspec.json.decode) ->
     except ValueError:
         return [parse(line) for line in _LINE_END.split(body.lstrip("\ufeff")) if line.strip()]
     return parsed if isinstance(parsed, list) else [parsed]
+
+
+def written_like(body: str, events: list[Any]) -> str:
+    """The inverse of `json_events`, in the form that `body` has."""
+    texts = [msgspec.json.encode(event).decode() for event in events]
+    if is_json(body):
+        is_array = body.removeprefix("\ufeff").lstrip().startswith("[")
+        return f"[{','.join(texts)}]" if is_array else "".join(f"{text}\n" for text in texts)
+    sent = read_events(body)
+    has_names = any(event.name for event in sent)
+    names = [f"event: {event.get('type', 'ping')}\n" * has_names for event in events]
+    written = "".join(f"{name}data: {text}\n\n" for name, text in zip(names, texts, strict=True))
+    return written + "data: [DONE]\n\n" * (sent[-1].data.strip() == "[DONE]")

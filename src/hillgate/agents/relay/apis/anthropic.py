@@ -1,10 +1,11 @@
 """Anthropic's messages."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
-from hillgate.agents.relay.apis.base import ModelApi
+from hillgate.agents.relay.apis.base import ModelApi, without_indexes
 from hillgate.agents.relay.steps import Slot, Step
+from hillgate.results.model import Stub
 from hillgate.system.net.model_replies import Json, ModelReply, ModelToolCall, arguments
 from hillgate.system.net.usage import read_tokens
 
@@ -20,6 +21,7 @@ class AnthropicMessages(ModelApi):
     )
     conversation = "messages"
     instructions = ("system",)
+    results_in = "content"
 
     def tool_steps(self, message: Json) -> Iterator[Step]:
         for block in message["content"] if isinstance(message["content"], list) else ():
@@ -27,6 +29,9 @@ class AnthropicMessages(ModelApi):
                 yield Step("tool_call", Slot(block, "input"), Slot(block, "id"), block["name"])
             elif block["type"] == "tool_result":
                 yield Step("tool_result", Slot(block, "content"), Slot(block, "tool_use_id"))
+
+    def cites_earlier_replies(self, body: Json) -> bool:
+        return "previous_message_id" in (body.get("thread") or {})
 
     def provider_runs(self, tool: Json) -> bool:
         return not (tool.get("type") or "custom").startswith(_AGENT_TOOLS)
@@ -45,6 +50,33 @@ class AnthropicMessages(ModelApi):
                 reply.calls.append(ModelToolCall(block.get("id"), block["name"], args, has_run))
         reply.tokens = read_tokens(message.get("usage"))
         return reply
+
+    def model_turn(self, events: Sequence[Json], body: Json) -> list[Json]:
+        blocks = (_message(events) or {})["content"]
+        # An empty text is refused.
+        return [{"role": "assistant", "content": [b for b in blocks if b.get("text") != ""]}]
+
+    def result_item(self, call: Step, stub: Stub) -> Json:
+        result = {"type": "tool_result", "tool_use_id": call.call_id, "content": stub.text}
+        return result | {"is_error": True} if stub.error else result
+
+    def without_calls(self, events: list[Json], positions: Collection[int]) -> list[Json]:
+        blocks = (_message(events) or {})["content"]
+        calls = [n for n, block in enumerate(blocks) if block["type"] == "tool_use"]
+        dropped = {calls[position] for position in positions}
+        if "content" in events[0]:
+            return [events[0] | {"content": [b for n, b in enumerate(blocks) if n not in dropped]}]
+        return without_indexes(events, "index", dropped)
+
+    def continue_with(self, body: Json, messages: Sequence[Json], reply: ModelReply) -> None:
+        if not body.get("thread"):
+            super().continue_with(body, messages, reply)
+            return
+        # The provider holds the rest, and lets each reply be continued only once.
+        body["thread"] = {"type": "continue", "previous_message_id": reply.id}
+        body["messages"] = [message for message in messages if not self.is_models(message)]
+        for key in ("system", "tools"):
+            body.pop(key, None)
 
 
 def _message(events: Sequence[Json]) -> Json | None:

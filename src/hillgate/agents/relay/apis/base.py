@@ -2,11 +2,12 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 from urllib.parse import quote
 
 from hillgate.agents.relay.steps import DeclaredTool, Slot, Step, StepKind, text_slots
+from hillgate.results.model import Stub
 from hillgate.system.net.model_replies import Json, ModelReply
 
 _KINDS: dict[str, StepKind] = {
@@ -29,6 +30,10 @@ class ModelApi(ABC):
     converses: ClassVar[bool] = True
     # The body's keys for the system prompt.
     instructions: ClassVar[tuple[str, ...]] = ()
+    # If a turn's results share one message, that message's key for them.
+    results_in: ClassVar[str | None] = None
+    # The type of a text among the parts of a tool's result.
+    text_part: ClassVar[str] = "text"
 
     @property
     def outlined(self) -> set[str]:
@@ -101,3 +106,42 @@ class ModelApi(ABC):
     def cites_earlier_replies(self, body: Json) -> bool:
         """Whether it names, by id, replies that the provider must still have."""
         return False
+
+    def is_models(self, message: Json) -> bool:
+        """Whether a message in a request is a part of one of the model's earlier replies."""
+        return message.get("role") in ("assistant", "model")
+
+    def model_turn(self, events: Sequence[Json], body: Json) -> list[Json]:
+        """A reply to `body`, as the messages that the provider needs back in the next request."""
+        raise ValueError("this API has no tools")
+
+    def result_item(self, call: Step, stub: Stub) -> Json:
+        """The stub's answer to a call of `model_turn`."""
+        raise ValueError("this API has no tools")
+
+    def without_calls(self, events: list[Json], positions: Collection[int]) -> list[Json]:
+        """The reply without these of the calls that are for the agent to run."""
+        raise ValueError("this API has no tools")
+
+    def add_results(self, messages: list[Json], at: int, results: Mapping[int, Json]) -> None:
+        """`at` is the end of a model's turn. Each result goes in the position of its call."""
+        if results and self.results_in:
+            following = self.tool_steps(messages[at]) if messages[at:] else ()
+            if not any(step.kind == "tool_result" for step in following):
+                messages.insert(at, {"role": "user", self.results_in: []})
+            messages, at = messages[at][self.results_in], 0
+        for position, result in sorted(results.items()):
+            messages.insert(at + position, result)
+
+    def continue_with(self, body: Json, messages: Sequence[Json], reply: ModelReply) -> None:
+        """Makes `body` the request that follows a reply. `messages` are its turn and results."""
+        body[self.conversation] = [*self.messages(body), *messages]
+
+
+def without_indexes(events: Sequence[Json], key: str, dropped: Collection[int]) -> list[Json]:
+    """A stream without the events of some of its items, and with no gap among the others."""
+    return [
+        event | {key: event[key] - sum(n < event[key] for n in dropped)} if key in event else event
+        for event in events
+        if event.get(key) not in dropped
+    ]

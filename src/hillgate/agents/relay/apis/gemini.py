@@ -1,10 +1,12 @@
 """Gemini's generateContent, whose requests may spell a key in camel case or in snake case."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import count
 
 from hillgate.agents.relay.apis.base import ModelApi
 from hillgate.agents.relay.steps import DeclaredTool, Slot, Step, text_slots
+from hillgate.results.model import Stub
 from hillgate.system.net.model_replies import Json, ModelReply, ModelToolCall
 from hillgate.system.net.usage import read_tokens
 
@@ -17,6 +19,7 @@ class GenerateContent(ModelApi):
     path = re.compile(r"(?P<model>[^/]+)(:|%3A)(generateContent|streamGenerateContent)$")
     conversation = "contents"
     instructions = ("systemInstruction", "system_instruction")
+    results_in = "parts"
 
     def instruction_texts(self, body: Json) -> Iterator[Slot]:
         instruction: Json = next(filter(None, map(body.get, self.instructions)), {})
@@ -63,6 +66,31 @@ class GenerateContent(ModelApi):
                 # A stream may repeat these in several events.
                 reply.calls += [call for call in _groundings(candidate) if call not in reply.calls]
         return reply if reply.stop_reason else None
+
+    def model_turn(self, events: Sequence[Json], body: Json) -> list[Json]:
+        if any(len(event.get("candidates") or ()) > 1 for event in events):
+            raise ValueError("several candidates")
+        # Parts stay as they came, since a signature holds only on its own part.
+        parts = [part for content in _contents(events) for part in content["parts"]]
+        return [{"role": "model", "parts": [part for part in parts if part != {"text": ""}]}]
+
+    def result_item(self, call: Step, stub: Stub) -> Json:
+        result = stub.result if isinstance(stub.result, dict) else {"result": stub.result}
+        answer = {"name": call.name, "response": {"error": stub.error} if stub.error else result}
+        return {"functionResponse": answer | ({"id": call.call_id} if call.call_id else {})}
+
+    def without_calls(self, events: list[Json], positions: Collection[int]) -> list[Json]:
+        numbers = count()
+        for content in _contents(events):
+            parts = content["parts"]
+            kept = [p for p in parts if not (p.get("functionCall") and next(numbers) in positions)]
+            content["parts"] = kept or [{"text": ""}]
+        return events
+
+
+def _contents(events: Sequence[Json]) -> list[Json]:
+    contents = (each.get("content") for event in events for each in event.get("candidates") or ())
+    return [content for content in contents if content and content.get("parts")]
 
 
 def _add(reply: ModelReply, part: Json) -> None:

@@ -1,10 +1,12 @@
 """Ollama's own API, whose streams are lines of JSON."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import count
 
 from hillgate.agents.relay.apis.chat import ChatCompletions
 from hillgate.agents.relay.steps import Slot, Step
+from hillgate.results.model import Stub
 from hillgate.system.net.model_replies import Json, ModelReply, ModelToolCall, arguments
 from hillgate.system.net.usage import read_tokens
 
@@ -30,6 +32,22 @@ class OllamaChat(ChatCompletions):
                 name, args = call["function"]["name"], call["function"].get("arguments")
                 reply.calls.append(ModelToolCall(None, name, arguments(args)))
         return reply
+
+    def model_turn(self, events: Sequence[Json], body: Json) -> list[Json]:
+        pieces = [event["message"] for event in events if "message" in event]
+        texts = {key: "".join(p.get(key) or "" for p in pieces) for key in ("content", "thinking")}
+        calls = [call for piece in pieces for call in piece.get("tool_calls") or ()]
+        return [{"role": "assistant", **texts, "tool_calls": calls}]
+
+    def result_item(self, call: Step, stub: Stub) -> Json:
+        return {"role": "tool", "tool_name": call.name, "content": stub.text}
+
+    def without_calls(self, events: list[Json], positions: Collection[int]) -> list[Json]:
+        numbers = count()
+        for message in (event.get("message") or {} for event in events):
+            if calls := message.get("tool_calls"):
+                message["tool_calls"] = [call for call in calls if next(numbers) not in positions]
+        return events
 
 
 class OllamaGenerate(OllamaChat):

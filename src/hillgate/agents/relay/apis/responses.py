@@ -1,21 +1,24 @@
 """OpenAI's Responses API."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
-from hillgate.agents.relay.apis.base import ModelApi
+from hillgate.agents.relay.apis.base import ModelApi, without_indexes
 from hillgate.agents.relay.steps import DeclaredTool, Slot, Step, text_slots
+from hillgate.results.model import Stub
 from hillgate.system.net.model_replies import Json, ModelReply, ModelToolCall, arguments
 from hillgate.system.net.usage import read_tokens
 
 # The types of tool that the agent runs, with which the types of their calls begin.
 _AGENT_TOOLS = ("function", "custom", "computer", "local_shell", "shell", "apply_patch")
+_ENCRYPTED = "encrypted_content"
 
 
 class Responses(ModelApi):
     path = re.compile(r"/responses/?$")
     conversation = "input"
     instructions = ("instructions",)
+    text_part = "input_text"
 
     def messages(self, body: Json) -> list[Json]:
         messages = super().messages(body)
@@ -62,6 +65,38 @@ class Responses(ModelApi):
                 reply.other_text += text
         reply.tokens = read_tokens(response.get("usage"))
         return reply
+
+    def is_models(self, message: Json) -> bool:
+        kind = message.get("type") or ""
+        return super().is_models(message) or kind.endswith(("_call", "reasoning", "item_reference"))
+
+    def model_turn(self, events: Sequence[Json], body: Json) -> list[Json]:
+        items: list[Json] = (_response(events) or {})["output"]
+        if body.get("store") is not False:
+            return list(items)
+        # The provider kept nothing, so it knows reasoning only by its encrypted form.
+        return [item for item in items if item["type"] != "reasoning" or item.get(_ENCRYPTED)]
+
+    def result_item(self, call: Step, stub: Stub) -> Json:
+        if (kind := call.content.holder["type"]) not in ("function_call", "custom_tool_call"):
+            raise ValueError("this tool's result is no text")
+        return {"type": f"{kind}_output", "call_id": call.call_id, "output": stub.text}
+
+    def without_calls(self, events: list[Json], positions: Collection[int]) -> list[Json]:
+        items = (_response(events) or {})["output"]
+        calls = [n for n, item in enumerate(items) if item["type"].startswith(_AGENT_TOOLS)]
+        dropped = {calls[position] for position in positions}
+        for response in (event.get("response", event) for event in events):
+            if listed := response.get("output"):
+                response["output"] = [item for n, item in enumerate(listed) if n not in dropped]
+        return without_indexes(events, "output_index", dropped)
+
+    def continue_with(self, body: Json, messages: Sequence[Json], reply: ModelReply) -> None:
+        if body.get("conversation"):
+            # The provider has added the request and its reply to the conversation.
+            body["input"] = [message for message in messages if not self.is_models(message)]
+        else:
+            super().continue_with(body, messages, reply)
 
 
 def _response(events: Sequence[Json]) -> Json | None:

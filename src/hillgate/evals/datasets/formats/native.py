@@ -12,7 +12,15 @@ from hillgate.system.documents.tree import settle
 
 _OTHER_NAMES = {"assert": "assertions", "asserts": "assertions"}
 # A typo in one of these would quietly weaken the case. Shorter names resemble too many real words.
-_GUARDED = ("assertions", "critical", "expected", "expected_route", "messages", "side_effect_risk")
+_GUARDED = (
+    "stubs",
+    "assertions",
+    "critical",
+    "expected",
+    "expected_route",
+    "messages",
+    "side_effect_risk",
+)
 _EVERYDAY_NEIGHBOUR = re.compile(r"message|expected_?[0-9]")
 # These are our fields only if they hold an object or a list. `state: draft` is the user's own.
 _EVERYDAY_NAMES = frozenset({"state", "turns"})

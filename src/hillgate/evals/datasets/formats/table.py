@@ -29,7 +29,7 @@ _FIELDS = (
     "repeats",
     "min_passes",
 )
-_NATIVE_ONLY = ("assertions", "messages", "turns")
+_NATIVE_ONLY = ("stubs", "assertions", "messages", "turns")
 _TOO_WIDE = "the row has more cells than the header. Quote a cell that holds the separator."
 
 

@@ -9,18 +9,18 @@ from typing import Any
 from hillgate.evals.grading.answer_schemas import SchemaChecker, schema_fault
 from hillgate.evals.grading.declaration import Checker, Faults, Written, declare, has_value
 from hillgate.evals.grading.findings import Exchange, Finding, quoted
-from hillgate.evals.grading.json_values import (
+from hillgate.evals.grading.replies import last_state
+from hillgate.results.model import Assertion
+from hillgate.system import json_paths
+from hillgate.system.documents import fields
+from hillgate.system.errors import CheckError
+from hillgate.system.json_values import (
     NotJsonError,
     embedded,
     first_difference,
     parsed,
     same,
 )
-from hillgate.evals.grading.replies import last_state
-from hillgate.results.model import Assertion
-from hillgate.system import json_paths
-from hillgate.system.documents import fields
-from hillgate.system.errors import CheckError
 
 _REMEDY = "Make the prompt or the output parser insist on the format."
 _SCHEMA = fields.typed("object", "A JSON Schema, as an object.")

@@ -6,10 +6,10 @@ from typing import Any
 
 from hillgate.evals.grading.declaration import Faults, Written, declare, listed
 from hillgate.evals.grading.findings import Exchange, Finding, quoted
-from hillgate.evals.grading.json_values import same
 from hillgate.results.model import Assertion, ToolCall
 from hillgate.system.documents import fields
 from hillgate.system.errors import CheckError
+from hillgate.system.json_values import same
 from hillgate.system.text import plural
 
 TOOL_NAME = fields.name("The tool's name.")

@@ -15,9 +15,9 @@ from hillgate.evals.grading.checks.tools import (
 )
 from hillgate.evals.grading.declaration import AVERAGE, METRIC_NAME, Faults, Written, declare
 from hillgate.evals.grading.findings import Exchange, Finding
-from hillgate.evals.grading.json_values import same
 from hillgate.results.model import Assertion, ToolCall
 from hillgate.system.documents import fields
+from hillgate.system.json_values import same
 
 _STEP = fields.record(
     "A tool's name, or an object with name and args.",

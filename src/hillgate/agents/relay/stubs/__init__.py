@@ -1,0 +1,1 @@
+"""Answers a tool call in the relay, or plants text in a real tool's result."""

@@ -1,0 +1,129 @@
+"""The interceptor that keeps a stubbed call from the agent, and gives the model its result."""
+
+import dataclasses
+import threading
+from collections.abc import Callable, Sequence
+
+import msgspec
+
+from hillgate.agents.relay.apis.base import ModelApi
+from hillgate.agents.relay.calls import TOOL_CALL_SIGN, ModelRequest, Response
+from hillgate.agents.relay.interceptors import Blocked, Send
+from hillgate.agents.relay.stubs.choosing import stub_for
+from hillgate.agents.relay.stubs.declarations import Declarations
+from hillgate.agents.relay.stubs.history import Delivery, call_steps, last_step, restore
+from hillgate.agents.relay.stubs.planting import plant
+from hillgate.results.model import Stub
+from hillgate.system.net.events import json_events, written_like
+from hillgate.system.net.model_replies import SHAPE_ERRORS, Json, ModelReply, ModelToolCall
+from hillgate.system.net.refusals import reported_reason
+from hillgate.system.net.replies import Cancelled, NetworkError
+
+# Replies in a row that call only stubs. The agent's own limit on steps never sees them.
+MOST_HIDDEN_REPLIES = 20
+
+
+class Stubber:
+    def __init__(self, stubs: Sequence[Stub], on_request: Callable[[], None]) -> None:
+        self.declarations = Declarations(stubs)
+        self._stubs, self._on_request = stubs, on_request
+        self._lock = threading.Lock()
+        self._deliveries: list[Delivery] = []
+
+    def __call__(self, request: ModelRequest, send: Send) -> Response:
+        if request.is_unread and not request.caller.is_starting:
+            raise _cannot_apply(f"the API at {request.path}")
+        if not (request.api and request.wants_answer):
+            return send(request)
+        self._on_request()
+        try:
+            return self._answer(request, request.api, send)
+        except NetworkError:
+            request.caller.got_error = True
+            raise
+        except SHAPE_ERRORS:
+            raise _cannot_apply("this request or its reply") from None
+
+    def _answer(self, request: ModelRequest, api: ModelApi, send: Send) -> Response:
+        body = request.parse()
+        self.declarations.add(api, body)
+        delivery = Delivery(api, last_step(api, api.messages(body)))
+        with self._lock:
+            earlier = [each for each in self._deliveries if each.api is api]
+        plant(api, body, self._stubs, [call for each in earlier for call in each.calls])
+        restore(api, body, earlier)
+        for _ in range(MOST_HIDDEN_REPLIES):
+            if request.caller.has_hung_up():
+                raise Cancelled
+            is_changed = body != request.parse()
+            sent = dataclasses.replace(request, body=msgspec.json.encode(body))
+            response = send(sent if is_changed else request)
+            if delivered := self._delivered(response, request, body, delivery):
+                return delivered
+        raise Blocked(
+            f"The model called only stubbed tools {MOST_HIDDEN_REPLIES} times in a row, so it "
+            "was stopped. Give the stub a result that lets it finish."
+        )
+
+    def _delivered(
+        self, response: Response, request: ModelRequest, body: Json, delivery: Delivery
+    ) -> Response | None:
+        """None if the model called only stubs, whose results are then added to `body`."""
+        api, raw = delivery.api, response.read()
+        if not (reply := _read(request, response.status, raw)):
+            request.caller.got_error = True
+            return response.with_body(raw)
+        self.declarations.check_reply(request, reply)
+        calls = [call for call in reply.calls if not call.by_provider]
+        found = enumerate(stub_for(self._stubs, call.name, call.args) for call in calls)
+        stubs = {n: stub for n, stub in found if stub and stub.answers}
+        kept = [call for n, call in enumerate(calls) if n not in stubs]
+        if stubs:
+            turn = api.model_turn(json_events(raw.decode()), body)
+            steps = [s for s in call_steps(api, turn) if any(s.name == c.name for c in calls)]
+            results = {n: api.result_item(steps[n], stub) for n, stub in stubs.items()}
+            if not kept:
+                api.add_results(turn, len(turn), results)
+                delivery.hidden += turn
+                api.continue_with(body, turn, reply)
+                return None
+            delivery.whole_turn, delivery.results = turn, results
+            raw = _with_only(
+                kept, request, api.without_calls(json_events(raw.decode()), stubs), raw
+            )
+        delivery.text, delivery.calls = reply.text, kept
+        if not request.caller.has_hung_up():
+            with self._lock:
+                self._deliveries.append(delivery)
+        return response.with_body(raw)
+
+
+def _read(request: ModelRequest, status: int, raw: bytes) -> ModelReply | None:
+    """None for the provider's error, which the agent may have."""
+    if not 200 <= status < 300:
+        return None
+    if reply := request.read_reply(raw):
+        return reply
+    if reported_reason(raw.decode(errors="replace")):
+        if TOOL_CALL_SIGN.search(raw):
+            raise NetworkError("the reply ended in an error, after it had begun a tool call")
+        return None
+    raise ValueError("the reply may hold any call")
+
+
+def _with_only(
+    kept: Sequence[ModelToolCall], request: ModelRequest, events: list[Json], raw: bytes
+) -> bytes:
+    """Reads the edited reply again, since a call that is left in it would run."""
+    body = written_like(raw.decode(), events).encode()
+    reply = request.read_reply(body)
+    if not (reply and [call for call in reply.calls if not call.by_provider] == kept):
+        raise ValueError("a stubbed call could not be taken out")
+    return body
+
+
+def _cannot_apply(what: str) -> Blocked:
+    return Blocked(
+        f"The case's stubs cannot be applied to {what}, so the agent got no reply. "
+        "Use an API that capture reads, and ask it for one choice."
+    )

@@ -1,6 +1,6 @@
 """How often the gate is red, and what it costs, with and without a control.
 
-Usage: python -m benchmarks.noise [PULL_REQUESTS_PER_CELL [SEED [TABLE ...]]]
+Usage: python -m benchmarks.noise [SEED [TABLE ...]]
 """
 
 import random
@@ -8,7 +8,6 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from itertools import product
 from statistics import fmean
 from typing import NamedTuple
 
@@ -63,6 +62,8 @@ PASS_ROWS: dict[str, Change] = {
     "Breaks a case whose chance was 0.6–0.9": breaking(UNSTEADY, 1, 0),
     "Five steady cases fall to 30%": breaking(STEADY, 5, 0.3),
     "Breaks a steady case while the provider drifts": breaking(STEADY, 1, 0, DRIFT),
+}
+BROAD_ROWS: dict[str, Change] = {
     "Every chance falls × 0.85": lambda _, chances: (scaled(chances, DRIFT), chances),
 }
 SCORE_ROWS: dict[str, Change] = {
@@ -93,23 +94,36 @@ def shuffled_in_part(draw: suites.Draw) -> suites.Draw:
     return swapped
 
 
+class Table(NamedTuple):
+    suites: dict[str, Suite]
+    controlled: bool
+    pull_requests: int
+
+
 _FEW_ROWS = {name: PASS_ROWS[name] for name in (HARMLESS, DRIFTED, BREAK)}
+_REAL = {
+    "Holmes Sonnet": Suite(suites.SONNET, PASS_ROWS, suites.GPT_5),
+    "Holmes GPT-5": Suite(suites.GPT_5, PASS_ROWS, suites.SONNET),
+    "tau": Suite(suites.TAU, PASS_ROWS, shuffled_in_part(suites.TAU)),
+}
+_BROAD = {name: Suite(suite.draw, BROAD_ROWS) for name, suite in _REAL.items()}
+_SCORED = {
+    "ELYZA": Suite(lambda _: suites.ELYZA, SCORE_ROWS, score_range=(1, 5)),
+    "4 or 5": Suite(lambda _: suites.COIN, SCORE_ROWS, score_range=(1, 5)),
+}
+_SMALL = {
+    "5 cases": Suite(suites.assumed(5), _FEW_ROWS),
+    "20, twice as flaky": Suite(suites.assumed(20, 2), _FEW_ROWS),
+}
 TABLES = {
-    "real": {
-        "Holmes Sonnet": Suite(suites.SONNET, PASS_ROWS, suites.GPT_5),
-        "Holmes GPT-5": Suite(suites.GPT_5, PASS_ROWS, suites.SONNET),
-        "tau": Suite(suites.TAU, PASS_ROWS, shuffled_in_part(suites.TAU)),
-    },
-    "scores": {
-        "ELYZA": Suite(lambda _: suites.ELYZA, SCORE_ROWS, score_range=(1, 5)),
-        "4 or 5": Suite(lambda _: suites.COIN, SCORE_ROWS, score_range=(1, 5)),
-    },
-    "others": {
-        "Holmes GPT-4.1": Suite(suites.GPT_4, _FEW_ROWS),
-        "5 assumed cases": Suite(suites.assumed(5), _FEW_ROWS),
-        "20, twice as flaky": Suite(suites.assumed(20, 2), _FEW_ROWS),
-    },
-    "large": {"1,000 assumed cases": Suite(suites.assumed(1000), _FEW_ROWS)},
+    "real": Table(_REAL, True, 2000),
+    "real-alone": Table(_REAL, False, 400),
+    "broad": Table(_BROAD, True, 100),
+    "scores": Table(_SCORED, True, 400),
+    "scores-alone": Table(_SCORED, False, 200),
+    "small": Table(_SMALL, True, 1000),
+    "small-alone": Table(_SMALL, False, 1000),
+    "large": Table({"1,000 cases": Suite(suites.assumed(1000), _FEW_ROWS)}, True, 50),
 }
 
 
@@ -138,33 +152,29 @@ def measure(
     return {name: fmean(seen[name]) for name in order if name in seen}
 
 
-def _cell(table: str, name: str, *terms: int) -> dict[str, float]:
-    return measure(TABLES[table][name], *terms)
+def _cell(table: str, name: str, base_runs: int, seed: int) -> dict[str, float]:
+    suites, controlled, pull_requests = TABLES[table]
+    return measure(suites[name], base_runs, controlled, pull_requests, seed)
 
 
-def printed(table: str, pool: ProcessPoolExecutor, pull_requests: int, seed: int) -> Iterator[str]:
-    names = TABLES[table]
-    cells = {
-        (controlled, name, runs): pool.submit(
-            _cell, table, name, runs, controlled, pull_requests, seed
-        )
-        for controlled, name, runs in product((True, False), names, (1, 10))
-    }
-    for controlled in (True, False):
-        yield f"\n| {'With' if controlled else 'Without'} a control | {' | '.join(names)} |"
-        yield "|---" * (len(names) + 1) + "|"
-        columns = [[cells[controlled, name, runs].result() for runs in (1, 10)] for name in names]
-        for row in columns[0][0]:
-            form = ".2f" if row in COSTS else ".2%"
-            pairs = (" / ".join(format(cell[row], form) for cell in column) for column in columns)
-            yield f"| {row} | {' | '.join(pairs)} |"
+def printed(table: str, pool: ProcessPoolExecutor, seed: int) -> Iterator[str]:
+    names, controlled, pull_requests = TABLES[table]
+    cells = [[pool.submit(_cell, table, name, runs, seed) for runs in (1, 10)] for name in names]
+    title = f"{'With' if controlled else 'Without'} a control, of {pull_requests:,}"
+    yield f"\n| {title} | {' | '.join(names)} |"
+    yield "|---" * (len(names) + 1) + "|"
+    columns = [[cell.result() for cell in column] for column in cells]
+    for row in columns[0][0]:
+        form = ".2f" if row in COSTS else ".2%"
+        pairs = (" / ".join(format(cell[row], form) for cell in column) for column in columns)
+        yield f"| {row} | {' | '.join(pairs)} |"
 
 
-def main(pull_requests: str = "2000", seed: str = "1", *tables: str) -> None:
-    print(f"Red of {pull_requests} pull requests, after 1 base run / after 10.")
+def main(seed: str = "1", *tables: str) -> None:
+    print("The share of pull requests that were red, after 1 base run / after 10.")
     with ProcessPoolExecutor() as pool:
         for table in tables or TABLES:
-            for line in printed(table, pool, int(pull_requests), int(seed)):
+            for line in printed(table, pool, int(seed)):
                 print(line, flush=True)
 
 

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import relay, rich, workloads, workspaces
+from benchmarks import relay, rich, traces, workloads, workspaces
 from benchmarks.measuring import (
     CACHE,
     HILLGATE,
@@ -103,6 +103,7 @@ PARTS = {
     "rounds": rounds,
     "relay": relay.run,
     "workspaces": workspaces.run,
+    "traces": traces.run,
 }
 
 

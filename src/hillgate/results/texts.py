@@ -27,13 +27,14 @@ def _run(run: Run, change: Rename) -> Run:
         groups = case.trials, case.control, case.paths
         if not any(trial.trace.capture for group in groups for trial in group):
             return case
-        trials, control, paths = ([_trial(t, change) for t in group] for group in groups)
+        trials, control, paths = ([with_texts(t, change) for t in group] for group in groups)
         return replace(case, trials=trials, control=control, paths=paths)
 
     return replace(run, cases=[*map(mapped, run.cases)], carried=[*map(mapped, run.carried)])
 
 
-def _trial(trial: Trial, change: Rename) -> Trial:
+def with_texts(trial: Trial, change: Rename) -> Trial:
+    """The trial with each text of its capture changed."""
     if not (capture := trial.trace.capture):
         return trial
     recording = capture.recording

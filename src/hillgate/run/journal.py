@@ -12,10 +12,12 @@ import msgspec
 from hillgate.results import CaseResult, Source
 from hillgate.results.files import read_bounded
 from hillgate.results.model import Record, Trial
+from hillgate.results.texts import with_texts
 from hillgate.system.errors import HillgateError
 from hillgate.system.files import unwritable, write_atomically
 
 FORMAT = 3
+_FIRST_WITH_NUMBERED_TEXTS = 3
 
 
 class Header(Record):
@@ -37,6 +39,8 @@ class Entry(Record):
 
     id: str | None = None
     trial: Trial | None = None
+    # A capture holds numbers in the place of its texts. These are the ones that no line had yet.
+    texts: dict[str, str] = {}
 
 
 @dataclass(frozen=True)
@@ -63,15 +67,24 @@ def read_traces(path: Path) -> Traces | None:
     if version > FORMAT:
         raise HillgateError(f"{path} has the newer traces format {version}. Upgrade hillgate.")
     trials, finished = defaultdict(list), False
+    texts = {"": ""}
+    restored = texts.__getitem__ if version >= _FIRST_WITH_NUMBERED_TEXTS else str
     try:
         header = msgspec.json.decode(first, type=Header)
         for entry in _entries(lines):
             finished = entry.id is None
+            texts |= entry.texts
             if entry.id is not None and entry.trial:
-                trials[entry.id].append(entry.trial)
+                trials[entry.id].append(with_texts(entry.trial, restored))
+    except KeyError:
+        raise _damaged(path, "it lacks a line that a later one refers to") from None
     except (ValueError, RecursionError) as error:
-        raise HillgateError(f"{path} is damaged ({error}). Record the traces again.") from None
+        raise _damaged(path, str(error)) from None
     return Traces(header, dict(trials), finished)
+
+
+def _damaged(path: Path, fault: str) -> HillgateError:
+    return HillgateError(f"{path} is damaged ({fault}). Record the traces again.")
 
 
 def _entries(lines: Iterable[bytes]) -> Iterator[Entry]:
@@ -86,7 +99,8 @@ class Journal:
         self.path = path
         kept = _resumable(path, header) if resume and path.exists() else {}
         self._kept = {id: deque(trials) for id, trials in kept.items()}
-        entries = [Entry(id, trial) for id, trials in kept.items() for trial in trials]
+        self._numbers = {"": ""}
+        entries = [self._entry(id, trial) for id, trials in kept.items() for trial in trials]
         write_atomically(path, (msgspec.json.encode(line) + b"\n" for line in [header, *entries]))
 
     def take_kept(self, id: str) -> Trial | None:
@@ -96,10 +110,21 @@ class Journal:
 
     def append(self, id: str, trial: Trial) -> None:
         """The trial must be redacted."""
-        self._write(Entry(id, trial))
+        self._write(self._entry(id, trial))
 
     def finish(self) -> None:
         self._write(Entry())
+
+    def _entry(self, id: str, trial: Trial) -> Entry:
+        new = {}
+
+        def number(text: str) -> str:
+            if text not in self._numbers:
+                self._numbers[text] = str(len(self._numbers))
+                new[self._numbers[text]] = text
+            return self._numbers[text]
+
+        return Entry(id, with_texts(trial, number), new)
 
     def _write(self, entry: Entry) -> None:
         try:

@@ -113,6 +113,17 @@ def test_with_few_open_files_fewer_cases_run_at_once(project, behind_http):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+def test_with_little_address_space_fewer_cases_run_at_once(project):
+    dataset = project.dataset(*(echo_case(str(n), "right") for n in range(64)))
+    running = project.start(
+        *("run", "--dataset", dataset, "--concurrency", 64, "--retries", 0),
+        *("--command", "sh -c 'sleep 0.1; cat'"),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (600 * 1024 * 1024,) * 2),
+    )
+    said = running.communicate(timeout=120)
+    assert running.returncode == 0, said
+
+
 @pytest.mark.parametrize("most", [0, 3])
 def test_with_few_threads_fewer_jobs_run_at_once(monkeypatch, most):
     seats, start, jobs = threading.Semaphore(most), threading.Thread.start, iter(range(20))

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from hillgate.system import limits
 from hillgate.system.net.caches import ReplyIds
 from hillgate.system.net.client import HttpClient
 from hillgate.system.processes import Processes
@@ -16,6 +17,11 @@ from hillgate.system.redaction import Redactor
 # A command's pipes (both ends, while it starts), plus a connection or a metric's worker.
 _FILES_PER_JOB = 12
 _SPARE_FILES = 64
+# The job's own, the relay's for it, and one for a request.
+_THREADS_PER_JOB = 3
+_USUAL_STACK_BYTES = 8 * limits.MIB
+# From glibc's malloc.h.
+_M_ARENA_MAX = -8
 
 
 class Resources:
@@ -63,7 +69,26 @@ class Resources:
 
 
 def jobs_that_fit(wanted: int) -> int:
-    """How many can run at once without running out of files, once their limit is raised."""
+    """How many can run at once without running out of address space or files."""
+    return _within_file_limit(_within_address_space(wanted))
+
+
+def _within_address_space(wanted: int) -> int:
+    """Threads may take half. At the limit itself, any allocation can crash or hang Python."""
+    space, _ = resource.getrlimit(resource.RLIMIT_AS)
+    if space == resource.RLIM_INFINITY:
+        return wanted
+    import ctypes
+
+    # glibc reserves 64 MiB for each thread's heap, unless it is told that they share one.
+    with contextlib.suppress(AttributeError):
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+    stack = max(resource.getrlimit(resource.RLIMIT_STACK)[0], _USUAL_STACK_BYTES)
+    return max(1, min(wanted, space // 2 // (_THREADS_PER_JOB * stack)))
+
+
+def _within_file_limit(wanted: int) -> int:
+    """Raises that limit first, as far as the system allows."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     needed = _SPARE_FILES + wanted * _FILES_PER_JOB
     if soft == resource.RLIM_INFINITY or soft >= needed:

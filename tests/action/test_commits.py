@@ -32,7 +32,7 @@ def archive(*members):
                 member.type, member.linkname, content = tarfile.SYMTYPE, content, b""
             member.size = len(content)
             opened.addfile(member, io.BytesIO(content))
-    return buffer.getvalue()
+    return io.BytesIO(buffer.getvalue())
 
 
 def test_the_base_of_a_pull_request_arrives_with_its_modes_and_links(repo, tmp_path):
@@ -66,9 +66,9 @@ def test_nothing_is_written_outside_the_folder(tmp_path, members):
 
 def test_an_archive_that_is_cut_short_or_too_large_is_refused(tmp_path, monkeypatch):
     whole = archive(("top/big", os.urandom(50_000)))
-    for damaged in (b"<html>", whole[:30_000]):
+    for damaged in (b"<html>", whole.getvalue()[:30_000]):
         with pytest.raises(GitHubError, match="not a readable"):
-            trees.extract(damaged, tmp_path)
+            trees.extract(io.BytesIO(damaged), tmp_path)
     monkeypatch.setattr(trees, "TREE_BYTES", 1000)
     with pytest.raises(GitHubError, match="limit"):
         trees.extract(whole, tmp_path)

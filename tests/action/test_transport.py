@@ -1,5 +1,6 @@
 import io
 import os
+import tracemalloc
 import zipfile
 
 import pytest
@@ -67,9 +68,24 @@ def test_a_large_upload_arrives_in_blocks_and_a_download_is_bounded(github, vari
     assert [r.query["comp"] for r in github.storage.requests] == ["block", "block", "blocklist"]
     assert artifacts.download(artifacts.newest()["large"]) == {archives.RESULTS: content}
 
-    monkeypatch.setattr(archives, "DOWNLOAD_BYTES", limits.MIB)
+    monkeypatch.setattr(limits, "ARCHIVE_BYTES", limits.MIB)
     with pytest.raises(GitHubError, match="limit of 1 MiB"):
         artifacts.download(artifacts.newest()["large"])
+
+
+def test_a_download_stays_out_of_memory(github, variables):
+    content = os.urandom(20 * limits.MIB)
+    github.storage.fail("large", fake_github_server.Reply(200, content))
+    github.storage.fail("small", fake_github_server.Reply(200, b"imports the client"))
+    http = HttpClient({}, Pauses())
+    with archives.fetch(http, f"{github.storage.url}/small") as archive:
+        assert archive.read() == b"imports the client"
+    tracemalloc.start()
+    with archives.fetch(http, f"{github.storage.url}/large") as archive:
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        assert archive.read() == content
+    assert peak < 5 * limits.MIB
 
 
 @pytest.mark.parametrize(
@@ -81,7 +97,7 @@ def test_unpacking_is_bounded(monkeypatch, method, complaint):
     with zipfile.ZipFile(buffer, "w", method) as archive:
         archive.writestr(archives.RESULTS, bytes(limits.MIB + 1))
     with pytest.raises(GitHubError, match=complaint):
-        archives.unpack(buffer.getvalue(), None)
+        archives.unpack(buffer, None)
 
 
 def test_different_suites_never_share_a_name():

@@ -44,7 +44,8 @@ def story(tmp_path_factory):
         events += [repo.after(events[-1]), repo.merge_group({})]
         repo.run(events[-2], mode="comment")
         rest = Rest(read_job(repo.step(events[1]).variables), TOKEN, HttpClient({}))
-        assert rest.tarball(events[0].sha)
+        with rest.tarball(events[0].sha) as archive:
+            assert archive.read()
         assert rest.compared_files("main", events[1].sha) and not rest.pull_request_files(1)
     return [r for r in github.api.requests if not r.path.startswith("/twirp")], events
 

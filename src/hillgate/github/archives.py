@@ -1,24 +1,24 @@
 """Artifacts' names and their zip files."""
 
+import contextlib
 import hashlib
-import io
 import re
+import tempfile
 import zipfile
 import zlib
-from collections.abc import Collection, Iterable, Mapping
-from typing import Literal
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import IO, Literal
 
-from hillgate.github.calls import GitHubError, call
+from hillgate.github.calls import GitHubError, call_once, retrying
 from hillgate.system import limits
 from hillgate.system.net.client import HttpClient
 
 RESULTS = "results.json"
 # Beside a scheduled run's results: the last accepted result, which thus outlives its own artifact.
 ACCEPTED = "accepted.json"
-# Large enough to read back two results files of the largest size, even uncompressed.
-DOWNLOAD_BYTES = 2 * limits.RESULTS_BYTES + limits.MIB
+_BLOCK_BYTES = 8 * limits.MIB
 
-# By name. A large file comes in pieces, so that only its packed form is ever whole in memory.
+# By name. A large file comes in pieces, so that it is never whole in memory.
 Files = Mapping[str, bytes | Iterable[bytes]]
 
 
@@ -55,39 +55,57 @@ def is_shard(name: str, suite: str | None) -> bool:
     return bool(re.fullmatch(pattern, name))
 
 
-def pack(files: Files) -> bytes:
-    buffer = io.BytesIO()
+def pack(files: Files, into: IO[bytes]) -> None:
     # The usual level takes several times as long, which shows with large results.
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+    with zipfile.ZipFile(into, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, content in files.items():
             if isinstance(content, bytes):
                 archive.writestr(name, content)
             else:
                 with archive.open(name, "w") as member:
                     member.writelines(content)
-    return buffer.getvalue()
 
 
-def digest(archive: bytes) -> str:
-    return f"sha256:{hashlib.sha256(archive).hexdigest()}"
+def blocks(archive: IO[bytes]) -> Iterator[bytes]:
+    archive.seek(0)
+    while block := archive.read(_BLOCK_BYTES):
+        yield block
 
 
-def fetch(http: HttpClient, signed_url: str) -> bytes:
+def digest(archive: IO[bytes]) -> str:
+    hashed = hashlib.sha256()
+    for block in blocks(archive):
+        hashed.update(block)
+    return f"sha256:{hashed.hexdigest()}"
+
+
+@contextlib.contextmanager
+def fetch(http: HttpClient, signed_url: str) -> Iterator[IO[bytes]]:
     """The URL carries its own permission, and the storage host must never see a token."""
-    return call(http, "GET", signed_url, max_bytes=DOWNLOAD_BYTES).body
+    with contextlib.ExitStack() as files:
+
+        def attempt() -> IO[bytes]:
+            # A file for each attempt, since one that timed out may still be writing.
+            files.close()
+            file = files.enter_context(tempfile.TemporaryFile())
+            call_once(http, "GET", signed_url, into=file)
+            file.seek(0)
+            return file
+
+        yield retrying(http, attempt)
 
 
-def unpack(archive: bytes, expected_digest: str | None) -> dict[str, bytes]:
-    """The results files of an artifact that anyone may have made. Nothing touches the disk."""
+def unpack(archive: IO[bytes], expected_digest: str | None) -> dict[str, bytes]:
+    """The results files of an artifact that anyone may have made. No name in it is used as a path."""
     if expected_digest and digest(archive) != expected_digest:
         raise GitHubError("the download does not match its digest")
     try:
-        with zipfile.ZipFile(io.BytesIO(archive)) as opened:
+        with zipfile.ZipFile(archive) as opened:
             names = [RESULTS, *({ACCEPTED} & set(opened.namelist()))]
             return {name: _read(opened, opened.getinfo(name)) for name in names}
     except KeyError:
         raise GitHubError(f"the artifact holds no {RESULTS}") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError):
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError):
         raise GitHubError("the artifact is not a readable zip file") from None
 
 

@@ -6,21 +6,20 @@ version 4, and blocks sent in order.
 
 import base64
 import re
+import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import IO, Any
 from urllib.parse import urljoin
 
 import msgspec
 
 from hillgate.github import archives
 from hillgate.github.calls import GitHubError, call, decode
-from hillgate.system import limits
 from hillgate.system.net.client import HttpClient
 
 _SERVICE = "/twirp/github.actions.results.api.v1.ArtifactService/"
-_BLOCK_BYTES = 8 * limits.MIB
 _STORAGE_HEADERS = {"x-ms-version": "2023-11-03"}
 _NOT_FOUND, _CONFLICT = 404, 409
 
@@ -66,7 +65,11 @@ class RunArtifacts:
         self._http = http
 
     def upload(self, name: str, files: archives.Files, *, replace: bool = True) -> Upload:
-        archive = archives.pack(files)
+        with tempfile.TemporaryFile() as archive:
+            archives.pack(files, archive)
+            return self._upload(name, archive, replace=replace)
+
+    def _upload(self, name: str, archive: IO[bytes], *, replace: bool) -> Upload:
         taken: list[RunArtifact] = []
         try:
             created = self._call("CreateArtifact", name=name, version=4)
@@ -84,7 +87,7 @@ class RunArtifacts:
         if not created.ok:
             raise GitHubError("the artifact service did not accept the name")
         self._put(created.signed_upload_url, archive)
-        size, digest = str(len(archive)), archives.digest(archive)
+        size, digest = str(archive.tell()), archives.digest(archive)
         finalized = self._call("FinalizeArtifact", name=name, size=size, hash=digest)
         if not finalized.ok:
             raise GitHubError("the artifact service did not accept the upload")
@@ -96,7 +99,8 @@ class RunArtifacts:
 
     def download(self, stored: RunArtifact) -> dict[str, bytes]:
         url = self._call("GetSignedArtifactURL", stored, name=stored.name).signed_url
-        return archives.unpack(archives.fetch(self._http, url), stored.digest)
+        with archives.fetch(self._http, url) as archive:
+            return archives.unpack(archive, stored.digest)
 
     def _delete_unlisted(self, name: str) -> None:
         """An unlisted name is held by our own request whose reply was lost, or by another job."""
@@ -110,17 +114,17 @@ class RunArtifacts:
     def _list(self, **filters: str) -> list[RunArtifact]:
         return self._call("ListArtifacts", None, **filters).artifacts
 
-    def _put(self, url: str, archive: bytes) -> None:
+    def _put(self, url: str, archive: IO[bytes]) -> None:
         listed = ""
-        for start in range(0, len(archive), _BLOCK_BYTES):
-            block_id = base64.b64encode(b"%012d" % start).decode()
+        for number, block in enumerate(archives.blocks(archive)):
+            block_id = base64.b64encode(b"%012d" % number).decode()
             call(
                 self._http,
                 "PUT",
                 url,
                 params={"comp": "block", "blockid": block_id},
                 headers=_STORAGE_HEADERS,
-                data=archive[start : start + _BLOCK_BYTES],
+                data=block,
             )
             listed += f"<Latest>{block_id}</Latest>"
         call(

@@ -1,8 +1,10 @@
 """The parts of GitHub's REST API that hillgate uses, for one repository."""
 
 import contextlib
+import io
 from collections.abc import Iterator, Sized
-from typing import Any, NamedTuple, TypeVar
+from contextlib import AbstractContextManager
+from typing import IO, Any, NamedTuple, TypeVar
 from urllib.parse import quote, urljoin
 
 import msgspec
@@ -102,10 +104,10 @@ class Rest:
         return sorted(listed, key=lambda artifact: (artifact.created_at or "", artifact.id))
 
     def download(self, artifact: Artifact) -> dict[str, bytes]:
-        archive = self._archive(f"/actions/artifacts/{artifact.id}/zip", _ACTIONS)
-        return archives.unpack(archive, artifact.digest)
+        with self._archive(f"/actions/artifacts/{artifact.id}/zip", _ACTIONS) as archive:
+            return archives.unpack(archive, artifact.digest)
 
-    def tarball(self, ref: str) -> bytes:
+    def tarball(self, ref: str) -> AbstractContextManager[IO[bytes]]:
         return self._archive(f"/tarball/{quote(ref)}", _CONTENTS)
 
     def workflow_run(self, run_id: int) -> WorkflowRun:
@@ -163,10 +165,11 @@ class Rest:
             return str(data["data"]["viewer"]["login"]).removesuffix("[bot]") + "[bot]"
         return "github-actions[bot]"
 
-    def _archive(self, path: str, permission: str) -> bytes:
+    def _archive(self, path: str, permission: str) -> AbstractContextManager[IO[bytes]]:
         reply = self._call("GET", path, permission)
-        location = reply.headers.get("location")
-        return archives.fetch(self.http, urljoin(self._api, location)) if location else reply.body
+        if location := reply.headers.get("location"):
+            return archives.fetch(self.http, urljoin(self._api, location))
+        return io.BytesIO(reply.body)
 
     def _pages(self, path: str, permission: str, kind: type[T], **query: str) -> Iterator[T]:
         """Asks by number, so no link can lead the token to another host, and none is needed."""

@@ -1,10 +1,10 @@
 """A commit's files in a folder, from GitHub's archive of it. This needs no git."""
 
-import io
 import shutil
 import tarfile
 import zlib
 from pathlib import Path, PurePosixPath
+from typing import IO
 
 from hillgate.github.calls import GitHubError
 from hillgate.github.rest import Rest
@@ -17,14 +17,15 @@ TREE_ENTRIES = 500_000
 
 def download_tree(rest: Rest, commit: str, folder: Path) -> None:
     """`folder` must be new or empty. Submodules and export-ignore files are not in an archive."""
-    extract(rest.tarball(commit), folder)
+    with rest.tarball(commit) as archive:
+        extract(archive, folder)
 
 
-def extract(archive: bytes, folder: Path) -> None:
+def extract(archive: IO[bytes], folder: Path) -> None:
     """Keeps files, folders, the executable bit, and the links that stay inside `folder`."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with tarfile.open(fileobj=io.BytesIO(archive), mode="r:gz") as opened:
+        with tarfile.open(fileobj=archive, mode="r:gz") as opened:
             links = _write_files(opened, folder)
         _make_links(links, folder.resolve())
     except (tarfile.TarError, zlib.error, EOFError, ValueError):

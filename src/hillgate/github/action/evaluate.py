@@ -123,16 +123,16 @@ def _collect_shards(step: Step) -> dict[str, Run]:
     """Empty if every shard had only ignored files to look at."""
     try:
         uploaded = step.artifacts.newest()
-        files = {
-            name: step.artifacts.download(stored)[archives.RESULTS]
+        shards = {
+            name: parse_run(step.artifacts.download(stored)[archives.RESULTS], name)
             for name, stored in uploaded.items()
             if archives.is_shard(name, step.suite)
         }
     except GitHubError as error:
         raise HillgateError(f"Could not collect the shards: {error}.") from None
-    if not (files or archives.all_shards_skipped(uploaded, step.suite)):
+    if not (shards or archives.all_shards_skipped(uploaded, step.suite)):
         raise HillgateError(
             "This workflow run has no shards to merge. Give this job 'needs:' on the shard jobs, "
             "and the same 'suite' as they have."
         )
-    return {name: parse_run(data, name) for name, data in files.items()}
+    return shards

@@ -16,7 +16,7 @@ from hillgate.reports.links import Links
 from hillgate.reports.markdown import render_report
 from hillgate.reports.terminal import render_summary
 from hillgate.results import Run
-from hillgate.results.files import encode_run, run_chunks
+from hillgate.results.files import run_chunks
 from hillgate.run.context import Outcome
 from hillgate.run.outputs import Paths, write_outputs
 
@@ -78,13 +78,13 @@ def _write(step: Step, outcome: Outcome, links: Links) -> Paths:
 
 def _upload_shard(step: Step, shard: tuple[int, int], run: Run) -> str | None:
     name = archives.shard_name(shard, step.suite)
-    files = {archives.RESULTS: encode_run(run)}
     try:
         with contextlib.suppress(NameTakenError):
-            step.artifacts.upload(name, files, replace=False)
+            step.artifacts.upload(name, {archives.RESULTS: run_chunks(run)}, replace=False)
             return None
         # So that the merge job, which is the required check, refuses it too.
-        step.artifacts.upload(archives.shard_name(shard, step.suite, "again"), files)
+        again = archives.shard_name(shard, step.suite, "again")
+        step.artifacts.upload(again, {archives.RESULTS: run_chunks(run)})
     except GitHubError as error:
         return f"Could not upload this shard: {error}."
     return (

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from hillgate import __version__
 from hillgate.system import limits
@@ -97,10 +97,13 @@ class HttpClient:
         *,
         silence: float | None = None,
         headers: Mapping[str, str],
-        max_bytes: int = limits.HTTP_REPLY_BYTES,
+        into: IO[bytes] | None = None,
         **more: Any,
     ) -> HttpReply:
-        """One request. With `after_stop`, it is cancelled that many seconds after `stop`."""
+        """One request. With `after_stop`, it is cancelled that many seconds after `stop`.
+
+        With `into`, a successful reply is an archive, and its body goes to that file.
+        """
         outcome: queue.SimpleQueue[HttpReply | Exception] = queue.SimpleQueue()
         connections, started = self._connect(), time.monotonic()
         silence, sent = silence or max(seconds, 0.001), {**_HEADERS, **headers}
@@ -108,7 +111,10 @@ class HttpClient:
         def request() -> None:
             try:
                 with connections.open(method, url, silence, headers=sent, **more) as reply:
-                    body = read_whole(_until(started, seconds, reply.chunks), max_bytes)
+                    chunks = _until(started, seconds, reply.chunks)
+                    if into and 200 <= reply.status < 300:
+                        _save(chunks, into)
+                    body = read_whole(chunks)
                 taken = time.monotonic() - started
                 outcome.put(HttpReply(reply.status, reply.headers, body, taken))
             except Exception as error:
@@ -165,11 +171,25 @@ def _until(started: float, seconds: float, chunks: Iterator[bytes]) -> Iterator[
         yield chunk
 
 
-def read_whole(chunks: Iterator[bytes], max_bytes: int = limits.HTTP_REPLY_BYTES) -> bytes:
-    body = bytearray()
+def read_whole(chunks: Iterator[bytes]) -> bytes:
+    return b"".join(_at_most(limits.HTTP_REPLY_BYTES, chunks))
+
+
+def _save(chunks: Iterator[bytes], file: IO[bytes]) -> None:
+    for chunk in _at_most(limits.ARCHIVE_BYTES, chunks):
+        try:
+            file.write(chunk)
+            file.flush()
+        except OSError as error:
+            raise NetworkError(
+                f"the download could not be saved ({error.strerror}). Free space, or set TMPDIR"
+            ) from None
+
+
+def _at_most(max_bytes: int, chunks: Iterator[bytes]) -> Iterator[bytes]:
+    size = 0
     for chunk in chunks:
-        body += chunk
-        if len(body) > max_bytes:
+        if (size := size + len(chunk)) > max_bytes:
             limit = max_bytes // limits.MIB
-            raise NetworkError(f"the reply is larger than the limit of {limit} MiB")
-    return bytes(body)
+            raise NetworkError(f"the reply is larger than the limit of {limit:,} MiB")
+        yield chunk

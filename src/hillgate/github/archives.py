@@ -96,7 +96,7 @@ def fetch(http: HttpClient, signed_url: str) -> Iterator[IO[bytes]]:
 
 
 def unpack(archive: IO[bytes], expected_digest: str | None) -> dict[str, bytes]:
-    """The results files of an artifact that anyone may have made. No name in it is used as a path."""
+    """The results files of an artifact that anyone may have made. Nothing is extracted to disk."""
     if expected_digest and digest(archive) != expected_digest:
         raise GitHubError("the download does not match its digest")
     try:

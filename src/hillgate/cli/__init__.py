@@ -11,7 +11,8 @@ from hillgate import __version__
 
 COMMANDS = (
     *("run", "generate", "grade", "compare", "merge", "accept"),
-    *("analyze", "optimize", "audit", "calibrate", "models", "validate", "add", "init", "demo"),
+    *("analyze", "optimize", "audit", "calibrate", "models"),
+    *("validate", "add", "draft", "init", "demo"),
 )
 
 

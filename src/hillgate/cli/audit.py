@@ -6,7 +6,7 @@ import click
 from hillgate.cli.jobs import terminal_context
 from hillgate.cli.progress import say
 from hillgate.cli.shared import parsed_by, with_options
-from hillgate.cli.studies import begin, publish
+from hillgate.cli.studies import begin, max_calls_option, prompt_file_option, publish
 from hillgate.run.options import GROUPS, Settings
 from hillgate.studies.audit import report
 from hillgate.studies.audit.audit import AuditRequest, audit
@@ -14,25 +14,14 @@ from hillgate.system import values
 
 
 @click.command()
-@click.option(
-    "--prompt-file",
-    type=Path,
-    metavar="PATH",
-    help="The prompt, for an agent that reads it from the path in HILLGATE_PROMPT_FILE. It is "
-    "never changed. Without this, the agent's requests to its model are edited.",
-)
+@prompt_file_option
 @click.option(
     "--min-caught",
     callback=parsed_by(values.rate),
     metavar="RATE",
     help="Exit 1 if a smaller share of all the mutants is caught, such as 0.6 or 60%.",
 )
-@click.option(
-    "--max-calls",
-    type=click.IntRange(1),
-    metavar="N",
-    help="The most agent calls in all, retries included.",
-)
+@max_calls_option
 @click.option("--json", "prints_json", is_flag=True, help="Print the findings as JSON.")
 @with_options(*GROUPS)
 def command(

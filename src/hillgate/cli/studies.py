@@ -1,4 +1,4 @@
-"""How audit, calibrate and models start and end at a terminal."""
+"""What the studies' commands share: some options, and how they start and end."""
 
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -15,6 +15,20 @@ from hillgate.run.outputs import lock_outputs
 from hillgate.studies.writeups import as_json, clear_writeup, write_writeup
 
 Found = TypeVar("Found", bound=msgspec.Struct)
+
+prompt_file_option = click.option(
+    "--prompt-file",
+    type=Path,
+    metavar="PATH",
+    help="The prompt, for an agent that reads it from the path in HILLGATE_PROMPT_FILE. It is "
+    "never changed. Without this, the agent's requests to its model are edited.",
+)
+max_calls_option = click.option(
+    "--max-calls",
+    type=click.IntRange(1),
+    metavar="N",
+    help="The most agent calls in all, retries included.",
+)
 
 
 def begin(command: str, settings: Settings, inputs: Iterable[str | Path | None]) -> None:

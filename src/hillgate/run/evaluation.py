@@ -107,10 +107,13 @@ def run(
 
 @contextmanager
 def open_evaluation(
-    settings: Settings, context: Context, own_agent: Agent | None = None
+    settings: Settings,
+    context: Context,
+    own_agent: Agent | None = None,
+    dataset: Dataset | None = None,
 ) -> Iterator[Evaluation]:
-    """`own_agent` takes the place of the settings' one. No process outlives the block."""
-    dataset = open_dataset(settings, context.environ)
+    """`own_agent` and `dataset` replace the settings' own. No process outlives the block."""
+    dataset = dataset or open_dataset(settings, context.environ)
     with ExitStack() as stack:
         resources = stack.enter_context(resources_for(settings, context))
         resources.has_stubs = any(case.stubs for case in dataset.cases)

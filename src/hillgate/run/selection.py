@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from hillgate.evals.datasets import load_dataset
 from hillgate.evals.datasets.assertions import from_folder
@@ -23,16 +24,20 @@ def open_dataset(
     options = settings.dataset
     if not (path := path or options.dataset):
         raise HillgateError("No dataset is given. Set dataset to a file, a folder or a glob.")
-    folder = Path(settings.config or "").parent
     with Resources(environ or {}) as resources, closing(Scripts(settings, resources)) as scripts:
         return load_dataset(
             path,
             prompt_template=options.prompt_template,
             reference_check=options.reference_check,
-            defaults=[from_folder(written, folder) for written in settings.default_assertions],
+            defaults=default_assertions(settings),
             default_fields=settings.default_fields,
             scripts=None if environ is None else scripts,
         )
+
+
+def default_assertions(settings: Settings) -> list[Any]:
+    folder = Path(settings.config or "").parent
+    return [from_folder(written, folder) for written in settings.default_assertions]
 
 
 @dataclass(frozen=True)
@@ -52,7 +57,7 @@ class Selection:
             for case in cases
             if (not ids or case.id in ids) and (not tags or not tags.isdisjoint(case.tags))
         ]
-        if not chosen:
+        if cases and not chosen:
             raise HillgateError("No case has both a chosen id and a chosen tag. Drop one filter.")
         return chosen
 

@@ -69,6 +69,6 @@ class _LimitedAgent(Agent):
 
         try:
             with self.agent.session(attempt) as session:
-                yield Session(answer)
+                yield Session(answer, session.address)
         finally:
             self.limit.refund(unused)

@@ -38,10 +38,9 @@ class VariantRunner:
         self.evaluation, self.limit, self.prompt_name = evaluation, limit, prompt_name
         self.terms, self.context = evaluation.terms, evaluation.context
         chosen = self.terms.selection.choose(evaluation.dataset.cases)
-        # The selected cases that may run and have a check.
-        self.cases = [case for case in chosen if self._is_usable(case)]
+        usable = [case for case in chosen if self._is_usable(case)]
         self.warnings = []
-        if left_out := len(chosen) - len(self.cases):
+        if left_out := len(chosen) - len(usable):
             self.warnings.append(
                 f"Left out {plural(left_out, 'case')} with no checks, or with a high side-effect "
                 "risk while sandboxed is not set."
@@ -54,11 +53,18 @@ class VariantRunner:
             confidential=False,
             replay=False,
         )
-        grader = evaluation.runner.grader
-        plan = stages.make_plan(self._only(self.cases), self._run_terms, scored=grader.has_metrics)
-        self.plan = stages.with_grader(plan, grader, self.terms.redactor)
-        evaluation.simulator.require(self.cases)
         self._open: dict[str, tuple[Runner, ExitStack]] = {}
+        self.use(usable)
+
+    def use(self, cases: Sequence[Case], playback: Playback | None = None) -> None:
+        """Sets the cases to try. At first, they are the selected ones that may run and have a
+        check. `with_tries` gives each try the `playback`.
+        """
+        self.cases, self._playback = list(cases), playback or Playback()
+        grader = self.evaluation.runner.grader
+        plan = stages.make_plan(self._only(cases), self._run_terms, scored=grader.has_metrics)
+        self.plan = stages.with_grader(plan, grader, self.terms.redactor)
+        self.evaluation.simulator.require(cases)
         self._trying: dict[tuple[Variant, ...], Trying] = {}
 
     def run(
@@ -114,7 +120,7 @@ class VariantRunner:
         made = {case.id: {"here": case.trials, "control": case.control} for case in results}
 
         def make(one: Try, number: int) -> Tried:
-            return trying.make(one, len(made[one.id][one.side]) + number, Playback())
+            return trying.make(one, len(made[one.id][one.side]) + number, self._playback)
 
         context = dataclasses.replace(self.context, progress=progress or self.context.progress)
         draft = dataclasses.replace(self.plan.draft, cases=list(results))
@@ -176,6 +182,7 @@ def open_variant_runner(
     *,
     prompt_name: str = "prompt.txt",
     capture: bool = False,
+    dataset: Dataset | None = None,
 ) -> Iterator[VariantRunner]:
     """`capture` turns that option on, for a `command` that edits requests."""
     if not (settings.agent.command or settings.agent.agent_function):
@@ -187,7 +194,7 @@ def open_variant_runner(
         agent = dataclasses.replace(settings.agent, capture=True)
         settings = dataclasses.replace(settings, agent=agent)
     with (
-        open_evaluation(settings, context) as evaluation,
+        open_evaluation(settings, context, dataset=dataset) as evaluation,
         closing(VariantRunner(evaluation, CallLimit(max_calls), prompt_name)) as runner,
     ):
         yield runner

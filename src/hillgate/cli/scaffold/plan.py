@@ -28,8 +28,11 @@ _STARTER_PROMPTS = "evals/prompts.txt"
 _WAYS_TO_CASES = f"""\
 Found no cases, so {_STARTER_PROMPTS} has only a greeting. There are three ways to get some:
   write your users' prompts in that file, one a line, to be told when the answers change
-  hillgate add --from LOG      makes cases of your request logs or traces
-  hillgate draft --to FILE     has a model write cases, and keeps those that guard something"""
+  hillgate add --from LOG evals/cases.yaml
+    makes cases of your request logs or traces
+  hillgate draft --to evals/cases.yaml --judge-url URL --judge-model NAME
+    has that model write cases, and keeps those that guard a line of the prompt or a tool
+After either command, set dataset to evals/cases.yaml in the config."""
 _TEMPLATES = Path(__file__).with_name("templates")
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from hillgate.evals.datasets.assemble import assemble, content_hash
-from hillgate.evals.datasets.drafts import DatasetFile
+from hillgate.evals.datasets.drafts import CONFIG_DEFAULTS, DatasetFile
 from hillgate.evals.datasets.formats import read_file
 from hillgate.evals.datasets.locate import locate
 from hillgate.evals.datasets.references import prose_warnings, settle_reference
@@ -38,7 +38,7 @@ def load_dataset(
         settle_own_inputs(draft)
         settle_reference(draft, reference_check)
     for file in files if defaults else ():
-        file.defaults["the config's defaults.assertions"] = list(defaults)
+        file.defaults[CONFIG_DEFAULTS] = list(defaults)
     cases = assemble(files, faults)
     if prompt_template and not any(file.takes_template for file in files):
         raise HillgateError(

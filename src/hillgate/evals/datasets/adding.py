@@ -1,9 +1,9 @@
-"""Appends logged conversations to a native dataset."""
+"""Appends cases to a native dataset, and changes nothing that it holds."""
 
 import codecs
 import json
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import Any
 
 from hillgate.evals.datasets.assemble import assemble
 from hillgate.evals.datasets.cases import make_case
-from hillgate.evals.datasets.drafts import CaseDraft, FieldError, Json
+from hillgate.evals.datasets.drafts import CONFIG_DEFAULTS, CaseDraft, FieldError, Json
 from hillgate.evals.datasets.formats import open_file, read_opened
 from hillgate.evals.datasets.logs.conversations import Conversation, as_case, longest
 from hillgate.evals.datasets.schema import SchemaCheck
@@ -42,7 +42,7 @@ class Addition:
 
 
 def add_conversations(log: Sequence[Conversation], dataset: Path, recorder: Recorder) -> Addition:
-    opened, present = _open(dataset)
+    opened, present = open_for_adding(dataset)
     asked = {_asking(recorder.case(case)) for case in present}
     ids = {case.id for case in present}
     addition, entries, schema = Addition(), [], SchemaCheck()
@@ -59,7 +59,7 @@ def add_conversations(log: Sequence[Conversation], dataset: Path, recorder: Reco
         if asking in asked:
             addition.duplicates += 1
             continue
-        id = _unused((entry["id"] or "").strip() or f"logged-{asking[:10]}", ids)
+        id = unused_id((entry["id"] or "").strip() or f"logged-{asking[:10]}", ids)
         asked.add(asking)
         ids.add(id)
         entries.append(entry | {"id": id})
@@ -67,11 +67,26 @@ def add_conversations(log: Sequence[Conversation], dataset: Path, recorder: Reco
         addition.redacted += [id] * (entry != logged)
         addition.unanswered += [id] * (not conversation.answer)
     if entries:
-        _save(dataset, _with_entries(opened, entries))
+        append_entries(opened, entries)
     return addition
 
 
-def _open(path: Path) -> tuple[OpenedFile, list[Case]]:
+def append_entries(opened: OpenedFile, entries: list[Json]) -> None:
+    _save(opened.path, _with_entries(opened, entries))
+
+
+def as_appended(
+    opened: OpenedFile, entry: Json, assertions: Sequence[Any], fields: Mapping[str, Any]
+) -> Case:
+    """The case that a run would read, with the file's defaults and these of the config."""
+    file = read_opened(open_file(opened.path, _with_entries(opened, [entry])))
+    file.fill_in(dict(fields))
+    file.defaults[CONFIG_DEFAULTS] = list(assertions)
+    return assemble([file])[-1]
+
+
+def open_for_adding(path: Path) -> tuple[OpenedFile, list[Case]]:
+    """The file, which need not exist yet, and its cases."""
     suffix = path.suffix.lower()
     if suffix not in (*_EMPTY, *_LINES) or path.is_dir():
         raise HillgateError(f"Cannot add to {path}. Give one JSON, JSON Lines or YAML file.")
@@ -109,7 +124,7 @@ def _asking(case: Case) -> str:
     return digest(unicodedata.normalize("NFC", json.dumps(asked, ensure_ascii=False)))
 
 
-def _unused(id: str, ids: set[str]) -> str:
+def unused_id(id: str, ids: set[str]) -> str:
     return id if id not in ids else next(new for n in count(2) if (new := f"{id}-{n}") not in ids)
 
 

@@ -13,6 +13,9 @@ from hillgate.system.errors import HillgateError
 
 Json = dict[str, Any]
 
+# The name of that place among a file's `defaults`.
+CONFIG_DEFAULTS = "the config's defaults.assertions"
+
 
 class Fault(NamedTuple):
     # Such as assertions[0].value; empty if the case as a whole is at fault.

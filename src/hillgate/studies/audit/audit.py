@@ -21,7 +21,7 @@ from hillgate.studies.audit.findings import AuditFindings, Ending
 from hillgate.studies.audit.gathering import describe_mutants, shown_lines
 from hillgate.studies.audit.likelihood import Likelihood
 from hillgate.studies.audit.mutants import Group, Mutant, lines_of, prompt_mutants
-from hillgate.studies.audit.search import MutantSearch, MutantState
+from hillgate.studies.audit.search import MutantOutcome, MutantSearch, MutantState
 from hillgate.studies.audit.subject import Subject
 from hillgate.studies.variant_runner import VariantRunner, open_variant_runner
 from hillgate.system.documents import read_text
@@ -44,14 +44,26 @@ def audit(
 ) -> AuditFindings:
     """`say` gets the estimate and lines of progress."""
     file = request.prompt_file
-    prompt = read_text(file) if file else None
-    if prompt is not None and not prompt_mutants(lines_of(prompt)):
-        raise HillgateError(f"{file} has no line with words in it. Give the agent's system prompt.")
-    name = file.name if file else "prompt.txt"
+    prompt, name = read_prompt(file)
     with open_variant_runner(
         "audit", settings, context, request.max_calls, prompt_name=name, capture=not file
     ) as runner:
         return Audit(runner, Subject(prompt, runner.terms.redactor.text), say).run(request)
+
+
+def read_prompt(file: Path | None) -> tuple[str | None, str]:
+    """The prompt file's text, and the name for its copies."""
+    prompt = read_text(file) if file else None
+    if prompt is not None and not prompt_mutants(lines_of(prompt)):
+        raise HillgateError(f"{file} has no line with words in it. Give the agent's system prompt.")
+    return prompt, file.name if file else "prompt.txt"
+
+
+def require_going_on(runner: VariantRunner) -> None:
+    if runner.context.stop.is_set():
+        raise CutShort("interrupted")
+    if runner.limit.refusals:
+        raise CutShort("budget")
 
 
 class Audit:
@@ -96,7 +108,13 @@ class Audit:
             warnings=self._warnings,
         )
 
-    def _search(self) -> None:
+    def outcomes(self, is_wanted: Callable[[Mutant], bool]) -> dict[Mutant, MutantOutcome]:
+        """Tries only some of the mutants, for another study. Raises CutShort."""
+        self._states = {m: state for m, state in self._states.items() if is_wanted(m)}
+        self._search(is_wanted)
+        return {mutant: state.outcome for mutant, state in self._states.items()}
+
+    def _search(self, is_wanted: Callable[[Mutant], bool] = lambda _: True) -> None:
         terms, examiner = self._runner.terms, self._examiner
         self._estimate("Measuring the original first.")
         examiner.try_original(list(self._cases))
@@ -108,6 +126,7 @@ class Audit:
         self._require_answers(measured)
         known = len(self._states)
         self._lines, reach = self._subject.survey(measured)
+        reach = {mutant: ids for mutant, ids in reach.items() if is_wanted(mutant)}
         self._states = {mutant: MutantState(dict.fromkeys(ids)) for mutant, ids in reach.items()}
         if len(reach) != known:
             self._estimate("Found the mutants.")
@@ -133,7 +152,7 @@ class Audit:
     ) -> list[CaseResult]:
         self._show_progress()
         results = self._runner.with_tries(results, tries, {"here": self._variant(group)}, silent)
-        self._require_going_on()
+        require_going_on(self._runner)
         return [self._noted(group, case) for case in results] if group else results
 
     def _noted(self, group: Group, case: CaseResult) -> CaseResult:
@@ -150,12 +169,6 @@ class Audit:
         if any(trial.scores != usual.scores for trial in samples(trials)):
             self._moved_a_score.update(group)
         return replace(case, trials=trials)
-
-    def _require_going_on(self) -> None:
-        if self._runner.context.stop.is_set():
-            raise CutShort("interrupted")
-        if self._runner.limit.refusals:
-            raise CutShort("budget")
 
     def _show_progress(self) -> None:
         outcomes = {mutant: state.outcome for mutant, state in self._states.items()}
@@ -193,7 +206,7 @@ class Audit:
         def run(group: Group, base: Run | None) -> Run:
             variant, cases = self._variant(group), self._runner.cases
             outcome = self._runner.run(variant, cases, base, None, as_baseline=base is None)
-            self._require_going_on()
+            require_going_on(self._runner)
             return outcome.run
 
         gate = self._runner.terms.gate

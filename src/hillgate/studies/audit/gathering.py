@@ -58,7 +58,7 @@ def _example(state: MutantState, original: Mapping[str, Sequence[Trial]]) -> Exa
         if after := samples(tries):
             before = _usual(samples(original[id]))
             asked = "\n".join(reply.prompt or "" for reply in before.trace.replies)
-            return Example(id, asked, _told(before), _told(_usual(after)))
+            return Example(id, asked, told(before), told(_usual(after)))
     return None
 
 
@@ -67,7 +67,7 @@ def _usual(trials: Sequence[Trial]) -> Trial:
     return trials[conducts.index(max(conducts, key=conducts.count))]
 
 
-def _told(trial: Trial) -> str:
+def told(trial: Trial) -> str:
     lines = []
     for reply in trial.trace.replies:
         lines += [f"[calls {tool_call(call)}]" for call in reply.tool_calls or ()]

@@ -1,0 +1,1 @@
+"""`hillgate draft`: a model proposes the missing cases, and those that guard something are kept."""

@@ -204,7 +204,7 @@ def test_an_archive_watches_for_drift(project):
     assert nightly(drifted) == 0
     folders = sorted((project.root / "runs").iterdir())
     assert len(folders) == 6
-    assert "over the last 6 base-branch runs" in (folders[-1] / "comment.md").read_text()
+    assert "over the last 6 base-branch runs" in (folders[-1] / "report.md").read_text()
 
 
 def test_the_demo_catches_its_regression_and_says_that_it_is_scripted(project):

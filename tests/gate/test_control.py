@@ -5,6 +5,7 @@ import re
 import pytest
 
 from hillgate.reports.comment import render_comment
+from hillgate.reports.markdown import render_report
 from hillgate.reports.terminal import render_summary
 from hillgate.run.combine import merge
 from hillgate.run.context import Baseline
@@ -65,7 +66,7 @@ def test_a_break_is_told_from_the_drift_around_it():
         "unchanged",
     ]
     comment = render_comment(result)
-    assert "1 case did better on `main` today, so this pull request broke it: `c0`" in comment
+    assert "#### What this pull request broke\n\n**`c0`**" in comment
     assert "4 cases fail on `main` too, today" in comment
 
 
@@ -197,7 +198,7 @@ def test_scores_are_held_against_the_control(here, control, options, rules, has_
 
 def test_a_mean_that_fell_on_both_sides_is_said_to_have_drifted():
     result = beside(scoring(4), scoring(4), push(scoring(5), **SCORED), **SCORED)
-    assert "4.000 → 4.000 beside the control, which drifted" in render_comment(result)
+    assert "4.000 → 4.000 beside the control, which drifted" in render_report(result)
 
 
 def test_a_flawed_control_clears_no_drop_in_a_mean():

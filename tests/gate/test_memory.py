@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from hillgate.evals.datasets import load_dataset
 from hillgate.reports.comment import render_comment
+from hillgate.reports.markdown import render_report
 from hillgate.reports.terminal import render_summary
 from hillgate.results.files import load_run
 from hillgate.results.model import Check, MetricDefinition, Reply
@@ -227,7 +228,7 @@ def test_the_run_says_what_it_could_not_see():
     assert result.sight.unguarded == ("c0",) and by_id(result)["c0"].change == "flaky"
     comment = render_comment(result)
     assert "1 case is too unsteady to guard" in comment
-    assert "would likely have caught is about 5 points" in comment
+    assert "would likely have caught is about 5 points" in render_report(result)
 
 
 def test_an_unsteady_case_is_guarded_if_it_is_critical():

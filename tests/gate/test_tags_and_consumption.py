@@ -3,6 +3,7 @@ import random
 import pytest
 
 from hillgate.reports.comment import render_comment
+from hillgate.reports.markdown import render_report
 from hillgate.reports.notices import alerts
 from hillgate.reports.terminal import render_summary
 from hillgate.results.model import Reply, ToolCall, Usage
@@ -22,7 +23,7 @@ def test_results_and_reports_give_the_pass_rate_by_tag():
         "chat": (1, 1),
         "pay": (2, 0.5),
     }
-    assert "| pay | 1 of 2 | 50% |" in render_comment(result)
+    assert "| pay | 1 of 2 | 50% |" in render_report(result)
     assert "Passed by tag: pay 1 of 2, chat 1 of 1" in render_summary(result)
 
 

@@ -100,7 +100,7 @@ def test_a_changed_result_goes_live_only_from_there_and_only_in_its_case(suite):
     run = suite.pull({'"Oslo": "snowy"': '"Oslo": "snowy, cold"'})
     assert [question.results for question in suite.provider.questions] == [["snowy, cold"]]
     assert (run.verdict, run.cost.model_calls, run.cost.replayed_calls) == ("pass", 1, 4)
-    assert "1 case went live at a message" in suite.read()
+    assert "1 case could not be replayed to the end, because a message" in suite.read()
 
 
 def test_a_wrong_result_is_confirmed_by_live_reruns(suite):

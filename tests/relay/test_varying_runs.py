@@ -44,25 +44,25 @@ def next_base(suite, changes):
 def test_an_unchanged_pull_request_is_free_and_the_same_and_a_break_is_red(suite):
     suite.provider.script, agent = redeeming, NOW | TICKETS
     suite.base(agent)
-    assert "will ignore a time in the system prompt" in suite.read(out="base")
+    assert "will ignore a time in the system prompt" in suite.read("report.md", "base")
     assert "spoils" not in suite.read(out="base")
     next_base(suite, agent)
 
     run = suite.pull(agent)
     assert (run.verdict, run.cost.model_calls, run.comparison.requests) == ("pass", 0, ())
     assert by_id(run, "replay")["Oslo"].finding == "same"
-    assert "ignored a random id in a message" in suite.read()
+    assert "ignored a random id in a message" in suite.read("report.md")
 
     run = suite.pull(agent | {'"Oslo": "snowy"': '"Oslo": "unknown"'})
     assert run.verdict == "fail"
-    assert re.search("went live at a message.*snowy.*unknown", suite.read())
+    assert "a tool's result changed (snowy → unknown)" in suite.read()
 
 
 def test_a_time_at_another_distance_goes_live_and_is_named(suite):
     suite.base(NOW)
     run = suite.pull(NOW | {"now()": "(now() + timedelta(days=30))"})
     assert run.cost.replayed_calls == 0
-    assert re.search(r"went live at the system prompt.*Now:.*→.*Now:", suite.read())
+    assert re.search(r"because the system prompt changed.*Now:.*→.*Now:", suite.read())
 
 
 def test_the_diff_shows_an_edit_and_not_the_time(suite):

@@ -10,6 +10,7 @@ from hillgate.reports.privacy import withhold
 from hillgate.results import Gap, Review, Theme, TrendPoint
 from hillgate.results.files import load_run
 from hillgate.results.model import Reply, RequestChange, ToolCall
+from hillgate.system.text import printable
 from tests.conftest import Project
 from tests.support import runs
 from tests.support.controlled import beside
@@ -136,7 +137,7 @@ def test_the_page_shows_what_changed_in_the_requests(run):
     change = RequestChange("prompt", before="Be kind.", after=MARKUP)
     comparison = replace(run.comparison, requests=(change,))
     page = Page(render_html(replace(run, comparison=comparison)))
-    assert f"Be kind.{MARKUP}" in page.text and not page.count("img")
+    assert printable(f"- Be kind.\n+ {MARKUP}") in page.text and not page.count("img")
 
 
 def test_a_thousand_rich_cases_fit_and_the_page_says_what_it_left_out():

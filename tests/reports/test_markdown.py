@@ -122,14 +122,40 @@ def test_the_first_line_gives_the_verdict_and_its_cause(count, first_line):
     assert render_comment(regressions(count)).splitlines()[0] == first_line
 
 
-def test_the_comment_says_what_broke_then_why_then_what_to_do():
+def test_the_comment_says_each_cause_once_and_then_what_to_do():
     comment = render_comment(regressions(40, role="pull_request"))
     visible, _, folded = comment.partition("<details>")
-    headings = re.findall("^#### (.*)", visible, re.MULTILINE)
-    assert headings == ["What this pull request broke", "Why", "What to do"]
-    assert "**40 cases:** The agent now answers “wrong”" in visible
-    assert visible.count("| Answer |") == 1
-    assert "35 more cases" in visible and "`case-39`" in folded
+    assert re.findall("^#### (.*)", visible, re.MULTILINE) == ["What broke", "What to do"]
+    assert visible.count("The agent now answers “wrong”") == visible.count("| Answer |") == 1
+    assert "and 35 more" in visible and "`case-39`" in folded and "`case-0`" not in folded
+
+
+def test_an_error_is_in_view_behind_any_number_of_other_causes():
+    cases = [case(f"c{n}", f"want{n}") for n in range(12)]
+    base = push({c.id: [f"want{n}"] for n, c in enumerate(cases)}, cases=cases)
+    result = run({c.id: ["no"] for c in cases} | {"c11": "E"}, base, cases=cases)
+    result.themes = []
+    for text in (visible(result), render_summary(result)):
+        assert "the scripted agent broke" in text and "And 6 more cases, with other" in text
+
+
+def test_what_the_control_cannot_explain_is_not_called_a_regression():
+    well = dict.fromkeys("abcd", "P")
+    base, flaws = with_history(dict.fromkeys(well, "P" * 20)), ("shared server",)
+    both = well | {"a": "F"}
+    alone = visible(beside(both, both, base, flaws=flaws))
+    assert "cannot tell why" in alone and not re.search("regress|accept", alone)
+    assert alone.index("control-agent-url") < alone.index("`a`")
+    mixed = visible(beside(both | {"b": "F"}, both, base, flaws=flaws))
+    assert "`a`** · fails here and on the base" in mixed and "`b`** · regression" in mixed
+    assert "control-agent-url" in mixed and "pull request broke" not in mixed
+
+
+@pytest.mark.parametrize(("count", "broken", "shown"), [(3, 1, 0), (20, 20, 0), (20, 5, 1)])
+def test_a_change_has_an_interval_only_where_the_cases_show_a_spread(count, broken, shown):
+    well = {f"c{n}": "P" for n in range(count)}
+    result = run(well | dict.fromkeys(list(well)[:broken], "F"), push(well), max_reruns=0)
+    assert render_report(result).count("points (95% interval") == shown
 
 
 def test_a_green_comment_is_three_lines_and_one_folded_block():
@@ -154,7 +180,7 @@ def test_long_answers_are_cut_to_where_they_differ():
 def test_a_tool_that_returns_something_else_is_shown():
     base = push({"a": [Reply("right", [ToolCall("stock", {"sku": 7}, {"left": 12})])]})
     result = run({"a": [Reply("sold out", [ToolCall("stock", {"sku": 7}, {"left": 0})])]}, base)
-    assert '| Result of `stock` | `{"left":12}` | `{"left":0}` |' in render_comment(result)
+    assert '| Result of stock | `{"left":12}` | `{"left":0}` |' in render_comment(result)
 
 
 def test_a_lower_is_better_score_that_rose_says_so():
@@ -173,7 +199,7 @@ def test_thousands_of_regressions_fit_and_say_what_is_left_out(limit):
     comment = render_comment(result, limit=limit)
     assert len(comment.encode()) <= limit
     assert "2,000 regressions" in comment.splitlines()[0] and "left out" in comment
-    assert limit == 300 or comment.split("| `")[1].startswith("case-1999")
+    assert limit == 300 or re.search(r"case-\d+", comment)[0] == "case-1999"
 
 
 def test_a_flaky_case_is_shown_with_its_counts():
@@ -187,7 +213,7 @@ def test_a_broad_drop_shows_the_cases_that_slipped():
     ids = [f"c{n}" for n in range(9)]
     comment = render_comment(run(dict.fromkeys(ids, "FP"), with_history(dict.fromkeys(ids, "P"))))
     assert "than chance explains" in comment.splitlines()[0]
-    assert "`c0` (flaky)" in comment.partition("<details>")[0]
+    assert "`c0` · flaky" in comment.partition("<details>")[0]
 
 
 def test_a_review_heads_the_comment():
@@ -264,20 +290,20 @@ def test_an_outage_is_told_by_its_errors_and_not_by_the_cases_that_never_ran():
     ids = [f"c{n}" for n in range(60)]
     result = run(dict.fromkeys(ids, "E"), with_history(dict.fromkeys(ids, "P")))
     comment = visible(result)
-    assert result.stopped and "the scripted agent broke" in comment.partition("#### Why")[2]
+    assert result.stopped and "the scripted agent broke" in comment
     assert "not run" not in comment and "newly ended" not in comment
 
 
 def test_a_critical_failure_is_not_sent_to_a_mark_that_it_would_refuse():
     cases = [case("a", critical=True), case("b")]
     for base in (None, push({"a": "P", "b": "P"}, cases=cases)):
-        comment = visible(run({"a": "F", "b": "P"}, base, cases=cases))
+        comment = render_comment(run({"a": "F", "b": "P"}, base, cases=cases))
         assert "covers no critical failure" in comment and "known_failure" not in comment
 
 
 def test_an_acceptance_that_would_leave_the_run_red_says_so():
     well = dict.fromkeys("abcd", "P")
-    assert "It covers no error." in visible(run(well | {"a": "F", "b": "E"}, push(well)))
+    assert "It covers no error." in render_comment(run(well | {"a": "F", "b": "E"}, push(well)))
 
 
 def test_a_control_without_a_baseline_is_reported_as_a_comparison():
@@ -328,6 +354,4 @@ def test_the_trend_leaves_out_runs_that_other_tags_chose():
     scripts, base = {"a": "P", "b": "F"}, None
     for chosen in ({}, {"tag": "smoke"}) * 2:
         base = push(scripts, base, cases=cases, **chosen)
-    assert "last 2 base-branch runs: 50% `██` 50%" in render_comment(
-        run(scripts, base, cases=cases)
-    )
+    assert "last 2 base-branch runs: 50% `██` 50%" in render_report(run(scripts, base, cases=cases))

@@ -2,16 +2,9 @@ import json
 
 import msgspec
 
-from hillgate.reports.writeup import (
-    Mark,
-    Quotes,
-    Scatter,
-    Section,
-    Table,
-    Verbatim,
-    Writeup,
-    table_lines,
-)
+from hillgate.reports.blocks import Mark, Quotes, Scatter, Section, Table, Verbatim
+from hillgate.reports.terminal import table_lines
+from hillgate.reports.writeup import Writeup
 from hillgate.studies.writeups import clear_writeup, write_writeup
 
 HOSTILE = "<script>@all|[x](y)"

@@ -43,6 +43,6 @@ def show_summary(summary: str, run: Run) -> None:
     for line in summary.split("\n"):
         if line.startswith(verdict):
             line = click.style(line, fg=_COLOURS[run.verdict], bold=True)
-        elif line.startswith(("✗", "!")):
-            line = click.style(line, fg="red" if line[0] == "✗" else "yellow")
+        elif line.lstrip().startswith("✗"):
+            line = click.style(line, fg="red")
         click.echo(line)

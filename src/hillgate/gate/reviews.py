@@ -87,7 +87,7 @@ def _erring(reason: str, applies: Callable[[CaseResult], object]) -> Finder:
 # fmt: off
 _AGAINST_BASE = [
     # It may be a regression in the next run, so it is accepted as one.
-    Finder("{} failed, being new or changed",
+    Finder("this change adds or edits {} that failed",
            lambda case: case.status == "fail" and case.change in _UNMATCHED,
            concerns.failure, unless=("accepted", "known failure")),
     Finder("{} newly skipped", lambda case: _newly(case, "skip"),

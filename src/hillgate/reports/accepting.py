@@ -9,8 +9,8 @@ from urllib.parse import quote, urlencode
 from hillgate.gate.acceptances import is_trusted
 from hillgate.gate.proposing import can_accept, needs_all, open_concerns, propose
 from hillgate.gate.trials import has_run_out
+from hillgate.reports.blocks import Notice, Step
 from hillgate.reports.links import Links
-from hillgate.reports.notice import Notice
 from hillgate.results import CaseResult, Concern, ConcernKind, Run
 from hillgate.results.acceptance_files import file_name, file_text
 from hillgate.system.text import one_line, plural
@@ -94,11 +94,10 @@ def spent(run: Run) -> Iterator[Notice]:
         yield Notice(f"Run {command} to delete the {files} in {folder}.", name=command)
 
 
-def how_to_accept(run: Run, links: Links) -> tuple[str, str, tuple[str, str] | None]:
-    """One line, a command and a link."""
+def how_to_accept(run: Run, links: Links) -> Step:
     wide = needs_all(run)
     if not (can_accept(run) and (wide or open_concerns(run))):
-        return _why_not(run), "", None
+        return Step("Accept", _why_not(run))
     words = ["hillgate", "accept", links.results or "hillgate-results", *["--all"] * wide]
     words += ["--suite", run.source.suite] if links.results and run.source.suite else []
     folder = run.source.directory
@@ -110,7 +109,8 @@ def how_to_accept(run: Run, links: Links) -> tuple[str, str, tuple[str, str] | N
         text += f" It covers no {' or '.join(beyond)}."
     if run.gate.fail_on == "review" and not is_trusted(run):
         text += f" {_UNTRUSTED}"
-    return text, f'{command} --reason "Why this is intended"', _link(run, links, wide=wide)
+    command += ' --reason "Why this is intended"'
+    return Step("Accept", text, command, _link(run, links, wide=wide))
 
 
 def _why_not(run: Run) -> str:

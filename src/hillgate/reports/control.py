@@ -1,11 +1,13 @@
 """What the control showed, what kept it from clearing anything, and how to cure that."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from hillgate.reports.notice import Notice
-from hillgate.results import CaseResult, Control, Flaw, Run, Unproved
-from hillgate.results.tries import counted, is_pinned
+from hillgate.reports.blocks import Notice, Step
+from hillgate.reports.themes.failures import changed_results, describe
+from hillgate.reports.wording import is_unexplained, urgent_cases
+from hillgate.results import CaseResult, Flaw, Run, Unproved
+from hillgate.results.tries import is_pinned
 from hillgate.system.text import figure, one_line, plural
 
 # Why the control may not clear a case, and the cure.
@@ -38,14 +40,6 @@ _FLAWS: dict[Flaw, tuple[str, str]] = {
     "set-up reached this side": (
         "cases failed here until control-setup had run",
         "Have control-setup write only inside its own tree.",
-    ),
-    "calls not seen": (
-        "its model calls were not seen",
-        "Have the base's agent take its model's address from the environment.",
-    ),
-    "errors": (
-        "its tries ended in errors",
-        "Use control-setup to give the base's tree whatever it lacks.",
     ),
     "does not work": (
         "it passed no case that passes here",
@@ -81,12 +75,6 @@ def _branch(run: Run) -> str:
 def news(run: Run) -> Iterator[Notice]:
     branch = _branch(run)
     base = branch or "the base"
-    convicted = (case for case in run.cases if case.evidence and case.evidence.by_control)
-    if broken := [case.id for case in convicted if case.change == "regressed" and not case.excused]:
-        culprit = "pull request" if run.source.role == "pull_request" else "change"
-        count, them = plural(len(broken), "case"), "it" if len(broken) == 1 else "them"
-        text = f"{count} did better on {base} today, so this {culprit} broke {them}"
-        yield Notice(text, broken, branch)
     if drifted := [case.id for case in run.cases if _fails_there_too(case)]:
         verb = "fails" if len(drifted) == 1 else "fail"
         count = plural(len(drifted), "case")
@@ -102,13 +90,33 @@ def news(run: Run) -> Iterator[Notice]:
             )
         elif drop.outcome == "drifted" and not drifted:
             yield Notice(f"The suite fails more than it used to on {base} too, today.", name=branch)
+    if not explains_nothing(run, urgent_cases(run)):
+        yield from _doubts(run)
+
+
+def explains_nothing(run: Run, urgent: Sequence[CaseResult]) -> bool:
+    """All that is wrong went wrong on the control too, which may not clear it."""
+    return run.verdict == "fail" and bool(urgent) and all(map(is_unexplained, urgent))
+
+
+def cure(run: Run) -> Iterator[Step]:
+    if text := " ".join(doubt.text for doubt in _doubts(run, naming_cases=False)):
+        yield Step("Find out why", text)
+
+
+def _doubts(run: Run, *, naming_cases: bool = True) -> Iterator[Notice]:
+    """Why the control did not clear what history holds against this run, and the cure."""
+    if run.control is None:
+        return
+    flaws = [flaw for flaw in run.control.flaws if flaw in _FLAWS]
     # Without the budget to try it, a control is not shown to work, and that is no fault of its own.
-    flaws = set(run.control.flaws if run.control else ())
-    is_flawed = flaws - {"does not work"} if run.sampling.exhausted else flaws
-    if run.control and is_flawed and _history_decided(run):
-        yield _cleared_nothing(run.control, run)
-    elif run.control and not run.control.trusted and (found := list(_not_proved(run, base))):
-        yield from found
+    is_flawed = set(flaws) - {"does not work"} if run.sampling.exhausted else flaws
+    if is_flawed and _history_decided(run):
+        yield _cleared_nothing(flaws, run.control.detail, run)
+    elif not run.control.trusted and (found := list(_not_proved(run))):
+        for text, ids in found:
+            affects = f" This affects {plural(len(ids), 'case')}"
+            yield Notice(text + affects, ids) if naming_cases else Notice(text)
     elif run.sampling.exhausted and _history_decided(run):
         budget = plural(run.sampling.rerun_budget, "re-run")
         yield Notice(
@@ -137,43 +145,63 @@ def _stands_on_history(case: CaseResult) -> bool:
     return case.status == "fail" and case.change is None
 
 
-def _cleared_nothing(control: Control, run: Run) -> Notice:
-    whys, cures = zip(*(_FLAWS[flaw] for flaw in control.flaws), strict=True)
-    detail = f" ({one_line(control.detail, 300).rstrip('.')})" if control.detail else ""
-    both = sum(map(_fails_on_control, run.cases))
-    showed = f"It failed {plural(both, 'case')} too, but this change may have reached it."
+def _cleared_nothing(flaws: Sequence[Flaw], detail: str, run: Run) -> Notice:
+    whys, cures = zip(*(_FLAWS[flaw] for flaw in flaws), strict=True)
+    detail = detail and f" ({one_line(detail, 300).rstrip('.')})"
+    both = sum(map(is_unexplained, run.cases))
+    showed = f" failed {plural(both, 'case')} too, but" if both else ""
     why = (
-        "The control, which runs the base's code today, cannot rule out this change, because "
-        f"{' and '.join(whys)}{detail}."
+        f"The control, which runs the base's code today,{showed} cannot rule out this change, "
+        f"because {' and '.join(whys)}{detail}."
     )
-    return Notice(" ".join([why, *[showed] * bool(both), *cures]))
+    return Notice(" ".join([why, *cures]))
 
 
-def _fails_on_control(case: CaseResult) -> bool:
-    statuses = [trial.status for trial in counted(case, case.control)]
-    return case.status == "fail" and statuses.count("fail") > statuses.count("pass")
-
-
-def _not_proved(run: Run, base: str) -> Iterator[Notice]:
+def _not_proved(run: Run) -> Iterator[tuple[str, list[str]]]:
     """The control failed too, but nothing shows that the model is why."""
     is_wide = any(drop.outcome == "dropped" and drop.against != "control" for drop in run.drops)
     standing = [c for c in run.cases if c.unproved and (is_wide or _stands_on_history(c))]
     for unproved, (why, cure) in _UNPROVED.items():
         if ids := [case.id for case in standing if case.unproved == unproved and not case.excused]:
-            yield Notice(
-                f"The code on {base} did badly too, today, but that does not rule out this change, "
-                f"because {why}. {cure} If the control is sound, vouch for it with trust-control. "
-                f"This affects {plural(len(ids), 'case')}",
-                ids,
-                _branch(run),
+            text = (
+                f"The code on {_branch(run) or 'the base'} did badly too, today, but that does not "
+                f"rule out this change, because {why}. {cure} If the control is sound, vouch for "
+                "it with trust-control."
             )
+            yield text, ids
 
 
-def could_be_drift(run: Run) -> bool:
-    """The run is red on history's word alone, and a control could have been asked."""
-    if run.control or run.source.on_base_branch or not (run.source.agent and run.comparison):
+def offers(run: Run) -> Iterator[Step]:
+    """What a control would have added to a red run that had none."""
+    if run.control or not run.source.agent or run.verdict != "fail":
+        return
+    if any(r.name == "failing-without-baseline" and r.outcome == "not met" for r in run.rules):
+        yield Step(
+            "Compare",
+            "Set control to the base branch, or to auto in the Action. The base then runs beside "
+            "this run, and shows which failures are new.",
+        )
+    if _could_be_drift(run):
+        yield Step(
+            "Rule out drift",
+            "The model may have changed since the base ran, so drift is possible. Set "
+            "control: auto to run the base again beside this change.",
+            name="control: auto",
+        )
+
+
+def _could_be_drift(run: Run) -> bool:
+    """The run is red on history's word alone, and saw no change on the agent's own side."""
+    if run.source.on_base_branch or not run.comparison or run.comparison.requests:
         return False
     dropped = any(drop.outcome == "dropped" for drop in run.drops)
-    # A case that broke on replayed replies owes nothing to the model.
-    live = sum(c.change == "regressed" and not is_pinned(c) for c in run.cases)
-    return run.verdict == "fail" and (dropped or live > run.gate.max_regressions)
+    regressed = (case for case in run.cases if case.change == "regressed" and not case.excused)
+    return dropped or sum(not _changed_by_itself(c) for c in regressed) > run.gate.max_regressions
+
+
+def _changed_by_itself(case: CaseResult) -> bool:
+    """On the same replies it failed or asked something else, or a tool's result changed."""
+    if is_pinned(case) or (case.replay and case.replay.miss and case.replay.miss.part != "reply"):
+        return True
+    failure = describe(case)
+    return bool(failure.before and any(changed_results(failure.before, failure.reply)))

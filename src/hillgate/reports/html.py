@@ -14,7 +14,7 @@ from pathlib import Path
 import jinja2
 
 from hillgate.reports import notices, overview, tables, wording
-from hillgate.reports.next_steps import next_steps
+from hillgate.reports.description import describe
 from hillgate.reports.page_budget import Packed, pack
 from hillgate.reports.page_cases import view
 from hillgate.reports.plots import trend_plots
@@ -36,18 +36,15 @@ def html_chunks(run: Run) -> Iterator[bytes]:
     packed = _packed(run)
     pieces = template("report.html").generate(
         run=run,
-        headline=overview.headline(run),
+        described=describe(run),
         tiles=_tiles(run),
         regressed=_regressed_by_theme(run),
-        alerts=list(notices.alerts(run)),
-        remarks=list(notices.remarks(run)),
-        steps=list(next_steps(run, wording.urgent_cases(run))),
+        routine=list(notices.routine(run)),
         scores=tables.metrics(run),
         routes=[[name, *rest[4:]] for name, *rest in tables.routes(run)],
         tags=tables.tags(run)[: _TAGS_LISTED + 1],
         costs=tables.costs(run),
         without_baseline=overview.without_baseline(run),
-        requests=_requests(run),
         facts=_facts(run),
         plots=trend_plots(overview.trend(run)),
         blocks=_blocks(packed.cases),
@@ -84,13 +81,6 @@ def _tiles(run: Run) -> list[tuple[str, str, str, int]]:
 def _regressed_by_theme(run: Run) -> list[int]:
     regressed = {case.id for case in run.cases if case.change == "regressed"}
     return [len(regressed.intersection(theme.cases)) for theme in run.themes[:_THEMES_LISTED]]
-
-
-def _requests(run: Run) -> list[list[str]]:
-    return [["Part", "Base", "This run", "Cases"]] + [
-        [f"{each.part} {each.name}", each.before or "–", each.after or "–", _count(each.cases)]
-        for each in (run.comparison and run.comparison.requests) or ()
-    ]
 
 
 def _facts(run: Run) -> list[tuple[str, str]]:
@@ -136,4 +126,5 @@ def template(name: str) -> jinja2.Template:
         number=_count,
         some=functools.partial(some_ids, most=_IDS_LISTED),
     )
+    environment.tests["a"] = lambda block, kind: type(block).__name__ == kind
     return environment.get_template(name)

@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from hillgate.evals.grading.checks import types_in
-from hillgate.reports import model_calls, notices, overview, sections, tables, tries, wording
-from hillgate.reports.case_views import in_full, in_rows, left_out
+from hillgate.reports import markdown_figures as figures
+from hillgate.reports import notices, overview, tables, tries, wording
 from hillgate.reports.comment import MARKS
+from hillgate.reports.description import describe
 from hillgate.reports.inert import block, code, id_list, joined, prose, table
 from hillgate.reports.links import NO_LINKS, Links
-from hillgate.reports.next_steps import next_steps
+from hillgate.reports.markup import Room, alone, case_table, in_full, left_out, markdown
 from hillgate.reports.remedies import remedy
 from hillgate.results import CaseResult, Run
 from hillgate.system.text import plural
@@ -16,28 +17,27 @@ from hillgate.system.text import plural
 # Past these, a Markdown file stops being readable; JUnit and the HTML report hold every case.
 _MOST_IN_FULL = 50
 _MOST_ROWS = 1000
+_ROOM = Room(_MOST_ROWS, width=1000, ids=50)
 
 
 def render_report(
     run: Run, stderr: Mapping[str, str] | None = None, links: Links = NO_LINKS
 ) -> str:
     """With `stderr`, the report is for this machine only."""
-    parts = [
-        "# hillgate report",
-        f"{MARKS[run.verdict]} **{prose(overview.headline(run), 600)}**",
-        overview.totals_line(run),
-        sections.notices(notices.alerts(run), 50),
-    ]
-    if run.themes and sum(len(theme.cases) for theme in run.themes) > 1:
-        parts += ["Failures by theme:", sections.themes(run.themes, 20, 3)]
-    parts.append(sections.steps(next_steps(run, wording.urgent_cases(run), links)))
+    described = describe(run, links)
+    parts = ["# hillgate report", f"{MARKS[run.verdict]} **{prose(described.heading, 600)}**"]
+    parts.append(markdown([described.totals, *described.news], _ROOM))
+    for section in described.sections:
+        parts += [f"### {section.title}", markdown(section.blocks, _ROOM)]
+    if described.other_steps:
+        parts += ["### Other steps", markdown(described.other_steps, _ROOM)]
     for heading, body in {
-        "Run": [_facts(run, links), sections.notices(notices.remarks(run), 50)],
-        "Release gate": [sections.rules(run, _MOST_ROWS), sections.reviews(notices.asks(run), 50)],
+        "Run": [_facts(run, links), markdown([*described.remarks, *notices.routine(run)], _ROOM)],
+        "Release gate": [figures.rules(run, _MOST_ROWS)],
         "Changes against the base": _changes(run, links),
         "Results": _results(run, links),
         "Failures and errors": _failures(run, stderr or {}),
-        "Coverage gaps": [sections.gaps(run, 50)],
+        "Coverage gaps": [figures.gaps(run, 50)],
     }.items():
         parts += [f"## {heading}", joined(body) or "None."]
     return joined(parts) + "\n"
@@ -55,7 +55,7 @@ def _facts(run: Run, links: Links) -> str:
         "Judge": id_list(overview.judge_models(run), 5),
         "Tries": f"{sampling.repeats} a case, of which {sampling.min_passes} must pass; "
         + (f"a budget of {plural(budget, 're-run')}" if budget else "no re-runs"),
-        "Commit": source.commit and sections.commit(source.commit, links),
+        "Commit": source.commit and figures.commit(source.commit, links),
         "Started": code(source.created_at[:19].replace("T", " ") + " UTC"),
         "hillgate": code(source.tool_version),
         "Reproduce": source.reproduce and code(source.reproduce, 2000),
@@ -64,17 +64,15 @@ def _facts(run: Run, links: Links) -> str:
 
 
 def _changes(run: Run, links: Links) -> Iterator[str]:
-    yield sections.baseline_line(run, links)
-    if requests := model_calls.request_diff(run, _MOST_ROWS, 1000):
-        yield f"### Requests to the model\n\n{requests}"
+    yield figures.baseline_line(run, links)
     by_change: dict[str | None, list[CaseResult]] = {}
     for case in run.cases:
         by_change.setdefault(wording.change(case), []).append(case)
     if regressed := wording.worst_first(by_change.get("regressed", [])):
         yield f"### Regressed ({len(regressed):,})"
-        yield from (in_full(case, run, 1000) for case in regressed[:_MOST_IN_FULL])
+        yield from (in_full(alone(case, run), _ROOM) for case in regressed[:_MOST_IN_FULL])
         if rest := regressed[_MOST_IN_FULL:]:
-            yield in_rows(rest, run, _MOST_ROWS, 120)
+            yield case_table(rest, run, _ROOM._replace(width=120))
     for change, cases in by_change.items():
         if change and change not in ("regressed", "unchanged"):
             rows = ([code(case.id, 120), case.status, _note(case)] for case in cases[:_MOST_ROWS])
@@ -84,7 +82,7 @@ def _changes(run: Run, links: Links) -> Iterator[str]:
     if removed := run.comparison and run.comparison.removed:
         yield f"### Removed ({len(removed):,})"
         yield id_list(removed, _MOST_ROWS)
-    if scores := sections.score_changes(run, _MOST_ROWS, run.metrics):
+    if scores := markdown(tables.score_changes(run, run.metrics, _MOST_ROWS), _ROOM):
         yield f"### Scores, worst change first\n\n{scores}"
 
 
@@ -100,7 +98,7 @@ def _results(run: Run, links: Links) -> Iterator[str]:
     totals = run.totals
     counts = totals.total, totals.passed, totals.failed, totals.errors, totals.skipped
     yield table(["Cases", "Passed", "Failed", "Errors", "Skipped"], [[f"{n:,}" for n in counts]])
-    yield sections.pass_rate(run) + " It is passes over passes, failures and errors."
+    yield figures.pass_rate(run) + " It is passes over passes, failures and errors."
     if ids := [case.id for case in run.cases if wording.is_only_scored(case)]:
         yield f"Scored with no threshold, so passed once scored: {id_list(ids, 50)}."
     if any(kind.subject == "overlap" for kind in types_in(case.case for case in run.cases)):
@@ -108,24 +106,24 @@ def _results(run: Run, links: Links) -> Iterator[str]:
             "Token overlap is a lexical proxy: twice the words that the answer and the reference "
             "share, over the words of both. It needs a person's look."
         )
-    if by_tag := sections.figures(tables.tags(run), _MOST_ROWS):
+    if by_tag := figures.table_of(tables.tags(run), _MOST_ROWS):
         yield f"### By tag\n\n{by_tag}"
     if run.metrics:
-        yield f"### Metrics\n\n{sections.figures(tables.metrics(run), _MOST_ROWS)}"
+        yield f"### Metrics\n\n{figures.table_of(tables.metrics(run), _MOST_ROWS)}"
         yield "\n".join(
             f"- {code(name)}: {prose(metric.description)} "
             f"{'Higher' if metric.higher_is_better else 'Lower'} is better."
             for name, metric in run.metrics.items()
         )
-    if matrix := sections.figures(tables.routes(run), _MOST_ROWS):
+    if matrix := figures.table_of(tables.routes(run), _MOST_ROWS):
         yield f"### Routing confusion matrix\n\n{matrix}"
         yield (
             "Precision is TP / (TP + FP), recall is TP / (TP + FN), and the false-positive rate "
             "is FP / (FP + TN). Errors stay out of the matrix."
         )
-    if cost := sections.figures(tables.costs(run)):
+    if cost := figures.table_of(tables.costs(run)):
         yield f"### Latency and usage\n\n{cost}"
-    if trend := sections.trend(run, links):
+    if trend := figures.trend(run, links):
         yield f"### Trend\n\n{trend}"
 
 
@@ -133,6 +131,8 @@ def _failures(run: Run, stderr: Mapping[str, str]) -> Iterator[str]:
     cases = wording.worst_first(filter(wording.has_fault, run.cases))
     if not cases:
         return
+    if sum(len(theme.cases) for theme in run.themes) > 1:
+        yield figures.themes(run.themes, 20, 3)
     rows = (
         [code(case.id, 120), _classified(case), _assertions(case, run), remedy(case)]
         for case in cases[:_MOST_ROWS]

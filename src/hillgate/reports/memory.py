@@ -3,25 +3,25 @@
 from collections.abc import Iterator
 
 from hillgate.gate.numbers import DOUBT_RUNS
-from hillgate.reports.notice import Notice
+from hillgate.reports.blocks import Notice
 from hillgate.results import Run
 from hillgate.system.text import plural
 
 
-def unseen(run: Run) -> Iterator[Notice]:
+def unguarded(run: Run) -> Iterator[Notice]:
+    if ids := run.sight and run.sight.unguarded:
+        count, verb = plural(len(ids), "case"), "is" if len(ids) == 1 else "are"
+        yield Notice(f"{count} {verb} too unsteady to guard, and could break unnoticed", ids)
+
+
+def smallest_drop(run: Run) -> Iterator[Notice]:
     if run.sight is None:
         return
-    unguarded, drop = run.sight.unguarded, run.sight.smallest_drop
-    if unguarded:
-        verb = "is" if len(unguarded) == 1 else "are"
-        count = plural(len(unguarded), "case")
-        yield Notice(f"{count} {verb} too unsteady to guard, and could break unnoticed", unguarded)
-    none = "" if unguarded else "No case is too unsteady to guard. "
-    if drop is None:
-        yield Notice(f"{none}There are too few cases to catch a suite-wide drop in the pass rate.")
+    if (drop := run.sight.smallest_drop) is None:
+        yield Notice("There are too few cases to catch a suite-wide drop in the pass rate.")
     else:
         yield Notice(
-            f"{none}The smallest suite-wide drop in the pass rate that this run would likely have "
+            "The smallest suite-wide drop in the pass rate that this run would likely have "
             f"caught is about {plural(max(round(100 * drop), 1), 'point')}."
         )
 

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from hillgate.reports.inert import block, code, joined
-from hillgate.reports.notice import Notice
+from hillgate.reports.blocks import Block, Code, Notice, Section, Table, Verbatim
+from hillgate.reports.tables import side_names
 from hillgate.results import CaseResult, Run
 from hillgate.results.model import RequestChange
 from hillgate.results.requests import shared_start
@@ -18,52 +18,42 @@ _PLACES = {
     "tool": "a tool's declaration",
     "parameter": "a parameter",
     "message": "a message or a tool's result",
-    "request": "a request that the base has no reply to",
-    "patterns": "the patterns of replay-ignore",
-    "reply": "a reply that the model worked out from an ignored time or id",
+    "request": "a request",
+    "patterns": "replay-ignore",
+    "reply": "a reply",
+}
+_UNLIKE = {
+    "model": "the agent asks for another model",
+    "request": "the agent made a request that the base never did",
+    "reply": "a stored reply depends on an ignored time or id",
 }
 _SETUP = {"model", "endpoint", "prompt", "tool", "parameter"}
 
 
-def request_diff(run: Run, most: int, width: int) -> str:
-    """Markdown. Each change stands once, however many cases it touches."""
+def changed_requests(run: Run) -> Section:
+    """Each change stands once, however many cases it touches."""
     changes = (run.comparison and run.comparison.requests) or ()
-    shown = changes[:most]
     everywhere = max((change.cases for change in changes), default=0)
-    facts = [
-        f"- {_fact(change, width)}{_reach(change, everywhere)}"
-        for change in shown
-        if change.part not in ("prompt", "template")
-    ]
-    parts = ["\n".join(facts)]
+    rows = [_row(c, everywhere) for c in changes if c.part not in ("prompt", "template")]
+    blocks: list[Block] = [Table(["", *side_names(run)], rows)] if rows else []
     for part in ("prompt", "template"):
         lines = [
-            f"{sign} {one_line(text, width)}"
-            for change in shown
+            f"{sign} {one_line(text, 1000)}"
+            for change in changes
             if change.part == part
             for sign, text in (("-", change.before), ("+", change.after))
             if text is not None
         ]
         if lines:
-            parts += [f"In {_PLACES[part]}:", block("\n".join(lines), most * width * 3, "diff")]
-    rest = len(changes) - len(shown)
-    return joined([*parts, f"And {plural(rest, 'more change')}." if rest else ""])
+            blocks += [f"In {_PLACES[part]}:", Code("\n".join(lines), "diff")]
+    return Section("What changed in the requests to the model", blocks)
 
 
-def _fact(change: RequestChange, width: int) -> str:
-    subject = {"model": "Model", "endpoint": "Address"}.get(change.part)
-    subject = subject or f"{change.part.capitalize()} {code(change.name, 80)}"
-    before, after = (text and code(text, width) for text in (change.before, change.after))
-    if change.part == "tool" and before and after:
-        subject += " edited"
-    if before is None or after is None:
-        value = "" if change.part == "tool" else f": {before or after}"
-        return f"{subject} {'added' if before is None else 'removed'}{value}"
-    return f"{subject}: {before or 'none'} → {after or 'none'}"
-
-
-def _reach(change: RequestChange, everywhere: int) -> str:
-    return f" (in {plural(change.cases, 'case')})" if change.cases < everywhere else ""
+def _row(change: RequestChange, everywhere: int) -> list[str | Verbatim]:
+    subject = "Address" if change.part == "endpoint" else change.part.capitalize()
+    reach = f"(in {plural(change.cases, 'case')})" if change.cases < everywhere else ""
+    sides = (Verbatim(text) if text else "none" for text in (change.before, change.after))
+    return [" ".join(filter(None, [subject, change.name, reach])), *sides]
 
 
 def warnings(run: Run) -> Iterator[Notice]:
@@ -88,20 +78,22 @@ def facts(run: Run) -> Iterator[Notice]:
     if unseen:
         count = plural(len(unseen), "case")
         yield Notice(f"No model call was seen, so calls are not captured, for {count}", unseen)
-    yield from _replay_limits(run)
-    has_changes = (run.comparison and run.comparison.requests) or _SETUP & _misses(run).keys()
-    if run.comparison and not run.source.confidential and not has_changes:
-        same = "Their prompts, model, parameters and tools are the base's."
-        unknown = "The base's were not captured, so they cannot be compared."
-        outcome = unknown if run.comparison.requests is None else same
-        yield Notice(f"The agent's requests were captured. {outcome}")
-    yield from _ignored(run)
+    replays = [case.replay for case in run.cases if case.replay]
+    if replays and not (_recorded(run) or any(replay.paths for replay in replays)):
+        yield Notice(
+            "Nothing was replayed, because the baseline holds no replies for these cases. "
+            "A base-branch run with replay stores them, unless it is confidential."
+        )
     for part, cases in () if _recorded(run) else _misses(run).items():
         # The diff of requests leaves out the conversation, and the values that vary by chance.
         is_in_diff = part in _SETUP and run.comparison and run.comparison.requests
-        place = _PLACES[part] + ("" if is_in_diff else _example(cases))
+        why = _UNLIKE.get(part, f"{_PLACES[part]} changed") + (
+            "" if is_in_diff else _example(cases)
+        )
         ids = [case.id for case in cases]
-        yield Notice(f"{plural(len(ids), 'case')} went live at {place}", ids)
+        yield Notice(
+            f"{plural(len(ids), 'case')} could not be replayed to the end, because {why}", ids
+        )
     for reason, text in (
         ("redacted", "redaction would change the requests or replies"),
         ("unrepeatable", "a reply was cut short, unreadable or tied to the provider's state"),
@@ -121,17 +113,18 @@ def _not_captured(run: Run) -> Iterator[Notice]:
         )
 
 
-def _replay_limits(run: Run) -> Iterator[Notice]:
-    replays = [case.replay for case in run.cases if case.replay]
-    if _recorded(run) or not replays:
+def routine(run: Run) -> Iterator[Notice]:
+    if run.cost.model_calls is None:
         return
-    if not any(replay.paths for replay in replays):
-        yield Notice(
-            "Nothing was replayed, because the baseline holds no replies for these cases. "
-            "A base-branch run with replay stores them, unless it is confidential."
-        )
-    elif any(replay.finding != "live" for replay in replays):
+    if not _recorded(run) and any(c.replay and c.replay.finding != "live" for c in run.cases):
         yield Notice("Replay does not test whether the provider still takes the key and the model.")
+    has_changes = (run.comparison and run.comparison.requests) or _SETUP & _misses(run).keys()
+    if run.comparison and not run.source.confidential and not has_changes:
+        same = "Their prompts, model, parameters and tools are the base's."
+        unknown = "The base's were not captured, so they cannot be compared."
+        outcome = unknown if run.comparison.requests is None else same
+        yield Notice(f"The agent's requests were captured. {outcome}")
+    yield from _ignored(run)
 
 
 def savings(run: Run) -> str:

@@ -1,53 +1,51 @@
-"""What to do about a verdict, in plain text that every report shows."""
+"""What to do about a verdict."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from hillgate.reports import accepting, commands, control
-from hillgate.reports.links import NO_LINKS, Links
-from hillgate.reports.overview import fallen_metrics, themes_among
+from hillgate.reports.blocks import Step
+from hillgate.reports.links import Links
+from hillgate.reports.overview import fallen_metrics
 from hillgate.reports.remedies import remedy
+from hillgate.reports.themes.against_base import undo_advice
 from hillgate.reports.themes.causes import SCORE_REMEDY
+from hillgate.reports.what_broke import by_cause
 from hillgate.results import CaseResult, Run
 
 
-class NextStep(NamedTuple):
-    label: str
-    text: str
-    command: str = ""
-    # A link's words and address. The address comes from `Links`, never from a results file.
-    link: tuple[str, str] | None = None
-    # Words in the text that Markdown shows as code.
-    name: str = ""
-
-
-def next_steps(
-    run: Run, urgent: Sequence[CaseResult], links: Links = NO_LINKS
-) -> Iterator[NextStep]:
-    """`urgent` are the cases that need action, worst first."""
+def next_steps(run: Run, urgent: Sequence[CaseResult], links: Links) -> Iterator[Step]:
+    """The best first. Only that one is in view in the comment."""
     if run.verdict == "pass":
         return
-    if urgent:
-        themes = themes_among(run, urgent)
-        yield NextStep("Fix", themes[0].remedy if themes else remedy(urgent[0]))
-    elif fallen_metrics(run):
-        yield NextStep("Fix", SCORE_REMEDY)
+    if control.explains_nothing(run, urgent):
+        yield from control.cure(run)
     # What a base-branch run found is in the baseline that it stores.
-    if not run.source.on_base_branch:
-        yield NextStep("Accept", *accepting.how_to_accept(run, links))
-    if (urgent or run.verdict == "fail") and (command := commands.reproduce(run, urgent)):
-        yield NextStep("Reproduce", "Run this in your checkout.", command)
-    if control.could_be_drift(run):
-        yield NextStep(
-            "Rule out drift",
-            "The model may have changed since the base ran, so drift is possible. Set "
-            "control: auto to run the base again beside this change.",
-            name="control: auto",
+    accept = [] if run.source.on_base_branch else [accepting.how_to_accept(run, links)]
+    fix = list(_fix(run, urgent)) if urgent or run.verdict == "fail" else []
+    # A review asks for a person's word, unless accepting cannot give it.
+    is_for_a_person = run.verdict == "review" and any(step.command for step in accept)
+    yield from accept + fix if is_for_a_person else fix + accept
+    yield from control.offers(run)
+
+
+def _fix(run: Run, urgent: Sequence[CaseResult]) -> Iterator[Step]:
+    advice, command = _advice(run, urgent), commands.reproduce(run, urgent)
+    if advice:
+        yield Step(
+            "Fix", advice + " To try again, run this in your checkout." * bool(command), command
         )
-    unmet = {rule.name for rule in run.rules if rule.outcome == "not met"}
-    if "failing-without-baseline" in unmet and run.source.agent and not run.control:
-        yield NextStep(
-            "Compare",
-            "Set control to the base branch, or to auto in the Action. The base then runs beside "
-            "this run, and only what it still passes counts.",
-        )
+    elif command:
+        yield Step("Reproduce", "Run this in your checkout.", command)
+
+
+def _advice(run: Run, urgent: Sequence[CaseResult]) -> str:
+    """Empty unless the run knows more than that a check failed."""
+    if not urgent:
+        return SCORE_REMEDY if fallen_metrics(run) else ""
+    theme, (case, *_) = by_cause(run, urgent)[0]
+    if case.status == "error":
+        return remedy(case)
+    if control.explains_nothing(run, urgent):
+        return ""
+    requests = (run.comparison and run.comparison.requests) or ()
+    return theme.remedy if theme else undo_advice(requests, case)

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 
 from hillgate.reports import accepting, control, memory, model_calls
-from hillgate.reports.notice import Notice
-from hillgate.reports.wording import skip_reason
+from hillgate.reports.blocks import Bullets, Notice, Section
+from hillgate.reports.wording import skip_reason, urgent_cases
 from hillgate.results import Run
 from hillgate.results.consumption import is_notable
 from hillgate.system.text import dollars, plural
@@ -19,7 +19,7 @@ _MEASURES: dict[str, tuple[str, Callable[[float], str]]] = {
 
 
 def alerts(run: Run) -> Iterator[Notice]:
-    """News that belongs under the headline, even of a green run. An ordinary run has none."""
+    """News that is in view, even on a green run. An ordinary run has none."""
     yield from accepting.accepted(run)
     yield from accepting.lapsed(run)
     yield from accepting.recovered(run)
@@ -40,12 +40,13 @@ def alerts(run: Run) -> Iterator[Notice]:
 
 
 def remarks(run: Run) -> Iterator[Notice]:
-    """How the run was measured, and what it could not see. The comment folds these away."""
+    """What the run did not measure, or measured unusually. The comment folds these away."""
     yield from accepting.known_failures(run)
     yield from accepting.spent(run)
     yield from model_calls.facts(run)
-    yield from memory.unseen(run)
-    yield from unconfirmed(run)
+    yield from memory.unguarded(run)
+    if not any(case.evidence and case.evidence.unconfirmed for case in urgent_cases(run)):
+        yield from unconfirmed(run)
     if regraded := sum(bool(case.base and case.base.regraded) for case in run.cases):
         yield Notice(
             f"For {plural(regraded, 'case')}, the base's stored answers were graded again with "
@@ -56,6 +57,19 @@ def remarks(run: Run) -> Iterator[Notice]:
         if case.skipped:
             skipped[skip_reason(case)].append(case.id)
     yield from (Notice(f"Skipped, because {reason}", ids) for reason, ids in skipped.items())
+
+
+def routine(run: Run) -> Iterator[Notice]:
+    """What holds for most runs, and so is left to the report and the page."""
+    yield from model_calls.routine(run)
+    yield from memory.smallest_drop(run)
+
+
+def other_asks(run: Run) -> Section:
+    """On a red run, what would still ask for review once the failures are mended."""
+    told = {case.id for case in run.cases if case.status == "error"}
+    found = [ask for ask in asks(run) if not (ask.cases and told.issuperset(ask.cases))]
+    return Section("What needs a look", [Bullets(found)] if found and run.verdict == "fail" else [])
 
 
 def asks(run: Run) -> list[Notice]:

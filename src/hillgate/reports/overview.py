@@ -1,36 +1,63 @@
 """The plain words that every report uses for a run as a whole."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from datetime import datetime
 
-from msgspec.structs import replace
-
+from hillgate.reports.blocks import Bullets, Notice, Section
 from hillgate.reports.model_calls import savings
 from hillgate.reports.notices import asks
-from hillgate.reports.wording import change
-from hillgate.results import CaseResult, Run, Theme, TrendPoint
+from hillgate.reports.wording import change, is_unexplained, urgent_cases
+from hillgate.results import Run, TrendPoint
 from hillgate.system.text import figure, percent, plural
 
 _VERDICTS = {"pass": "Passed", "review": "Needs review", "fail": "Failed"}
-
-MOST_CAUSES = 3
 _EXCUSES = {"accepted": "accepted", "known failure": "known to fail", None: "within the limit"}
+# Two reasons that are longer together become a list.
+_HEADING_CHARS = 60
 
 
 def headline(run: Run) -> str:
-    unmet = {rule.name: rule.cause for rule in run.rules if rule.outcome == "not met"}
-    # A broad drop adds nothing to a headline that already counts regressions.
-    if "max-regressions" in unmet:
-        unmet.pop("broad-drop", None)
-    causes = list(unmet.values())
-    if run.verdict == "fail" and run.stopped:
-        causes = causes[:1]
+    """The verdict with all its reasons, for a place that has only one line."""
+    return (
+        f"{_VERDICTS[run.verdict]}: {'; '.join(r.text for r in _reasons(run)) or _good_news(run)}"
+    )
+
+
+def heading(run: Run) -> str:
+    """Short. What it has no room for is in `reasons`."""
+    found = _reasons(run)
+    if _fit_a_heading(found):
+        return headline(run)
+    what = "things to check" if run.verdict == "review" else "rules are not met"
+    return f"{_VERDICTS[run.verdict]}: {len(found)} {what}"
+
+
+def reasons(run: Run) -> Section:
+    """The reasons for the verdict, unless the heading and the failures say all of it."""
+    found = _reasons(run)
+    named = {id for reason in found for id in reason.cases}
+    is_said = _fit_a_heading(found) and named <= {case.id for case in urgent_cases(run)}
+    title = "What needs a look" if run.verdict == "review" else "Reasons"
+    return Section(title, [] if is_said else [Bullets(found)])
+
+
+def _fit_a_heading(found: list[Notice]) -> bool:
+    return len(found) < 2 or (len(found) == 2 and sum(len(r.text) for r in found) <= _HEADING_CHARS)
+
+
+def _reasons(run: Run) -> list[Notice]:
     if run.verdict == "review":
-        causes = [ask.text for ask in asks(run)]
-    if len(causes) > MOST_CAUSES:
-        causes[MOST_CAUSES:] = [f"and {len(causes) - MOST_CAUSES} more"]
-    return f"{_VERDICTS[run.verdict]}: {'; '.join(causes) or _good_news(run)}"
+        return asks(run)
+    unmet = {rule.name: rule.cause for rule in run.rules if rule.outcome == "not met"}
+    if "max-regressions" in unmet:
+        # A broad drop adds nothing to a count of regressions.
+        unmet.pop("broad-drop", None)
+        regressed = [case for case in run.cases if case.change == "regressed" and not case.excused]
+        if regressed and all(map(is_unexplained, regressed)):
+            count = plural(len(regressed), "case")
+            unmet["max-regressions"] = f"{count} got worse, and the run cannot tell why"
+    return [Notice(cause) for cause in unmet.values()][: 1 if run.stopped else None]
 
 
 def _good_news(run: Run) -> str:
@@ -54,7 +81,8 @@ def _good_news(run: Run) -> str:
 
 
 def totals_line(run: Run) -> str:
-    totals, changes = run.totals, Counter(map(change, run.cases))
+    totals = run.totals
+    changes = Counter("got worse" if is_unexplained(c) else change(c) for c in run.cases)
     states = {"failed": totals.failed, "in error": totals.errors, "skipped": totals.skipped}
     passed = f"{totals.passed:,} of {totals.total - totals.skipped:,} passed"
     line = ", ".join([f"{passed} ({percent(totals.pass_rate)})", *_counted(states)])
@@ -101,13 +129,6 @@ def movements(run: Run) -> list[str]:
                 f"The mean of {name} {verb} from {figure(shift.base)} to {figure(shift.here)}."
             )
     return lines[:3]
-
-
-def themes_among(run: Run, cases: Sequence[CaseResult]) -> list[Theme]:
-    """The themes that several of these cases share, without the other cases."""
-    ids = {case.id for case in cases}
-    narrowed = (replace(t, cases=tuple(id for id in t.cases if id in ids)) for t in run.themes)
-    return sorted((t for t in narrowed if len(t.cases) > 1), key=lambda t: -len(t.cases))
 
 
 def trend(run: Run) -> list[TrendPoint]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from hillgate.reports import accepting, commands, tries, wording
-from hillgate.reports.case_views import shown_base
+from hillgate.reports.examples import shown_base
 from hillgate.reports.remedies import remedy
 from hillgate.results import CaseResult, Run
 from hillgate.results.model import Check, Record, Reply, Status, ToolCall, Trial

@@ -1,12 +1,15 @@
 """A run's figures as rows of plain text, for Markdown and the page. The first is the header."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container, Iterator
 
+from hillgate.reports.blocks import Block, Table, Verbatim
 from hillgate.results import Run, Shift, Totals
-from hillgate.system.text import dollars, figure, percent
+from hillgate.results.summary import score_pairs
+from hillgate.system.text import dollars, figure, percent, plural
 
 Rows = list[list[str]]
 
+_FEWEST_FOR_AN_INTERVAL = 10
 _COSTS: dict[str, tuple[str, Callable[[float], str]]] = {
     "median_latency_seconds": ("Median latency", "{:.3f} s".format),
     "p95_latency_seconds": ("95th percentile latency", "{:.3f} s".format),
@@ -39,6 +42,27 @@ def metrics(run: Run) -> Rows:
             ]
         )
     return rows if run.comparison else [row[:4] for row in rows]
+
+
+def score_changes(run: Run, names: Container[str], most: int) -> Iterator[Block]:
+    """Each case's change in these metrics, worst first."""
+    changes = [
+        ((here - base) * (1 if run.metrics[name].higher_is_better else -1), name, case, base, here)
+        for name, pairs in score_pairs(run.cases).items()
+        for case, base, here in pairs
+        if name in run.metrics and name in names
+    ]
+    moved = sorted((change for change in changes if change[0]), key=lambda change: change[0])
+    rows = [
+        (Verbatim(case.id), name, figure(base), figure(here), figure(here - base, "+"))
+        for _, name, case, base, here in moved[:most]
+    ]
+    if rows:
+        yield Table(["Case", "Metric", *side_names(run), "Change"], rows)
+    if len(moved) > most:
+        yield f"And {plural(len(moved) - most, 'more score change')}."
+    if ties := len(changes) - len(moved):
+        yield f"{plural(ties, 'score')} tied with the base."
 
 
 def routes(run: Run) -> Rows:
@@ -83,5 +107,8 @@ def fixed(value: float | None, places: int = 3, sign: str = "") -> str:
 
 
 def gap(shift: Shift, form: Callable[[float], str], unit: str = "") -> str:
-    change, *interval = map(form, (shift.here - shift.base, *(shift.interval or ())))
-    return change + unit + (f" (95% interval {' to '.join(interval)})" if interval else "")
+    text = form(shift.here - shift.base) + unit
+    # The interval rests on the spread of the cases' changes, which a few or equal ones do not show.
+    low, high = map(form, shift.interval or (0, 0))
+    is_sound = shift.cases >= _FEWEST_FOR_AN_INTERVAL and low != high
+    return f"{text} (95% interval {low} to {high})" if is_sound else text

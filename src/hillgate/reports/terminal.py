@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from hillgate.reports import notices, overview, tables, tries, wording
-from hillgate.reports.next_steps import next_steps
-from hillgate.results import CaseResult, Gap, Run
+from hillgate.reports import tables
+from hillgate.reports.blocks import Block, Bullets, Causes, Code, Notice, SharedCause, Step, Table
+from hillgate.reports.description import describe
+from hillgate.results import Gap, Run
 from hillgate.results.summary import score_pairs
-from hillgate.system.text import figure, log_safe, one_line, plural, printable
+from hillgate.system.text import figure, log_safe, one_line, printable
 
-_MOST_CASES = 10
-_MOST_THEMES = 5
+_MOST_ROWS = 20
 _MOST_TAGS = 6
 _MOST_STDERR_LINES = 12
 
@@ -19,18 +19,74 @@ def render_summary(
     run: Run, paths: Iterable[Path] = (), stderr: Mapping[str, str] | None = None
 ) -> str:
     """Ends with the verdict's line, then the paths, if any."""
-    urgent = wording.urgent_cases(run)
-    blocks = [
-        list(_cases(urgent)),
-        list(_causes(run, urgent)),
-        list(stderr_lines(stderr or {})),
+    described = describe(run)
+    paragraphs = [
         list(_scores(run)),
-        [f"! Review: {one_line(r.reason, 200)}{_listing(r.cases)}" for r in run.reviews],
-        list(_steps(run, urgent)),
-        [overview.totals_line(run), *_context(run)],
-        [one_line(overview.headline(run), 600), *(f"  {one_line(str(p), 500)}" for p in paths)],
+        list(stderr_lines(stderr or {})),
+        *([f"{s.title}:", *_indented(s.blocks)] for s in described.sections),
+        [line for step in described.other_steps for line in _lines(step)],
+        [
+            described.totals,
+            *_context(run),
+            *map(_sentence, (*described.remarks, *described.news)),
+        ],
+        [one_line(described.heading, 600), *(f"  {one_line(str(p), 500)}" for p in paths)],
     ]
-    return log_safe("\n\n".join("\n".join(lines) for lines in blocks if lines))
+    return log_safe("\n\n".join("\n".join(lines) for lines in paragraphs if lines))
+
+
+def _indented(blocks: Iterable[Block]) -> Iterator[str]:
+    return (f"  {line}" for block in blocks for line in _lines(block))
+
+
+def _lines(block: Block) -> Iterator[str]:
+    match block:
+        case str():
+            yield one_line(block, 900)
+        case Notice():
+            yield _sentence(block)
+        case Bullets(items):
+            yield from _first([f"- {_sentence(item)}" for item in items])
+        case Code(text):
+            yield from _first([f"  {line[:300]}" for line in printable(text).splitlines()])
+        case Step(label, text, command):
+            yield f"{label}: {one_line(text, 900)}"
+            yield from [f"    {printable(command)}"] * bool(command)
+        case Table():
+            yield from _first(table_lines(block))
+        case Causes(items):
+            yield from (line for cause in items for line in _cause(cause))
+
+
+def _cause(cause: SharedCause) -> Iterator[str]:
+    shown = cause.example
+    about = "; ".join(filter(None, [shown.label, one_line(shown.tries, 300)]))
+    if cause.name:
+        yield f"✗ {one_line(cause.name, 200)}: {some_ids(cause.cases, 5)}"
+    yield f"{'    For example,' if cause.name else '✗'} {one_line(shown.id, 80)} ({about})"
+    more = f" (and {len(shown.problems) - 1} more)" * (len(shown.problems) > 1)
+    yield f"    {one_line(shown.problems[0], 300)}{more}"
+    if files := shown.facts.get("Files"):
+        yield f"    Files: {one_line(files, 300)}"
+
+
+def _sentence(notice: Notice) -> str:
+    return one_line(notice.text, 900) + (f": {some_ids(notice.cases)}" if notice.cases else "")
+
+
+def _first(lines: list[str]) -> list[str]:
+    rest = len(lines) - _MOST_ROWS
+    return lines[:_MOST_ROWS] + [f"… and {rest:,} more"] * (rest > 0)
+
+
+def table_lines(table: Table) -> list[str]:
+    """In aligned columns."""
+    rows = [
+        [one_line(cell if isinstance(cell, str) else cell.text, 80) for cell in row]
+        for row in (table.header, *table.rows)
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
 def stderr_lines(stderr: Mapping[str, str]) -> Iterator[str]:
@@ -45,29 +101,6 @@ def stderr_lines(stderr: Mapping[str, str]) -> Iterator[str]:
 def gap_line(gap: Gap) -> str:
     cases = f" ({some_ids(gap.cases)})" if gap.cases else ""
     return f"Warning: {one_line(gap.problem, 600)}{cases} {gap.remedy}"
-
-
-def _cases(urgent: Sequence[CaseResult]) -> Iterator[str]:
-    for case in urgent[:_MOST_CASES]:
-        label = "; ".join(filter(None, [wording.classification(case), tries.counts(case)]))
-        yield f"✗ {one_line(case.id, 80)} ({label})"
-        yield f"    {wording.problem(case)}"
-        if files := wording.changed_files(case.shown_trial):
-            yield f"    Files: {one_line(files, 300)}"
-    if len(urgent) > _MOST_CASES:
-        yield f"… and {plural(len(urgent) - _MOST_CASES, 'more case')}"
-
-
-def _causes(run: Run, urgent: Sequence[CaseResult]) -> Iterator[str]:
-    for theme in overview.themes_among(run, urgent)[:_MOST_THEMES]:
-        yield f"Why, in {plural(len(theme.cases), 'case')}: {one_line(theme.name, 200)}"
-
-
-def _steps(run: Run, urgent: Sequence[CaseResult]) -> Iterator[str]:
-    for step in next_steps(run, urgent):
-        yield f"{step.label}: {one_line(step.text, 600)}"
-        if step.command:
-            yield f"    {step.command}"
 
 
 def _scores(run: Run) -> Iterator[str]:
@@ -93,14 +126,8 @@ def _context(run: Run) -> Iterator[str]:
         yield f"Routing: precision {precision}, recall {recall}, false-positive rate {fpr}"
     if run.no_baseline:
         yield f"No baseline. {one_line(run.no_baseline, 600)}"
-    for notice in (*notices.remarks(run), *notices.alerts(run)):
-        yield one_line(notice.text, 900) + _listing(notice.cases)
 
 
 def some_ids(ids: Sequence[str], most: int = 3) -> str:
     names = ", ".join(one_line(id, 80) for id in ids[:most])
     return names + (f" and {len(ids) - most:,} more" if len(ids) > most else "")
-
-
-def _listing(ids: Sequence[str]) -> str:
-    return f": {some_ids(ids)}" if ids else ""

@@ -10,7 +10,7 @@ from hillgate.gate.trials import breaks_critical
 from hillgate.reports.themes.failures import was_not_run
 from hillgate.results import CaseResult, Run
 from hillgate.results.model import Check, Reply, ToolCall, Trial
-from hillgate.results.tries import named_checks
+from hillgate.results.tries import counted, is_pinned, named_checks
 from hillgate.system.text import figure, one_line
 
 REGRADED = "The base's answer was graded again, with this run's checks and judge."
@@ -43,6 +43,19 @@ def change(case: CaseResult) -> str | None:
 
 def fails_on_base_too(case: CaseResult) -> bool:
     return case.status == "fail" and case.change == "unchanged" and not is_flaky(case)
+
+
+def is_proved(case: CaseResult) -> bool:
+    """The control, or a replay, ruled out that the model is why it regressed."""
+    return is_pinned(case) or bool(case.evidence and case.evidence.by_control)
+
+
+def is_unexplained(case: CaseResult) -> bool:
+    """It counts as a regression, but the base failed it too, on a control that may not clear it."""
+    if case.change != "regressed" or not case.control or is_proved(case):
+        return False
+    statuses = [trial.status for trial in counted(case, case.control)]
+    return bool(case.unproved) or statuses.count("fail") > statuses.count("pass")
 
 
 def has_fault(case: CaseResult) -> bool:
@@ -187,7 +200,7 @@ def classification(case: CaseResult) -> str:
     elif case.status == "error":
         label = "agent error" if case.shown_trial.trace.error else "grading error"
     elif case.change == "regressed":
-        label = "regression"
+        label = "fails here and on the base" if is_unexplained(case) else "regression"
     elif case.change == "drifted":
         label = "fails on the base too, today"
     elif is_flaky(case):

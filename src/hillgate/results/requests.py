@@ -72,7 +72,27 @@ def first_difference(
     at = shared_start(base, messages)
     before, after = ("".join(side[at : at + 1]) for side in (base, messages))
     # If the messages are equal too, the recording was made with other replay-ignore patterns.
-    return _excerpted("message" if before or after else "patterns", "", before, after, redact)
+    part = "message" if before or after else "patterns"
+    return _excerpted(part, "", *_words_that_differ(before, after), redact)
+
+
+def _words_that_differ(before: str, after: str) -> tuple[str, str]:
+    """Two messages without their JSON, and without the values that both have."""
+    with contextlib.suppress(ValueError, RecursionError):
+        old, new = (_values(msgspec.json.decode(text or "[]")) for text in (before, after))
+        was = " ".join(value for value in old if value not in new)
+        now = " ".join(value for value in new if value not in old)
+        if was or now:
+            return was, now
+    return before, after
+
+
+def _values(data: Any) -> list[str]:
+    if isinstance(data, dict):
+        data = [value for key, value in data.items() if key not in ("role", "type")]
+    if isinstance(data, list):
+        return [value for item in data for value in _values(item)]
+    return [] if data is None else [str(data)]
 
 
 def spoiler(recordings: Sequence[Recording]) -> RequestChange | None:

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from hillgate.evals.grading.checks import subject_of
 from hillgate.reports.themes.causes import FIND_THE_SOURCE, Cause, missing_tool, quoted
-from hillgate.reports.themes.failures import Failure, lost_tools
+from hillgate.reports.themes.failures import Failure, changed_results, lost_tools
 from hillgate.reports.themes.phrases import Text, template, words
+from hillgate.results import CaseResult
 from hillgate.results.model import Reply, RequestChange
 from hillgate.system.text import one_line
 
@@ -52,22 +53,33 @@ def changed_request(everywhere: Sequence[RequestChange], failure: Failure) -> It
         change for change in ([miss] if miss else everywhere) if change.part in _REQUEST_PARTS
     ]
     if changed and result.change == "regressed":
-        parts = dict.fromkeys(f"{_REQUEST_PARTS[c.part]} {c.name}".strip() for c in changed)
-        name = f"They broke after {one_line(' and '.join(parts), 120)}"
+        name = f"They broke after {_named(changed)}"
         yield Cause(name, "Undo that change a part at a time, and run these cases.", tuple(changed))
+
+
+def undo_advice(changes: Sequence[RequestChange], case: CaseResult) -> str:
+    """What changed in the requests is a better lead than anything that the answer shows."""
+    changed = [change for change in changes if change.part in _REQUEST_PARTS]
+    if not changed or case.change != "regressed":
+        return ""
+    how = "one change at a time" if len(changed) > 1 else "that change"
+    return f"This came with {_named(changed)}. Undo {how}, and see whether it passes."
+
+
+def _named(changes: Sequence[RequestChange]) -> str:
+    parts = dict.fromkeys(f"{_REQUEST_PARTS[c.part]} {c.name}".strip() for c in changes)
+    return one_line(" and ".join(parts), 120)
 
 
 def _changed_results(before: Reply, failure: Failure) -> Iterator[Cause]:
     """A result that differs from try to try, such as the time, is no sign."""
     tries = [trial.trace.replies for trial in failure.result.trials if trial.trace.replies]
-    for old, new in zip(before.tool_calls or (), failure.reply.tool_calls or (), strict=False):
-        is_same_call = (old.name, old.args) == (new.name, new.args)
-        if is_same_call and old.result != new.result and None not in (old.result, new.result):
-            repeats = sum(any(new in (r.tool_calls or ()) for r in each) for each in tries)
-            if repeats == len(tries) > 1:
-                tool = one_line(new.name, 80)
-                remedy = f"Look at the code of {tool}, and at the data that it reads."
-                yield Cause(f"{tool} returns something else", remedy, ("result", tool))
+    for _, new in changed_results(before, failure.reply):
+        repeats = sum(any(new in (r.tool_calls or ()) for r in each) for each in tries)
+        if repeats == len(tries) > 1:
+            tool = one_line(new.name, 80)
+            remedy = f"Look at the code of {tool}, and at the data that it reads."
+            yield Cause(f"{tool} returns something else", remedy, ("result", tool))
 
 
 def _only_in(longer: str, shorter: str) -> str:

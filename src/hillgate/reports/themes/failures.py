@@ -1,11 +1,12 @@
 """What went wrong in a case, reduced to the parts that can point at a cause."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from hillgate.evals.grading.checks import subject_of
 from hillgate.evals.grading.declaration import TOOL_SUBJECTS
 from hillgate.results import CaseResult
-from hillgate.results.model import Check, Reply, Trial, Turn
+from hillgate.results.model import Check, Reply, ToolCall, Trial, Turn
 
 # When several checks fail, these say the most about why: a wrong answer follows a wrong step.
 _TELLING = ("route", *TOOL_SUBJECTS)
@@ -74,6 +75,14 @@ def lost_tools(case: CaseResult) -> list[str]:
         return []
     now = {call.name for reply in replies for call in reply.tool_calls or ()}
     return sorted({c.name for reply in base_replies(case) for c in reply.tool_calls or ()} - now)
+
+
+def changed_results(before: Reply, now: Reply) -> Iterator[tuple[ToolCall, ToolCall]]:
+    """The calls that both sides made alike, and that returned something else."""
+    for old, new in zip(before.tool_calls or (), now.tool_calls or (), strict=False):
+        is_same_call = (old.name, old.args) == (new.name, new.args)
+        if is_same_call and old.result != new.result and None not in (old.result, new.result):
+            yield old, new
 
 
 def was_not_run(case: CaseResult) -> bool:

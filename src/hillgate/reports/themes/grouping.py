@@ -37,7 +37,10 @@ def find_themes(
     # What the base also fails has another cause than what broke now, however alike they look.
     themes = [
         Theme(
-            cause.name + note, tuple(f.result.id for f in group), group[0].result.id, cause.remedy
+            cause.name + note,
+            tuple(failure.result.id for failure in group),
+            group[0].result.id,
+            against_base.undo_advice(everywhere, group[0].result) or cause.remedy,
         )
         for is_old, note in ((False, ""), (True, " (on the base too)"))
         for cause, group in _claimed(finders, [f for f in failures if f.is_old == is_old])

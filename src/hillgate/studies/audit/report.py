@@ -3,18 +3,9 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from hillgate.reports.writeup import (
-    Block,
-    Cell,
-    Mark,
-    Quotes,
-    Section,
-    Table,
-    Tone,
-    Verbatim,
-    Writeup,
-    table_lines,
-)
+from hillgate.reports.blocks import Block, Cell, Mark, Quotes, Section, Table, Tone, Verbatim
+from hillgate.reports.terminal import table_lines
+from hillgate.reports.writeup import Writeup
 from hillgate.studies.audit.findings import AuditFindings, MutantResult
 from hillgate.studies.audit.search import MutantOutcome
 from hillgate.system.text import percent, plural

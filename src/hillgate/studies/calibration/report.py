@@ -3,17 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from hillgate.reports.writeup import (
-    Block,
-    Cell,
-    Mark,
-    Section,
-    Table,
-    Tone,
-    Verbatim,
-    Writeup,
-    table_lines,
-)
+from hillgate.reports.blocks import Block, Cell, Mark, Section, Table, Tone, Verbatim
+from hillgate.reports.terminal import table_lines
+from hillgate.reports.writeup import Writeup
 from hillgate.studies.calibration.figures import (
     Calibration,
     Disagreement,

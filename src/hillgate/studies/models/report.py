@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from hillgate.reports.terminal import some_ids
-from hillgate.reports.writeup import (
+from hillgate.reports.blocks import (
     Block,
     Cell,
     Mark,
@@ -14,9 +13,9 @@ from hillgate.reports.writeup import (
     Table,
     Tone,
     Verbatim,
-    Writeup,
-    table_lines,
 )
+from hillgate.reports.terminal import some_ids, table_lines
+from hillgate.reports.writeup import Writeup
 from hillgate.studies.models.figures import ModelFigures, ModelStudy
 from hillgate.system.text import dollars, figure, one_line, percent, plural
 

@@ -1,17 +1,14 @@
-"""Parts of a run in Markdown, shared by the comment and the report. `most` bounds each list."""
+"""A run's baseline, rules and figures in Markdown. `most` bounds each list."""
 
 import re
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Sequence
 
 from hillgate.reports import overview, tables
-from hillgate.reports.case_views import left_out
-from hillgate.reports.inert import block, code, id_list, joined, prose, table
+from hillgate.reports.inert import code, id_list, joined, prose, table
 from hillgate.reports.links import Links
-from hillgate.reports.next_steps import NextStep
-from hillgate.reports.notice import Notice
+from hillgate.reports.markup import left_out
 from hillgate.results import Run, Theme
-from hillgate.results.summary import score_pairs
-from hillgate.system.text import figure, percent, plural
+from hillgate.system.text import percent, plural
 
 _OUTCOMES = {"met": "✅ met", "not met": "❌ not met", "review": "⚠️ review"}
 _BARS = "▁▂▃▄▅▆▇█"
@@ -44,35 +41,6 @@ def rules(run: Run, most: int) -> str:
     return table(["Rule", "Limit", "Measured", "Outcome"], rows)
 
 
-def reviews(found: Sequence[Notice], most: int) -> str:
-    return "\n".join(f"- ⚠️ {_about(notice, most)}" for notice in found[:20])
-
-
-def notices(found: Iterable[Notice], most: int) -> str:
-    return joined(_about(notice, most) for notice in found)
-
-
-def news(found: Iterable[Notice], most: int) -> str:
-    """All in one paragraph."""
-    return " ".join(_about(notice, most) + "." * bool(notice.cases) for notice in found)
-
-
-def _about(notice: Notice, most: int) -> str:
-    parts = notice.text.split(f" {notice.name} ", 1) if notice.name else [notice.text]
-    text = f" {code(notice.name)} ".join(prose(part, 900) for part in parts)
-    return text + (f": {id_list(notice.cases, most)}" if notice.cases else "")
-
-
-def steps(found: Iterable[NextStep]) -> str:
-    """A command has a block of its own, which GitHub gives a button for copying."""
-    parts = []
-    for step in found:
-        link = " [{}]({})".format(*step.link) if step.link else ""
-        parts.append(f"**{step.label}:** {_about(Notice(step.text, name=step.name), 0)}{link}")
-        parts.append(step.command and block(step.command, 8000, "sh"))
-    return joined(parts)
-
-
 def themes(found: Sequence[Theme], most: int, ids: int) -> str:
     rows = (
         [f"{len(t.cases):,}", prose(t.name, 160), id_list(t.cases, ids), prose(t.remedy, 200)]
@@ -97,30 +65,11 @@ def pass_rate(run: Run) -> str:
     return text + "."
 
 
-def figures(rows: tables.Rows, most: int = 20) -> str:
+def table_of(rows: tables.Rows, most: int = 20) -> str:
     """Only the first column holds other people's text."""
     header, *body = rows
     shown = table(header, ([prose(name, 80), *rest] for name, *rest in body[:most]))
     return joined([shown, left_out(len(body) - most, "row")]) if body else ""
-
-
-def score_changes(run: Run, most: int, metrics: Container[str]) -> str:
-    """Each case's change in these metrics, worst first."""
-    changes = [
-        ((here - base) * (1 if run.metrics[name].higher_is_better else -1), name, case, base, here)
-        for name, pairs in score_pairs(run.cases).items()
-        for case, base, here in pairs
-        if name in run.metrics and name in metrics
-    ]
-    moved = sorted((change for change in changes if change[0]), key=lambda change: change[0])
-    rows = (
-        [code(case.id, 80), prose(name, 60), figure(base), figure(here), figure(here - base, "+")]
-        for _, name, case, base, here in moved[:most]
-    )
-    parts = [table(["Case", "Metric", *tables.side_names(run), "Change"], rows)] if moved else []
-    if ties := len(changes) - len(moved):
-        parts.append(f"{plural(ties, 'score')} tied with the base.")
-    return joined([*parts, left_out(len(moved) - most, "score change")])
 
 
 def trend(run: Run, links: Links) -> str:

@@ -1,0 +1,138 @@
+"""The plain data that reports are made of. `markup`, `terminal` and the page each draw it.
+
+Every text is plain and may be anyone's, so each form escapes it. It must be redacted already.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+Tone = Literal["pass", "fail", "review", "error", "plain"]
+
+
+class Notice(NamedTuple):
+    """A sentence. With cases, the text leads up to their ids, so it has no full stop."""
+
+    text: str
+    cases: Sequence[str] = ()
+    # A name in the text, such as a branch's, that Markdown shows as code.
+    name: str = ""
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: Sequence[Notice]
+
+
+@dataclass(frozen=True)
+class Code:
+    """Lines to show as they are, such as a diff or a command's output."""
+
+    text: str
+    language: Literal["text", "diff", "sh"] = "text"
+
+
+class Step(NamedTuple):
+    """Something that the reader can do."""
+
+    label: str
+    text: str
+    command: str = ""
+    # A link's words and address. The address comes from `Links`, never from a results file.
+    link: tuple[str, str] | None = None
+    name: str = ""
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A word in a coloured pill."""
+
+    text: str
+    tone: Tone = "plain"
+
+
+@dataclass(frozen=True)
+class Verbatim:
+    """An id, an answer or a line of a prompt, in fixed-width type."""
+
+    text: str
+
+
+Cell = str | Mark | Verbatim
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+
+
+class Contrast(NamedTuple):
+    """One part of a case on both sides. A plain text is our own word, such as "none"."""
+
+    label: str
+    base: str | Verbatim
+    here: str | Verbatim
+
+
+@dataclass(frozen=True)
+class Example:
+    """One case, at the turn that went wrong."""
+
+    id: str
+    # As in "regression", and "passed 9 of 9 tries on the base, 0 of 5 here".
+    label: str
+    tries: str
+    problems: Sequence[str]
+    facts: dict[str, str]
+    # The names of the sides that have something to show. The last is this run's.
+    sides: Sequence[str]
+    contrasts: Sequence[Contrast]
+    outputs: Sequence[Code]
+
+
+class SharedCause(NamedTuple):
+    # Empty for a case that shares its cause with no other.
+    name: str
+    # The first is the example.
+    cases: Sequence[str]
+    example: Example
+
+
+@dataclass(frozen=True)
+class Causes:
+    """The most telling first."""
+
+    items: Sequence[SharedCause]
+
+
+@dataclass(frozen=True)
+class Quotes:
+    """Long texts by their labels, side by side on the page, such as an answer before and after."""
+
+    texts: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Scatter:
+    """Drawn on the page only, so give its figures in a table too."""
+
+    x_title: str
+    y_title: str
+    # The labels at the low and the high end of each axis.
+    x_ends: tuple[str, str]
+    y_ends: tuple[str, str]
+    # Each point's name, and its place from 0 to 1 along each axis.
+    points: Sequence[tuple[str, float, float]]
+
+
+# Text is a paragraph.
+Block = str | Notice | Bullets | Code | Step | Table | Causes | Quotes | Scatter
+
+
+@dataclass(frozen=True)
+class Section:
+    """One without blocks is left out. The title is always our own words."""
+
+    title: str
+    blocks: Sequence[Block]

@@ -1,0 +1,53 @@
+"""A run, described once for the comment, the Markdown report, the page and the terminal."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from hillgate.reports import control, model_calls, notices, overview
+from hillgate.reports.blocks import Notice, Section, Step
+from hillgate.reports.links import NO_LINKS, Links
+from hillgate.reports.next_steps import next_steps
+from hillgate.reports.what_broke import what_broke
+from hillgate.reports.wording import urgent_cases
+from hillgate.results import Run
+
+# In reading order: what broke, the line that did it, and what else changed.
+SECTIONS: tuple[Callable[[Run], Section], ...] = (
+    overview.reasons,
+    what_broke,
+    model_calls.changed_requests,
+    notices.other_asks,
+)
+
+
+@dataclass(frozen=True)
+class Description:
+    heading: str
+    totals: str
+    # What even the shortest summary says. On a green run, no section holds it.
+    news: Sequence[Notice]
+    # None is empty. They include the one best next step.
+    sections: Sequence[Section]
+    other_steps: Sequence[Step]
+    # What the run did not measure, or measured in an unusual way.
+    remarks: Sequence[Notice]
+
+
+def describe(run: Run, links: Links = NO_LINKS) -> Description:
+    urgent, news = urgent_cases(run), list(notices.alerts(run))
+    steps = list(next_steps(run, urgent, links))
+    sections = [section(run) for section in SECTIONS]
+    if run.verdict != "pass":
+        sections.append(Section("Also", news))
+        news = []
+    # Until the control is cured, what failed says little about this change.
+    place = 0 if control.explains_nothing(run, urgent) else len(sections)
+    sections.insert(place, Section("What to do", steps[:1]))
+    return Description(
+        heading=overview.heading(run),
+        totals=overview.totals_line(run),
+        news=news,
+        sections=[section for section in sections if section.blocks],
+        other_steps=steps[1:],
+        remarks=list(notices.remarks(run)),
+    )

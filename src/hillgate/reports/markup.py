@@ -1,0 +1,154 @@
+"""Blocks in Markdown."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from hillgate.reports import inert
+from hillgate.reports.blocks import (
+    Block,
+    Bullets,
+    Causes,
+    Cell,
+    Code,
+    Contrast,
+    Example,
+    Mark,
+    Notice,
+    Quotes,
+    SharedCause,
+    Step,
+    Table,
+    Verbatim,
+)
+from hillgate.reports.examples import example
+from hillgate.reports.excerpts import differences
+from hillgate.reports.inert import code, id_list, joined, prose
+from hillgate.results import CaseResult, Run
+from hillgate.system.text import plural, shorten
+
+_MOST_PROBLEMS = 4
+_SENTENCE_CHARS = 2000
+
+
+class Room(NamedTuple):
+    # Of a list, a table or a diff.
+    rows: int
+    # The characters of a quoted text.
+    width: int
+    ids: int = 5
+    # The causes whose example is shown in full. Each of the others is a row.
+    in_full: int = 2
+
+
+def markdown(blocks: Iterable[Block], room: Room) -> str:
+    return joined(part for block in blocks for part in _parts(block, room))
+
+
+def _parts(block: Block, room: Room) -> Iterator[str]:
+    match block:
+        case str():
+            yield prose(block, _SENTENCE_CHARS)
+        case Notice():
+            yield sentence(block, room.ids)
+        case Bullets(items):
+            yield "\n".join(f"- {sentence(item, room.ids)}" for item in items[: room.rows])
+            yield left_out(len(items) - room.rows, "item")
+        case Code(text, language):
+            lines = [shorten(line, 2 * room.width) for line in text.splitlines()]
+            yield inert.block("\n".join(lines[: 2 * room.rows]), 20 * room.width, language)
+            yield left_out(len(lines) - 2 * room.rows, "line")
+        case Step(label, text, command, link, name):
+            words = sentence(Notice(text, name=name), 0)
+            yield f"**{label}:** {words}" + (" [{}]({})".format(*link) if link else "")
+            # In a block of its own, GitHub gives it a button for copying.
+            yield command and inert.block(command, 8000, "sh")
+        case Table(header, rows):
+            cells = ([_cell(cell, room.width) for cell in row] for row in rows[: room.rows])
+            yield inert.table([prose(title, room.width) for title in header], cells)
+            yield left_out(len(rows) - room.rows, "row")
+        case Causes(items):
+            yield from (in_full(cause, room) for cause in items[: room.in_full])
+            rest = items[room.in_full :]
+            yield _rows("Other causes", rest, room._replace(width=room.width // 3))
+        case Quotes(texts):
+            for label, text in texts.items():
+                yield from (f"*{prose(label, _SENTENCE_CHARS)}*", inert.block(text))
+
+
+def sentence(notice: Notice, most_ids: int) -> str:
+    parts = notice.text.split(f" {notice.name} ", 1) if notice.name else [notice.text]
+    text = f" {code(notice.name)} ".join(prose(part, 900) for part in parts)
+    return text + (f": {id_list(notice.cases, most_ids)}" if notice.cases else "")
+
+
+def left_out(count: int, noun: str) -> str:
+    return f"{plural(count, 'more ' + noun)} left out here; results.json has all." * (count > 0)
+
+
+def alone(case: CaseResult, run: Run) -> SharedCause:
+    return SharedCause("", [case.id], example(case, run))
+
+
+def case_table(cases: Sequence[CaseResult], run: Run, room: Room) -> str:
+    shown = [alone(case, run) for case in cases[: room.rows]]
+    # A label that all share is in the table's heading.
+    labels = {cause.example.label for cause in shown}
+    plain = labels.pop() if len(labels) == 1 else "regression"
+    return joined([_rows("Case", shown, room, plain), left_out(len(cases) - room.rows, "case")])
+
+
+def in_full(cause: SharedCause, room: Room) -> str:
+    shown, width = cause.example, room.width
+    about = " · ".join(filter(None, [shown.label, prose(shown.tries)]))
+    title = _title(cause, room) + f"<br>For example, {code(shown.id, 120)}" * bool(cause.name)
+    facts = [f"- ✗ {prose(line, width)}" for line in shown.problems[:_MOST_PROBLEMS]]
+    if (more := len(shown.problems) - _MOST_PROBLEMS) > 0:
+        facts.append(f"- and {plural(more, 'more check')}")
+    facts += (f"- {name}: {code(text, width)}" for name, text in shown.facts.items())
+    rows = [[prose(c.label, 80), *_sides(c, width)[-len(shown.sides) :]] for c in shown.contrasts]
+    table = inert.table(["", *shown.sides], rows) if rows else ""
+    return joined([f"{title} · {about}", "\n".join(facts), table, markdown(shown.outputs, room)])
+
+
+def _title(cause: SharedCause, room: Room) -> str:
+    if not cause.name:
+        return f"**{code(cause.cases[0], 120)}**"
+    return f"**{prose(cause.name, 160)}** · {id_list(cause.cases, room.ids)}"
+
+
+def _rows(title: str, causes: Sequence[SharedCause], room: Room, plain: str = "regression") -> str:
+    sides = max((c.example.sides for c in causes if c.example.contrasts), key=len, default=())
+    rows = []
+    for cause in causes:
+        shown = cause.example
+        label = "" if shown.label == plain else f" · {shown.label}"
+        more = f" (and {len(shown.problems) - 1} more)" * (len(shown.problems) > 1)
+        lines = prose(shown.problems[0], room.width + 40) + more, prose(shown.tries)
+        cells = _gist(shown, room.width)[2 - len(sides) :]
+        rows.append([_title(cause, room) + label, "<br>".join(filter(None, lines)), *cells])
+    return inert.table([title, "Problem", *sides], rows) if rows else ""
+
+
+def _gist(shown: Example, width: int) -> list[str]:
+    """The first part in which the sides differ, or else the answer."""
+    telling = [*(c for c in shown.contrasts if c.base != c.here), *shown.contrasts]
+    return _sides(telling[0], width) if telling else ["", ""]
+
+
+def _sides(contrast: Contrast, width: int) -> list[str]:
+    _, base, here = contrast
+    if isinstance(base, Verbatim) and isinstance(here, Verbatim):
+        if base == here:
+            return [code(base.text, width), "*the same*"]
+        return [code(text, width) for text in differences(base.text, here.text, width)]
+    return [
+        f"*{side}*" if isinstance(side, str) else code(side.text, width) for side in (base, here)
+    ]
+
+
+def _cell(cell: Cell, width: int) -> str:
+    if isinstance(cell, Verbatim):
+        return code(cell.text, width) if cell.text.strip() else ""
+    if isinstance(cell, Mark) and cell.tone in ("fail", "error"):
+        return f"**{prose(cell.text, width)}**"
+    return prose(cell if isinstance(cell, str) else cell.text, width)

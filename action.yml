@@ -147,6 +147,10 @@ inputs:
     description: "The base's server, for an agent behind HTTP."
   trust-control:
     description: "Vouch for the control, so that it may clear a case without proof that the model changed. Default: false"
+  max-calls:
+    description: "Stop and fail at this many calls: to any model, or to an agent whose own are not seen."
+  max-usd:
+    description: "Stop and fail once the run has cost this much. Every call needs a known price."
 outputs:
   verdict:
     description: "pass, review or fail; error if the step could give none. Empty in a shard."

@@ -24,7 +24,6 @@ from hillgate.run.variants import Runner, Variant
 from hillgate.studies.audit.audit import Audit, AuditRequest
 from hillgate.studies.audit.mutants import lines_of, mutated, prompt_mutants
 from hillgate.studies.audit.subject import Subject
-from hillgate.studies.call_limit import CallLimit
 from hillgate.studies.variant_runner import VariantRunner
 from hillgate.system.redaction import Redactor
 from tests.support.agents import replies_of
@@ -78,7 +77,7 @@ def scripted_runner(seed, each, kind=VariantRunner, max_calls=None, **world):
         settings = load_settings({"dataset": str(dataset), "concurrency": 1})
         with open_evaluation(settings, Context({}, Redactor({}))) as evaluation:
             scripted = dataclasses.replace(evaluation, open=opened)
-            yield kind(scripted, CallLimit(max_calls), "prompt.txt")
+            yield kind(scripted, max_calls, "prompt.txt")
 
 
 class UnguidedAudit(Audit):
@@ -101,7 +100,7 @@ def calls_of_plain_runs(seed, each, **world):
         base = runner.run(Variant(prompt), runner.cases, None, None, as_baseline=True).run
         for mutant in prompt_mutants(lines_of(prompt)):
             runner.run(Variant(mutated(prompt, [mutant])), runner.cases, base, None)
-        return runner.limit.spent
+        return runner.ledger.calls
 
 
 def rules_right(found):

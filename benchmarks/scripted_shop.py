@@ -82,7 +82,7 @@ class Shop:
         prompt = attempt.case.turns[0].prompt
         if case in self._cache:
             reply = Reply(self._cache[case], prompt=prompt)
-            return Attempted(Trace((reply,), capture=Capture()), agent_calls=1)
+            return Attempted(Trace((reply,), capture=Capture()), asked_agent=True)
         is_first, relay = case not in self._tried, _Relay(attempt, world)
         self._tried.add(case)
         is_spoiled = case in world.works_once and not is_first
@@ -103,7 +103,7 @@ class Shop:
         if world.caches and not relay.refused:
             self._cache[case] = answer
         reply = Reply(answer, [ToolCall("look_up", {}, result)], prompt=prompt)
-        return Attempted(Trace((reply,), capture=relay.capture(answer, result)), agent_calls=1)
+        return Attempted(Trace((reply,), capture=relay.capture(answer, result)), asked_agent=True)
 
     def _gets_right(self, case: str, check: str) -> bool:
         chance = self.world.chances[case, check] - self.code.wear * (check == "A")

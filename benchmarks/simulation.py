@@ -78,11 +78,10 @@ class Repository:
             return PASSED if self.rng.random() < case else FAILED
 
         def attempt(draft: Draft, tries: list[Try]) -> Draft:
-            draft = draft.with_trials((one, trial(one)) for one in tries)
-            return replace(draft, agent_calls=draft.agent_calls + len(tries))
+            return draft.with_trials((one, trial(one)) for one in tries)
 
         return attempt
 
 
 def calls_per_case(run: Run) -> float:
-    return run.cost.agent_calls / run.totals.total
+    return sum(len(case.trials) + len(case.control) for case in run.cases) / run.totals.total

@@ -12,6 +12,7 @@ from hillgate.agents import function_worker, workspaces
 from hillgate.agents.options import AgentOptions
 from hillgate.agents.relay.playback import Playback
 from hillgate.results.model import Case, Reply, Side
+from hillgate.system.net.ledger import Account
 from hillgate.system.processes import Process
 from hillgate.system.resources import Resources
 
@@ -63,6 +64,7 @@ class Attempt:
     relayed: "list[RelayedAttempt]" = field(default_factory=list)
     # The copy of the case's workspace that this session works in.
     workspace: Path | None = None
+    account: Account = field(default_factory=Account)
 
 
 @dataclass(frozen=True)

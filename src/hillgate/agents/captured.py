@@ -56,7 +56,8 @@ class CapturedAgent(Agent):
         stubs, terms = attempt.case.stubs, self._terms.working_in(attempt.workspace)
         watch = self._shared.setdefault((StubWatch, attempt.side), StubWatch())
         stubber = Stubber(stubs, watch.note_request) if stubs else None
-        attempt.relayed.append(relayed := RelayedAttempt(attempt.playback, terms, stubber))
+        relayed = RelayedAttempt(attempt.playback, terms, stubber, attempt.account)
+        attempt.relayed.append(relayed)
         with (
             watch.admitting() if stubs else nullcontext(),
             self._agent.session(attempt) as session,

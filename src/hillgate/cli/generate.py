@@ -29,6 +29,7 @@ _FOR_SIMULATED_USERS = ("judge-url", "judge-model", "judge-timeout-seconds", "si
     "metric-python",
     "repeats",
     "redact",
+    "caps",
 )
 def command(settings: Settings, output: Path) -> None:
     """Run the agent and record its traces, to grade later.

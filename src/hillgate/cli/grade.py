@@ -16,7 +16,7 @@ from hillgate.run.outputs import lock_outputs, prepare_outputs
 @with_options(
     *("--dataset", "prompt-template", "reference-check"),
     *("timeout-seconds", "concurrency", "min-passes", "grading"),
-    *(*BASELINE_FLAGS, "gate", "output", "privacy"),
+    *(*BASELINE_FLAGS, "gate", "caps", "prices", "output", "privacy"),
     needs_dataset=False,
 )
 def command(settings: Settings, traces: Path) -> None:

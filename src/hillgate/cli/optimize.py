@@ -129,4 +129,4 @@ def _proposer(
     # The judge's key goes to no other server.
     judge_key = os.environ.get("HILLGATE_JUDGE_API_KEY") if url == judge.judge_url else None
     key = os.environ.get("HILLGATE_PROPOSER_API_KEY") or judge_key
-    return lambda http: ChatModel(http, url, model, key, judge.judge_timeout_seconds)
+    return lambda http: ChatModel(http, url, model, key, judge.judge_timeout_seconds, "study")

@@ -1,6 +1,7 @@
 """What the commands have in common: their options, and how they show an error."""
 
 import functools
+import inspect
 import os
 import shlex
 from collections.abc import Callable
@@ -29,16 +30,21 @@ def with_options(
     Where a group and an option share a name, `--name` picks the option alone. A command that
     takes a dataset and is given none reads the default config, unless it can do without.
     """
-    chosen = [
+    named = [
         option
         for option in OPTIONS.values()
         if option.where != "action"
         and {option.group, option.name, f"--{option.name}"} & {*names, "config"}
     ]
 
-    unused = OPTIONS.keys() - {option.name for option in chosen}
-
     def decorate(function: Command) -> Command:
+        # A study has a max-calls of its own, in another unit.
+        own = inspect.signature(function).parameters
+        chosen = [
+            option for option in named if option.group != "caps" or option.attribute not in own
+        ]
+        unused = OPTIONS.keys() - {option.name for option in chosen}
+
         @functools.wraps(function)
         def with_settings(**arguments: Any) -> None:
             given = {option.name: arguments.pop(option.attribute) for option in chosen}

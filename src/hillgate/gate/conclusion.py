@@ -53,7 +53,7 @@ def _measured(assessment: Assessment) -> Run:
         reviews=[],
         metrics=summary.metrics(cases, draft.definitions),
         routing=summary.routing(cases),
-        cost=summary.cost(cases, draft.agent_calls),
+        cost=summary.cost(cases, draft.bill),
         gate=draft.gate,
         sampling=draft.sampling,
         judge=draft.judge,

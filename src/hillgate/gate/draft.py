@@ -11,6 +11,7 @@ from hillgate.results import (
     CaseResult,
     Comparison,
     Control,
+    Cost,
     Gap,
     Gate,
     History,
@@ -48,7 +49,7 @@ class Draft:
     trend: list[TrendPoint] = field(default_factory=list)
     # By case id, the history that a base-branch run continues.
     inherited: Mapping[str, History] = field(default_factory=dict)
-    agent_calls: int = 0
+    bill: Cost = field(default_factory=Cost)
     control: Control | None = None
     # The cases that a filtered base-branch run leaves out, and hands on.
     carried: list[CaseResult] = field(default_factory=list)

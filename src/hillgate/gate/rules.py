@@ -59,6 +59,8 @@ def why_incomplete(run: Run) -> str:
     return {
         "interrupted": "the run was interrupted",
         "outage": "the agent is down or the judge refuses, so the run stopped early",
+        "max-calls": "max-calls was spent before the run reached a verdict",
+        "max-usd": "max-usd was spent before the run reached a verdict",
         None: "" if run.totals.passed + run.totals.failed else "no case was evaluated",
     }[run.stopped]
 

@@ -118,7 +118,7 @@ class Replay(Record):
     # The first difference from the base's requests or, in a base run, between two tries'.
     miss: RequestChange | None = None
     unrecorded: Unrecorded | None = None
-    # The calls of the tries that the case does not keep.
+    # Only in format 2: the calls of the tries that the case does not keep.
     sent: Spending = msgspec.field(default_factory=Spending)
     replayed: Spending = msgspec.field(default_factory=Spending)
 

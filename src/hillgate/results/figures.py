@@ -2,7 +2,9 @@
 
 from typing import Literal
 
+from hillgate.results.captures import Spending
 from hillgate.results.model import Record
+from hillgate.system.net.ledger import Part
 
 # `drifted` fell on the control too. Only results of format 2 have `doubtful` and `doubted`.
 DropOutcome = Literal["held", "doubtful", "drifted", "dropped", "accepted"]
@@ -58,14 +60,17 @@ class Cost(Record):
     input_tokens: int | None = None
     output_tokens: int | None = None
     usd: float | None = None
-    # With capture, over all tries: the calls that went to the provider, those answered from a
-    # recording, and the cost of the former.
+    # With capture, over all tries: the agent's calls that went to the provider, and those
+    # answered from a recording.
     model_calls: int | None = None
     replayed_calls: int | None = None
+    # Of all the parts together.
     total_usd: float | None = None
     # What the first tries' replayed calls would have added. `usd` leaves them out.
     saved_calls: int = 0
     saved_usd: float | None = None
+    # A call is one to a model or, where those are not seen, a message to the agent.
+    parts: dict[Part, Spending] = {}
 
 
 class Shift(Record):

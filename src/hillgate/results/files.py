@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from hillgate.results import FORMAT, Run
 from hillgate.results.repeats import with_repeats, without_repeats
+from hillgate.results.run import UNFINISHED
 from hillgate.results.texts import packed, unpacked
 from hillgate.system import limits
 from hillgate.system.errors import HillgateError
@@ -72,9 +73,10 @@ def load_run(path: Path) -> Run:
 
 
 def require_finished(run: Run, name: str) -> Run:
-    if run.stopped == "interrupted":
+    if run.stopped in UNFINISHED:
+        kind = "an interrupted run" if run.stopped == "interrupted" else "a run that a cap stopped"
         raise HillgateError(
-            f"{name} is from an interrupted run, so it cannot be a baseline. "
+            f"{name} is from {kind}, so it cannot be a baseline. "
             "Finish that run with --resume, or use an earlier one."
         )
     return run

@@ -26,7 +26,9 @@ SCORED_BY = "scored_by"
 Verdict = Literal["pass", "review", "fail"]
 # `baseline` is an accepted base-branch run; `drift` a scheduled one that nobody accepted.
 Role = Literal["local", "pull_request", "baseline", "drift"]
-Stopped = Literal["interrupted", "outage"]
+Stopped = Literal["interrupted", "outage", "max-calls", "max-usd"]
+# Such a run may have left a change unconfirmed, so it is no baseline.
+UNFINISHED = ("interrupted", "max-calls", "max-usd")
 # Why a control may not clear a case.
 Flaw = Literal[
     "cannot start",

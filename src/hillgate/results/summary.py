@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from msgspec.structs import replace
 
 from hillgate.results import CaseResult, Cost, History, Metric, Routing, Shift, Totals
+from hillgate.results.bill import rounded
 from hillgate.results.confusion import confusion
-from hillgate.results.model import MetricDefinition
-from hillgate.results.spending import with_model_calls
+from hillgate.results.model import MetricDefinition, Spending
 from hillgate.results.tries import comparable_history
 from hillgate.system import statistics
 
@@ -65,8 +65,10 @@ def routing(cases: Sequence[CaseResult]) -> Routing:
     return confusion(c.routes for trial in judged for c in trial.checks if c.routes)
 
 
-def cost(cases: Sequence[CaseResult], agent_calls: int) -> Cost:
-    replies = [reply for case in cases if case.trials for reply in case.trials[0].trace.replies]
+def cost(cases: Sequence[CaseResult], bill: Cost) -> Cost:
+    """The bill, with the figures of the first tries."""
+    firsts = [case.trials[0].trace for case in cases if case.trials]
+    replies = [reply for trace in firsts for reply in trace.replies]
     latencies = sorted(r.latency_seconds for r in replies if r.latency_seconds is not None)
     # A sum that left out the tokens of unknown price would pass for the whole.
     prices = [r.cost_usd for r in replies if r.usage or r.cost_usd is not None]
@@ -76,15 +78,26 @@ def cost(cases: Sequence[CaseResult], agent_calls: int) -> Cost:
     def latency_at(share: float) -> float | None:
         return latencies[math.ceil(share * len(latencies)) - 1] if latencies else None
 
-    figures = Cost(
-        agent_calls=agent_calls,
+    saved = sum((trace.capture.replayed for trace in firsts if trace.capture), Spending())
+    # A stream may come without its tokens.
+    is_priced = (
+        known
+        and known == prices
+        and not any(
+            trace.capture and trace.capture.seen and {r.cost_usd for r in trace.replies} == {None}
+            for trace in firsts
+        )
+    )
+    return replace(
+        bill,
         median_latency_seconds=latency_at(0.5),
         p95_latency_seconds=latency_at(0.95),
         input_tokens=sum(usage.input_tokens for usage in usages) if usages else None,
         output_tokens=sum(usage.output_tokens for usage in usages) if usages else None,
-        usd=round(math.fsum(known), 10) if known and known == prices else None,
+        usd=rounded(max(0, math.fsum(known) - (saved.usd or 0))) if is_priced else None,
+        saved_calls=saved.calls,
+        saved_usd=rounded(saved.usd) if saved.calls else None,
     )
-    return with_model_calls(figures, cases)
 
 
 def pass_rate_shift(cases: Sequence[CaseResult]) -> Shift | None:

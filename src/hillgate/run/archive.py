@@ -4,6 +4,7 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 from hillgate.results.files import load_run
+from hillgate.results.run import UNFINISHED
 from hillgate.run.context import Baseline
 
 _DATED = "[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]T*"
@@ -19,7 +20,7 @@ def find_baseline(archive: Path, *, accepting: bool) -> Baseline:
     newest = None
     for path in sorted(archive.glob(f"{_DATED}/results.json"), reverse=True):
         run = load_run(path)
-        if run.stopped == "interrupted" or not run.source.on_base_branch:
+        if run.stopped in UNFINISHED or not run.source.on_base_branch:
             continue
         newest = newest or run
         if accepting:

@@ -22,7 +22,7 @@ from hillgate.system.retries import Retries
 class Attempted(NamedTuple):
     trace: Trace
     stderr: str = ""
-    agent_calls: int = 0
+    asked_agent: bool = False
     # The answer went to waste, because the judge's key is wrong or its quota is spent.
     judge_barred: bool = False
 
@@ -33,7 +33,7 @@ class Attempted(NamedTuple):
         excused = trace.error_kind in ("simulator", "no_key") or (
             trace.capture and trace.capture.served
         )
-        return bool(self.agent_calls and trace.error and not excused)
+        return bool(self.asked_agent and trace.error and not excused)
 
 
 def answer(
@@ -53,8 +53,7 @@ def answer(
 
     if attempt.relayed[-1].has_expired:
         live = dataclasses.replace(attempt, playback=attempt.playback.following(None))
-        again = _ask(agent, live, retries, stop, simulator, inspector)
-        attempted = again._replace(agent_calls=again.agent_calls + attempted.agent_calls)
+        attempted = _ask(agent, live, retries, stop, simulator, inspector)
     trace = attempted.trace
     return attempted._replace(trace=replace(trace, capture=capture_of(attempt.relayed, trace)))
 
@@ -82,13 +81,15 @@ def _ask(
         trace = Trace(error=str(error) or "the agent failed", error_kind=error.kind)
         stderr = error.stderr
     retried = tuple(map(str, retrying.retried))
-    return Attempted(replace(trace, retried=retried), stderr, len(retried) + 1)
+    return Attempted(replace(trace, retried=retried), stderr, asked_agent=True)
 
 
 def _converse(
     agent: Agent, attempt: Attempt, simulator: Simulator | None, inspector: Inspector
 ) -> tuple[Reply, ...]:
     written = (turn.prompt for turn in attempt.case.turns)
+    account = attempt.account
+    account.ledger.enter(account.part, "attempt")
     with inspector.inspecting(attempt.case) as inspection:
         with agent.session(dataclasses.replace(attempt, workspace=inspection.folder)) as session:
             if attempt.case.stubs and not session.address:
@@ -96,7 +97,10 @@ def _converse(
                 raise cannot_carry("This agent", "stubs", cure)
             for prompt in chain(written, _simulated(attempt, inspection.replies, simulator)):
                 inspection.end_turn()
-                inspection.add(replace(require_answer(session.answer(prompt)), prompt=prompt))
+                with account.message(is_relayed=bool(session.address)) as reported:
+                    reply = session.answer(prompt)
+                    reported.usd = reply.cost_usd
+                inspection.add(replace(require_answer(reply), prompt=prompt))
         return inspection.finish()
 
 

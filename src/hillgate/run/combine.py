@@ -11,7 +11,7 @@ from hillgate.evals.grading.grader import build_grader
 from hillgate.gate.draft import Draft
 from hillgate.gate.rules import LIMITS
 from hillgate.gate.trials import graded, settled
-from hillgate.results import AcceptanceFile, CaseResult, Control, Gate, Run, Source
+from hillgate.results import AcceptanceFile, CaseResult, Control, Gate, Run, Source, bill
 from hillgate.results.migration import upgraded
 from hillgate.results.model import MetricDefinition, Reply, RequestChange, Trace, Trial
 from hillgate.results.requests import joined
@@ -102,7 +102,7 @@ def _redraft(runs: Sequence[Run], source: Source, gate: Gate) -> Draft:
         trend=first.trend,
         carried=[case for run in runs if run.source.shard for case in run.carried],
         inherited={case.id: case.history for case in cases if case.history and first.source.shard},
-        agent_calls=sum(run.cost.agent_calls for run in runs),
+        bill=bill.joined([run.cost for run in runs]),
         control=_joined([run.control for run in runs if run.control]),
     )
 

@@ -101,8 +101,7 @@ class Confirming:
         for (id, path), made in zip(jobs, tried, strict=True):
             is_as_good = made is not None and self.replaying.does_as_well(made[0], path, draft)
             self._replays_well[id] = is_as_good and self._replays_well.get(id, True)
-        calls = sum(made[1].agent_calls for made in tried if made)
-        return dataclasses.replace(draft, agent_calls=draft.agent_calls + calls)
+        return dataclasses.replace(draft, stopped=self.scheduler.stopped)
 
     def _unproved(self, case: CaseResult, draft: Draft) -> Unproved | None:
         if case.id in self._replays_well:

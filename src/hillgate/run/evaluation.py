@@ -63,7 +63,9 @@ class Evaluation:
             self.simulator.require(plan.cases.values())
         waits = bool(agent) or grader.is_slow(plan.cases.values())
         journal = open_journal(traces, plan, terms) if traces and waits else None
-        scheduler = Scheduler(self.context, terms, waits, journal)
+        ledger = self.resources.ledger
+        ledger.share(len(plan.draft.cases), len(plan.selected))
+        scheduler = Scheduler(self.context, terms, waits, journal, ledger)
         budget = Budget(plan.draft.sampling.rerun_budget)
         runners: dict[Side, Runner] = {"here": self.runner}
         trying = Trying(
@@ -94,7 +96,7 @@ class Evaluation:
             journal.finish()
             if terms.confidential:
                 journal.path.unlink(missing_ok=True)
-        return stages.finish(draft, terms, scheduler.stderr)
+        return stages.finish(replace(draft, bill=scheduler.bill), terms, scheduler.stderr)
 
 
 def run(

@@ -26,6 +26,7 @@ from hillgate.run.selection import open_dataset
 from hillgate.run.simulator import Simulator
 from hillgate.run.terms import resources_for, terms_of
 from hillgate.system.errors import HillgateError
+from hillgate.system.net.ledger import Account
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,7 +58,7 @@ def generate(settings: Settings, context: Context, output: Path) -> Generated:
 
         def task(one: Try, number: int) -> Tried:
             case = plan.cases[one.id]
-            attempt = Attempt(case, one.side, number)
+            attempt = Attempt(case, one.side, number, account=Account(resources.ledger))
             attempted = attempts.answer(
                 attempt, agent, terms.retries, context.stop, simulator, inspector
             )
@@ -70,7 +71,8 @@ def generate(settings: Settings, context: Context, output: Path) -> Generated:
             return trial, attempted
 
         journal = open_journal(output, plan, terms)
-        scheduler = Scheduler(context, terms, bool(agent), journal)
+        resources.ledger.share(len(plan.draft.cases), len(plan.selected))
+        scheduler = Scheduler(context, terms, bool(agent), journal, resources.ledger)
         draft = scheduler.run_round(
             "Running cases", plan.draft, plan.first_tries, task, required=True
         )

@@ -62,13 +62,14 @@ def grade(settings: Settings, context: Context, baseline: Baseline, path: Path) 
             return trial, Attempted(trial.trace)
 
         waits = grader.is_slow(plan.cases.values())
-        scheduler = Scheduler(context, terms, waits)
+        resources.ledger.share(len(plan.draft.cases), len(plan.selected))
+        scheduler = Scheduler(context, terms, waits, ledger=resources.ledger)
         draft = scheduler.run_round("Grading", plan.draft, plan.first_tries, task, required=True)
         draft = stages.with_statuses(draft, plan, grader)
         draft = stages.with_baseline(draft, plan, baseline, scheduler, grader)
     if not traces.finished:
         draft = dataclasses.replace(draft, stopped="interrupted")
-    return stages.finish(draft, terms)
+    return stages.finish(dataclasses.replace(draft, bill=scheduler.bill), terms)
 
 
 def _graded(

@@ -30,22 +30,19 @@ class Independence:
     def tried(self, usual: Callable[[], Tried], fresh: Callable[[], Tried] | None) -> Tried:
         if fresh and self.needs_fresh:
             return self._marked(fresh())
-        made = trial, attempted = self._marked(usual())
+        made = trial, _ = self._marked(usual())
         first = self.first = self.first or (trial if trial.status != "error" else None)
         if not (first and first is not trial and fresh and self.needs_fresh is None):
             return made
         if not ((trial.cached or self._may_be_spoiled(trial, first)) and self.budget.pay(1)):
             return made
         again, more = self._marked(fresh())
-        calls = attempted.agent_calls + more.agent_calls
         like_first, like_this = (cause_of(again.trace, [t.trace]) != "code" for t in (first, trial))
         # A try that differs from both shows text that varies by itself, such as the time.
         self.needs_fresh = not (again.status == "error" or again.cached) and (
             trial.cached or like_first or like_this
         )
-        if self.needs_fresh and (trial.cached or like_first):
-            return again, more._replace(agent_calls=calls)
-        return trial, attempted._replace(agent_calls=calls)
+        return (again, more) if self.needs_fresh and (trial.cached or like_first) else made
 
     def _marked(self, made: Tried) -> Tried:
         """A copy is what a cache says it served, or an earlier answer with no model call."""

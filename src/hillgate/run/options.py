@@ -24,6 +24,16 @@ class SamplingOptions:
 
 
 @dataclass(frozen=True, eq=False)
+class CapOptions:
+    max_calls: int | None = option(
+        None, values.count(1), "N",
+        "Stop and fail at this many calls: to any model, or to an agent whose own are not seen.")
+    max_usd: float | None = option(
+        None, values.dollars, "USD",
+        "Stop and fail once the run has cost this much. Every call needs a known price.")
+
+
+@dataclass(frozen=True, eq=False)
 class BaselineOptions:
     baseline: str | None = option(
         None, values.word, "PATH",
@@ -119,6 +129,7 @@ class Settings(EvalSettings):
     privacy: PrivacyOptions = field(default_factory=PrivacyOptions)
     action: ActionOptions = field(default_factory=ActionOptions)
     control: ControlOptions = field(default_factory=ControlOptions)
+    caps: CapOptions = field(default_factory=CapOptions)
     # The names of the options that a flag, an input or the config sets.
     chosen: frozenset[str] = frozenset()
 

@@ -13,6 +13,7 @@ from hillgate.reports.junit import junit_chunks
 from hillgate.reports.links import NO_LINKS, Links
 from hillgate.reports.markdown import render_report
 from hillgate.results.files import results_file, run_chunks
+from hillgate.results.run import UNFINISHED
 from hillgate.run.context import Outcome
 from hillgate.run.leftovers import clear_leftovers
 from hillgate.run.options import OutputOptions, Settings
@@ -113,10 +114,10 @@ def last_results(options: OutputOptions) -> Path:
 
 
 def _is_worth_keeping(results: Path) -> bool:
-    """An interrupted run's results are no baseline, so they must not displace one."""
+    """An unfinished run's results are no baseline, so they must not displace one."""
     try:
         return results.is_file() and (
-            msgspec.json.decode(results.read_bytes(), type=_Ending).stopped != "interrupted"
+            msgspec.json.decode(results.read_bytes(), type=_Ending).stopped not in UNFINISHED
         )
     except (ValueError, RecursionError):
         return True

@@ -6,7 +6,8 @@ from itertools import takewhile
 
 from hillgate.gate.draft import Draft, Try
 from hillgate.gate.trials import graded, is_known_failure
-from hillgate.results import Stopped
+from hillgate.results import Cost, Stopped
+from hillgate.results.bill import bill_of
 from hillgate.results.model import Trace, Trial
 from hillgate.results.storable import Recorder
 from hillgate.run.attempts import Attempted
@@ -17,10 +18,13 @@ from hillgate.run.parallel import as_finished
 from hillgate.run.terms import Terms
 from hillgate.run.top_ups import as_kept
 from hillgate.system import limits
+from hillgate.system.net.ledger import Ledger
 
 _NOT_RUN = {
     "interrupted": "not run, because the run was interrupted",
     "outage": "not run, because the agent or the judge failed on every case before it",
+    "max-calls": "not run, because max-calls is spent",
+    "max-usd": "not run, because max-usd is spent",
 }
 
 # The name under which the control's stderr is shown among the cases'.
@@ -38,6 +42,7 @@ class Scheduler:
     # False when nothing waits on a process or a server, which makes threads pure overhead.
     waits: bool
     journal: Journal | None = None
+    ledger: Ledger = field(default_factory=Ledger)
     stderr: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -45,10 +50,23 @@ class Scheduler:
         self._cut = Recorder(None, limits.STORED_TEXT_CHARS).trial
         self._numbers: dict[Try, int] = {}
         self._outage = False
+        # A study's runs share one ledger.
+        self._first_line, self._first_refusal = len(self.ledger.lines), len(self.ledger.refusals)
 
     @property
     def stopped(self) -> Stopped | None:
-        return "interrupted" if self.context.stop.is_set() else "outage" if self._outage else None
+        if self.context.stop.is_set():
+            return "interrupted"
+        return self._cap or ("outage" if self._outage else None)
+
+    @property
+    def bill(self) -> Cost:
+        return bill_of(self.ledger.lines[self._first_line :])
+
+    @property
+    def _cap(self) -> Stopped | None:
+        refusals = self.ledger.refusals
+        return refusals[self._first_refusal] if len(refusals) > self._first_refusal else None
 
     def run_round(
         self, stage: str, draft: Draft, tries: Sequence[Try], task: Task, *, required: bool = False
@@ -58,7 +76,6 @@ class Scheduler:
         kept = (self._kept(one) for one in tries)
         trials = {job: self._cut(self._redacted(trial)) for job, trial in enumerate(kept) if trial}
         pending = [job for job in range(len(tries)) if job not in trials]
-        calls = draft.agent_calls
         known = {case.id for case in draft.cases if is_known_failure(case, draft.source)}
         unwatched = {
             job for job in pending if tries[job].side == "control" or tries[job].id in known
@@ -73,13 +90,12 @@ class Scheduler:
                 trial = as_kept(trial, earlier[tries[job]])
             trial = self._redacted(trial)
             self.keep(tries[job], trial, attempted.stderr)
-            calls += attempted.agent_calls
             trials[job] = self._cut(trial)
         if required and self.stopped:
             not_run = graded(Trace(error=_NOT_RUN[self.stopped], error_kind="not_run"))
             trials = dict.fromkeys(pending, not_run) | trials
         done = ((tries[job], trials[job]) for job in sorted(trials))
-        return replace(draft.with_trials(done), stopped=self.stopped, agent_calls=calls)
+        return replace(draft.with_trials(done), stopped=self.stopped)
 
     def run_aside(self, stage: str, count: int, work: Callable[[int], Tried]) -> list[Tried | None]:
         """Work whose trials go to no draft and no journal. None is for a job that never ran."""
@@ -125,16 +141,24 @@ class Scheduler:
         if self.stopped or not jobs:
             return
         watch = OutageWatch(jobs, self.terms.gate.max_errors)
+
+        def take(running: int) -> int | None:
+            return None if self._cap else watch.take(running)
+
         finishing = (
-            as_finished(work, watch.take, self.terms.concurrency, stop)
+            as_finished(work, take, self.terms.concurrency, stop)
             if self.waits
             else ((job, work(job)) for job in takewhile(lambda _: not stop.is_set(), jobs))
         )
         already = total - len(jobs)
         progress(stage, already, total)
         for done, (job, (trial, attempted)) in enumerate(finishing, already + 1):
+            # What the cap may have cut short says nothing of the agent, so it was never run.
+            if self._cap and "error" in (trial.status, *(check.status for check in trial.checks)):
+                continue
             if job not in unwatched:
                 watch.note(attempted.agent_failed or attempted.judge_barred)
             yield job, (trial, attempted)
             progress(stage, done, total)
         self._outage = watch.outage
+        self.ledger.require_prices()

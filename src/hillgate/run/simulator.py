@@ -38,7 +38,7 @@ class Simulator:
         url, model = options.judge_url, options.simulator_model or options.judge_model
         key, seconds = environ.get(KEY_VARIABLE), options.judge_timeout_seconds
         self._is_set_up = bool(url and model)
-        self._chat = ChatModel(http, url or "", model or "", key, seconds)
+        self._chat = ChatModel(http, url or "", model or "", key, seconds, "simulator")
 
     def require(self, cases: Iterable[Case]) -> None:
         needy = next((case for case in cases if case.simulated_user), None)

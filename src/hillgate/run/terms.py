@@ -18,6 +18,7 @@ from hillgate.run.options import SamplingOptions, Settings
 from hillgate.run.selection import Selection, selection_of
 from hillgate.run.settings import redactor_for
 from hillgate.system.errors import HillgateError
+from hillgate.system.net.ledger import Ledger
 from hillgate.system.redaction import Redactor
 from hillgate.system.resources import Resources
 from hillgate.system.text import plural
@@ -45,8 +46,13 @@ class Terms:
 
 def resources_for(settings: Settings, context: Context) -> Resources:
     redactor = redactor_for(context.environ, settings, context.redactor)
+    ledger = Ledger(settings.agent.prices, settings.caps.max_calls, settings.caps.max_usd)
     return Resources(
-        context.environ, stop=context.stop, redactor=redactor, may_be_fork=context.may_be_fork
+        context.environ,
+        stop=context.stop,
+        redactor=redactor,
+        may_be_fork=context.may_be_fork,
+        ledger=ledger,
     )
 
 

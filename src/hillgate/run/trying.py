@@ -19,6 +19,7 @@ from hillgate.run.scheduler import Tried
 from hillgate.run.simulator import Simulator
 from hillgate.run.variants import Runner
 from hillgate.system.errors import HillgateError
+from hillgate.system.net.ledger import Account, Part
 from hillgate.system.resources import Resources
 
 
@@ -33,6 +34,8 @@ class Trying:
     simulator: Simulator
     inspector: Inspector
     resources: Resources
+    # What all its tries are billed as, if they are not the gate's.
+    part: Part | None = None
     _independence: dict[tuple[str, Side], Independence] = field(default_factory=dict)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
@@ -42,14 +45,18 @@ class Trying:
         number: int,
         playback: Playback,
         verdicts: Callable[[Trace], Verdicts] = lambda _: {},
+        *,
+        is_first: bool = False,
     ) -> Tried:
         """`verdicts` gives those of the base's judge that still hold for an answer."""
         case, runner = self.cases[one.id], self.runners[one.side]
+        part: Part = "control" if one.side == "control" else "first" if is_first else "reruns"
         if runner.edit:
             playback = dataclasses.replace(playback.following(None), edit=runner.edit)
 
         def with_agent(agent: Agent | None) -> Tried:
-            attempt = Attempt(case, one.side, number, playback)
+            account = Account(self.resources.ledger, self.part or part)
+            attempt = Attempt(case, one.side, number, playback, account=account)
             stop = self.resources.stop
             attempted = attempts.answer(
                 attempt, agent, self.retries, stop, self.simulator, self.inspector

@@ -21,7 +21,6 @@ from hillgate.run.scheduler import Scheduler, Tried
 from hillgate.run.selection import Selection
 from hillgate.run.trying import Trying
 from hillgate.run.variants import Runner, Variant
-from hillgate.studies.call_limit import CallLimit
 from hillgate.system.errors import HillgateError
 from hillgate.system.text import plural
 
@@ -34,8 +33,10 @@ Sides = Mapping[Side, Variant]
 class VariantRunner:
     """One thread drives it. Every try is live and redacted; `confidential` is the caller's job."""
 
-    def __init__(self, evaluation: Evaluation, limit: CallLimit, prompt_name: str) -> None:
-        self.evaluation, self.limit, self.prompt_name = evaluation, limit, prompt_name
+    def __init__(self, evaluation: Evaluation, max_calls: int | None, prompt_name: str) -> None:
+        self.evaluation, self.prompt_name = evaluation, prompt_name
+        self.ledger = evaluation.resources.ledger
+        self.ledger.count_messages(max_calls)
         self.terms, self.context = evaluation.terms, evaluation.context
         chosen = self.terms.selection.choose(evaluation.dataset.cases)
         usable = [case for case in chosen if self._is_usable(case)]
@@ -124,7 +125,7 @@ class VariantRunner:
 
         context = dataclasses.replace(self.context, progress=progress or self.context.progress)
         draft = dataclasses.replace(self.plan.draft, cases=list(results))
-        scheduler = Scheduler(context, self._run_terms, waits=True)
+        scheduler = Scheduler(context, self._run_terms, waits=True, ledger=self.ledger)
         return scheduler.run_round("Re-running", draft, tries, make, required=True).cases
 
     def sampled(
@@ -141,7 +142,7 @@ class VariantRunner:
 
     def tries_left(self, cases: Iterable[Case]) -> int:
         """How many tries of any of these cases max-calls is sure to pay for, without retries."""
-        return self.limit.left // max((case.most_turns for case in cases), default=1)
+        return self.ledger.calls_left // max((case.most_turns for case in cases), default=1)
 
     def close(self) -> None:
         while self._open:
@@ -159,7 +160,7 @@ class VariantRunner:
         """Variants that differ only in their edits share workers."""
         prompt = variant.prompt
         runner = self.evaluation.runner if prompt is None else self._with_prompt(prompt)
-        return self.limit.applied_to(dataclasses.replace(runner, edit=variant.edit))
+        return dataclasses.replace(runner, edit=variant.edit)
 
     def _with_prompt(self, prompt: str) -> Runner:
         if prompt not in self._open:
@@ -195,6 +196,6 @@ def open_variant_runner(
         settings = dataclasses.replace(settings, agent=agent)
     with (
         open_evaluation(settings, context, dataset=dataset) as evaluation,
-        closing(VariantRunner(evaluation, CallLimit(max_calls), prompt_name)) as runner,
+        closing(VariantRunner(evaluation, max_calls, prompt_name)) as runner,
     ):
         yield runner

@@ -11,6 +11,7 @@ from typing import Any
 from hillgate.system import limits
 from hillgate.system.net.caches import ReplyIds
 from hillgate.system.net.client import HttpClient
+from hillgate.system.net.ledger import Ledger
 from hillgate.system.processes import Processes
 from hillgate.system.redaction import Redactor
 
@@ -34,12 +35,14 @@ class Resources:
         stop: threading.Event | None = None,
         redactor: Redactor | None = None,
         may_be_fork: bool = True,
+        ledger: Ledger | None = None,
     ) -> None:
         self.environ = environ
         self.redactor = redactor or Redactor(environ)
         self.stop = stop or threading.Event()
         self.processes = Processes()
-        self.http = HttpClient(environ, self.stop)
+        self.ledger = ledger or Ledger()
+        self.http = HttpClient(environ, self.stop, self.ledger)
         self.reply_ids = ReplyIds()
         # A case has stubs, so every agent of the run needs capture.
         self.has_stubs = False

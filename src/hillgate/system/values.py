@@ -58,6 +58,11 @@ def seconds(value: Any) -> float:
     return _number(value, "a number of seconds above 0, at most a day", lambda n: 0 < n <= 86400)
 
 
+def dollars(value: Any) -> float:
+    amount = value.strip().removeprefix("$") if isinstance(value, str) else value
+    return _number(amount, "an amount of dollars above 0", lambda number: number > 0)
+
+
 def rate(value: Any) -> float:
     wanted = "a share from 0 to 1, such as 0.9, or a percentage, such as 90%"
     if word(value).endswith("%"):

@@ -7,16 +7,22 @@ from hillgate.agents.relay.interceptors import Blocked, Interceptor, Send, chain
 from hillgate.agents.relay.keys import require_key
 from hillgate.agents.relay.matching import identify
 from hillgate.agents.relay.playback import Playback
+from hillgate.agents.relay.prices import Meter
 from hillgate.agents.relay.replayer import Replayer
 from hillgate.agents.relay.stubs.interceptor import Stubber
 from hillgate.agents.relay.terms import CaptureTerms
+from hillgate.system.net.ledger import Account
 
 
 class RelayedAttempt:
     """Any thread may send a request."""
 
     def __init__(
-        self, playback: Playback, terms: CaptureTerms, stubber: Stubber | None = None
+        self,
+        playback: Playback,
+        terms: CaptureTerms,
+        stubber: Stubber | None = None,
+        account: Account | None = None,
     ) -> None:
         self.playback, self.terms = playback, terms
         self.log = CallLog()
@@ -25,15 +31,18 @@ class RelayedAttempt:
         # The first reason for which an interceptor ended the attempt.
         self.blocked: Blocked | None = None
         self.has_ended = False
+        meter = Meter(account or Account())
         self._interceptors: list[Interceptor] = [
             *playback.outer,
             # Before the editor, so that an edit reaches hidden steps and hides no declaration.
             *filter(None, [stubber]),
             self.editor,
             self.log,
+            meter.replayed,
             self.replayer,
             require_key,
             *playback.inner,
+            meter.live,
         ]
 
     def send(self, request: ModelRequest, provider: Send) -> Response:

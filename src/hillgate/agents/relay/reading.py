@@ -7,11 +7,12 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from hillgate.agents.relay.calls import ModelCall
-from hillgate.agents.relay.prices import Prices, cost_of
+from hillgate.agents.relay.prices import cost_of
 from hillgate.agents.relay.steps import Step
 from hillgate.agents.relay.timing import covered
 from hillgate.results.model import Reply, ToolCall, Usage
 from hillgate.system.net.model_replies import SHAPE_ERRORS, ModelToolCall
+from hillgate.system.net.prices import Prices
 
 
 def filled(reply: Reply, calls: Sequence[ModelCall], held: float, prices: Prices) -> Reply:

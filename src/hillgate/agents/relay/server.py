@@ -20,10 +20,12 @@ from hillgate.agents.relay import keys, routes
 from hillgate.agents.relay.addresses import RelayAddress
 from hillgate.agents.relay.attempt import RelayedAttempt
 from hillgate.agents.relay.calls import Caller, ModelRequest, Response
-from hillgate.agents.relay.interceptors import Blocked
+from hillgate.agents.relay.interceptors import Blocked, chained
+from hillgate.agents.relay.prices import Meter
 from hillgate.system import limits
 from hillgate.system.errors import HillgateError
 from hillgate.system.net.client import HttpClient
+from hillgate.system.net.ledger import Account
 from hillgate.system.net.pacing import Patience
 from hillgate.system.net.replies import Cancelled, NetworkError
 
@@ -172,8 +174,9 @@ class _Handler(BaseHTTPRequestHandler):
     def _answer(self, request: ModelRequest, attempt: RelayedAttempt | None) -> None:
         provider = partial(self.server.forward, attempt)
         # A worker may also call between two attempts, which belongs to neither.
+        between = [keys.require_key, Meter(Account(self.server.http.ledger)).live]
         response = (
-            attempt.send(request, provider) if attempt else keys.require_key(request, provider)
+            attempt.send(request, provider) if attempt else chained(between, provider)(request)
         )
         first = next(response.chunks, b"")
         if self._has_hung_up():

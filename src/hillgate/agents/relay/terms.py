@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from hillgate.agents.relay.prices import Prices
 from hillgate.agents.relay.timing import ProvenWaits
 from hillgate.agents.workspaces import ANY_PATH
 from hillgate.system.net.caches import ReplyIds
+from hillgate.system.net.prices import Prices
 from hillgate.system.redaction import Redactor
 
 

@@ -26,7 +26,9 @@ class Similarity(Service):
         if not key and _origin(self._url) == _origin(options.judge_url or ""):
             key = environ.get(judge.KEY_VARIABLE)
         seconds = options.judge_timeout_seconds
-        self._embeddings = EmbeddingModel(http, self._url, self.model or "", key, seconds)
+        self._embeddings = EmbeddingModel(
+            http, self._url, self.model or "", key, seconds, "embeddings"
+        )
 
     def require(self, user: str) -> None:
         if not (self._url and self.model):

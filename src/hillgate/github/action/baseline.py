@@ -20,6 +20,7 @@ from hillgate.github.named_baseline import BranchRef, parse_branch_ref
 from hillgate.reports.privacy import withhold
 from hillgate.results import Role, Run
 from hillgate.results.files import run_chunks
+from hillgate.results.run import UNFINISHED
 from hillgate.run.context import Baseline
 from hillgate.run.options import Settings
 from hillgate.system.errors import HillgateError
@@ -93,7 +94,7 @@ def _start_of_matrix(step: Step) -> str | None:
 
 def baseline_files(step: Step, run: Run, base: Baseline) -> archives.Files | None:
     """What a base-branch run stores as the baseline, if anything."""
-    if _is_committed(step.settings) or run.stopped == "interrupted":
+    if _is_committed(step.settings) or run.stopped in UNFINISHED:
         return None
     files = {archives.RESULTS: run_chunks(run)}
     if run.source.role == "drift" and base.run:

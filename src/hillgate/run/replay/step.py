@@ -2,8 +2,9 @@
 
 import dataclasses
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 from msgspec.structs import astuple, replace
 
@@ -13,7 +14,7 @@ from hillgate.evals.grading.verdicts import Verdicts, reusable
 from hillgate.gate.draft import Draft, Try
 from hillgate.gate.trials import critical_misses, graded
 from hillgate.results import CaseResult, Replay
-from hillgate.results.model import Capture, Case, Recording, Reply, Side, Spending, Trace, Trial
+from hillgate.results.model import Case, Recording, Reply, Side, Trace, Trial
 from hillgate.results.storable import Recorder
 from hillgate.results.tries import missed_checks
 from hillgate.run.carry_over import known_cases
@@ -54,10 +55,10 @@ class Replaying:
     def __post_init__(self) -> None:
         self._planned = {case.id: case for case in self.plan.draft.cases}
 
-    def make(self, one: Try, number: int) -> Tried:
+    def make(self, one: Try, number: int, *, is_first: bool = False) -> Tried:
         """A try for the gate."""
         if not (path := self._pins.get(one.id)):
-            return self.trying.make(one, number, self.live)
+            return self.trying.make(one, number, self.live, is_first=is_first)
         # Both sides are judged anew, or the judge's luck would favour the control.
         trial, attempted = self.trying.make(one, number, self.live.following(path.trace))
         return replace(trial, replayed=True), attempted
@@ -65,9 +66,11 @@ class Replaying:
     def first_tries(self) -> Draft:
         """Each case's first tries: replayed ones if they settle it, and otherwise live ones."""
 
+        live = partial(self.make, is_first=True)
+
         def along_first_paths(one: Try, number: int) -> Tried:
             paths = self._first_paths(one.id)[number - 1 :]
-            return self._follow(one.id, paths[0]) if paths else self.make(one, number)
+            return self._follow(one.id, paths[0], is_first=True) if paths else live(one, number)
 
         run_round, draft = self.scheduler.run_round, self.plan.draft
         # A case's first try runs alone, so that later ones can be told from it.
@@ -80,7 +83,7 @@ class Replaying:
             draft = self._examined(draft, kept)
         cases = (case for case in draft.cases if case.id in self.plan.cases)
         lacking = [Try(case.id) for case in cases for _ in range(case.repeats - len(case.trials))]
-        draft = run_round("Running cases", draft, lacking, self.make, required=True)
+        draft = run_round("Running cases", draft, lacking, live, required=True)
         return draft.with_trials((Try(id), trial) for id in kept for trial in kept[id])
 
     def best_paths(self, id: str) -> list[Trial]:
@@ -124,23 +127,20 @@ class Replaying:
             elif old.fingerprint == case.fingerprint:
                 unrenewed[case.id] = forgotten_paths(case, _screened(old, recorder))
         tried = scheduler.run_aside("Renewing paths", len(jobs), lambda n: self._follow(*jobs[n]))
-        made, calls = defaultdict(list), draft.agent_calls
+        made = defaultdict(list)
         for (id, _), one in zip(jobs, tried, strict=True):
             if one:
                 made[id].append(one[0])
-                calls += one[1].agent_calls
 
         def stored(case: CaseResult) -> CaseResult:
             old, count = self.earlier.get(case.id), len(case.trials)
             tries = with_varying(case.trials + made[case.id], stored_paths(old) if old else [])
             case, followed = replace(case, trials=tries[:count]), tries[count:]
-            if followed:
-                case = replace(case, replay=Replay("live", sent=_spent(followed).sent))
             case = replace(case, paths=unrenewed.get(case.id) or passing_paths(followed))
             return with_distinct_paths(case, case.repeats)
 
         cases = list(map(stored, draft.cases))
-        return dataclasses.replace(draft, cases=cases, agent_calls=calls, stopped=scheduler.stopped)
+        return dataclasses.replace(draft, cases=cases, stopped=scheduler.stopped)
 
     def _paths(self, id: str) -> list[Trial | None]:
         old = None if self.live.records else self.earlier.get(id)
@@ -154,12 +154,16 @@ class Replaying:
         usable = [*filter(None, paths[:repeats])]
         return usable if len(usable) == repeats else []
 
-    def _follow(self, id: str, path: Trial, side: Side = "here") -> Tried:
+    def _follow(
+        self, id: str, path: Trial, side: Side = "here", *, is_first: bool = False
+    ) -> Tried:
         def verdicts(trace: Trace) -> Verdicts:
             replies = path.trace.replies if is_same(trace, path) else ()
             return self.verdicts(id, self.plan.cases[id], replies)
 
-        return self.trying.make(Try(id, side), 1, self.live.following(path.trace), verdicts)
+        return self.trying.make(
+            Try(id, side), 1, self.live.following(path.trace), verdicts, is_first=is_first
+        )
 
     def _examined(self, draft: Draft, kept: dict[str, list[Trial]]) -> Draft:
         """A case comes back without the tries that must be made again, live. Replays with a
@@ -197,7 +201,7 @@ class Replaying:
             # Without these, `grade` could pass the traces on their first try.
             for trial in kept[case.id] + case.trials * (case.id in self._pins):
                 self.scheduler.keep(Try(case.id), trial)
-            return _with_spending(case, [t for t in dropped if not critical_misses(case.case, t)])
+            return case
 
         cases = [ended(case) if case.id in followed else case for case in draft.cases]
         return dataclasses.replace(draft, cases=cases)
@@ -208,13 +212,11 @@ class Replaying:
         tried = self.scheduler.run_aside(
             "Replaying", len(paid), lambda n: self._follow(paid[n][0], paid[n][1].path)
         )
-        calls = draft.agent_calls
         for (id, one), made in zip(paid, tried, strict=True):
             if made:
                 one.trials.append(made[0])
-                calls += made[1].agent_calls
                 self.scheduler.note_stderr(id, made[1].stderr)
-        return dataclasses.replace(draft, agent_calls=calls, stopped=self.scheduler.stopped)
+        return dataclasses.replace(draft, stopped=self.scheduler.stopped)
 
     def _regrade_edited(self, followed: Mapping[str, list[Followed]]) -> None:
         """Holds the base's answers to this run's checks, where those were edited."""
@@ -302,18 +304,3 @@ def _screened(carried: CaseResult, recorder: Recorder) -> CaseResult:
     replay = Replay("live", unrecorded="redacted")
     trials = [*map(without_recording, carried.trials)]
     return replace(carried, trials=trials, paths=[], replay=replay)
-
-
-def _with_spending(case: CaseResult, dropped: Sequence[Trial]) -> CaseResult:
-    """Adds the calls of the tries that the case does not keep."""
-    spent = _spent(dropped)
-    replay = replace(case.replay or Replay("live"), sent=spent.sent, replayed=spent.replayed)
-    return replace(case, replay=replay)
-
-
-def _spent(trials: Iterable[Trial]) -> Capture:
-    captures = [trial.trace.capture for trial in trials if trial.trace.capture]
-    return Capture(
-        sent=sum((capture.sent for capture in captures), Spending()),
-        replayed=sum((capture.replayed for capture in captures), Spending()),
-    )

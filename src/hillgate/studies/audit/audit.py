@@ -62,7 +62,7 @@ def read_prompt(file: Path | None) -> tuple[str | None, str]:
 def require_going_on(runner: VariantRunner) -> None:
     if runner.context.stop.is_set():
         raise CutShort("interrupted")
-    if runner.limit.refusals:
+    if runner.ledger.refusals:
         raise CutShort("budget")
 
 
@@ -103,7 +103,7 @@ class Audit:
             caught_share=caught / len(mutants) if mutants else None,
             min_caught=request.min_caught,
             case_count=len(self._cases),
-            agent_calls=self._runner.limit.spent,
+            agent_calls=self._runner.ledger.calls,
             stopped=stopped,
             warnings=self._warnings,
         )
@@ -135,7 +135,7 @@ class Audit:
         self._apply_whole_gate()
 
     def _estimate(self, news: str) -> None:
-        cap, count = self._runner.limit.cap, len(self._states)
+        cap, count = self._runner.ledger.max_calls, len(self._states)
         turns = sum(case.most_turns for case in self._cases.values())
         calls = _CALLS_A_CASE * turns
         calls += _CALLS_A_MUTANT * count * turns // len(self._cases)
@@ -178,7 +178,7 @@ class Audit:
             self._reported.add(mutant)
             hidden = self._runner.terms.confidential and not mutant.is_of_tool
             what = mutant.kind if hidden else f"{mutant.kind}: {one_line(mutant.text, 60)}"
-            self._say(f"[{self._runner.limit.spent:,} calls] Caught {what}")
+            self._say(f"[{self._runner.ledger.calls:,} calls] Caught {what}")
 
     def _words(self, id: str, trial: Trial) -> str:
         parts: list[object] = [id, self._cases[id].tags]

@@ -17,7 +17,7 @@ from hillgate.run.selection import open_dataset, selection_of
 from hillgate.run.terms import resources_for
 from hillgate.studies.calibration import figures
 from hillgate.studies.calibration.figures import Calibration, MetricAgreement
-from hillgate.studies.calibration.judging import MeteredClient, judge_all
+from hillgate.studies.calibration.judging import judge_all
 from hillgate.studies.calibration.labels import Labelled, read_labels
 from hillgate.system import limits
 from hillgate.system.errors import HillgateError
@@ -53,13 +53,14 @@ def calibrate(
     each = sum(metric.judge_model_sampling_count for metric in by_judge)
     costs = [each + _model_assertions(one) for one in labelled]
     with resources_for(settings, context) as resources:
-        resources.http = client = MeteredClient(context.environ, context.stop, request.max_calls)
+        ledger = resources.ledger
+        ledger.max_calls = request.max_calls or ledger.max_calls
         with closing(build_grader(settings, context.environ, resources)) as grader:
             grader.prepare([one.case for one in labelled])
             say(_estimate(request, costs))
             concurrency = settings.agent.concurrency
             judging = judge_all(
-                labelled, costs, request.repeats, grader, client, concurrency, context
+                labelled, costs, request.repeats, grader, ledger, concurrency, context
             )
             definitions = grader.definitions([one.case for one in labelled])
     recorder = Recorder(resources.redactor, limits.STORED_TEXT_CHARS)
@@ -70,7 +71,7 @@ def calibrate(
         unlabelled=len(cases) - len(every),
         unjudged=judging.repeats.count([]),
         repeats=request.repeats,
-        calls=client.sent,
+        calls=ledger.calls,
         stopped=judging.stopped,
         metrics={
             recorder.text(name): _storable(metric, recorder, settings.privacy.confidential)

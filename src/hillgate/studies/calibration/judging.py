@@ -1,37 +1,17 @@
 """Has the judge grade each labelled answer, several times, within a budget of calls."""
 
 import random
-import threading
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 from hillgate.evals.grading.grader import Grader
 from hillgate.results.model import Check
 from hillgate.run.context import Context
 from hillgate.run.parallel import as_finished
 from hillgate.studies.calibration.labels import Labelled
-from hillgate.system.net.client import HttpClient
-from hillgate.system.net.replies import HttpReply, RequestError
+from hillgate.system.net.ledger import Ledger
 
 Stop = Literal["interrupted", "budget"]
-
-
-class MeteredClient(HttpClient):
-    """Counts every request, retries included, and sends none beyond `most`."""
-
-    def __init__(self, environ: Mapping[str, str], stop: threading.Event, most: int | None) -> None:
-        super().__init__(environ, stop)
-        self.most, self.sent = most, 0
-        self.has_refused = False
-        self._counting = threading.Lock()
-
-    def send(self, *arguments: Any, **more: Any) -> HttpReply:
-        with self._counting:
-            if self.sent == self.most:
-                self.has_refused = True
-                raise RequestError("max-calls is spent", None)
-            self.sent += 1
-        return super().send(*arguments, **more)
 
 
 class Judging(NamedTuple):
@@ -45,7 +25,7 @@ def judge_all(
     costs: Sequence[int],
     repeats: int,
     grader: Grader,
-    client: MeteredClient,
+    ledger: Ledger,
     concurrency: int,
     context: Context,
 ) -> Judging:
@@ -56,10 +36,10 @@ def judge_all(
 
     def take(_running: int) -> int | None:
         nonlocal started, promised
-        if started == len(jobs) or client.has_refused:
+        if started == len(jobs) or ledger.refusals:
             return None
-        needed = max(promised, client.sent) + costs[jobs[started]]
-        if client.most is not None and needed > client.most:
+        needed = max(promised, ledger.calls) + costs[jobs[started]]
+        if needed > ledger.max_calls:
             return None
         started, promised = started + 1, needed
         return started - 1
@@ -67,7 +47,7 @@ def judge_all(
     def grade(job: int) -> tuple[Check, ...] | None:
         checks = grader.grade(labelled[jobs[job]].case, labelled[jobs[job]].replies)
         # An error that the budget or a signal may have caused is not held against the judge.
-        is_cut_short = client.has_refused or context.stop.is_set()
+        is_cut_short = bool(ledger.refusals) or context.stop.is_set()
         return None if is_cut_short and any(c.status == "error" for c in checks) else checks
 
     finished: dict[int, tuple[Check, ...]] = {}

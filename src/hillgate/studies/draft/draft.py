@@ -104,7 +104,7 @@ class _Drafting:
             if not found.proposals:
                 raise
             found.error = error
-        found.agent_calls = self._runner.limit.spent
+        found.agent_calls = self._runner.ledger.calls
         if found.kept:
             # Read again, since someone may have edited it meanwhile.
             append_entries(open_for_adding(self._opened.path)[0], list(found.kept.values()))
@@ -158,6 +158,7 @@ class _Drafting:
             grading.judge_model or "",
             context.environ.get(KEY_VARIABLE),
             grading.judge_timeout_seconds,
+            "study",
         )
         proposer = Proposer(model, context.stop, lines, self._tools, self._is_stubbed)
         if targets := list(self._found.unguarded):
@@ -189,7 +190,7 @@ class _Drafting:
             if not objection:
                 found.kept[target] = entry
                 del found.unguarded[target]
-                self._say(f"[{self._runner.limit.spent:,} calls] Guarded {found.name(target)}")
+                self._say(f"[{self._runner.ledger.calls:,} calls] Guarded {found.name(target)}")
                 return
             rejected.append(Rejected(proposal, *objection))
             # An error's text may quote the agent.

@@ -89,7 +89,7 @@ def measured(name: str, prompt: str | None, run: Run) -> ModelFigures:
     # An agent that prices its own calls does not know that its model was swapped.
     prices = [trial.trace.capture.sent.usd if trial.trace.capture else None for trial in answered]
     known = [price for price in prices if price is not None]
-    cost = summary.cost([case for case in cases if not case.trials[0].trace.error], 0)
+    cost = summary.cost([case for case in cases if not case.trials[0].trace.error], run.cost)
     tokens = (cost.input_tokens or 0) + (cost.output_tokens or 0)
     return ModelFigures(
         name=name,

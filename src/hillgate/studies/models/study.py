@@ -138,7 +138,7 @@ class _Study:
 
     def _chosen_cases(self) -> list[Case]:
         """As many as max-calls stretches to, from all over the dataset, in their order."""
-        cases, left = self._runner.cases, self._runner.limit.left
+        cases, left = self._runner.cases, self._runner.ledger.calls_left
         if not cases:
             raise HillgateError("No case has a check and may run. Add assertions, or a metric.")
         drawn = sorted(cases, key=lambda case: zlib.crc32(case.id.encode()))
@@ -197,7 +197,7 @@ class _Study:
         )
 
     def _findings(self, base: Run) -> ModelStudy:
-        text, limit = self._recorder.text, self._runner.limit
+        text, ledger = self._recorder.text, self._runner.ledger
         models: list[ModelFigures] = []
         contrasts: list[Contrast] = []
         for one in self._contenders:
@@ -208,13 +208,13 @@ class _Study:
                 contrasts += self._contrasts(models[-1], one.results)
             else:
                 self._warnings.append(f"{one.name} was not tried.")
-        stopped: Ending | None = "budget" if self._ran_short or limit.refusals else None
+        stopped: Ending | None = "budget" if self._ran_short or ledger.refusals else None
         return ModelStudy(
             confidential=self._runner.terms.confidential,
             dataset=base.source.dataset,
             current=figures.measured(", ".join(figures.models_in(base)) or "unknown", None, base),
             models=models,
-            agent_calls=limit.spent,
+            agent_calls=ledger.calls,
             stopped="interrupted" if self._is_interrupted else stopped,
             warnings=list(map(text, self._warnings)),
             contrasts=contrasts,

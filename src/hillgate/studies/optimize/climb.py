@@ -124,7 +124,7 @@ class Search:
     def _propose(self, prompt: Any) -> str:
         if self._idle_proposals == _PATIENCE:
             raise _Halt("stale")
-        if self.runner.limit.left < self._calls(self.cases):
+        if self.runner.ledger.calls_left < self._calls(self.cases):
             raise _Halt("budget")
         self._idle_proposals += 1
         self.runner.context.progress("Waiting for a proposal", 0, 1)
@@ -147,14 +147,14 @@ class Search:
         self.on_scored(candidate)
 
     def _run(self, prompt: str, cases: list[Case]) -> Outcome:
-        limit = self.runner.limit
-        if self._calls(cases) > limit.left:
+        ledger = self.runner.ledger
+        if self._calls(cases) > ledger.calls_left:
             raise _Halt("budget")
         outcome = self.runner.run(Variant(prompt), cases)
         if outcome.run.stopped == "interrupted":
             raise _Halt("interrupted")
         # Retries took the last calls, so these results would blame the prompt for the budget.
-        if limit.refusals and self.candidates[self.original].results:
+        if ledger.refusals and self.candidates[self.original].results:
             raise _Halt("budget")
         return outcome
 

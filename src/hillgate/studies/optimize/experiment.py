@@ -49,7 +49,7 @@ class Experiment:
 
     def run(self, seed: int) -> Findings | None:
         """None if it was interrupted before the original had a score."""
-        self.runner.limit.cap = self.split.search_calls
+        self.runner.ledger.max_calls = self.split.search_calls
         try:
             ending = self._search.climb(seed)
         except HillgateError as error:
@@ -58,7 +58,7 @@ class Experiment:
                 f"\nThe best prompt so far is in {self.out / BEST}." if found and found.best else ""
             )
             raise HillgateError(f"{error}{kept}") from None
-        self.runner.limit.cap = self.max_calls
+        self.runner.ledger.max_calls = self.max_calls
         best = self._search.best
         if best and best.number and ending != "interrupted":
             self._compare(best)
@@ -70,9 +70,9 @@ class Experiment:
             name += ", on a sample"
         is_best = candidate.number and candidate is self._search.best
         self.say(
-            f"[{self.runner.limit.spent}/{self.max_calls} calls] {name}: {candidate.count('pass')} "
-            f"of {len(candidate.results)} pass, score {candidate.score:.2f}"
-            + (", the best so far" if is_best else "")
+            f"[{self.runner.ledger.calls}/{self.max_calls} calls] {name}: "
+            f"{candidate.count('pass')} of {len(candidate.results)} pass, "
+            f"score {candidate.score:.2f}" + (", the best so far" if is_best else "")
         )
         if not candidate.number:
             clear_outputs(self._reports)
@@ -123,7 +123,7 @@ class Experiment:
             return "proved"
         if runner.context.stop.is_set():
             return "untested"
-        return "out of calls" if budget.ran_out or runner.limit.refusals else "not proved"
+        return "out of calls" if budget.ran_out or runner.ledger.refusals else "not proved"
 
     def _save(self, ending: Ending) -> Findings | None:
         if (leader := self._search.best) is None:
@@ -142,7 +142,7 @@ class Experiment:
             best=best.number,
             leader=leader.number,
             gain=self._gain if leader.number else None,
-            agent_calls=self.runner.limit.spent,
+            agent_calls=self.runner.ledger.calls,
             max_calls=self.max_calls,
             gate=self._gate,
             warnings=warnings,

@@ -8,8 +8,10 @@ from typing import Any, TypeVar
 
 from hillgate.system.net import providers
 from hillgate.system.net.client import HttpClient
-from hillgate.system.net.completions import read_content, read_document, read_vectors
+from hillgate.system.net.completions import read_content, read_document, read_usage, read_vectors
+from hillgate.system.net.ledger import CapReached, Part
 from hillgate.system.net.pacing import Patience, backoffs
+from hillgate.system.net.prices import price_of, why_unpriced
 from hillgate.system.net.refusals import Refusal, read_refusal
 from hillgate.system.net.replies import HttpReply, RequestError
 from hillgate.system.retries import Retries
@@ -67,9 +69,15 @@ class _Deadline:
 
 class _Endpoint:
     def __init__(
-        self, http: HttpClient, url: str, model: str, api_key: str | None, seconds: float
+        self,
+        http: HttpClient,
+        url: str,
+        model: str,
+        api_key: str | None,
+        seconds: float,
+        part: Part = "judge",
     ) -> None:
-        self.model = model
+        self.model, self._part = model, part
         # Why the server is no longer asked; None while it is.
         self._given_up: str | None = None
         self._http = http
@@ -98,6 +106,8 @@ class _Endpoint:
         retries = Retries(backoffs(ATTEMPTS - 1), self._http.stop, deadline.left)
         try:
             return retries.call(attempt)
+        except CapReached as error:
+            raise ModelError(str(error)) from None
         except RequestError as error:
             if error.wait is not None:
                 if not replies:
@@ -129,7 +139,9 @@ class _Endpoint:
         while True:
             sent = {key: body[key] for key in body if key not in self._refused | suspected}
             request = {"model": self.model, **sent}
-            reply = self._http.post_json(url, request, self._headers, deadline.left(), patience)
+            reply = self._http.post_json(
+                url, request, self._headers, deadline.left(), patience, self._entered
+            )
             refusal = read_refusal(reply)
             if not refusal:
                 self._refused |= suspected
@@ -141,6 +153,18 @@ class _Endpoint:
             self._refused |= named
             # Servers have many words for it, so it is left out once to see whether that helps.
             suspected |= set() if named else {"response_format"}
+
+    def _entered(self, send: Callable[[], HttpReply]) -> HttpReply:
+        ledger = self._http.ledger
+        line = ledger.enter(self._part, "model")
+        # A request that is refused, or that gets no reply, costs nothing.
+        line.usd = 0
+        reply = send()
+        if not read_refusal(reply):
+            tokens, names = read_usage(reply.text), [self.model]
+            usd = price_of(tokens, names, self._url, ledger.prices)
+            ledger.settle(line, usd, why_unpriced(tokens, names))
+        return reply
 
 
 class ChatModel(_Endpoint):

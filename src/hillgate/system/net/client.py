@@ -4,12 +4,13 @@ import contextlib
 import queue
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from itertools import chain
 from typing import IO, TYPE_CHECKING, Any
 
 from hillgate import __version__
 from hillgate.system import limits
+from hillgate.system.net.ledger import Ledger
 from hillgate.system.net.openings import peek
 from hillgate.system.net.pacing import Patience, Throttle
 from hillgate.system.net.replies import (
@@ -34,7 +35,14 @@ _STOP_CHECK_SECONDS = 0.1
 class HttpClient:
     """Any thread may use it. `stop` and `close` end every wait for a busy server."""
 
-    def __init__(self, environ: Mapping[str, str], stop: threading.Event | None = None) -> None:
+    def __init__(
+        self,
+        environ: Mapping[str, str],
+        stop: threading.Event | None = None,
+        ledger: Ledger | None = None,
+    ) -> None:
+        # Whoever calls a model through this client enters the call here.
+        self.ledger = ledger or Ledger()
         # A model's key is wrong or its quota is spent, so tries that need it should not start.
         self.barred = False
         self._environ = environ
@@ -51,13 +59,21 @@ class HttpClient:
             self._connections.close()
 
     def post_json(
-        self, url: str, body: Any, headers: Mapping[str, str], seconds: float, patience: Patience
+        self,
+        url: str,
+        body: Any,
+        headers: Mapping[str, str],
+        seconds: float,
+        patience: Patience,
+        around: Callable[[Callable[[], HttpReply]], HttpReply] = lambda send: send(),
     ) -> HttpReply:
-        """Waits out a busy server. Each request then has `seconds` to itself."""
+        """Waits out a busy server. Each request has `seconds` to itself, and `around` sends it."""
         # A login from .netrc would replace our key.
         netrc = "authorization" not in map(str.lower, headers)
         return self._throttle(url).ask(
-            lambda: self.send("POST", url, seconds, json=body, headers=headers, netrc=netrc),
+            lambda: around(
+                lambda: self.send("POST", url, seconds, json=body, headers=headers, netrc=netrc)
+            ),
             patience,
         )
 

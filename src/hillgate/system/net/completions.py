@@ -9,9 +9,10 @@ import msgspec
 from hillgate.system.documents.json_syntax import unique_keys
 from hillgate.system.net.chat_completions import read_completion
 from hillgate.system.net.events import json_events
-from hillgate.system.net.model_replies import SHAPE_ERRORS
+from hillgate.system.net.model_replies import SHAPE_ERRORS, Tokens
 from hillgate.system.net.refusals import reported_reason
 from hillgate.system.net.replies import RequestError
+from hillgate.system.net.usage import read_tokens
 
 _LEADING_THOUGHTS = re.compile(r"\A\s*<(think|thinking|thought)>.*?</\1>", re.DOTALL)
 # A chat template may open the block itself, so that the reply only closes it.
@@ -49,6 +50,14 @@ def read_vectors(text: str, count: int) -> list[list[float]]:
     if len(vectors) != count or len(lengths) > 1 or not all(map(any, vectors)):
         raise Unusable("the reply lacks a vector of one length for each text")
     return vectors
+
+
+def read_usage(text: str) -> Tokens | None:
+    try:
+        counts = [read_tokens(event.get("usage")) for event in json_events(text)]
+    except SHAPE_ERRORS:
+        return None
+    return next(filter(None, reversed(counts)), None)
 
 
 def _unreadable(text: str) -> RequestError:

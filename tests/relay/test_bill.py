@@ -1,0 +1,90 @@
+"""The bill and the caps, with a scripted model that counts what reaches it."""
+
+import json
+
+import pytest
+
+import hillgate
+from hillgate.system.errors import HillgateError
+from tests.support.captured import APOLOGISING, CASES, WRONG_TOOL, by_id, weather_case
+from tests.support.provider import KEY, forecaster
+
+# What one call to the scripted model costs.
+CALL = 0.0004
+MANY = [weather_case("Oslo", "snowy", prefix=f"{n} ") for n in range(12)]
+
+
+def with_judge(suite, monkeypatch):
+    verdict = json.dumps({"explanation": "Fine.", "score": 5})
+    suite.provider.script = lambda q: verdict if q.body["model"] == "judge" else forecaster(q)
+    monkeypatch.setenv("HILLGATE_JUDGE_API_KEY", KEY)
+    suite.options |= {"judge_url": f"{suite.provider.url}/v1", "judge_model": "judge"}
+    suite.options |= {"metrics": "response_quality", "prices": ["large=2/10", "judge=4/20"]}
+
+
+def parts(run):
+    return {part: (spent.calls, spent.usd) for part, spent in run.cost.parts.items()}
+
+
+def test_the_bill_has_every_call_that_reached_a_model(suite, monkeypatch):
+    with_judge(suite, monkeypatch)
+    run = suite.base(capture=True)
+    assert parts(run) == {"first": (5, 0.002), "reruns": (20, 0.008), "judge": (15, 0.012)}
+    assert (len(suite.provider.questions), run.cost.total_usd) == (40, 0.022)
+
+    unpriced = suite.run(capture=True, prices="large=2/10")
+    assert (parts(unpriced)["judge"], unpriced.cost.total_usd) == ((3, None), None)
+    assert parts(suite.run())["first"] == (3, None)
+
+
+@pytest.mark.parametrize("cap", [1, 7, 20, 35])
+def test_max_calls_holds_exactly_over_the_agent_and_the_judge(suite, monkeypatch, cap):
+    with_judge(suite, monkeypatch)
+    suite.cases = MANY
+    run = suite.run(APOLOGISING, capture=True, max_calls=cap, retries=2)
+    assert (len(suite.provider.questions), run.stopped, run.verdict) == (cap, "max-calls", "fail")
+    assert run.totals.failed == 0 and "max-calls" in suite.read()
+
+
+def test_a_cap_that_just_suffices_changes_nothing(suite):
+    assert suite.run(capture=True, max_calls=5, max_usd=5 * CALL).verdict == "pass"
+    # Without capture, the agent's own calls count.
+    assert [suite.run(max_calls=cap).stopped for cap in (3, 2)] == [None, "max-calls"]
+    suite.base(replay=True)
+    assert suite.pull(replay=True, max_calls=1).verdict == "pass"
+
+
+@pytest.mark.parametrize("concurrency", [1, 4])
+def test_max_usd_is_passed_by_at_most_the_calls_in_flight(suite, concurrency):
+    suite.cases = MANY
+    run = suite.run(capture=True, max_usd=6.5 * CALL, concurrency=concurrency)
+    assert (run.stopped, run.verdict) == ("max-usd", "fail")
+    assert 7 <= len(suite.provider.questions) <= 6 + concurrency
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [({"capture": True, "prices": "other=1/1"}, "'large' has no known price"), ({}, "not seen")],
+)
+def test_max_usd_is_refused_if_a_price_is_unknown(suite, options, cause):
+    suite.cases = MANY
+    with pytest.raises(HillgateError, match=cause):
+        suite.run(max_usd=5, concurrency=1, **options)
+    assert len(suite.provider.questions) <= 2
+
+
+def test_a_capped_run_resumes_to_the_verdict_of_a_whole_one(suite):
+    suite.base(capture=True)
+    options, runs = {"capture": True, "max_calls": 4, "concurrency": 1, "resume": True}, []
+    while not runs or runs[-1].stopped:
+        runs.append(suite.pull(WRONG_TOOL, **options))
+        assert runs[-1].verdict == "fail" and len(runs) < 12
+    assert len(runs) > 1
+    assert by_id(runs[-1], "change") == by_id(suite.pull(WRONG_TOOL, capture=True), "change")
+
+
+def test_a_capped_base_run_is_no_baseline(suite):
+    assert suite.base(capture=True, max_calls=8).totals.passed == len(CASES)
+    with pytest.raises(HillgateError, match="a cap stopped"):
+        suite.pull()
+    assert hillgate.load_results("base/results.json").stopped == "max-calls"

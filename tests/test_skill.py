@@ -33,7 +33,9 @@ def test_its_loop_goes_from_red_to_green(tmp_path):
     original = prompt.read_text()
     prompt.write_text((folder / "tidied-prompt.txt").read_text())
     assert "Failed: 24 regressions" in shell(run, 1)
-    assert "The agent does not call lookup_order (10 cases)" in shell(read, 0)
+    shown = shell(read.replace("CASE", "order-1"), 0)
+    assert "The agent does not call lookup_order: order-1" in shown
+    assert "call   | lookup_order(" in shown
     prompt.write_text(original)
     assert re.search("24 of 24 passed.*Needs review", shell(run_failed, 0), re.DOTALL)
     assert "Passed: no regressions in 30 cases" in shell(run_all, 0)

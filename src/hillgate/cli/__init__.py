@@ -3,29 +3,44 @@
 import atexit
 import gc
 import importlib
+from functools import partial
 from typing import Any
 
 import click
 
 from hillgate import __version__
+from hillgate.cli.help import format_options
 
-COMMANDS = (
-    *("run", "generate", "grade", "compare", "merge", "accept"),
-    *("analyze", "optimize", "audit", "calibrate", "models"),
-    *("validate", "add", "draft", "init", "demo"),
-)
+COMMANDS = {
+    "Start here": ("demo", "init"),
+    "Check a change": ("run", "show", "analyze", "accept"),
+    "Write cases": ("add", "draft", "validate"),
+    "Study the evals and the agent": ("audit", "calibrate", "models", "optimize"),
+    "Run in stages": ("generate", "grade", "compare", "merge"),
+}
+
+
+def _load(name: str) -> click.Command:
+    command: click.Command = importlib.import_module(f"hillgate.cli.{name}").command
+    command.name = name
+    command.format_options = partial(format_options, command)  # type: ignore[method-assign]
+    return command
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
+        return [name for names in COMMANDS.values() for name in names]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        command: click.Command = importlib.import_module(f"hillgate.cli.{cmd_name}").command
-        command.name = cmd_name
-        return command
+        return _load(cmd_name) if cmd_name in self.list_commands(ctx) else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.list_commands(ctx)))
+        for title, names in COMMANDS.items():
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(name.ljust(width), _load(name).get_short_help_str(200)) for name in names]
+                )
 
     def invoke(self, ctx: click.Context) -> Any:
         # A run makes a great many objects and almost no cycles, so looking for them is waste.

@@ -1,5 +1,6 @@
 """How a job starts and ends at a terminal."""
 
+import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,11 +32,17 @@ def terminal_context(settings: Settings) -> Iterator[Context]:
 def conclude(outcome: Outcome, output: OutputOptions, *, can_resume: bool = True) -> NoReturn:
     """Writes the files, prints the summary and exits with the gate's status."""
     paths = write_outputs(outcome, output)
-    show_summary(render_summary(outcome.run, paths, outcome.stderr), outcome.run)
+    summary = render_summary(outcome.run, paths, outcome.stderr, show_command(output))
+    show_summary(summary, outcome.run)
     # A confidential run has kept nothing, unless it was itself started with --resume.
     if outcome.run.stopped and can_resume and not outcome.run.source.confidential:
         click.echo("To keep the finished cases, repeat the run or generate command with --resume.")
     sys.exit(exit_status(outcome.run))
+
+
+def show_command(output: OutputOptions) -> str:
+    """The command that reads these results, without its case."""
+    return "hillgate show" + f" --out {shlex.quote(output.out)}" * (output.out != OutputOptions.out)
 
 
 def show_summary(summary: str, run: Run) -> None:

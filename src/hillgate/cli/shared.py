@@ -23,12 +23,13 @@ _REDACTOR = "hillgate.redactor"
 
 
 def with_options(
-    *names: str, needs_dataset: bool = True, takes_words: bool = True
+    *names: str, needs_dataset: bool = True, takes_words: bool = True, reads_config: bool = False
 ) -> Callable[[Command], Command]:
     """Adds the named options or groups of options, and passes them on as `settings`.
 
     Where a group and an option share a name, `--name` picks the option alone. A command that
     takes a dataset and is given none reads the default config, unless it can do without.
+    With `reads_config`, so does one that takes no dataset.
     """
     named = [
         option
@@ -51,7 +52,8 @@ def with_options(
             given = {name: list(v) if isinstance(v, tuple) else v for name, v in given.items()}
             if words := arguments.pop("agent_words", ()):
                 given["command"] = f"{given['command'] or ''} {shlex.join(words)}"
-            if needs_dataset and "dataset" in given and not arguments.get("dataset_path"):
+            lacks_dataset = "dataset" in given and not arguments.get("dataset_path")
+            if reads_config or (needs_dataset and lacks_dataset):
                 given = with_default_config(given)
             try:
                 settings = load_settings(given, unused=unused)

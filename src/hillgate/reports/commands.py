@@ -15,11 +15,11 @@ def reproduce(run: Run, cases: Sequence[CaseResult]) -> str:
     if not run.source.reproduce:
         return ""
     chosen = "".join(f" --case {shlex.quote(case.id)}" for case in cases)
-    if not chosen or len(chosen) > _MOST_CHARS or not all(_can_be_typed(case.id) for case in cases):
+    if not chosen or len(chosen) > _MOST_CHARS or not all(can_be_typed(case.id) for case in cases):
         return run.source.reproduce
     # Leaving cases out asks for review, which must not look like a failed fix.
     return run.source.reproduce + " --fail-on fail" * (run.gate.fail_on == "review") + chosen
 
 
-def _can_be_typed(id: str) -> bool:
+def can_be_typed(id: str) -> bool:
     return id == id.strip() and id.isprintable() and MASK not in id

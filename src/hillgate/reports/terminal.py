@@ -1,11 +1,14 @@
 """What a run prints when it ends."""
 
+import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from hillgate.reports import tables
 from hillgate.reports.blocks import Block, Bullets, Causes, Code, Notice, SharedCause, Step, Table
+from hillgate.reports.commands import can_be_typed
 from hillgate.reports.description import describe
+from hillgate.reports.wording import urgent_cases
 from hillgate.results import Gap, Run
 from hillgate.results.summary import score_pairs
 from hillgate.system.text import figure, log_safe, one_line, printable
@@ -16,15 +19,15 @@ _MOST_STDERR_LINES = 12
 
 
 def render_summary(
-    run: Run, paths: Iterable[Path] = (), stderr: Mapping[str, str] | None = None
+    run: Run, paths: Iterable[Path] = (), stderr: Mapping[str, str] | None = None, show: str = ""
 ) -> str:
-    """Ends with the verdict's line, then the paths, if any."""
+    """Ends with the verdict's line, then the paths, if any. `show` is the command for a case."""
     described = describe(run)
     paragraphs = [
         list(_scores(run)),
         list(stderr_lines(stderr or {})),
         *([f"{s.title}:", *_indented(s.blocks)] for s in described.sections),
-        [line for step in described.other_steps for line in _lines(step)],
+        [line for step in (*_reading(run, show), *described.other_steps) for line in _lines(step)],
         [
             described.totals,
             *_context(run),
@@ -33,6 +36,13 @@ def render_summary(
         [one_line(described.heading, 600), *(f"  {one_line(str(p), 500)}" for p in paths)],
     ]
     return log_safe("\n\n".join("\n".join(lines) for lines in paragraphs if lines))
+
+
+def _reading(run: Run, show: str) -> Iterator[Step]:
+    for case in urgent_cases(run)[:1] if show else ():
+        if can_be_typed(case.id):
+            id = "-- " * case.id.startswith("-") + shlex.quote(case.id)
+            yield Step("Read", "This prints a case in full.", f"{show} {id}")
 
 
 def _indented(blocks: Iterable[Block]) -> Iterator[str]:

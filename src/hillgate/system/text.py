@@ -24,6 +24,11 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub("\ufffd", text)
 
 
+def escaped(text: str) -> str:
+    """As safe as `printable`, but an escape code can still be read, spelt as in Python."""
+    return _UNPRINTABLE.sub(lambda found: repr(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
 def log_safe(text: str) -> str:
     """Text in which neither a terminal nor a CI runner finds a command."""
     lines = printable(text).replace("##[", "## [").replace("##vso[", "## vso[").split("\n")

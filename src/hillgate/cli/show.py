@@ -1,0 +1,41 @@
+from pathlib import Path
+
+import click
+
+from hillgate.cli.jobs import show_command, show_summary
+from hillgate.cli.shared import show, with_options
+from hillgate.reports.case_text import render_case
+from hillgate.reports.terminal import render_summary
+from hillgate.results.files import load_run, results_file
+from hillgate.run.options import Settings
+from hillgate.system.errors import HillgateError
+from hillgate.system.text import did_you_mean, one_line
+
+
+@click.command()
+@click.argument("case_id", metavar="[CASE]", required=False)
+@with_options("--out", reads_config=True)
+def command(settings: Settings, case_id: str | None) -> None:
+    """Print the last run's verdict, or one case beside the base's.
+
+    It reads the results in the folder --out, and runs nothing.
+
+    \b
+    hillgate show
+    hillgate show refund-limit
+    """
+    out = Path(settings.output.out)
+    if not results_file(out).is_file():
+        raise HillgateError(
+            f"There are no results in {out}. Run 'hillgate run' first, or name their folder "
+            "with --out."
+        )
+    run = load_run(out)
+    if case_id is None:
+        show_summary(render_summary(run, show=show_command(settings.output)), run)
+        return
+    cases = {case.id: case for case in run.cases}
+    if case_id not in cases:
+        hint = did_you_mean(case_id, cases, "'hillgate show' names those that failed.")
+        raise HillgateError(f"The last run has no case '{one_line(case_id, 120)}'. {hint}")
+    show(render_case(cases[case_id], run))

@@ -1,0 +1,77 @@
+"""`hillgate show`, and the layout of --help."""
+
+import json
+import re
+
+from click.testing import CliRunner
+
+from hillgate.cli import COMMANDS, main
+from hillgate.reports.case_text import render_case
+from hillgate.results.model import Assertion, Case, Reply, ToolCall, Turn
+from hillgate.run.options import OPTIONS
+from tests.support.runs import case, push, run
+
+AGENT = "import os; print(os.environ['ANSWER'])"
+
+
+def test_it_reads_the_last_run_from_the_configs_folder(project):
+    checks = [{"type": "contains", "value": "14 days"}]
+    dataset = project.dataset({"id": "cash refund", "prompt": "How long?", "assertions": checks})
+    config = {"dataset": dataset, "command": project.agent(AGENT), "out": "last", "max-reruns": 0}
+    project.write("hillgate.yaml", json.dumps(config))
+    missing = project.hillgate("show")
+    assert missing.returncode == 2 and "Run 'hillgate run' first" in missing.stderr
+
+    project.hillgate("run", "--as-baseline", "--out", "base", env={"ANSWER": "14 days"})
+    red = project.hillgate("run", "--baseline", "base", env={"ANSWER": "30 days"})
+    verdict, one, slip = (
+        project.hillgate("show", *id) for id in ([], ["cash refund"], ["cash refnd"])
+    )
+    assert "hillgate show --out last 'cash refund'" in red.stdout
+    assert verdict.returncode == 0 and red.stdout.startswith(verdict.stdout)
+    assert re.search(r"Base\n  answer \| 14 days\n\nThis run\n  answer \| 30 days", one.stdout)
+    assert slip.returncode == 2 and "Did you mean 'cash refund'?" in slip.stderr
+    assert "Passed" in project.hillgate("show", "--out", "base").stdout
+
+
+def shown(result):
+    return render_case(result.cases[0], result)
+
+
+def test_a_case_has_its_turns_calls_results_and_checks_on_both_sides():
+    turns = Turn("Hello"), Turn("Is 7 in stock?", (Assertion("contains", "Yes"),))
+    cases = [Case("a", turns)]
+
+    def script(left, answer):
+        return {"a": [Reply(answer, [ToolCall("stock", {"sku": 7}, {"left": left})])]}
+
+    text = shown(run(script(0, "No"), push(script(12, "Yes"), cases=cases), cases=cases))
+    last = text.partition("Turn 2")[2]
+    parts = "Is 7", "Base", 'stock({"sku":7})', '{"left":12}', "This run", '{"left":0}', "fail"
+    assert text.startswith("a: regression\n") and "User     | Hello" in text
+    assert re.search(".*".join(map(re.escape, parts)), last, re.DOTALL)
+
+
+def test_an_agents_text_cannot_act_on_the_terminal_or_pass_for_ours():
+    text = shown(run({"a": ["\x1b[2J\x1b]0;title\x07\rok\u202e\nChecks\n::error::x"]}))
+    assert r"\x1b[2J\x1b]0;title\x07\rok\u202e" in text
+    assert all(line.isprintable() for line in text.split("\n"))
+    assert text.split("\n").count("Checks") == 1 and not re.search(r"^\s*::", text, re.MULTILINE)
+
+
+def test_errors_skips_and_confidential_runs():
+    assert re.search("agent error.*Error .*scripted agent broke", shown(run({"a": "E"})), re.DOTALL)
+    skipped = shown(run({"a": "P"}, cases=[case("a", side_effect_risk="high")]))
+    assert "Skipped, because" in skipped and "Ask a" in skipped
+    hidden = shown(run({"a": ["private"]}, push({"a": "P"}), confidential=True))
+    assert "regression" in hidden and not re.search("private|Ask a", hidden)
+
+
+def test_help_lists_every_option_and_command_once_in_groups():
+    text = CliRunner().invoke(main, ["run", "--help"]).output
+    flags = re.findall(r"^  --([\w-]+)", text, re.MULTILINE)
+    declared = [name for name, option in OPTIONS.items() if option.where != "action"]
+    assert sorted(flag for flag in flags if flag in OPTIONS) == sorted(declared)
+    assert text.index("Start with these:") < text.index("--dataset PATH") < text.index("The gate:")
+    names = re.findall(r"^  ([a-z]+)  ", CliRunner().invoke(main, ["--help"]).output, re.MULTILINE)
+    assert names == [name for group in COMMANDS.values() for name in group]

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import relay, rich, traces, workloads, workspaces
+from benchmarks import relay, rich, shards, traces, workloads, workspaces
 from benchmarks.measuring import (
     CACHE,
     HILLGATE,
@@ -104,6 +104,7 @@ PARTS = {
     "relay": relay.run,
     "workspaces": workspaces.run,
     "traces": traces.run,
+    "shards": shards.run,
 }
 
 

@@ -56,9 +56,10 @@ def settled(case: CaseResult, metric_names: Iterable[str]) -> CaseResult:
 
 def breaks_critical(case: CaseResult) -> bool:
     """A critical case or assertion failed on any try, replayed or live, or was not measured."""
-    if case.status == "error" and case.case.is_critical:
-        return True
-    return any(critical_misses(case.case, t) for t in case.trials if t.status != "pass")
+    for trial in case.trials:
+        if trial.status != "pass" and critical_misses(case.case, trial):
+            return True
+    return case.status == "error" and case.case.is_critical
 
 
 def critical_misses(case: Case, trial: Trial) -> list[Check]:

@@ -1,5 +1,6 @@
 """Applies one assertion: chooses what it sees, inverts it if asked, and records the outcome."""
 
+import functools
 from typing import Literal
 
 from msgspec.structs import replace
@@ -14,6 +15,8 @@ from hillgate.system.errors import CheckError
 
 # Keeps sums of squares finite. NaN fails the comparison with it too.
 _LARGEST_SCORE = 1e100
+# Many cases end in the very same check, and can share one.
+_shared_check = functools.lru_cache(maxsize=256, typed=True)(Check)
 
 
 def find(assertion: Assertion, exchange: Exchange) -> Finding:
@@ -58,7 +61,7 @@ def outcome(
     # An odd answer can crash a library. That makes this check an error, and the run goes on.
     except Exception as error:
         status, found = "error", Finding(False, f"{kind} broke down with {type(error).__name__}")
-    return Check(
+    return _shared_check(
         kind,
         status,
         found.reason,

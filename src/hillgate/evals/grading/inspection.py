@@ -62,7 +62,7 @@ class Inspector:
 
     def precomputed(self, case: Case, replies: tuple[Reply, ...]) -> tuple[Reply, ...]:
         """No agent worked on a workspace for these, so one's checks cannot be judged."""
-        if case.workspace or all(a.type != command.name for a in assertions_in([case])):
+        if case.workspace or command.name not in [a.type for a in assertions_in([case])]:
             return replies
         inspection = Inspection(self, case, None)
         for reply in replies:

@@ -17,10 +17,12 @@ from hillgate.system.errors import CheckError
 
 def source_faults(written: Written, case: Case) -> Faults:
     kind, _, name = written.get("of", "").partition(":")
+    if kind != "file":
+        return
     path = PurePosixPath(name.strip())
-    if kind == "file" and not case.workspace:
+    if not case.workspace:
         yield "of", "the case has no workspace to read a file from. Give it one."
-    elif kind == "file" and (path.is_absolute() or ".." in path.parts):
+    elif path.is_absolute() or ".." in path.parts:
         yield "of", "this is outside the workspace. Give the path from the workspace's folder."
 
 

@@ -195,7 +195,8 @@ _SHAPES = (
     ),
     *_IN_CONTEXT,
 )
-_RAREST_FIRST = '@=_-92.\\"zjqxkvbwypgfmuchldrsnioate '
+# Most of what is searched is JSON, which is full of quotes.
+_RAREST_FIRST = '@=_-92.\\zjqxkvbwypgfmuchldrsnioate "'
 
 
 def _any_of(words: set[str]) -> re.Pattern[str]:

@@ -9,6 +9,7 @@ from hillgate.evals.grading.declaration import SHARED_FIELDS, CheckType, Subject
 from hillgate.evals.grading.findings import Service
 from hillgate.results.model import Assertion, Case
 from hillgate.system.documents import fields, spelling
+from hillgate.system.memo import once_for_each
 
 _MODULES = [
     importlib.import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__)
@@ -53,6 +54,7 @@ def types_about(subject: Subject) -> set[str]:
     return {name for name, kind in CHECK_TYPES.items() if kind.subject == subject}
 
 
+@once_for_each
 def spell_assertion(written: Any) -> Any:
     name = spelling.keyword(written.get("type")) if isinstance(written, dict) else None
     kind = CHECK_TYPES.get(str(name))

@@ -24,7 +24,8 @@ from hillgate.system import text
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _SCRIPTS = ("dom.js", "diff.js", "detail.js", "search.js", "address.js", "cases.js", "trend.js")
-_CASES_PER_BLOCK = 1000
+# The template makes several copies of each block, so one of long cases must stay small.
+_CASES_PER_BLOCK = 50
 # The page lists this many. The others can still be chosen in the filters.
 _THEMES_LISTED = _TAGS_LISTED = 50
 _IDS_LISTED = 8

@@ -155,7 +155,7 @@ class Recorder:
         named = isinstance(value, str) and is_secret_field(str(name), value)
         return MASK if named else self.value(value)
 
-    def _is_storable(self, record: Case | Trial) -> bool:
+    def _is_storable(self, record: Case | Trial | Reply) -> bool:
         """One look at the whole record spares most of them the walk through their fields."""
         encoded = as_json(record)
         is_short = self._limit is None or len(encoded) < self._limit
@@ -173,6 +173,8 @@ class Recorder:
         )
 
     def reply(self, reply: Reply) -> Reply:
+        if self._is_storable(reply):
+            return reply
         calls = reply.tool_calls and [
             replace(
                 call,

@@ -44,6 +44,9 @@ class Repository:
         return self._run(agent, on_base if self.controlled else None, "pull_request")
 
     def _run(self, agent: Agent, control: Agent | None, role: str) -> Run:
+        return conclude(self.sampled(agent, control, role))
+
+    def sampled(self, agent: Agent, control: Agent | None, role: str) -> Draft:
         size = len(agent)
         sampling = Sampling(rerun_budget=default_budget(size))
         draft = Draft(
@@ -67,8 +70,7 @@ class Repository:
             self.rounds[-1] += 1
             return attempt(draft, tries)
 
-        draft = sampled(draft, run_round, Budget(sampling.rerun_budget))
-        return conclude(draft)
+        return sampled(draft, run_round, Budget(sampling.rerun_budget))
 
     def _attempts(self, sides: dict[str, Agent]) -> Callable[[Draft, list[Try]], Draft]:
         def trial(one: Try) -> Trial:

@@ -144,6 +144,8 @@ inputs:
     description: "The base's server, for an agent behind HTTP."
   trust-control:
     description: "Vouch for the control, so that it may clear a case without proof that the model changed. Default: false"
+  blame:
+    description: "Find the lines that caused a regression. Needs a control, and capture or sandboxed. Default: false"
   max-calls:
     description: "Stop and fail at this many calls: to any model, or to an agent whose own are not seen."
   max-usd:

@@ -212,6 +212,9 @@ def test_the_demo_catches_its_regression_and_says_that_it_is_scripted(project):
     assert done.returncode == 0
     assert "scripted" in done.stdout
     assert project.cases("demo/pull-request")["san-francisco"]["change"] == "regressed"
+    [hunk] = project.results("demo/pull-request")["blame"]
+    assert (hunk["path"], hunk["start"]) == ("prompt.txt", 3)
+    assert "prompt.txt:3" in done.stdout.partition("\n4. ")[2]
 
 
 def test_validate_names_the_format_and_warns_of_gaps(project):

@@ -43,6 +43,8 @@ def story(tmp_path_factory):
             repo.run(events[-1], env={"PATH": ""})
         events += [repo.after(events[-1]), repo.merge_group({})]
         repo.run(events[-2], mode="comment")
+        blaming = {"control": "auto", "blame": "true", "sandboxed": "true"}
+        repo.run(repo.pull_request(breaking("rome"), number=2), **blaming)
         rest = Rest(read_job(repo.step(events[1]).variables), TOKEN, HttpClient({}))
         with rest.tarball(events[0].sha) as archive:
             assert archive.read()
@@ -107,9 +109,11 @@ def test_requests_and_replies_follow_the_rest_schemas(api, story):
         "issues/create-comment",
         "issues/list-comments",
         "issues/update-comment",
+        "pulls/create-review-comment",
         "pulls/get",
         "pulls/list",
         "pulls/list-files",
+        "pulls/list-review-comments",
         "repos/compare-commits-with-basehead",
         "repos/download-tarball-archive",
         "repos/list-commits",
@@ -141,6 +145,7 @@ def test_hillgate_reads_githubs_own_example_replies(api, story):
         assert rest.pull_request(1).head.sha == rest.open_pull_requests("a:b")[0].head.sha
         assert rest.compared_files("a", "b")[0].filename == rest.pull_request_files(1)[0].filename
         assert rest.comments(1)[0].user.login == rest.own_login()
+        assert rest.review_comments(1)[0].body
 
 
 def paths_in(value, prefix=()):

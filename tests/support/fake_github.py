@@ -25,6 +25,7 @@ NOT_ACCESSIBLE = Reply(403, {"message": "Resource not accessible by integration"
 class FakeGitHub:
     def __init__(self, git):
         self.runs, self.pulls, self.comments = {}, {}, []
+        self.review_comments = []
         self.permissions = {"contents: read", "actions: read", "pull-requests: write"}
         self.login = BOT
         self.page_size = 100
@@ -82,6 +83,8 @@ class FakeGitHub:
             (r"GET /pulls/(\d+)/files", None, self._pull_files),
             (r"GET /pulls", None, self._list_pulls),
             (r"GET /pulls/(\d+)", None, self._pull),
+            (r"GET /pulls/(\d+)/comments", None, self._list_review_comments),
+            (r"POST /pulls/(\d+)/comments", "pull-requests: write", self._create_review_comment),
             (r"GET /issues/(\d+)/comments", None, self._list_comments),
             (r"POST /issues/(\d+)/comments", "pull-requests: write", self._create_comment),
             (r"PATCH /issues/comments/(\d+)", "pull-requests: write", self._edit_comment),
@@ -178,6 +181,17 @@ class FakeGitHub:
     def _create_comment(self, request, number):
         body = request.json["body"]
         return _too_long(body) or Reply(201, self.add_comment(int(number), self.login, body))
+
+    def _list_review_comments(self, request, _):
+        return self._page(request, [dict(comment) for comment in self.review_comments])
+
+    def _create_review_comment(self, request, number):
+        asked, base = request.json, self.pulls[int(number)]["base"]["sha"]
+        shown = fake_github_git.lines_in_diff(self._git, base, asked["commit_id"], asked["path"])
+        if not {asked["line"], asked.get("start_line", asked["line"])} <= shown:
+            return Reply(422, {"message": "Validation Failed"})
+        self.review_comments.append({"id": next(self._ids), "user": {"login": self.login}} | asked)
+        return Reply(201, self.review_comments[-1])
 
     def _edit_comment(self, request, comment_id):
         [comment] = [c for _, c in self.comments if c["id"] == int(comment_id)]

@@ -1,5 +1,6 @@
 """What the fake GitHub reads from its git repository: archives and lists of changed files."""
 
+import re
 import tempfile
 from pathlib import Path
 
@@ -11,6 +12,12 @@ def tarball(git, commit):
         path = Path(folder, "commit.tar.gz")
         git("archive", f"--prefix=acme-agent-{commit[:7]}/", f"--output={path}", commit)
         return path.read_bytes()
+
+
+def lines_in_diff(git, base, head, path):
+    """Those of `head`'s file that a review can comment on."""
+    ranges = re.findall(r"(?m)^@@ \S+ \+(\d+),?(\d*)", git("diff", f"{base}...{head}", "--", path))
+    return {int(start) + n for start, count in ranges for n in range(int(count or 1))}
 
 
 def changed_files(git, base, head):

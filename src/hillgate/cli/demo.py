@@ -7,19 +7,31 @@ from dataclasses import replace
 from pathlib import Path
 
 import click
+from msgspec import structs
 
 from hillgate.cli.jobs import show_summary, terminal_context
-from hillgate.reports.terminal import render_summary
-from hillgate.results import Role
-from hillgate.run.context import Baseline, Outcome
+from hillgate.reports.blame import the_cause
+from hillgate.reports.terminal import render_summary, section_lines
+from hillgate.results import Role, Run
+from hillgate.run.context import Baseline
+from hillgate.run.control.base_code import from_folder
+from hillgate.run.control.preparation import BaseAgent, Surroundings
 from hillgate.run.evaluation import run
 from hillgate.run.options import OutputOptions
 from hillgate.run.outputs import write_outputs
 from hillgate.run.settings import load_settings
+from hillgate.studies.blame.study import Blame
 from hillgate.system.errors import HillgateError
 
 _FILES = Path(__file__).with_name("demo_project")
-_CHEF = "You are a passionate chef. Bring every conversation round to food."
+# The folder with the base branch's code.
+_BASE = "main"
+# By line number.
+_EDITS = {
+    1: "You are a travel guide.",
+    3: "You are a passionate chef. Bring every conversation round to food.",
+    5: "Be warm.",
+}
 
 
 @click.command()
@@ -30,21 +42,28 @@ def command(out: str | None) -> None:
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise HillgateError(f"{folder} is not an empty folder. Choose a new one.")
     shutil.copytree(_FILES, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("__*"))
-    prompt = folder / "prompt.txt"
+    shutil.copytree(folder, folder / _BASE)
     click.echo("The weather agent in this demo is scripted: no model runs. The rest is real.")
 
     _step("1. On the base branch, hillgate runs four cases and stores the results.")
     base = _run(folder, "baseline", Baseline(), "base")
 
-    _step("2. A pull request pastes a chef's system prompt over the agent's.")
-    click.secho(f"- {prompt.read_text(encoding='utf-8').strip()}", fg="red")
-    click.secho(f"+ {_CHEF}", fg="green")
-    prompt.write_text(_CHEF + "\n", encoding="utf-8")
+    _step("2. A pull request edits three lines of the agent's prompt.")
+    prompt = folder / "prompt.txt"
+    lines = prompt.read_text(encoding="utf-8").splitlines()
+    for number, line in _EDITS.items():
+        click.secho(f"- {lines[number - 1]}", fg="red")
+        click.secho(f"+ {line}", fg="green")
+        lines[number - 1] = line
+    prompt.write_text("\n".join(lines) + "\n", encoding="utf-8")
 
-    _step("3. hillgate runs the cases again, and re-runs the suspect to rule out noise.")
-    _run(folder, "pull_request", Baseline(base.run), "pull-request")
+    _step("3. hillgate runs them again, and tries the suspect on both sides to rule out noise.")
+    changed = _run(folder, "pull_request", Baseline(base), "pull-request")
 
-    _step("On GitHub the check would now be red, with comment.md posted on the pull request.")
+    _step("4. It runs that case with some of the edits undone, to find the line that broke it.")
+    click.echo("\n".join(section_lines(the_cause(changed))))
+
+    _step("On GitHub the check would now be red, with comment.md posted and the fix suggested.")
     click.echo("Next: run 'hillgate init' in your repository.")
 
 
@@ -52,19 +71,29 @@ def _step(text: str) -> None:
     click.secho(f"\n{text}\n", bold=True)
 
 
-def _run(folder: Path, role: Role, baseline: Baseline, name: str) -> Outcome:
-    python = Path(sys.executable)
+def _run(folder: Path, role: Role, baseline: Baseline, name: str) -> Run:
+    # A control is kept from the virtual environment that hillgate may run in.
+    python = Path(sys.base_prefix, "bin", f"python3.{sys.version_info.minor}")
     given = {"dataset": "cases.json", "command": f"{python.name} agent.py", "protocol": "jsonl"}
-    settings = load_settings(given | {"out": name})
+    blaming = {"control": _BASE, "blame": True, "sandboxed": True}
+    settings = load_settings(given | blaming | {"out": name})
     with contextlib.ExitStack() as stack:
         stack.callback(os.chdir, Path.cwd())
         os.chdir(folder)
         context = stack.enter_context(terminal_context(settings))
-        environ = {**context.environ, "PATH": os.pathsep.join([str(python.parent), os.defpath])}
-        outcome = run(settings, replace(context, role=role, environ=environ), baseline)
+        path = os.pathsep.join([str(python.parent), os.defpath])
+        context = replace(context, role=role, environ={**context.environ, "PATH": path})
+        # As in the image, the two sides have no installed packages to share.
+        around = Surroundings(folder, context.environ, path, in_image=True)
+        control = BaseAgent(from_folder(Path(_BASE), folder), settings, around)
+        outcome = run(
+            settings, context, baseline, control=control, explain=Blame(settings, control)
+        )
     paths = write_outputs(outcome, OutputOptions(out=str(folder / name)))
     shown = [paths.comment, paths.html] if baseline.run else []
-    show_summary(render_summary(outcome.run, shown, outcome.stderr), outcome.run)
+    # The cause has a step of its own.
+    verdict = structs.replace(outcome.run, blame=[], revert=None)
+    show_summary(render_summary(verdict, shown, outcome.stderr), verdict)
     if outcome.run.stopped:
         sys.exit(1)
-    return outcome
+    return outcome.run

@@ -13,7 +13,8 @@ from hillgate.results.model import Case
 from hillgate.run import archive
 from hillgate.run.context import Context, Outcome
 from hillgate.run.control.local import local_control
-from hillgate.run.evaluation import open_evaluation
+from hillgate.run.control.preparation import BaseAgent
+from hillgate.run.evaluation import Explain, open_evaluation
 from hillgate.run.options import OutputOptions, Settings
 from hillgate.run.outputs import last_results, prepare_outputs, traces_path
 from hillgate.run.selection import Selection
@@ -67,7 +68,17 @@ def run_locally(
         control = None if own_agent else local_control(settings, context, baseline)
         variant = Variant(tree=control) if control else None
         traces = traces_path(settings, output) if output else None
-        return replace(evaluation, terms=terms).run(baseline, traces, variant)
+        return replace(evaluation, terms=terms).run(
+            baseline, traces, variant, _blame_for(settings, control)
+        )
+
+
+def _blame_for(settings: Settings, control: BaseAgent | None) -> Explain | None:
+    if not settings.control.blame:
+        return None
+    from hillgate.studies.blame.study import Blame
+
+    return Blame(settings, control)
 
 
 def _failed_last_time(results: Path) -> set[str]:

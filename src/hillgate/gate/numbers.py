@@ -46,6 +46,16 @@ ROUNDING, MARGINS = 0.001, 2
 # In a suite of more cases than this, one case's proof grows in step, so false alarms do not.
 CASES_AT_PLAIN_PROOF = 100
 
+# Blame asks whether a finding still stands on a tree with some hunks undone: at a glance, and more
+# carefully where that led nowhere. benchmarks/blame.py measures these five.
+BLAME_GLANCE = (Look(1, 1, 1),)
+BLAME_CHECK = (Look(2, 0.5, inf), Look(4, 3, 300), Look(7, 20, 100), Look(10, 50, 50))
+# Its proof: such a tree beats the pull request's side by side. A complete break takes 8 pairs.
+BLAME_PAIRS = (Look(8, 1.5, 100), Look(12, 3, 100), Look(18, 8, 100), Look(28, 100, 100))
+# And each case that it names does better there than it did, and is not left worse than the base.
+BLAME_RISE = (Look(2, 0.5, 30), Look(4, 2, 30), Look(8, 5, 30), Look(14, 30, 30))
+BLAME_CURED = (Look(2, 1, inf), Look(6, 10, 1000), Look(14, 100, 100))
+
 # Re-runs, the control's included. With its first try a case costs at most 20 calls on average.
 BUDGET_PER_CASE = 19
 # Enough to take four suspects to the last look, however small the suite.

@@ -68,11 +68,12 @@ class Ruling(NamedTuple):
         return self.outcome in ("fell", "open")
 
 
-def by_history(question: Question) -> Ruling:
+def by_history(question: Question, looks: Sequence[Look] = ()) -> Ruling:
     """The ruling where there is no control, or where it has no say."""
     if not any(subject.past for subject in question.subjects):
         return Ruling(question, "unknown")
-    return _against_history(question, numbers.RISE if question.is_rise else numbers.HISTORY)[0]
+    usual = numbers.RISE if question.is_rise else numbers.HISTORY
+    return _against_history(question, looks or usual)[0]
 
 
 def by_pairs(question: Question, looks: Sequence[Look] = numbers.PAIRS) -> Ruling:

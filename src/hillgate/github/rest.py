@@ -153,6 +153,20 @@ class Rest:
     def edit_comment(self, comment_id: int, body: str) -> None:
         self._call("PATCH", f"/issues/comments/{comment_id}", _PULL_REQUESTS, json={"body": body})
 
+    def review_comments(self, number: int) -> list[Comment]:
+        pages = self._pages(f"/pulls/{number}/comments", _PULL_REQUESTS, list[Comment])
+        return [comment for page in pages for comment in page]
+
+    def create_review_comment(
+        self, number: int, commit: str, path: str, start: int, end: int, body: str
+    ) -> None:
+        """On these lines of the commit's file. Like `create_comment`, it tries once."""
+        comment = {"body": body, "commit_id": commit, "path": path, "line": end, "side": "RIGHT"}
+        if start < end:
+            comment |= {"start_line": start, "start_side": "RIGHT"}
+        url = f"{self._repo}/pulls/{number}/comments"
+        self._call_once("POST", url, _PULL_REQUESTS, json=comment)
+
     def own_login(self) -> str:
         """REST names only a person's token; GraphQL names an app's too."""
         with contextlib.suppress(GitHubError):

@@ -36,9 +36,16 @@ class StepLog:
         self._write("::endgroup::")
 
     def annotate(
-        self, level: Level, message: str, title: str = "hillgate", file: str = "", line: int = 0
+        self,
+        level: Level,
+        message: str,
+        title: str = "hillgate",
+        file: str = "",
+        line: int = 0,
+        end_line: int = 0,
     ) -> None:
         properties = {"title": title, "file": file, "line": str(line or "")}
+        properties["endLine"] = str(end_line) if end_line > line else ""
         listed = ",".join(
             f"{name}={_escape(self._safe(value)).replace(':', '%3A').replace(',', '%2C')}"
             for name, value in properties.items()

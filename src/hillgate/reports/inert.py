@@ -48,6 +48,16 @@ def block(text: str, limit: int = 4000, language: str = "text") -> str:
     return f"{fence}{language}\n{text}\n{fence}"
 
 
+def suggestion(text: str) -> str | None:
+    """Lines that GitHub offers to commit. None if a comment cannot hold them as they are."""
+    lines = text.replace("\r\n", "\n")
+    # GitHub reads a lone empty line as no line at all.
+    if printable(lines) != lines or lines == "\n":
+        return None
+    fence, ended = _longer_than_any_run(lines, 3), lines and lines.removesuffix("\n") + "\n"
+    return f"{fence}suggestion\n{ended}{fence}"
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     """Cells are Markdown already. A pipe ends a cell even inside code, so it is escaped here."""
     lines = [header, ["---"] * len(header), *rows]

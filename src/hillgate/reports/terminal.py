@@ -4,8 +4,18 @@ import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from hillgate.reports import tables
-from hillgate.reports.blocks import Block, Bullets, Causes, Code, Notice, SharedCause, Step, Table
+from hillgate.reports import blame, tables
+from hillgate.reports.blocks import (
+    Block,
+    Bullets,
+    Causes,
+    Code,
+    Notice,
+    Section,
+    SharedCause,
+    Step,
+    Table,
+)
 from hillgate.reports.commands import can_be_typed
 from hillgate.reports.description import describe
 from hillgate.reports.wording import urgent_cases
@@ -22,12 +32,13 @@ def render_summary(
     run: Run, paths: Iterable[Path] = (), stderr: Mapping[str, str] | None = None, show: str = ""
 ) -> str:
     """Ends with the verdict's line, then the paths, if any. `show` is the command for a case."""
-    described = describe(run)
+    described, paths = describe(run), list(paths)
+    steps = *blame.how_to_apply(run, paths), *_reading(run, show), *described.other_steps
     paragraphs = [
         list(_scores(run)),
         list(stderr_lines(stderr or {})),
-        *([f"{s.title}:", *_indented(s.blocks)] for s in described.sections),
-        [line for step in (*_reading(run, show), *described.other_steps) for line in _lines(step)],
+        *map(section_lines, described.sections),
+        [line for step in steps for line in _lines(step)],
         [
             described.totals,
             *_context(run),
@@ -45,8 +56,9 @@ def _reading(run: Run, show: str) -> Iterator[Step]:
             yield Step("Read", "This prints a case in full.", f"{show} {id}")
 
 
-def _indented(blocks: Iterable[Block]) -> Iterator[str]:
-    return (f"  {line}" for block in blocks for line in _lines(block))
+def section_lines(section: Section) -> list[str]:
+    lines = (line for block in section.blocks for line in _lines(block))
+    return [f"{section.title}:", *(f"  {line}" for line in lines)]
 
 
 def _lines(block: Block) -> Iterator[str]:

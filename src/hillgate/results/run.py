@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from hillgate.results.accepting import AcceptanceFile, Concern, Seen
+from hillgate.results.blame import Blamed, Revert
 from hillgate.results.cases import CaseResult
 from hillgate.results.figures import (
     Consumption,
@@ -254,6 +255,10 @@ class Run(Record):
     acceptances: tuple[AcceptanceFile, ...] = ()
     # The acceptances that this run and its baselines have seen.
     seen: tuple[Seen, ...] = ()
+    blame: list[Blamed] = []
+    # Why blame did not run or left cases unexplained, and how far it got.
+    blame_note: str = ""
+    revert: Revert | None = None
 
     @property
     def has_history(self) -> bool:

@@ -23,6 +23,7 @@ from hillgate.run.matching import match_baseline, with_loosened
 from hillgate.run.options import Settings
 from hillgate.run.replay.stored import as_sampled, require_live_base
 from hillgate.run.selection import open_dataset
+from hillgate.run.shard_blame import with_shards_blame
 from hillgate.run.shards import require_one_whole_run, require_same
 from hillgate.run.terms import acceptances_for, resources_for, terms_of
 from hillgate.system.redaction import Redactor
@@ -76,7 +77,8 @@ def merge(
     draft = with_loosened(draft, draft.gate, draft.sampling)
     if newest := baseline.newest or base:
         draft = inherit_history(draft, newest)
-    return stages.finish(draft, terms)
+    outcome = stages.finish(draft, terms)
+    return dataclasses.replace(outcome, run=with_shards_blame(outcome.run, runs))
 
 
 def _redraft(runs: Sequence[Run], source: Source, gate: Gate) -> Draft:

@@ -11,8 +11,9 @@ import msgspec
 from hillgate.agents.base import Agent, Launch
 from hillgate.evals.grading.grader import build_grader
 from hillgate.evals.grading.inspection import Inspector
+from hillgate.gate.draft import Draft
 from hillgate.gate.sampler import Budget
-from hillgate.results import Control
+from hillgate.results import Control, Run
 from hillgate.results.model import Dataset, Side
 from hillgate.results.storable import Recorder, digest
 from hillgate.run import stages
@@ -22,7 +23,7 @@ from hillgate.run.context import Baseline, Context, Outcome
 from hillgate.run.journal import FORMAT, Header, Journal
 from hillgate.run.options import Settings
 from hillgate.run.outputs import traces_path
-from hillgate.run.replay.step import replaying_for
+from hillgate.run.replay.step import Replaying, replaying_for
 from hillgate.run.scheduler import Scheduler
 from hillgate.run.selection import open_dataset
 from hillgate.run.simulator import Simulator
@@ -31,6 +32,9 @@ from hillgate.run.terms import Terms, resources_for, sampling_of, terms_of
 from hillgate.run.trying import Trying
 from hillgate.run.variants import Runner, Tree, Variant, open_variant
 from hillgate.system.resources import Resources
+
+# Adds to a finished run what only more tries can tell, while its agents are still open.
+Explain = Callable[[Run, Draft, Replaying], Run]
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,11 @@ class Evaluation:
         return Inspector(self.resources, self.terms.timeout_seconds)
 
     def run(
-        self, baseline: Baseline, traces: Path | None = None, control: Variant | None = None
+        self,
+        baseline: Baseline,
+        traces: Path | None = None,
+        control: Variant | None = None,
+        explain: Explain | None = None,
     ) -> Outcome:
         terms, agent, grader = self.terms, self.runner.agent, self.runner.grader
         plan = stages.make_plan(self.dataset, terms, scored=grader.has_metrics)
@@ -96,15 +104,21 @@ class Evaluation:
             journal.finish()
             if terms.confidential:
                 journal.path.unlink(missing_ok=True)
-        return stages.finish(replace(draft, bill=scheduler.bill), terms, scheduler.stderr)
+        outcome = stages.finish(replace(draft, bill=scheduler.bill), terms, scheduler.stderr)
+        return replace(outcome, run=explain(outcome.run, draft, replaying)) if explain else outcome
 
 
 def run(
-    settings: Settings, context: Context, baseline: Baseline, *, control: Tree | None = None
+    settings: Settings,
+    context: Context,
+    baseline: Baseline,
+    *,
+    control: Tree | None = None,
+    explain: Explain | None = None,
 ) -> Outcome:
     traces = traces_path(settings, settings.output)
     with open_evaluation(settings, context) as evaluation:
-        return evaluation.run(baseline, traces, Variant(tree=control) if control else None)
+        return evaluation.run(baseline, traces, Variant(tree=control) if control else None, explain)
 
 
 @contextmanager

@@ -24,23 +24,28 @@ class FreshState:
 
     @contextmanager
     def agent(self) -> Iterator[Agent]:
-        launch = self._launch
         with tempfile.TemporaryDirectory(prefix="hillgate-", ignore_cleanup_errors=True) as name:
             tree, home, scratch = (Path(name, part).resolve() for part in ("tree", "home", "tmp"))
             self._folder.lay_out(tree)
             scratch.mkdir()
-            moved = Relocation(self._folder.root, tree)
-            environ = moved.variables(launch.environ) | {"TMPDIR": str(scratch)}
+            launch = relocated(self._launch, Relocation(self._folder.root, tree))
+            environ = {**launch.environ, "TMPDIR": str(scratch)}
             if self._home:
                 self._home.lay_out(home)
                 environ["HOME"] = str(home)
-            options = dataclasses.replace(
-                launch.options,
-                command=tuple(map(moved.text, launch.options.command)),
-                agent_function=launch.options.agent_function
-                and moved.text(launch.options.agent_function),
-            )
-            agent = open_agent(options, environ, launch.resources, cwd=tree)
+            agent = open_agent(launch.options, environ, launch.resources, cwd=launch.cwd)
             assert agent, "only an agent that hillgate starts has a fresh state"
             with closing(agent):
                 yield agent
+
+
+def relocated(launch: Launch, moved: Relocation) -> Launch:
+    """The same agent, started in a copy of its folder."""
+    options = dataclasses.replace(
+        launch.options,
+        command=tuple(map(moved.text, launch.options.command)),
+        agent_function=launch.options.agent_function and moved.text(launch.options.agent_function),
+    )
+    cwd = moved.tree / (launch.cwd or Path()).resolve().relative_to(moved.checkout)
+    environ = moved.variables(launch.environ)
+    return dataclasses.replace(launch, options=options, environ=environ, cwd=cwd)

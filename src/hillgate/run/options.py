@@ -69,6 +69,8 @@ class ControlOptions:
         None, values.url, "URL", "The base's server, for an agent behind HTTP.")
     trust_control: bool = switch(
         "Vouch for the control, so that it may clear a case without proof that the model changed.")
+    blame: bool = switch(
+        "Find the lines that caused a regression. Needs a control, and capture or sandboxed.")
 
     @property
     def is_on(self) -> bool:

@@ -12,6 +12,7 @@ from hillgate.reports.html import html_chunks
 from hillgate.reports.junit import junit_chunks
 from hillgate.reports.links import NO_LINKS, Links
 from hillgate.reports.markdown import render_report
+from hillgate.results.blame import PATCH_FILE
 from hillgate.results.files import results_file, run_chunks
 from hillgate.results.run import UNFINISHED
 from hillgate.run.context import Outcome
@@ -35,9 +36,12 @@ class Paths:
     report: Path
     comment: Path
     html: Path
+    # Few runs have one.
+    patch: Path
 
     def __iter__(self) -> Iterator[Path]:
-        return iter((self.results, self.junit, self.report, self.comment, self.html))
+        yield from (self.results, self.junit, self.report, self.comment, self.html)
+        yield from filter(Path.exists, [self.patch])
 
 
 def output_paths(options: OutputOptions) -> Paths:
@@ -48,6 +52,7 @@ def output_paths(options: OutputOptions) -> Paths:
         report=Path(options.report_out or folder / "report.md"),
         comment=folder / "comment.md",
         html=folder / "report.html",
+        patch=folder / PATCH_FILE,
     )
 
 
@@ -132,6 +137,8 @@ def write_outputs(outcome: Outcome, options: OutputOptions, links: Links = NO_LI
         write_atomically(paths.report, render_report(run, outcome.stderr, links))
         write_atomically(paths.comment, render_comment(run, links))
         write_atomically(paths.html, html_chunks(run))
+        if run.revert:
+            write_atomically(paths.patch, run.revert.patch.encode())
         # Written last, so that if there is a results file, the reports are complete.
         write_atomically(paths.results, run_chunks(run))
     except HillgateError:

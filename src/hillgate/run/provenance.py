@@ -19,7 +19,7 @@ from hillgate.system.redaction import Redactor
 
 _REPRODUCING_GROUPS = {"config", "dataset", "agent", "sampling", "grading", "gate", "control"}
 # A report adds the cases that it is about.
-_PARTICULAR_TO_ONE_RUN = {"shard", "resume", "failed", "case", "paths-ignore"}
+_PARTICULAR_TO_ONE_RUN = {"shard", "resume", "failed", "case", "paths-ignore", "blame"}
 
 
 @dataclass(frozen=True)

@@ -97,9 +97,13 @@ class Scheduler:
         done = ((tries[job], trials[job]) for job in sorted(trials))
         return replace(draft.with_trials(done), stopped=self.stopped)
 
-    def run_aside(self, stage: str, count: int, work: Callable[[int], Tried]) -> list[Tried | None]:
+    def run_aside(
+        self, stage: str, count: int, work: Callable[[int], Tried], *, watched: bool = True
+    ) -> list[Tried | None]:
         """Work whose trials go to no draft and no journal. None is for a job that never ran."""
-        finishing = self._finished(stage, range(count), count, work)
+        finishing = self._finished(
+            stage, range(count), count, work, () if watched else range(count)
+        )
         done = {job: (self._cut(self._redacted(trial)), rest) for job, (trial, rest) in finishing}
         return [done.get(job) for job in range(count)]
 

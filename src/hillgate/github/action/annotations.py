@@ -3,8 +3,10 @@
 import os
 from pathlib import Path
 
+from hillgate.github.action.blame import annotations
 from hillgate.github.action.step import Step
 from hillgate.github.runner import ANNOTATIONS_PER_LEVEL, Level
+from hillgate.reports.blame import title
 from hillgate.reports.overview import headline
 from hillgate.reports.wording import classification, problem, urgent_cases
 from hillgate.results import Run
@@ -12,6 +14,7 @@ from hillgate.system.text import one_line, plural
 
 # The rest of the step's allowance is for the verdict and for hillgate's own messages.
 _MOST_CASES = ANNOTATIONS_PER_LEVEL - 2
+_MOST_HUNKS = 4
 _HOW_TO_ACCEPT = (
     "Scheduled runs compare with the last accepted result. To accept these results as the new "
     "normal, start this workflow by hand."
@@ -20,14 +23,17 @@ _HOW_TO_ACCEPT = (
 
 def annotate_run(step: Step, run: Run) -> None:
     level: Level = "error" if run.verdict == "fail" else "warning"
-    blamed = urgent_cases(run)
+    blamed, hunks = urgent_cases(run), list(annotations(run))[:_MOST_HUNKS]
+    most = _MOST_CASES - len(hunks)
     if run.verdict != "pass":
-        left_out = len(blamed) - _MOST_CASES
+        left_out = len(blamed) - most
         more = f"\n{plural(left_out, 'more case')} in the report." if left_out > 0 else ""
         step.runner.annotate(level, headline(run) + more)
     if run.verdict == "fail" and run.source.role == "drift" and not run.stopped:
         step.runner.annotate("notice", _HOW_TO_ACCEPT)
-    for case in blamed[:_MOST_CASES]:
+    for hunk, message in hunks:
+        step.runner.annotate(level, message, title(run), hunk.path, hunk.start, hunk.end)
+    for case in blamed[:most]:
         step.runner.annotate(
             level,
             problem(case),

@@ -12,6 +12,7 @@ from hillgate.github.action.baseline import (
     find_baseline,
     role_of,
 )
+from hillgate.github.action.blame import blame_for
 from hillgate.github.action.control import beside_control, control_for
 from hillgate.github.action.environment import agent_environment, cleaned
 from hillgate.github.action.own_files import recording_reads
@@ -81,7 +82,10 @@ def _evaluate(step: Step) -> int:
         base = beside_control(step, base, read)
         with agent_environment(step, extras) as installer:
             context = dataclasses.replace(context, environ=installer.variables)
-            outcome = run(settings, context, base, control=control_for(step, installer))
+            control = control_for(step, installer)
+            outcome = run(
+                settings, context, base, control=control, explain=blame_for(step, control)
+            )
 
     if step.shard:
         return publish_shard(step, step.shard, outcome, problem)

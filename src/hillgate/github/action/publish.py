@@ -5,6 +5,7 @@ import contextlib
 from hillgate.gate.verdict import exit_status
 from hillgate.github import archives
 from hillgate.github.action.annotations import annotate_run, in_workspace
+from hillgate.github.action.blame import suggest
 from hillgate.github.action.comment import comment_on_pull_request, links_for, no_verdict
 from hillgate.github.action.step import Step
 from hillgate.github.artifacts import NameTakenError
@@ -16,6 +17,7 @@ from hillgate.reports.links import Links
 from hillgate.reports.markdown import render_report
 from hillgate.reports.terminal import render_summary
 from hillgate.results import Run
+from hillgate.results.blame import PATCH_FILE
 from hillgate.results.files import run_chunks
 from hillgate.run.context import Outcome
 from hillgate.run.outputs import Paths, write_outputs
@@ -49,6 +51,7 @@ def publish(
     else:
         annotate_run(step, run)
     comment_on_pull_request(step, render_comment(run, links, COMMENT_BYTES))
+    suggest(step, run)
     return NO_VERDICT if problem else exit_status(run)
 
 
@@ -102,6 +105,7 @@ def _upload_reports(step: Step, run: Run, paths: Paths, links: Links) -> dict[st
         "report": {
             "report.md": render_report(run, links=links).encode(errors="replace"),
             "report.html": paths.html.read_bytes(),
+            **({PATCH_FILE: run.revert.patch.encode()} if run.revert else {}),
         },
     }
     ids = {}

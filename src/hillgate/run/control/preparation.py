@@ -64,6 +64,11 @@ class BaseAgent:
     def source(self) -> str:
         return self.code.name
 
+    @property
+    def has_setup(self) -> bool:
+        job_setup = self.around.in_action and self.settings.action.setup
+        return bool(self.settings.control.control_setup or job_setup)
+
     @contextmanager
     def prepare(self, resources: Resources) -> Iterator[Prepared]:
         scratch = Path(tempfile.mkdtemp(prefix="hillgate-control-")).resolve()

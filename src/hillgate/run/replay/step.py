@@ -92,6 +92,9 @@ class Replaying:
         fewest = min((len(missed_checks(path)) for path in paths), default=0)
         return [path for path in paths if len(missed_checks(path)) == fewest]
 
+    def pinned_path(self, id: str) -> Trial | None:
+        return self._pins.get(id)
+
     def prove(self, id: str, path: Trial) -> Tried:
         return self._follow(id, path, "control")
 

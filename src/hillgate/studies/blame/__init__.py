@@ -1,0 +1,1 @@
+"""Finds the hunks of a change that caused its regressions, and proves it."""

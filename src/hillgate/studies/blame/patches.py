@@ -1,0 +1,59 @@
+"""The patch that undoes some hunks on the author's branch, in git's format."""
+
+import base64
+import difflib
+import hashlib
+import os
+import string
+import zlib
+from collections.abc import Collection, Iterator
+
+from hillgate.studies.blame.hunks import ChangedFile, Hunk, lines_of, undone
+
+# In a binary patch, a line starts with the letter for how many bytes it holds.
+_LENGTHS = string.ascii_uppercase + string.ascii_lowercase
+
+
+def patch_of(file: ChangedFile, hunks: Collection[Hunk]) -> str:
+    path, content = undone(file, hunks, own=True)
+    old, new = _quoted(f"a/{file.path}"), _quoted(f"b/{path}")
+    mode = "100755" if file.is_executable else "100644"
+    lines = [f"diff --git {old} {new}\n"]
+    if file.own is None:
+        old, lines = "/dev/null", [*lines, f"new file mode {mode}\n"]
+    elif content is None:
+        new, lines = "/dev/null", [*lines, f"deleted file mode {mode}\n"]
+    elif path != file.path:
+        lines += f"rename from {_quoted(file.path)}\n", f"rename to {_quoted(path)}\n"
+    if file.is_text:
+        before, after = ([line.decode() for line in lines_of(s)] for s in (file.own, content))
+        lines += map(_ended, difflib.unified_diff(before, after, old, new))
+    elif content != file.own:
+        lines += _binary(file.own, content)
+    return "".join(lines)
+
+
+def _ended(line: str) -> str:
+    return line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
+
+
+def _quoted(path: str) -> str:
+    plain = os.fsencode(path)
+    spelt = "".join(chr(b) if 32 <= b < 127 and b not in b'"\\' else f"\\{b:03o}" for b in plain)
+    return path if spelt == path and " " not in path else f'"{spelt}"'
+
+
+def _binary(before: bytes | None, after: bytes | None) -> Iterator[str]:
+    yield f"index {_blob_id(before)}..{_blob_id(after)}\n"
+    yield f"GIT binary patch\nliteral {len(after or b'')}\n"
+    packed = zlib.compress(after or b"")
+    for start in range(0, len(packed), len(_LENGTHS)):
+        part = packed[start : start + len(_LENGTHS)]
+        yield f"{_LENGTHS[len(part) - 1]}{base64.b85encode(part, pad=True).decode()}\n"
+    yield "\n"
+
+
+def _blob_id(content: bytes | None) -> str:
+    if content is None:
+        return "0" * 40
+    return hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()

@@ -1,0 +1,76 @@
+"""The findings that blame can explain, and what is known of each before the search."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from hillgate.gate.aspects import PASSING, Aspect, Values
+from hillgate.gate.assessment import Assessment
+from hillgate.gate.draft import Draft
+from hillgate.results import CaseResult
+from hillgate.results.model import Trial
+from hillgate.results.storable import as_json
+from hillgate.results.tries import counted
+from hillgate.studies.blame.hunks import Hunk
+from hillgate.system.statistics import mean
+
+_WORD = re.compile(r"\w+")
+
+
+@dataclass(frozen=True)
+class _AllOf(Aspect):
+    parts: tuple[Aspect, ...]
+
+    def value(self, trial: Trial) -> float | None:
+        values = [value for part in self.parts if (value := part.value(trial)) is not None]
+        return min(values) if len(values) == len(self.parts) else None
+
+
+@dataclass(frozen=True, eq=False)
+class Suspect:
+    case: CaseResult
+    # A try is good if it shows none of the case's findings.
+    aspect: Aspect
+    # The base's tries and the pull request's.
+    good: Values
+    bad: Values
+    is_about_passing: bool
+
+
+def suspects_in(draft: Draft) -> list[Suspect]:
+    """Those that differ most between the sides come first, since they need the fewest tries."""
+    assessment, found = Assessment(draft), []
+    for case in (case for case in assessment.cases if not case.excused):
+        if not (asked := [r.question for r in assessment.inquiry.falls(case) if r.stands]):
+            continue
+        parts = tuple(question.aspect for question in asked)
+        aspect, history = _AllOf(parts), asked[0].subjects[0]
+        good = aspect.values(counted(case, case.control)) or history.doubted or history.past
+        bad = aspect.values(counted(case, case.trials))
+        # If the base does no better today, no hunk is to blame.
+        if good and bad and mean(good) > mean(bad):
+            found.append(Suspect(case, aspect, good, bad, PASSING in parts))
+    return sorted(found, key=lambda suspect: mean(suspect.bad) - mean(suspect.good))
+
+
+def pointed_at(hunks: Sequence[Hunk], case: CaseResult) -> Iterator[Hunk]:
+    """Those that add or remove a word that only one side's requests or tool results have."""
+    here, there = (_words(_shown_in(side)) for side in (case.trials, case.control))
+    for hunk in hunks:
+        before, after = (_words(map(bytes.decode, side)) for side in (hunk.before, hunk.after))
+        is_shown = (after - before) & (here - there) or (before - after) & (there - here)
+        # These are searched only once the code has been ruled out.
+        if is_shown or hunk.file.lists_dependencies:
+            yield hunk
+
+
+def _shown_in(trials: Iterable[Trial]) -> Iterator[str]:
+    for trace in (trial.trace for trial in trials):
+        for setup in trace.capture.setups if trace.capture else ():
+            yield from (setup.model, setup.system, setup.tools, setup.parameters)
+        yield trace.capture.template if trace.capture else ""
+        yield from (as_json(c.result) for reply in trace.replies for c in reply.tool_calls or ())
+
+
+def _words(texts: Iterable[str]) -> set[str]:
+    return {word for text in set(texts) for word in _WORD.findall(text)}

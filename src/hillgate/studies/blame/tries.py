@@ -1,0 +1,128 @@
+"""Makes the search's tries, each on its own tree, with unknown tool calls held back."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+
+from hillgate.agents.relay.known_tools import KnownTools
+from hillgate.gate.draft import Try
+from hillgate.gate.sampler import Budget
+from hillgate.gate.trials import graded
+from hillgate.results import CaseResult
+from hillgate.results.model import Side, Trace, Trial
+from hillgate.results.tries import counted
+from hillgate.run.attempts import Attempted
+from hillgate.run.paths import stored_paths
+from hillgate.run.replay.step import Replaying
+from hillgate.run.scheduler import Scheduler, Tried
+from hillgate.run.trying import Trying
+from hillgate.run.variants import Runner
+from hillgate.studies.blame.hunks import Hunk
+from hillgate.studies.blame.search import CutShortError
+from hillgate.studies.blame.suspects import Suspect
+from hillgate.system.errors import HillgateError
+
+NEEDS_SANDBOX = "it cannot hold back this agent's tool calls, so it needs sandboxed"
+# The two sides of a proof, and the tree before them.
+_TREES_KEPT_OPEN = 3
+
+Undone = frozenset[Hunk]
+
+
+@dataclass
+class TreeTries:
+    replaying: Replaying
+    scheduler: Scheduler
+    budget: Budget
+    suspects: Mapping[str, Suspect]
+    open: Callable[[Undone, ExitStack], Runner]
+    # None for a tree that could not be opened.
+    _open: dict[Undone, tuple[Trying | None, ExitStack]] = field(default_factory=dict)
+    _numbers: Counter[str] = field(default_factory=Counter)
+
+    def __call__(
+        self, trees: Mapping[Side, Undone], tries: Sequence[Try], is_proof: bool
+    ) -> list[Trial]:
+        self._require_going_on()
+        sides = {side: self._trying(tree) for side, tree in trees.items()}
+        is_sandboxed = self.scheduler.terms.selection.sandboxed
+        guards = {one.id: KnownTools(self._known_tools(one.id), is_sandboxed) for one in tries}
+        numbers = [self._next_number(one.id) for one in tries]
+
+        def make(job: int) -> Tried:
+            id, trying = tries[job].id, sides[tries[job].side]
+            if not trying:
+                return graded(trace := Trace(error="it cannot start")), Attempted(trace)
+            playback = self.replaying.live.following(self._path(id, is_proof))
+            guarded = dataclasses.replace(playback, outer=(guards[id],))
+            # As on the control's side, an agent that cannot start is then only a try's error.
+            return trying.make(Try(id, "control"), numbers[job], guarded)
+
+        stage = "Proving the cause" if is_proof else "Looking for the cause"
+        made = self.scheduler.run_aside(stage, len(tries), make, watched=False)
+        self._require_going_on()
+        trials = [tried[0] for tried in made if tried]
+        if any(guard.needs_sandbox for guard in guards.values()):
+            raise CutShortError(NEEDS_SANDBOX)
+        # That would pass for a tree that does not start.
+        if any(trial.trace.error_kind == "rate_limit" for trial in trials):
+            raise CutShortError("the agent's provider was busy")
+        return trials
+
+    def close(self) -> None:
+        while self._open:
+            self._open.popitem()[1][1].close()
+
+    def _require_going_on(self) -> None:
+        if self.scheduler.stopped == "interrupted":
+            raise CutShortError("its time ran out")
+        if self.scheduler.stopped:
+            raise CutShortError(f"{self.scheduler.stopped} is spent")
+
+    def _next_number(self, id: str) -> int:
+        case = self.suspects[id].case
+        self._numbers[id] += 1
+        return len(case.trials) + len(case.control) + self._numbers[id]
+
+    def _path(self, id: str, is_proof: bool) -> Trace | None:
+        """A proof is made as the finding was. The search may follow any good path of the base."""
+        if pinned := self.replaying.pinned_path(id):
+            return pinned.trace
+        paths = [] if is_proof else self.replaying.best_paths(id)
+        return next((path.trace for path in paths if self.suspects[id].aspect.value(path)), None)
+
+    def _known_tools(self, id: str) -> set[str]:
+        case, old = self.suspects[id].case, self.replaying.earlier.get(id)
+        trials = *case.trials, *case.control, *(stored_paths(old) if old else ())
+        return {c.name for t in trials for reply in t.trace.replies for c in reply.tool_calls or ()}
+
+    def _trying(self, tree: Undone) -> Trying | None:
+        if tree not in self._open:
+            with ExitStack() as stack:
+                self._open[tree] = self._opened(tree, stack), stack.pop_all()
+        # The one used last goes to the end, and the first is closed.
+        self._open[tree] = self._open.pop(tree)
+        if len(self._open) > _TREES_KEPT_OPEN:
+            self._open.pop(next(iter(self._open)))[1].close()
+        return self._open[tree][0]
+
+    def _opened(self, tree: Undone, stack: ExitStack) -> Trying | None:
+        own = self.replaying.trying
+        try:
+            runner = self.open(tree, stack)
+        except (HillgateError, OSError):
+            return None
+        # The pull request's own checks, in its own tree, since undoing a check is no fix.
+        runner = dataclasses.replace(runner, grader=own.runners["here"].grader)
+        helpers = own.simulator, own.inspector, own.resources
+        return Trying(own.cases, {"control": runner}, self.budget, 0, *helpers, part="blame")
+
+
+def can_hold_back(case: CaseResult) -> bool:
+    """On both sides, every model call passed through the relay and showed its tool calls."""
+    traces = [trial.trace for trial in counted(case, case.trials + case.control)]
+    return all(t.capture and t.capture.seen for t in traces) and not any(
+        reply.calls_unseen for trace in traces for reply in trace.replies
+    )

@@ -90,3 +90,14 @@ def test_a_fall_of_scores_is_accepted_down_to_that_level_only(team):
     assert team.run().verdict == "fail"
     scoring(0.75)
     assert [team.push().verdict, team.run().verdict, team.push().verdict] == ["pass"] * 3
+
+
+def test_it_does_not_cover_another_check_of_a_case_that_already_failed(team):
+    team.cases = [case("a"), case("b"), case("x", "ok", "polite")]
+    team.answers = {"x": "polite"}
+    team.push()
+    team.answers["a"] = "no"
+    team.accept("--all")
+    assert team.run().verdict == "pass"
+    team.answers["x"] = "rude"
+    assert [c.id for c in team.run().cases if c.change == "regressed" and not c.excused] == ["x"]

@@ -114,6 +114,24 @@ def test_an_agent_behind_http_needs_a_server_of_its_own_to_clear(project):
         assert project.results()["control"]["flaws"] == ["shared server"]
 
 
+def test_a_change_cannot_vouch_for_a_server_in_its_own_config(project, run):
+    broken = set()
+
+    def weather(asked):
+        return "cloudy" if asked.text in broken else "sunny"
+
+    with ModelServer(weather) as here, ModelServer(weather) as twin:
+        config = {"dataset": project.dataset(*CASES), "agent-url": here.url}
+        project.write("hillgate.yaml", config)
+        git(project, "add", "--all")
+        git(project, "commit", "--message", "Serve")
+        project.hillgate("run", "--as-baseline", "--out", "base")
+        broken.add("rome")
+        project.write("hillgate.yaml", config | {"control-agent-url": twin.url})
+        project.hillgate("run", "--baseline", "base", "--control", "main")
+    assert changed(project) == {"rome": "regressed"}
+
+
 def flaws(project):
     return project.results()["control"].get("flaws", [])
 

@@ -103,9 +103,10 @@ def test_cases_match_by_id_and_never_by_position():
 
 
 def test_a_changed_prompt_is_not_compared():
-    result = run({"a": "F"}, push({"a": "P"}), cases=[case("a", prompt="Another question")])
-    assert (changes(result), result.verdict) == ({"a": "changed"}, "review")
-    assert result.cost.agent_calls == 1
+    cases = [case("a", prompt="Another question"), case("b")]
+    result = run({"a": "F", "b": "P"}, push({"a": "P", "b": "P"}), cases=cases)
+    assert (changes(result)["a"], result.verdict) == ("changed", "review")
+    assert result.cost.agent_calls == 2
 
 
 def test_a_case_that_the_base_never_measured_has_no_change():

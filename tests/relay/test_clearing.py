@@ -3,13 +3,18 @@
 The model is scripted, and the control is a real second tree.
 """
 
+import itertools
+from functools import partial
+
 import pytest
 
+from hillgate.run.control import local
 from tests.support.captured import (
     AGENT,
     CUT_ANSWERS,
     WRONG_TOOL,
     answer_only,
+    greeting_case,
     looking_up,
     rewritten,
 )
@@ -26,11 +31,14 @@ def seeing(request, suite):
 
 
 @pytest.fixture
-def control(tmp_path_factory):
+def control(tmp_path_factory, monkeypatch):
+    # As in the image, where an agent with no set-up needs no environment of its own.
+    monkeypatch.setattr(local, "Surroundings", partial(local.Surroundings, in_image=True))
+
     def with_source(changes=None):
         folder = tmp_path_factory.mktemp("control")
         (folder / "agent.py").write_text(rewritten(AGENT, changes or {}))
-        return {"control": str(folder), "control_setup": "true"}
+        return {"control": str(folder)}
 
     return with_source
 
@@ -40,6 +48,7 @@ def forgetful(question):
 
 
 def test_a_model_that_changed_is_drift(suite, control):
+    suite.cases.append(greeting_case())
     suite.base()
     suite.provider.script = forgetful
     run = suite.pull(EDITED_PROMPT, **control())
@@ -53,6 +62,21 @@ def test_a_control_that_lacks_a_built_file_clears_nothing(suite, control):
     run = suite.pull(READING, **control(READING))
     assert (run.verdict, run.cases[0].change) == ("fail", "regressed")
     assert {trial.status for trial in run.cases[0].control} == {"fail"}
+
+
+def test_nor_can_it_hide_behind_a_reply_that_always_varies(suite, control):
+    numbers = itertools.count()
+
+    def wordy(question):
+        city = {"city": f"Oslo, {next(numbers)}"}
+        return forecaster(question) if question.results else [("get_weather", city)]
+
+    suite.cases.append(answer_only(id="any", assertions=[{"type": "contains", "value": "Fore"}]))
+    suite.provider.script = wordy
+    (suite.root / "index").write_text("snowy")
+    suite.base(READING)
+    (suite.root / "index").write_text("rubbish")
+    assert suite.pull(READING, **control(READING)).cases[0].change == "regressed"
 
 
 def test_a_control_that_mangles_a_good_reply_clears_nothing(suite, control):

@@ -5,7 +5,7 @@ import pytest
 from hillgate.results.model import Capture, Reply, ToolCall, Trace
 from hillgate.run.divergence import cause_of
 from hillgate.system.snapshots import Snapshot
-from tests.support.captured import answer_only, looking_up
+from tests.support.captured import WRONG_TOOL, answer_only, greeting_case, looking_up
 from tests.support.model_server import failure
 from tests.support.provider import forecaster
 
@@ -62,6 +62,27 @@ def test_a_try_that_earlier_tries_spoiled_is_replaced(suite):
     (suite.root / "stock.txt").write_text("snowy")
     taking = {"SKIES[city]": '(open("stock.txt").read(), open("stock.txt", "w").write("gone"))[0]'}
     assert suite.base(taking).cases[0].history.outcomes == "PPPPP"
+
+
+def test_a_critical_miss_that_may_be_a_leak_is_never_replaced(suite):
+    suite.cases = [answer_only(critical=True, assertions=[{"type": "regex", "value": r"^\D*$"}])]
+    suite.base()
+    leaking = wrapped(
+        "    card = ' 4111' * os.path.exists('asked')\n"
+        "    open('asked', 'w').close()\n"
+        "    return real(prompt) + card"
+    )
+    assert suite.pull(leaking).verdict == "fail"
+
+
+def test_a_cached_miss_is_no_pass_towards_min_passes(suite, tmp_path_factory):
+    suite.cases = [answer_only(repeats=3, min_passes=2), greeting_case()]
+    suite.base()
+    outside = str(tmp_path_factory.mktemp("outside"))
+    caching = {
+        old: new.replace("FOLDER/answer'", f"{outside}/' + prompt") for old, new in CACHING.items()
+    }
+    assert suite.pull(caching | WRONG_TOOL).cases[0].change == "regressed"
 
 
 def trace(*calls, output="ok", result=None, wrapping="", prompt="Ask"):

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 from msgspec.structs import replace
 
@@ -71,7 +72,7 @@ class Allowance:
         if named and _misses_only(case, {check for _, c in named for check in c.checks}):
             return named[-1][0]
         for file, level in self._holding_for(case):
-            if not ((ruling := levels.newly_broken(level, case)) and ruling.stands):
+            if not any(ruling.stands for ruling in levels.newly_broken(level, case, self.draft)):
                 return file
         return None
 
@@ -102,8 +103,9 @@ class Allowance:
     def rulings(self, wide: Sequence[Ruling]) -> list[Ruling]:
         """On whether this run is worse than an accepted one. They may want tries too."""
         accepted = [level for _, level in self.holding]
-        asked = [levels.newly_broken(level, case) for level in accepted for case in self.counted]
-        asked += [levels.beyond(level, one) for level in accepted for one in wide if one.stands]
+        asked = [levels.beyond(level, one) for level in accepted for one in wide if one.stands]
+        for level, case in product(accepted, self.counted):
+            asked += levels.newly_broken(level, case, self.draft)
         return list(filter(None, asked))
 
     def restarting(self) -> set[str]:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from hillgate.results import Drop, Rule, Run
-from hillgate.results.tries import comparable_history
+from hillgate.results import CaseResult, Drop, Rule, Run
+from hillgate.results.tries import is_live, is_pinned
 from hillgate.system.text import figure, plural
 
 _AGAINST = {"anchor": " over several merges", "control": " beside the control"}
@@ -29,10 +29,15 @@ def nothing_passes(run: Run, _: None) -> Iterator[Rule]:
         return
     if any(trial.status == "pass" for case in run.cases for trial in case.trials):
         return
-    histories = filter(None, (comparable_history(c) for c in run.cases if not c.excused))
-    if worked := sum(history.has_passed for history in histories):
+    # An edited prompt does not excuse this: nothing shows that the agent works at all.
+    live = (case for case in run.cases if is_live(case) or is_pinned(case))
+    if worked := sum(_used_to_pass(case) for case in live if not case.excused):
         cause = f"no try passed, though {plural(worked, 'case')} used to"
         yield Rule.held("nothing-passes", "some try passes", "none did", cause)
+
+
+def _used_to_pass(case: CaseResult) -> bool:
+    return bool(case.base and case.base.history.has_passed)
 
 
 def broad_drop(run: Run, _: None) -> Iterator[Rule]:
@@ -74,16 +79,23 @@ def verb(drop: Drop) -> str:
     return "dropped" if drop.here < drop.base else "rose"
 
 
+def _is_unruled(case: CaseResult) -> bool:
+    """Neither a history nor the control had a say, and it is not known to have failed before."""
+    return case.change in (None, "new") or (case.change == "changed" and _used_to_pass(case))
+
+
 def failing_without_baseline(run: Run, _: None) -> Iterator[Rule]:
-    # A failure that a control has ruled on has a change.
-    unruled = (c for c in run.cases if c.status == "fail" and not (c.change or c.excused))
+    failing = (c for c in run.cases if c.status == "fail" and not c.excused)
+    unruled = (c for c in failing if _is_unruled(c))
     floors = run.gate.limit("min-pass-rate")
     floored_tags = set(floors) if isinstance(floors, dict) else set()
     failed = sum(floored_tags.isdisjoint(case.case.tags) for case in unruled)
     name, has_floor = "failing-without-baseline", run.gate.min_pass_rate is not None
-    if run.comparison or has_floor or run.gate.min_score or (control_stands_in(run) and not failed):
+    # A baseline that shares no case with this run is as good as none.
+    is_compared = run.comparison and (run.comparison.pass_rate or run.source.shard or not failed)
+    if is_compared or has_floor or run.gate.min_score or (control_stands_in(run) and not failed):
         yield Rule(name, "does not apply", str(run.totals.failed), "off")
-    elif failed and run.source.on_base_branch:
+    elif failed and run.source.on_base_branch and not run.comparison:
         cause = f"the first baseline has {plural(failed, 'failing case')}"
         yield Rule(name, "0", str(failed), "review", cause)
     else:

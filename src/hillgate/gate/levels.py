@@ -1,14 +1,16 @@
 """`accept --all`: how well the accepted run did, and the questions that hold a later run to it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from hillgate.gate import numbers
-from hillgate.gate.aspects import PASSING, Score
+from hillgate.gate import concerns, numbers
+from hillgate.gate.aspects import PASSING, Aspect, HeldCheck, Score, UsualScore
+from hillgate.gate.draft import Draft
+from hillgate.gate.questions import aspects_of
 from hillgate.gate.rulings import Question, Ruling, Subject, by_history, by_pairs
 from hillgate.gate.sequential import Evidence, compare, decide
-from hillgate.results import CaseResult, Level, MeanChange, Run, Shift, summary
-from hillgate.results.tries import comparable_history
+from hillgate.results import CaseResult, History, Level, MeanChange, Run, Shift, summary
+from hillgate.results.tries import comparable_history, counted
 
 
 def level_of(run: Run) -> Level:
@@ -20,7 +22,8 @@ def level_of(run: Run) -> Level:
         low, high = shift.interval or (0, 0)
         figures = dropped.get(metric, shift.here - shift.base), (high - low) / 2
         scores[metric] = MeanChange(*(float(f"{figure:.4g}") for figure in figures))
-    return Level(tuple(case.id for case in cases if case.status == "fail"), scores)
+    checks = {case.id: missed for case in cases if (missed := concerns.failure(case).checks)}
+    return Level(tuple(case.id for case in cases if case.status == "fail"), scores, checks)
 
 
 def passes_as_often(level: Level, cases: Sequence[CaseResult]) -> bool:
@@ -31,18 +34,24 @@ def passes_as_often(level: Level, cases: Sequence[CaseResult]) -> bool:
     return decide(numbers.ACCEPTED, lambda _: Evidence(odds)).outcome == "held"
 
 
-def newly_broken(level: Level, case: CaseResult) -> Ruling | None:
-    """Whether a case that passed in the accepted run now never does. None if it is not asked."""
-    history = comparable_history(case)
-    outcomes = (history.doubted or history).outcomes if history else "P"
-    # A case that mostly failed on the base may have passed the accepted run by luck.
-    if (
-        case.status != "fail"
-        or case.id in level.missed
-        or outcomes.count("F") > outcomes.count("P")
-    ):
-        return None
-    return by_history(Question(PASSING, [Subject(case, past=[1])]))
+def newly_broken(level: Level, case: CaseResult, draft: Draft) -> Iterator[Ruling]:
+    """On each aspect that held in the accepted run and missed here: does it never hold now?"""
+    history, firsts = comparable_history(case) or History("P"), case.trials[: case.repeats]
+    for aspect in aspects_of(case, history, draft.definition):
+        now = aspect.values(counted(case, firsts))
+        if all(now) or sum(now) >= case.min_passes or not _held_in(level, case.id, aspect):
+            continue
+        # What mostly failed on the base may have held in the accepted run by luck.
+        pasts = (aspect.past(each) for each in (history, history.doubted or history))
+        if any(2 * sum(past) >= len(past) for past in pasts):
+            yield by_history(Question(aspect, [Subject(case, past=[1])]))
+
+
+def _held_in(level: Level, id: str, aspect: Aspect) -> bool:
+    if not isinstance(aspect, HeldCheck | UsualScore):
+        return aspect is PASSING and id not in level.missed
+    name = aspect.name if isinstance(aspect, HeldCheck) else aspect.metric
+    return level.checks is not None and name not in level.checks.get(id, ())
 
 
 def beyond(level: Level, ruling: Ruling) -> Ruling | None:

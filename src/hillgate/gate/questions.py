@@ -13,8 +13,10 @@ from hillgate.gate.rulings import Question, Ruling, Subject, by_history, with_co
 from hillgate.results import CaseResult, History
 from hillgate.results.model import MetricDefinition
 from hillgate.results.tries import check_names, comparable_history, counted, is_live, is_pinned
+from hillgate.system.statistics import mean
 
 _NO_HISTORY = History()
+_ALWAYS = [1] * numbers.FIRST_HISTORY
 # Rulings on single cases, with what they were made from. It only spares a later round the work.
 Memo = dict[tuple[str, int], tuple[tuple[object, ...], list[Ruling]]]
 
@@ -71,8 +73,12 @@ class Inquiry:
         # A case that regressed is named on its own, and proves nothing of the rest.
         named = ("fell",) if self.draft.sampling.rerun_budget else ("fell", "open")
         rest = [c for c in live if all(r.outcome not in named for r in self.falls(c))]
-        subjects = (self._subject(case, PASSING) for case in rest)
-        if able := [subject for subject in subjects if any(subject.doubted or subject.past)]:
+        subjects = [self._subject(case, PASSING) for case in rest]
+        able = [subject for subject in subjects if any(subject.doubted or subject.past)]
+        if self.draft.has_control and not able:
+            # With no history, only the control can show a drop.
+            able = [Subject(s.case, doubted=_ALWAYS) for s in subjects if not s.past]
+        if able:
             yield Question(PASSING, able, self.prior, is_wide=True)
         limits = self.draft.gate.max_score_drop
         for metric in sorted({metric for case in live for metric in case.scores}):
@@ -114,8 +120,10 @@ class Inquiry:
 
     def _subject(self, case: CaseResult, aspect: Aspect) -> Subject:
         history = self._history(case)
-        doubted = aspect.past(history.doubted) if history.doubted else ()
-        return Subject(case, aspect.past(history), doubted)
+        past, doubted = aspect.past(history), aspect.past(history.doubted or _NO_HISTORY)
+        # A case that fell in one aspect may have risen in another.
+        has_fallen = doubted and not (past and aspect.sign * (mean(past) - mean(doubted)) > 0)
+        return Subject(case, past, doubted if has_fallen else ())
 
     def _falls_of(self, case: CaseResult) -> Iterator[Question]:
         if (case.status == "pass" and not case.scores) or not (is_live(case) or is_pinned(case)):
@@ -123,7 +131,8 @@ class Inquiry:
         firsts = counted(case, case.trials[: case.repeats])
         for aspect in aspects_of(case, self._history(case), self.draft.definition):
             values = aspect.values(firsts)
-            if len(values) - sum(values) > case.repeats - case.min_passes:
+            # A try that is no evidence is no pass either.
+            if not all(values) and sum(values) < case.min_passes:
                 subject = self._subject(case, aspect)
                 is_fitted = subject.past and not isinstance(aspect, UsualScore)
                 prior = self.prior if is_fitted else numbers.DEFAULT_PRIOR
@@ -163,6 +172,9 @@ def aspects_of(
     yield PASSING
     names = check_names(case.trials[: case.repeats])
     yield from map(HeldCheck, names if len(names) > 1 else ())
-    usual = history.doubted or history if history.outcomes else extended(None, case.control)
-    for metric, scores in usual.scores.items():
-        yield UsualScore.of(metric, scores, definition(metric))
+    usual = history if history.outcomes else extended(None, case.control)
+    earlier = (usual.doubted or _NO_HISTORY).scores
+    for metric in usual.scores | earlier:
+        known = filter(None, (earlier.get(metric), usual.scores.get(metric)))
+        both = (UsualScore.of(metric, scores, definition(metric)) for scores in known)
+        yield max(both, key=lambda score: score.direction * score.usual)

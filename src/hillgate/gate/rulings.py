@@ -1,6 +1,6 @@
 """Puts a question to the test: against history, against the control, or both.
 
-This is the only place that rules that anything got worse.
+This is the only place that rules that a case, or the suite, got worse by more than chance.
 """
 
 import math
@@ -24,7 +24,7 @@ class Subject(NamedTuple):
 
     case: CaseResult
     past: Values = ()
-    # Its values before a fall on the base that is still in doubt, if there was one.
+    # Better values that it is screened against, such as those before a fall that is in doubt.
     doubted: Values = ()
     # For a mean: the scores from which small losses add up.
     anchor: Values = ()
@@ -112,24 +112,34 @@ def with_control(question: Question, may_clear: Callable[[CaseResult], bool]) ->
     # A case with no history is taken to have done well once.
     unknown = () if question.is_wide else (1,)
     hopeful = [s._replace(past=s.doubted or s.past or unknown) for s in question.subjects]
+    screened = None
     if any(subject.past for subject in hopeful):
         screened, _ = _against_history(replace(question, subjects=hopeful, scale=1), numbers.SCREEN)
-        if screened.outcome != "fell":
-            ruling = by_history(question) if screened.stands else screened
-            return ruling._replace(question=question, wanted=screened.wanted)
-    paired = by_pairs(question)
-    if paired.outcome == "fell":
+        if not screened.stands:
+            return screened._replace(question=question)
+    # Some may lack pairs for good, as when shards are merged. The others' pairs still count.
+    tried = [s for s in question.subjects if any(trial.paired for trial in s.case.trials)]
+    paired = by_pairs(replace(question, subjects=tried)) if tried else Ruling(question, "unknown")
+    is_whole = len(tried) == len(question.subjects)
+    if paired.outcome == "fell" and is_whole:
         return paired
-    uncleared = [
-        subject
-        for subject, (twins, _) in zip(question.subjects, paired.sides, strict=True)
-        if paired.stands or not (twins and may_clear(subject.case))
-    ]
-    alone = by_history(replace(question, subjects=uncleared))
-    wanted = [*paired.wanted, *alone.wanted]
-    if alone.stands or len(uncleared) == len(question.subjects):
-        return alone._replace(question=question, wanted=wanted)
-    return paired._replace(outcome="drifted" if _has_fallen(question) else "held", wanted=wanted)
+    is_alike = not (paired.stands or paired.wanted)
+    cleared = {
+        subject.case.id
+        for subject, (twins, _) in zip(tried, paired.sides, strict=True)
+        if is_alike and twins and may_clear(subject.case)
+    }
+    uncleared = [subject for subject in question.subjects if subject.case.id not in cleared]
+    ruling = by_history(replace(question, subjects=uncleared))
+    if screened and screened.outcome == "open":
+        wanted = screened.wanted
+    else:
+        wanted = [*(paired if is_whole else by_pairs(question)).wanted, *ruling.wanted]
+    if paired.outcome == "fell":
+        ruling = paired
+    elif cleared and not ruling.stands:
+        ruling = paired._replace(outcome="drifted" if _has_fallen(question) else "held")
+    return ruling._replace(question=question, wanted=wanted)
 
 
 def _has_fallen(question: Question) -> bool:

@@ -7,7 +7,7 @@ from functools import cached_property
 from msgspec import structs
 
 from hillgate.gate import numbers
-from hillgate.gate.aspects import Score, UsualScore
+from hillgate.gate.aspects import Aspect, HeldCheck, Score, UsualScore
 from hillgate.gate.draft import Draft, Try
 from hillgate.gate.history import aged, anchor_of, extended, in_force, restarted
 from hillgate.gate.questions import Inquiry, Memo
@@ -31,7 +31,7 @@ class Upkeep:
     def rulings(self) -> list[Ruling]:
         inquiry, cases = self.inquiry, self.inquiry.draft.cases
         gains = [replace(q, is_rise=True) for q in self._wide if isinstance(q.aspect, Score)]
-        gains += (question for case in cases for question in self._risen_scores(case))
+        gains += (question for case in cases for question in self._gains(case))
         return [*inquiry.of_cases, *inquiry.wide(cases), *map(by_history, gains)]
 
     def top_ups(self) -> list[Try]:
@@ -53,6 +53,10 @@ class Upkeep:
 
         def after(case: CaseResult) -> History:
             history = self.inquiry.histories.get(case.id)
+            base = case.base
+            if history is None and case.status == "error" and base and "input" not in base.edits:
+                # Its checks were edited, and this is what is known of it under the new ones.
+                history = base.history
             if history is None or not samples(case.trials):
                 return extended(history, case.trials)
             if case.id in changed:
@@ -75,14 +79,18 @@ class Upkeep:
             for subject in ruling.question.subjects
         }
 
-    def _risen_scores(self, case: CaseResult) -> Iterator[Question]:
-        """The history is held to this run's score, so that one far below it shows."""
-        if history := is_live(case) and self.inquiry.histories.get(case.id):
-            for metric in case.scores.keys() & history.scores.keys():
-                definition = self.inquiry.draft.definition(metric)
-                aspect = UsualScore.of(metric, [case.scores[metric]], definition)
-                if not any(past := aspect.past(history)):
-                    yield Question(aspect, [Subject(case, past)], is_rise=True)
+    def _gains(self, case: CaseResult) -> Iterator[Question]:
+        """On each check and score that holds now and never did, so that it is guarded from here."""
+        if not (history := is_live(case) and self.inquiry.histories.get(case.id)):
+            return
+        aspects: list[Aspect] = [*map(HeldCheck, history.checks)]
+        for metric in case.scores.keys() & history.scores.keys():
+            definition = self.inquiry.draft.definition(metric)
+            aspects.append(UsualScore.of(metric, [case.scores[metric]], definition))
+        for aspect in aspects:
+            firsts = aspect.values(samples(case.trials[: case.repeats]))
+            if any(firsts) and not any(past := aspect.past(history)):
+                yield Question(aspect, [Subject(case, past)], is_rise=True)
 
     def _risen_since_anchor(self) -> set[str | None]:
         """The metrics, and None for passing, that the tries at hand prove to have gained."""

@@ -57,6 +57,10 @@ _UNPROVED: dict[Unproved, tuple[str, str]] = {
         "Its tree may lack a built file, which control-setup can make, or it may share a cache or "
         "a port with this run. If the requests hold the time or a random id, set replay.",
     ),
+    "replies vary": (
+        "the model's early replies differ from try to try, which hides what follows them",
+        "Set replay.",
+    ),
     "fails on replay": (
         "it fails on the model's recorded replies too",
         "An outside service may have changed, its tree may lack a built file that control-setup "

@@ -49,6 +49,8 @@ class Level(Record, forbid_unknown_fields=True):
     # The cases that did not pass.
     missed: tuple[str, ...]
     scores: dict[str, MeanChange] = {}
+    # By case, the checks that it missed and the scores that collapsed. None if not recorded.
+    checks: dict[str, tuple[str, ...]] | None = None
 
 
 class Acceptance(Record, forbid_unknown_fields=True):

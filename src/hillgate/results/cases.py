@@ -20,7 +20,9 @@ Change = Literal["regressed", "fixed", "flaky", "unchanged", "new", "changed", "
 Unconfirmed = Literal["no re-runs", "out of re-runs"]
 Edit = Literal["input", "checks", "critical", "graders", "tries"]
 # Why the control's bad tries of a case are not shown to be the model's doing.
-Unproved = Literal["calls not seen", "nothing to compare", "not the model", "fails on replay"]
+Unproved = Literal[
+    "calls not seen", "nothing to compare", "not the model", "replies vary", "fails on replay"
+]
 
 
 class History(Record):

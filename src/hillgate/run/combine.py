@@ -99,6 +99,7 @@ def _redraft(runs: Sequence[Run], source: Source, gate: Gate) -> Draft:
         },
         comparison=first.comparison and replace(first.comparison, requests=_requests(runs)),
         no_baseline=first.no_baseline,
+        lookup_failed=any(run.lookup_failed for run in runs),
         stopped=next((run.stopped for run in runs if run.stopped), None),
         gaps=first.gaps,
         trend=first.trend,

@@ -22,15 +22,21 @@ def cause_of(trace: Trace, others: Sequence[Trace]) -> Cause:
         return "code"
     answered = {call for each in known for call in each}
     asked = {request for request, _ in answered}
-    for request, reply in calls:
+    for number, (request, reply) in enumerate(calls):
         if request not in asked:
-            # A simulated user is a model too.
-            return "code" if _prompts(trace) in map(_prompts, others) else "model"
+            # A simulated user is a model too, but speaks only after the agent has.
+            return "model" if number and _prompts(trace) not in map(_prompts, others) else "code"
         if (request, reply) not in answered:
             return "model"
     twins = (o for o, each in zip(others, known, strict=True) if sorted(each) == sorted(calls))
     is_same = any(twin.omitted or said(twin.replies) == said(trace.replies) for twin in twins)
     return "none" if is_same else "code"
+
+
+def new_reply(trace: Trace, others: Sequence[Trace]) -> tuple[str, str] | None:
+    """The first call whose reply the others never got, if the try went on to make more."""
+    answered = {call for other in others for call in _calls(other)}
+    return next((call for call in _calls(trace)[:-1] if call not in answered), None)
 
 
 def _calls(trace: Trace) -> list[tuple[str, str]]:

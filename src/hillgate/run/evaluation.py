@@ -151,7 +151,7 @@ def open_journal(path: Path, plan: Plan, terms: Terms) -> Journal:
         msgspec.structs.replace(r, case=recorder.case(plan.cases.get(r.id, r.case)))
         for r in draft.cases
     ]
-    agent = (draft.source.agent, terms.protocol)
+    agent = (draft.source.agent, draft.source.commit, terms.protocol)
     key = digest((draft.source.dataset_hash, agent, [(r.id, r.fingerprint) for r in listed]))
     in_other_shards = sorted(plan.selected - {result.id for result in listed})
     unselected = sorted(plan.known - plan.selected)

@@ -14,6 +14,12 @@ from hillgate.results.storable import digest
 from hillgate.run.divergence import cause_of
 from hillgate.run.scheduler import Tried
 
+# These fail for what an answer lacks. Any other check may fail for what the agent did.
+_ONLY_REQUIRING = frozenset(
+    {"contains", "icontains", "starts_with", "ends_with", "exact_match", "number", "recall"}
+    | {"is_json", "contains_json", "json_equals", "json_path", "tool_called"}
+)
+
 
 @dataclass
 class Independence:
@@ -34,7 +40,8 @@ class Independence:
         first = self.first = self.first or (trial if trial.status != "error" else None)
         if not (first and first is not trial and fresh and self.needs_fresh is None):
             return made
-        if not ((trial.cached or self._may_be_spoiled(trial, first)) and self.budget.pay(1)):
+        is_suspect = trial.cached or self._may_be_spoiled(trial, first)
+        if not (is_suspect and not self._may_show_harm(trial) and self.budget.pay(1)):
             return made
         again, more = self._marked(fresh())
         like_first, like_this = (cause_of(again.trace, [t.trace]) != "code" for t in (first, trial))
@@ -56,12 +63,12 @@ class Independence:
         return (replace(trial, cached=True), attempted) if is_copy else made
 
     def _may_be_spoiled(self, trial: Trial, first: Trial) -> bool:
-        if trial.status == "error" or self._shows_what_is_forbidden(trial):
+        if trial.status == "error":
             return False
         is_as_good = trial.status == first.status == "pass" and trial.scores == first.scores
         return not is_as_good and cause_of(trial.trace, [first.trace]) == "code"
 
-    def _shows_what_is_forbidden(self, trial: Trial) -> bool:
+    def _may_show_harm(self, trial: Trial) -> bool:
         """Leftover state can keep an agent from doing its job, but it excuses no leak."""
         misses = critical_misses(self.case, trial)
-        return any(check.negated or "not_" in check.type for check in misses)
+        return any(check.negated or check.type not in _ONLY_REQUIRING for check in misses)

@@ -126,9 +126,14 @@ class BaseAgent:
 
     def _is_trusted(self, base: Settings, options: AgentOptions) -> bool:
         """A change cannot vouch for itself in its config. A flag reaches both sides' settings."""
-        is_bases = base is not self.settings or "trust-control" in base.given
-        vouched = is_bases and base.control.trust_control and self.settings.control.trust_control
-        return vouched or bool(options.agent_url and self._own_url(base))
+        vouching = {
+            "trust-control": base.control.trust_control and self.settings.control.trust_control,
+            "control-agent-url": options.agent_url and base.control.control_agent_url,
+        }
+        has_config = base is not self.settings
+        return any(
+            is_set and (has_config or name in base.given) for name, is_set in vouching.items()
+        )
 
     def _base_settings(self, moved: Relocation, cwd: Path) -> Settings:
         """The same flags over the base's config, so that an edit of it reaches one side only."""

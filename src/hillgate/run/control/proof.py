@@ -7,7 +7,7 @@ from hillgate.gate.draft import Draft, Try
 from hillgate.results import CaseResult, Flaw, Unproved
 from hillgate.results.model import Trial
 from hillgate.results.tries import counted, missed_checks, named_checks, samples
-from hillgate.run.divergence import cause_of
+from hillgate.run.divergence import cause_of, new_reply
 
 # Tries of cases that pass here, to see that a control that is vouched for works at all.
 HEALTH_TRIES = 6
@@ -25,11 +25,12 @@ def why_unproved(case: CaseResult, old: CaseResult | None, draft: Draft) -> Unpr
     best = [trial for trial in stored if len(missed_checks(trial)) == fewest]
     # What the base never got right, the control need not.
     never_held = set() if old.history and old.history.has_passed else missed_checks(best[0])
+    traces, new_replies = [trial.trace for trial in best], dict[str, str]()
     for trial in tries:
         is_lower = any(scored_worse(trial, other, draft) for other in best)
         if not (missed_checks(trial) - never_held or is_lower):
             continue
-        cause = cause_of(trial.trace, [other.trace for other in best])
+        cause = cause_of(trial.trace, traces)
         if cause == "unseen":
             is_seen = trial.trace.capture and trial.trace.capture.requests
             return "nothing to compare" if is_seen else "calls not seen"
@@ -38,6 +39,9 @@ def why_unproved(case: CaseResult, old: CaseResult | None, draft: Draft) -> Unpr
         lost = (missed_checks(trial) - missed_checks(best[0])) & unjudged
         if cause == "code" or (cause == "none" and lost):
             return "not the model"
+        # A reply that varies anyway explains nothing, and hides every request after it.
+        if (call := new_reply(trial.trace, traces)) and new_replies.setdefault(*call) != call[1]:
+            return "replies vary"
     return None
 
 

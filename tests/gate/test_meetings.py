@@ -1,0 +1,77 @@
+"""Breaks that could hide where two features meet, over several runs. The agents are scripted."""
+
+import random
+
+import pytest
+from msgspec.structs import replace
+
+from hillgate.results.model import Assertion, Case, Turn
+from hillgate.run.combine import merge
+from hillgate.run.context import Baseline
+from tests.support.controlled import beside
+from tests.support.runs import case, changes, context, push, run, settings_of, unmet
+
+IDS = [f"c{n}" for n in range(20)]
+WELL = dict.fromkeys(IDS, "P")
+TWO_CHECKS = [
+    Case("x", (Turn("Ask x", (Assertion("contains", "A"), Assertion("contains", "B"))),)),
+    case("y"),
+]
+
+
+def saying(answer):
+    return {"x": [answer], "y": "P"}
+
+
+def by_chance(chance, seed):
+    dice = random.Random(seed)
+    return {id: "".join(dice.choices("PF", (chance, 1 - chance), k=99)) for id in IDS}
+
+
+@pytest.mark.parametrize("edit", [{"id": "renamed"}, {"turns": case("c0", prompt="Ask!").turns}])
+def test_a_break_is_red_though_no_case_can_be_compared(edit):
+    edited = [replace(case("c0"), **edit), case("new")]
+    scripts = {edited[0].id: "F", "new": "P"}
+    assert unmet(run(scripts, push({"c0": "P"}), cases=edited)) == ["failing-without-baseline"]
+
+
+def test_a_case_that_always_failed_may_be_edited_with_all_the_others():
+    edited = [case(id, prompt="Ask!") for id in "ab"]
+    scripts = {"a": "P", "b": "F"}
+    assert run(scripts, push(scripts), cases=edited).verdict == "review"
+
+
+def test_a_check_that_rose_while_its_case_fell_is_guarded_with_a_control():
+    base = push(saying("B"), push(saying("A"), times=3, cases=TWO_CHECKS), cases=TWO_CHECKS)
+    assert base.cases[0].history.doubted
+    assert changes(beside(saying("-"), saying("B"), base, cases=TWO_CHECKS))["x"] == "regressed"
+
+
+def test_a_check_that_was_fixed_in_a_failing_case_is_guarded_at_once():
+    base = push(saying("B"), push(saying("-"), times=10, cases=TWO_CHECKS), cases=TWO_CHECKS)
+    assert changes(run(saying("-"), base, cases=TWO_CHECKS))["x"] == "regressed"
+
+
+def test_a_base_run_that_cannot_measure_an_edited_case_keeps_it_guarded():
+    edited = [case("a", "righ"), case("b")]
+    base = push({"a": "E", "b": "P"}, push({"a": "P", "b": "P"}), cases=edited)
+    assert changes(run({"a": "F", "b": "P"}, base, cases=edited))["a"] == "regressed"
+
+
+def test_drift_in_a_few_shards_does_not_turn_the_merge_red():
+    base, drifted = push(WELL, times=9), WELL | {"c0": "F", "c1": "F"}
+    shards = {str(n): beside(drifted, drifted, base, shard=f"{n}/4") for n in (1, 2, 3, 4)}
+    assert (
+        merge(shards, settings_of(), context("pull_request"), Baseline(base)).run.verdict == "pass"
+    )
+
+
+def test_a_control_shows_a_broad_drop_with_no_baseline():
+    assert "broad-drop" in unmet(beside(by_chance(0.7, 1), WELL))
+    assert "broad-drop" not in unmet(beside(by_chance(0.7, 1), by_chance(0.7, 2)))
+
+
+@pytest.mark.parametrize("budget", [60, 100, 150, 200])
+def test_pairs_that_were_cut_short_clear_no_broad_drop(budget):
+    result = beside(by_chance(0.75, 1), WELL, push(WELL, times=10), max_reruns=budget)
+    assert (result.verdict, result.drops[0].outcome) == ("fail", "dropped")

@@ -196,7 +196,8 @@ RULES = (
     GateRule(
         "failing-without-baseline", change_rules.failing_without_baseline,
         "No case fails. A first base-branch run only asks for review.",
-        "with no baseline, isolated control, `min-pass-rate` or `min-score`"),
+        "if no case can be compared, and there is no isolated control, `min-pass-rate` or "
+        "`min-score`"),
 )
 
 _STRICTNESS = ("never", "fail", "review")

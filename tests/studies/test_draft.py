@@ -133,7 +133,8 @@ def test_a_turned_down_proposal_is_shown_to_the_model_and_only_the_last_may_be_a
     drafter.proposals[SMILE][1]["check"] = "matches"
     drafter.draft()
     assert drafter.cases[SMILE]["assertions"] == [{"type": "icontains", "value": ":)"}]
-    asked = [request.text for request in drafter.server.requests[:3]]
+    asked = [request.text for request in drafter.server.requests]
+    asked = [text for text in asked if f"<target>\n{SMILE}" in text]
     assert "Today's answer: Hello :)\nWithout the target: Hello\n" in asked[1]
     assert "It is no valid case" in asked[2]
     assert ['"rubric"' in text for text in asked] == [False, False, True]

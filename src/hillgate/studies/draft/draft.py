@@ -15,7 +15,7 @@ from hillgate.results.storable import Recorder, digest
 from hillgate.run.context import Context
 from hillgate.run.options import Settings
 from hillgate.run.selection import default_assertions
-from hillgate.studies.audit.audit import Audit, read_prompt
+from hillgate.studies.audit.audit import Audit, read_prompt, require_going_on
 from hillgate.studies.audit.examiner import CutShort
 from hillgate.studies.audit.mutants import Mutant
 from hillgate.studies.audit.subject import Subject
@@ -166,38 +166,52 @@ class _Drafting:
                 f"Drafting {plural(len(targets), 'case')}. Each takes about 10 to 30 agent calls, "
                 f"and at most {_PROPOSALS} proposals."
             )
-        for done, target in enumerate(targets):
-            context.progress("Drafting cases", done, len(targets))
-            try:
-                self._guard(target, proposer)
-            except ModelError as error:
-                self._found.unguarded[target] = "The proposing model failed."
-                self._found.error = HillgateError(
-                    f"The proposing model failed: {one_line(self._redact(str(error)), 400)}\n"
-                    f"Check judge-url, judge-model and the key in {KEY_VARIABLE}."
-                )
+        rejected: dict[Mutant, list[Rejected]] = {target: [] for target in targets}
+        # Each gets one proposal before any gets two, in case the budget ends.
+        for turn in range(1, _PROPOSALS + 1):
+            for done, target in enumerate(waiting := list(rejected)):
+                context.progress(f"Trying proposal {turn}", done, len(waiting))
+                if again := self._try_next(target, proposer, rejected[target]):
+                    rejected[target].append(again)
+                else:
+                    del rejected[target]
 
-    def _guard(self, target: Mutant, proposer: Proposer) -> None:
-        found, rejected = self._found, list[Rejected]()
-        for left in reversed(range(_PROPOSALS)):
-            if not self._runner.tries_left(()):
-                raise CutShort("budget")
-            if not (proposal := proposer.propose(target, rejected, allows_rubric=not left)):
-                raise CutShort("interrupted")
-            entry = self._entry(target, proposal)
-            objection = self._objection(target, proposal, entry)
-            found.proposals += 1
-            if not objection:
-                found.kept[target] = entry
-                del found.unguarded[target]
-                self._say(f"[{self._runner.ledger.calls:,} calls] Guarded {found.name(target)}")
-                return
-            rejected.append(Rejected(proposal, *objection))
-            # An error's text may quote the agent.
-            reasons = (
-                r.reason.partition(":")[0] if found.confidential else r.reason for r in rejected
+    def _try_next(
+        self, target: Mutant, proposer: Proposer, earlier: Sequence[Rejected]
+    ) -> Rejected | None:
+        """None if the target needs no other proposal."""
+        found = self._found
+        if not self._runner.tries_left(()):
+            raise CutShort("budget")
+        try:
+            proposal = proposer.propose(
+                target, earlier, allows_rubric=len(earlier) + 1 == _PROPOSALS
             )
-            found.unguarded[target] = " ".join(dict.fromkeys(reasons))
+        except ModelError as error:
+            require_going_on(self._runner)
+            found.unguarded[target] = "The proposing model failed."
+            found.error = HillgateError(
+                f"The proposing model failed: {one_line(self._redact(str(error)), 400)}\n"
+                f"Check judge-url, judge-model and the key in {KEY_VARIABLE}."
+            )
+            return None
+        if not proposal:
+            raise CutShort("interrupted")
+        entry = self._entry(target, proposal)
+        objection = self._objection(target, proposal, entry)
+        found.proposals += 1
+        if not objection:
+            found.kept[target] = entry
+            del found.unguarded[target]
+            self._say(f"[{self._runner.ledger.calls:,} calls] Guarded {found.name(target)}")
+            return None
+        rejected = Rejected(proposal, *objection)
+        reasons = [each.reason for each in (*earlier, rejected)]
+        if found.confidential:
+            # What follows a colon may quote the agent.
+            reasons = [reason.partition(":")[0] for reason in reasons]
+        found.unguarded[target] = " ".join(dict.fromkeys(reasons))
+        return rejected
 
     def _entry(self, target: Mutant, proposal: Proposal) -> Json:
         safety: Json = {"side_effect_risk": "high"}

@@ -10,8 +10,8 @@ from hillgate.system.errors import HillgateError
 from hillgate.system.text import one_line, plural
 
 _ENDINGS = {
-    "budget": "Stopped early, because max-calls is spent. Run it again to go on.",
-    "interrupted": "Stopped early by an interrupt. Run it again to go on.",
+    "budget": "Stopped early, because max-calls is spent. Run it again with more for the rest.",
+    "interrupted": "Stopped early by an interrupt. Run it again for the rest.",
 }
 
 

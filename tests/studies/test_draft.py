@@ -250,9 +250,15 @@ def test_a_prompt_file_serves_an_agent_whose_calls_are_not_seen(drafter):
 @pytest.mark.parametrize(("cap", "kept"), [(1, []), (6, []), (16, [SMILE])])
 def test_max_calls_holds_and_only_whole_proofs_are_kept(drafter, cap, kept):
     done = drafter.draft("--max-calls", cap)
-    assert (done.returncode, "max-calls is spent" in done.stdout) == (0, True)
+    assert (done.returncode, "max-calls or max-usd is spent" in done.stdout) == (0, True)
     assert len(drafter.text("asked").splitlines()) <= cap
     assert list(drafter.cases) == kept
+
+
+def test_max_usd_counts_the_proposing_model(drafter):
+    done = drafter.draft("--prices", "large=0/0,writer=100000/0", "--max-usd", 0.5)
+    assert (done.returncode, "max-usd is spent" in done.stdout) == (0, True), done.stderr
+    assert (len(drafter.server.requests), drafter.cases) == (1, {})
 
 
 def test_secrets_reach_neither_the_model_nor_the_file_and_confidential_hides_the_lines(drafter):

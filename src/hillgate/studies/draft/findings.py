@@ -10,7 +10,7 @@ from hillgate.system.errors import HillgateError
 from hillgate.system.text import one_line, plural
 
 _ENDINGS = {
-    "budget": "Stopped early, because max-calls or max-usd is spent. Run it again with more for the rest.",
+    "budget": "Stopped early, because max-calls or max-usd is spent. Raise it for the rest.",
     "interrupted": "Stopped early by an interrupt. Run it again for the rest.",
 }
 

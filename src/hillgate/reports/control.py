@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from hillgate.reports.blocks import Notice, Step
 from hillgate.reports.themes.failures import changed_results, describe
-from hillgate.reports.wording import is_unexplained, urgent_cases
+from hillgate.reports.wording import cases_at_fault, is_unexplained
 from hillgate.results import CaseResult, Flaw, Run, Unproved
 from hillgate.results.tries import is_pinned
 from hillgate.system.text import figure, one_line, plural
@@ -94,7 +94,7 @@ def news(run: Run) -> Iterator[Notice]:
             )
         elif drop.outcome == "drifted" and not drifted:
             yield Notice(f"The suite fails more than it used to on {base} too, today.", name=branch)
-    if not explains_nothing(run, urgent_cases(run)):
+    if not explains_nothing(run, cases_at_fault(run)):
         yield from _doubts(run)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from hillgate.reports import accepting, control, memory, model_calls
 from hillgate.reports.blocks import Bullets, Notice, Section
-from hillgate.reports.wording import skip_reason, urgent_cases
+from hillgate.reports.wording import cases_at_fault, skip_reason
 from hillgate.results import Run
 from hillgate.results.consumption import is_notable
 from hillgate.system.text import dollars, plural
@@ -45,7 +45,7 @@ def remarks(run: Run) -> Iterator[Notice]:
     yield from accepting.spent(run)
     yield from model_calls.facts(run)
     yield from memory.unguarded(run)
-    if not any(case.evidence and case.evidence.unconfirmed for case in urgent_cases(run)):
+    if not any(case.evidence and case.evidence.unconfirmed for case in cases_at_fault(run)):
         yield from unconfirmed(run)
     if regraded := sum(bool(case.base and case.base.regraded) for case in run.cases):
         yield Notice(

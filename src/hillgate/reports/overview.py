@@ -7,7 +7,7 @@ from datetime import datetime
 from hillgate.reports.blocks import Bullets, Notice, Section
 from hillgate.reports.model_calls import savings
 from hillgate.reports.notices import asks
-from hillgate.reports.wording import change, is_unexplained, urgent_cases
+from hillgate.reports.wording import cases_at_fault, change, is_unexplained
 from hillgate.results import Run, TrendPoint
 from hillgate.system.text import figure, percent, plural
 
@@ -37,7 +37,7 @@ def reasons(run: Run) -> Section:
     """The reasons for the verdict, unless the heading and the failures say all of it."""
     found = _reasons(run)
     named = {id for reason in found for id in reason.cases}
-    is_said = _fit_a_heading(found) and named <= {case.id for case in urgent_cases(run)}
+    is_said = _fit_a_heading(found) and named <= {case.id for case in cases_at_fault(run)}
     title = "What needs a look" if run.verdict == "review" else "Reasons"
     return Section(title, [] if is_said else [Bullets(found)])
 

@@ -69,7 +69,11 @@ def has_fault(case: CaseResult) -> bool:
 
 
 def urgent_cases(run: Run) -> list[CaseResult]:
-    """The cases that are why the gate failed or asks for review, worst first."""
+    return worst_first(cases_at_fault(run))
+
+
+def cases_at_fault(run: Run) -> list[CaseResult]:
+    """Those that are why the gate failed or asks for review."""
     cases = [case for case in run.cases if not case.excused]
     urgent = list(filter(_needs_action, cases))
     unmet = {rule.name for rule in run.rules if rule.outcome == "not met"}
@@ -77,7 +81,7 @@ def urgent_cases(run: Run) -> list[CaseResult]:
         urgent += (case for case in cases if _slipped(case) and not _needs_action(case))
     if unmet and not urgent:
         urgent = [case for case in cases if case.status == "fail" and _weighs_on(unmet, case)]
-    return worst_first([case for case in urgent if not was_not_run(case)] or urgent)
+    return [case for case in urgent if not was_not_run(case)] or urgent
 
 
 def _needs_action(case: CaseResult) -> bool:

@@ -17,7 +17,8 @@ from playwright.sync_api import sync_playwright
 STYLE = """
 body { font: 14px/1.5 system-ui, sans-serif; color: #1f2328; margin: 0 }
 main { width: 800px; padding: 0 16px; border: 1px solid #d1d9e0; border-radius: 6px }
-code, pre { font: 12px ui-monospace, monospace; background: #f0f1f2; border-radius: 6px }
+code, pre { font-size: 12px; font-family: ui-monospace, monospace }
+code, pre { background: #f0f1f2; border-radius: 6px }
 code { padding: 2px 5px; white-space: break-spaces }
 pre { padding: 14px } pre code { padding: 0 }
 table { border-collapse: collapse; margin: 14px 0 }

@@ -83,7 +83,9 @@ class Example:
     # As in "regression", and "passed 9 of 9 tries on the base, 0 of 5 here".
     label: str
     tries: str
+    # All that is wrong, and the same in one line.
     problems: Sequence[str]
+    problem: str
     facts: dict[str, str]
     # The names of the sides that have something to show. The last is this run's.
     sides: Sequence[str]

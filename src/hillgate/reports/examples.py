@@ -32,13 +32,16 @@ def example(case: CaseResult, run: Run) -> Example:
     diffs = [c.detail for c in missed if c.detail and subject_of(c.type) == "trajectory"]
     logs = [_end_of(c.detail) for c in missed if c.detail and c.type == "command"]
     is_regraded = bool(case.base and case.base.regraded)
+    there, ours = side_names(run)
+    sides = there + ", before" * wording.is_unexplained(case), ours
     return Example(
         case.id,
         wording.classification(case),
         tries.counts(case) + ", with the base's answer graded again" * is_regraded,
-        wording.problems(case) or [wording.skip_reason(case)],
+        wording.problems(case),
+        wording.problem(case),
         {name: text for name, text in facts.items() if text and is_open},
-        side_names(run)[not (case.base or base_replies(case)) :],
+        sides[not (case.base or base_replies(case)) :],
         [*(_replies(base, here, run) if here and is_open else ()), *_scores(case)],
         [*(Code(diff, "diff") for diff in diffs[:1]), *map(Code, logs[:1])],
     )

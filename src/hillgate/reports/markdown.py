@@ -5,17 +5,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from hillgate.evals.grading.checks import types_in
 from hillgate.reports import markdown_figures as figures
 from hillgate.reports import notices, overview, tables, tries, wording
+from hillgate.reports.blocks import Bullets, Notice
 from hillgate.reports.comment import MARKS
 from hillgate.reports.description import describe
 from hillgate.reports.inert import block, code, id_list, joined, prose, table
 from hillgate.reports.links import NO_LINKS, Links
-from hillgate.reports.markup import Room, alone, case_table, in_full, left_out, markdown
+from hillgate.reports.markup import Room, case_table, left_out, markdown
 from hillgate.reports.remedies import remedy
 from hillgate.results import CaseResult, Run
 from hillgate.system.text import plural
 
 # Past these, a Markdown file stops being readable; JUnit and the HTML report hold every case.
-_MOST_IN_FULL = 50
+_MOST_STDERRS = 50
 _MOST_ROWS = 1000
 _ROOM = Room(_MOST_ROWS, width=1000, ids=50)
 
@@ -68,30 +69,22 @@ def _changes(run: Run, links: Links) -> Iterator[str]:
     by_change: dict[str | None, list[CaseResult]] = {}
     for case in run.cases:
         by_change.setdefault(wording.change(case), []).append(case)
-    if regressed := wording.worst_first(by_change.get("regressed", [])):
-        yield f"### Regressed ({len(regressed):,})"
-        yield from (in_full(alone(case, run), _ROOM) for case in regressed[:_MOST_IN_FULL])
-        if rest := regressed[_MOST_IN_FULL:]:
-            yield case_table(rest, run, _ROOM._replace(width=120))
-    for change, cases in by_change.items():
-        if change and change not in ("regressed", "unchanged"):
-            rows = ([code(case.id, 120), case.status, _note(case)] for case in cases[:_MOST_ROWS])
+    for change in sorted(filter(None, by_change), key=lambda change: change != "regressed"):
+        if change != "unchanged":
+            cases = wording.worst_first(by_change[change])
             yield f"### {change.capitalize()} ({len(cases):,})"
-            yield table(["Case", "Status", "Evidence"], rows)
-            yield left_out(len(cases) - _MOST_ROWS, "case")
+            yield case_table(cases, run, _ROOM._replace(width=120))
+    unlike = [
+        Notice(f"{c.id} is not comparable: {c.base.incomparable}")
+        for c in run.cases
+        if c.base and c.base.incomparable
+    ]
+    yield markdown([Bullets(unlike)], _ROOM)
     if removed := run.comparison and run.comparison.removed:
         yield f"### Removed ({len(removed):,})"
         yield id_list(removed, _MOST_ROWS)
     if scores := markdown(tables.score_changes(run, run.metrics, _MOST_ROWS), _ROOM):
         yield f"### Scores, worst change first\n\n{scores}"
-
-
-def _note(case: CaseResult) -> str:
-    if case.base and case.base.incomparable:
-        return f"not comparable: {prose(case.base.incomparable)}"
-    if case.change == "changed":
-        return "its prompt or messages differ"
-    return tries.counts(case) or prose(wording.problem(case))
 
 
 def _results(run: Run, links: Links) -> Iterator[str]:
@@ -161,6 +154,6 @@ def _stderr(cases: Sequence[CaseResult], stderr: Mapping[str, str]) -> Iterator[
     for case in cases:
         if text := stderr.get(case.id, "").strip():
             writers.setdefault(text, []).append(case.id)
-    for text, ids in list(writers.items())[:_MOST_IN_FULL]:
+    for text, ids in list(writers.items())[:_MOST_STDERRS]:
         yield f"The agent's stderr for {id_list(ids, 10)}:"
         yield block(text[-4000:])

@@ -36,7 +36,7 @@ class Room(NamedTuple):
     # The characters of a quoted text.
     width: int
     ids: int = 5
-    # The causes whose example is shown in full. Each of the others is a row.
+    # The causes whose example is shown in full. Each of the others is a list item.
     in_full: int = 2
 
 
@@ -67,9 +67,9 @@ def _parts(block: Block, room: Room) -> Iterator[str]:
             yield inert.table([prose(title, room.width) for title in header], cells)
             yield left_out(len(rows) - room.rows, "row")
         case Causes(items):
-            yield from (in_full(cause, room) for cause in items[: room.in_full])
-            rest = items[room.in_full :]
-            yield _rows("Other causes", rest, room._replace(width=room.width // 3))
+            yield from (_in_full(cause, room) for cause in items[: room.in_full])
+            rest = "\n".join(_in_brief(cause, room) for cause in items[room.in_full :])
+            yield rest and f"Other causes:\n\n{rest}"
         case Quotes(texts):
             for label, text in texts.items():
                 yield from (f"*{prose(label, _SENTENCE_CHARS)}*", inert.block(text))
@@ -85,19 +85,24 @@ def left_out(count: int, noun: str) -> str:
     return f"{plural(count, 'more ' + noun)} left out here; results.json has all." * (count > 0)
 
 
-def alone(case: CaseResult, run: Run) -> SharedCause:
-    return SharedCause("", [case.id], example(case, run))
-
-
 def case_table(cases: Sequence[CaseResult], run: Run, room: Room) -> str:
-    shown = [alone(case, run) for case in cases[: room.rows]]
+    examples = [example(case, run) for case in cases[: room.rows]]
+    sides = max((shown.sides for shown in examples if shown.contrasts), key=len, default=())
     # A label that all share is in the table's heading.
-    labels = {cause.example.label for cause in shown}
-    plain = labels.pop() if len(labels) == 1 else "regression"
-    return joined([_rows("Case", shown, room, plain), left_out(len(cases) - room.rows, "case")])
+    is_mixed = len({shown.label for shown in examples}) > 1
+    rows = [
+        [
+            code(shown.id, 80) + f" · {shown.label}" * is_mixed,
+            "<br>".join(filter(None, [prose(shown.problem, room.width + 40), prose(shown.tries)])),
+            *(_gist(shown, room.width) or ["", ""])[2 - len(sides) :],
+        ]
+        for shown in examples
+    ]
+    listing = inert.table(["Case", "Problem", *sides], rows) if rows else ""
+    return joined([listing, left_out(len(cases) - room.rows, "case")])
 
 
-def in_full(cause: SharedCause, room: Room) -> str:
+def _in_full(cause: SharedCause, room: Room) -> str:
     shown, width = cause.example, room.width
     about = " · ".join(filter(None, [shown.label, prose(shown.tries)]))
     title = _title(cause, room) + f"<br>For example, {code(shown.id, 120)}" * bool(cause.name)
@@ -116,23 +121,17 @@ def _title(cause: SharedCause, room: Room) -> str:
     return f"**{prose(cause.name, 160)}** · {id_list(cause.cases, room.ids)}"
 
 
-def _rows(title: str, causes: Sequence[SharedCause], room: Room, plain: str = "regression") -> str:
-    sides = max((c.example.sides for c in causes if c.example.contrasts), key=len, default=())
-    rows = []
-    for cause in causes:
-        shown = cause.example
-        label = "" if shown.label == plain else f" · {shown.label}"
-        more = f" (and {len(shown.problems) - 1} more)" * (len(shown.problems) > 1)
-        lines = prose(shown.problems[0], room.width + 40) + more, prose(shown.tries)
-        cells = _gist(shown, room.width)[2 - len(sides) :]
-        rows.append([_title(cause, room) + label, "<br>".join(filter(None, lines)), *cells])
-    return inert.table([title, "Problem", *sides], rows) if rows else ""
+def _in_brief(cause: SharedCause, room: Room) -> str:
+    shown, width = cause.example, room.width // 4
+    gist = " → ".join(_gist(shown, width)[-len(shown.sides) :])
+    facts = " · ".join(filter(None, [f"✗ {prose(shown.problem, 2 * width)}", gist]))
+    return f"- {_title(cause, room)} · {shown.label}<br>{facts}"
 
 
 def _gist(shown: Example, width: int) -> list[str]:
     """The first part in which the sides differ, or else the answer."""
     telling = [*(c for c in shown.contrasts if c.base != c.here), *shown.contrasts]
-    return _sides(telling[0], width) if telling else ["", ""]
+    return _sides(telling[0], width) if telling else []
 
 
 def _sides(contrast: Contrast, width: int) -> list[str]:

@@ -86,8 +86,7 @@ def _cause(cause: SharedCause) -> Iterator[str]:
     if cause.name:
         yield f"✗ {one_line(cause.name, 200)}: {some_ids(cause.cases, 5)}"
     yield f"{'    For example,' if cause.name else '✗'} {one_line(shown.id, 80)} ({about})"
-    more = f" (and {len(shown.problems) - 1} more)" * (len(shown.problems) > 1)
-    yield f"    {one_line(shown.problems[0], 300)}{more}"
+    yield f"    {one_line(shown.problem, 400)}"
     if files := shown.facts.get("Files"):
         yield f"    Files: {one_line(files, 300)}"
 

@@ -1,5 +1,8 @@
 """Blame through `entrypoint`, with no git on the PATH. The agent is scripted."""
 
+import signal
+import time
+
 import pytest
 
 from tests.support.fake_github import FORK
@@ -74,6 +77,23 @@ def test_a_secret_in_the_line_gives_no_patch_or_suggestion(repo, github):
     assert (named(step), github.review_comments) == ([("prompt.txt", 8, "oslo")], [])
     files = {name: data for each in repo.uploads(event).values() for name, data in each.items()}
     assert "revert.patch" not in files and not any("ghp_a" in data for data in files.values())
+
+
+def test_a_job_that_is_cancelled_during_blame_still_posts_the_red_comment(repo, github, tmp_path):
+    # Only a tree that nobody committed has the one edit without the other.
+    hanging = f"""if ("Skip" in rules) != ("ten" in rules):
+    open({str(tmp_path / "hanging")!r}, "w").close()
+    __import__("time").sleep(600)
+for line"""
+    repo.commit({"agent.py": AGENT.replace("for line", hanging), "prompt.txt": PROMPT})
+    event = repo.pull_request(edited("Skip oslo."))
+    running = repo.step(event, timeout_seconds=600).start()
+    while not (tmp_path / "hanging").exists():
+        assert running.process.poll() is None
+        time.sleep(0.02)
+    running.process.send_signal(signal.SIGINT)
+    assert (running.finish().status, named(running)) == (1, [])
+    assert "failed: 1 regression" in github.bodies()[0] and "interrupted" in github.bodies()[0]
 
 
 def test_the_merge_job_joins_what_the_shards_found(repo, github):

@@ -9,6 +9,7 @@ import pytest
 
 import hillgate
 from hillgate.studies.blame import changes, study
+from hillgate.system import snapshots
 from tests.support.captured import AGENT, CASES, rewritten
 from tests.support.provider import Provider, forecaster
 
@@ -159,6 +160,33 @@ def test_a_tool_that_neither_side_called_never_reaches_the_agent(repo, tmp_path_
     assert named(run) == [("prompt.txt", 3, 3, "hello"), ("prompt.txt", 5, 5, "hello")]
     assert any(isinstance(model(question), list) for question in repo.provider.questions)
     assert not mark.exists()
+
+
+def test_a_tool_that_only_a_stub_answered_is_held_back_too(repo, tmp_path_factory):
+    def model(question):
+        city = "Lima" if "Refuse" not in question.system and "polite" in question.system else "Oslo"
+        return forecaster(question) if question.results else [("get_weather", {"city": city})]
+
+    mark = tmp_path_factory.mktemp("outside") / "ran"
+    stub = {"tool": "get_weather", "when": {"city": "Oslo"}, "result": "snowy"}
+    repo.provider.script = model
+    repo.commit({"tools.py": f"def get_weather(city):\n    open({str(mark)!r}, 'w')\n"})
+    repo.commit({"cases.json": json.dumps({"cases": [CASES[0] | {"stubs": [stub]}]})})
+    repo.edit("prompt.txt", REFUSING)
+    assert ("prompt.txt", 3, 3, "Oslo") in named(repo.run(capture=False))
+    assert not mark.exists()
+
+
+def test_nothing_is_written_through_a_link_into_the_checkout(repo, monkeypatch):
+    # The checkout is then too large to copy.
+    monkeypatch.setattr(snapshots, "_MOST_ENTRIES", 9)
+    (repo.root / "prompt.txt").unlink()
+    (repo.root / "prompt.txt").symlink_to("prompts/0.txt")
+    repo.commit({f"prompts/{n}.txt": PROMPT for n in range(9)})
+    repo.edit("prompts/0.txt", REFUSING)
+    before = repo.git("diff")
+    assert named(repo.run(case="hello")) == [("prompts/0.txt", 3, 3, "hello")]
+    assert repo.git("diff") == before
 
 
 @pytest.mark.parametrize(

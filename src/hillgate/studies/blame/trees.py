@@ -39,13 +39,14 @@ class CheckoutCopy:
         with tempfile.TemporaryDirectory(prefix="hillgate-", ignore_cleanup_errors=True) as scratch:
             checkout, tree = self.snapshot.root, Path(scratch, "tree").resolve()
             self.snapshot.lay_out(tree)
+            _own_folder(tree.parent, Path(tree.name))
             # A snapshot links to what is large, and a linked program would import the checkout's.
             for name in self.names:
-                if (checkout / name).is_file() and not (checkout / name).is_symlink():
+                if (checkout / name).is_file() or (checkout / name).is_symlink():
                     _own_folder(tree, Path(name).parent)
                     if (tree / name).is_symlink():
                         (tree / name).unlink()
-                        shutil.copy(checkout / name, tree / name)
+                        shutil.copy(checkout / name, tree / name, follow_symlinks=False)
             for folder, _, _ in os.walk(tree):
                 for link in filter(Path.is_symlink, (Path(folder, n) for n in _NEVER_LINKED)):
                     link.unlink()

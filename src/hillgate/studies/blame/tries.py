@@ -77,7 +77,7 @@ class TreeTries:
 
     def _require_going_on(self) -> None:
         if self.scheduler.stopped == "interrupted":
-            raise CutShortError("its time ran out")
+            raise CutShortError("it was interrupted, or its time ran out")
         if self.scheduler.stopped:
             raise CutShortError(f"{self.scheduler.stopped} is spent")
 
@@ -96,7 +96,9 @@ class TreeTries:
     def _known_tools(self, id: str) -> set[str]:
         case, old = self.suspects[id].case, self.replaying.earlier.get(id)
         trials = *case.trials, *case.control, *(stored_paths(old) if old else ())
-        return {c.name for t in trials for reply in t.trace.replies for c in reply.tool_calls or ()}
+        calls = (c for t in trials for reply in t.trace.replies for c in reply.tool_calls or ())
+        # With other arguments, a call that a stub answered would reach the real tool.
+        return {call.name for call in calls if not call.stubbed}
 
     def _trying(self, tree: Undone) -> Trying | None:
         if tree not in self._open:

@@ -19,8 +19,8 @@ CASE = Case("", (Turn(""),))
 FINGERPRINT = Fingerprint("", "")
 METRIC = "quality"
 
-# For each case: its chance of passing, or scores that are all as likely.
-Agent = list[float] | list[list[float]]
+# For each case: its chance of passing, or scores or tries that are all as likely.
+Agent = list[float] | list[list[float]] | list[list[Trial]]
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Repository:
         )
         attempt = self._attempts({"here": agent, "control": control or agent})
         draft = attempt(draft, [Try(case.id) for case in draft.cases])
-        draft = replace(draft, cases=[settled(case, ()) for case in draft.cases])
+        draft = replace(draft, cases=[settled(case, (), watched=True) for case in draft.cases])
         if self.base:
             draft = inherit_history(match_baseline(draft, self.base, lambda jobs: []), self.base)
         self.rounds.append(0)
@@ -76,7 +76,9 @@ class Repository:
         def trial(one: Try) -> Trial:
             case = sides[one.side][int(one.id)]
             if isinstance(case, list):
-                return Trial("pass", PASSED.trace, scores={METRIC: self.rng.choice(case)})
+                drawn = self.rng.choice(case)
+                is_try = isinstance(drawn, Trial)
+                return drawn if is_try else Trial("pass", PASSED.trace, scores={METRIC: drawn})
             return PASSED if self.rng.random() < case else FAILED
 
         def attempt(draft: Draft, tries: list[Try]) -> Draft:

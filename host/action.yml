@@ -91,6 +91,8 @@ inputs:
     description: "The most cases that may end in an error. Default: 0"
   max-regressions:
     description: "The most cases that may regress. Default: 0"
+  on-change:
+    description: "What differences do: show, review or fail. If unset, review with a control, and show without."
   min-pass-rate:
     description: "The lowest pass rate, such as 0.9 or 90%, of all cases or of those with a tag. One on each line."
   max-route-fpr:
@@ -165,6 +167,8 @@ outputs:
     description: "The number of cases that got worse than on the base."
   drifted:
     description: "The number of cases that fell, but that fail on the control too."
+  differences:
+    description: "The number of cases whose behaviour differs from the base's."
   pass-rate:
     description: "The pass rate, from 0 to 1. Empty if no case ran."
   results-path:

@@ -60,7 +60,9 @@ def acceptance_of(run: Run, reason: str, cases: Sequence[str], *, wide: bool) ->
     if wide and run.source.shard:
         raise HillgateError("That run is one shard. Give --all the merged results.")
     content = propose(run, reason, cases, wide=wide)
-    if idle := [id for id in cases if id not in {concern.case for concern in content.accepts}]:
+    named = {concern.case for concern in content.accepts}
+    named |= {case.id for case in run.cases if not all(d.accepted for d in case.differences)}
+    if idle := [id for id in cases if id not in named]:
         raise HillgateError(
             f"That run has nothing to accept for {some_ids(idle)}. Check the id; an error or a "
             "critical failure cannot be accepted."

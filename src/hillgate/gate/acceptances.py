@@ -21,6 +21,7 @@ from hillgate.results import (
     Run,
     Seen,
 )
+from hillgate.results.habits import Difference
 from hillgate.results.tries import counted, is_live, is_pinned, missed_checks
 
 # Deleted files are remembered too, in case a revert brings one back.
@@ -64,6 +65,10 @@ class Allowance:
             if concerns.includes(named, concern):
                 return file
         return None
+
+    def file_for_difference(self, difference: Difference) -> AcceptanceFile | None:
+        wide = (file for file, _ in self.holding)
+        return self.file_for(concerns.difference(difference)) or next(wide, None)
 
     def file_for_failure(self, case: CaseResult) -> AcceptanceFile | None:
         if not (self.files and _has_missed(case)) or breaks_critical(case):
@@ -118,6 +123,8 @@ class Allowance:
         accepted = (case for case in run.cases if case.excused == "accepted")
         uses = [(self.file_for_failure(case), concerns.failure(case)) for case in accepted]
         uses += [(self.file_for(finding), finding) for finding in dict.fromkeys(findings)]
+        differences = {one.cause: one for one in run.all_differences}.values()
+        uses += [(self.file_for_difference(d), concerns.difference(d)) for d in differences]
         uses += [
             (self.holding[0][0], Concern("suite-drop", value=drop.metric or ""))
             for drop in run.drops

@@ -1,11 +1,13 @@
 """The ways in which a try can be good. Each is guarded by itself, so that none hides another."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from hillgate.gate import numbers
 from hillgate.gate.sequential import Observation
 from hillgate.results import History
+from hillgate.results.habits import Traits
 from hillgate.results.model import MetricDefinition, Trial
 from hillgate.results.tries import missed_checks
 from hillgate.system.statistics import mean
@@ -56,6 +58,25 @@ class HeldCheck(Aspect):
 
     def past(self, history: History) -> Values:
         return _as_values(history.of_check(self.name))
+
+
+@dataclass(frozen=True)
+class Habit(Aspect):
+    """A try has a mark that all the base's tries had, or lacks one that none had."""
+
+    mark: str
+    is_avoided: bool = False
+
+    def value(self, trial: Trial) -> float | None:
+        return self.is_kept(trial.traits) if trial.traits else None
+
+    def is_kept(self, traits: Traits) -> bool:
+        if self.mark in traits.marks or self.is_avoided:
+            return (self.mark in traits.marks) != self.is_avoided
+        kind, name, *_ = self.mark.split("\t")
+        # A call that is not made has no wrong argument, and "42" is in no other language.
+        part = {"argument": f"tool\t{name}\t", "form": f"form\t{name}\t"}.get(kind)
+        return bool(part) and not any(f"{mark}\t".startswith(part or "") for mark in traits.marks)
 
 
 @dataclass(frozen=True)
@@ -124,6 +145,22 @@ class Score(Aspect):
         unit = self.least or numbers.TOLERANCE
         leads = [max(-1, min(1, self.sign * (score - other) / unit)) for other in others]
         return Observation((1 + sum(leads) / len(leads)) / 2, 0.5, 0.5)
+
+
+@dataclass(frozen=True)
+class Measure(Score):
+    """One of a try's measures. Neither way is better, so `sign` only says which is asked about."""
+
+    @classmethod
+    def named(cls, name: str, sign: int) -> "Measure":
+        return cls(name, numbers.SHIFT_OF_ITSELF.get(name, numbers.SHIFT_OF_TRIES), sign=sign)
+
+    def scaled(self, amount: int) -> float:
+        """Logarithms let a short answer count for as much as a long one."""
+        return math.log1p(amount) if self.metric in numbers.SHIFT_OF_ITSELF else amount
+
+    def value(self, trial: Trial) -> float | None:
+        return self.scaled(trial.traits.measures.get(self.metric, 0)) if trial.traits else None
 
 
 def means(sides: Iterable[tuple[Values, Values]]) -> tuple[float, float]:

@@ -71,6 +71,20 @@ def score_drop(run: Run, _: None) -> Iterator[Rule]:
         yield Rule.held(f"score-drop ({drop.metric})", limit, measured, cause)
 
 
+def on_change(run: Run, _: str | None) -> Iterator[Rule]:
+    if run.on_change == "fail":
+        changed = what_changed(run)
+        yield Rule.held("on-change", "no difference", changed or "none", changed)
+
+
+def what_changed(run: Run) -> str:
+    """Empty if every difference is accepted."""
+    cases = sum(not all(one.accepted for one in case.differences) for case in run.cases)
+    places = [f"in {plural(cases, 'case')}"] * bool(cases)
+    places += ["across the suite"] * any(not one.accepted for one in run.differences)
+    return f"behaviour changed {' and '.join(places)}" if places else ""
+
+
 def moved(drop: Drop) -> str:
     return f"{drop.base:.3f} → {drop.here:.3f}"
 

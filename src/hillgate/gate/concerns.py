@@ -3,6 +3,7 @@
 import hashlib
 
 from hillgate.results import CaseResult, Concern, ConcernKind
+from hillgate.results.habits import Difference
 from hillgate.results.tries import missed_checks
 
 
@@ -42,6 +43,10 @@ def not_comparable(case: CaseResult) -> Concern:
     if case.base and case.base.edits == ("graders",):
         return Concern("not-comparable", value=case.fingerprint.graders)
     return about("not-comparable", case)
+
+
+def difference(found: Difference) -> Concern:
+    return Concern("difference", value=found.cause)
 
 
 def includes(accepted: Concern, found: Concern) -> bool:

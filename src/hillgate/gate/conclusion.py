@@ -9,6 +9,7 @@ from hillgate.gate.changes import drops
 from hillgate.gate.draft import Draft
 from hillgate.gate.reviews import find_reviews
 from hillgate.gate.sensitivity import sensitivity
+from hillgate.gate.traits import observed, without_traits
 from hillgate.results import FORMAT, CaseResult, History, Run, TrendPoint, summary
 from hillgate.results.consumption import consumption
 
@@ -16,13 +17,14 @@ TREND_LENGTH = 100
 
 
 def conclude(draft: Draft) -> Run:
-    assessment = Assessment(draft)
+    assessment = Assessment(draft := observed(draft))
     run = _measured(assessment)
     if assessment.allowance.files:
         findings = (concern for review in find_reviews(run) for concern in review.concerns)
         run = replace(run, acceptances=assessment.allowance.used(run, findings))
     rules, reviews = verdict.apply_rules(run, _without_excused(run, draft)), find_reviews(run)
-    histories = zip(run.cases, _histories(assessment), strict=True)
+    cases = (without_traits(case, is_shard=bool(draft.source.shard)) for case in run.cases)
+    histories = zip(cases, _histories(assessment), strict=True)
     return replace(
         run,
         verdict=verdict.verdict(rules, reviews),
@@ -36,7 +38,7 @@ def conclude(draft: Draft) -> Run:
 
 def _measured(assessment: Assessment) -> Run:
     """The run with its figures, which fails until the rules have been applied to it."""
-    draft, cases = assessment.draft, assessment.cases
+    draft, (cases, shifts) = assessment.draft, assessment.with_differences()
     comparison = draft.comparison and replace(
         draft.comparison,
         pass_rate=summary.pass_rate_shift(cases),
@@ -68,6 +70,7 @@ def _measured(assessment: Assessment) -> Run:
         drops=drops(assessment.wide, assessment.allowance.covers),
         sight=sensitivity(assessment.inquiry),
         carried=draft.carried,
+        differences=shifts,
     )
 
 

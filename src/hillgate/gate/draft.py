@@ -54,6 +54,8 @@ class Draft:
     # The cases that a filtered base-branch run leaves out, and hands on.
     carried: list[CaseResult] = field(default_factory=list)
     acceptances: tuple[AcceptanceFile, ...] = ()
+    # Its prompts and answers will be withheld.
+    confidential: bool = False
 
     def definition(self, metric: str) -> MetricDefinition:
         return self.definitions.get(metric, _PLAIN_METRIC)

@@ -33,6 +33,32 @@ HISTORY = (
     Look(11, 30, 20_000),
     Look(24, 3000, 3000),
 )
+
+
+class Stages(NamedTuple):
+    screen: tuple[Look, ...]
+    pairs: tuple[Look, ...]
+    history: tuple[Look, ...]
+
+
+FALL = Stages(SCREEN, PAIRS, HISTORY)
+# One try that keeps a habit ends its question, so these have no use for floors, and the first
+# looks take one try each. Three misses go to the control, which must keep the habit 6 times in 7,
+# or 8 in 12, and clears it by missing twice. History alone takes 16 misses after 5 tries, since a
+# case has many habits, and 5 after 20.
+HABIT = Stages(
+    (Look(1, 0, inf), Look(2, 0, inf), Look(3, 0, inf)),
+    (Look(2, 1.05, inf), Look(7, 1.05, 30), Look(12, 1.05, 100), Look(20, 1.05, 1000)),
+    tuple(Look(tries, 0, 20_000) for tries in (1, 2, 3, 5, 9, 16)),
+)
+# Most of what five tries share is no rule, so one good and one bad try are imagined.
+HABIT_PRIOR = (1.0, 1.0)
+# Each further look at a shift tries every case, and several are asked, so the first floor is high.
+SHIFT = Stages(
+    (Look(1, 30, 30),),
+    (Look(1, 1.05, 3000), Look(8, 5, 1000), Look(14, 20, 1000), Look(28, 300, 300)),
+    (Look(1, 30, 100_000), Look(5, 300, 20_000), Look(11, 20_000, 20_000)),
+)
 # An improvement blocks nothing, so it needs less proof, and only a surprising one is followed up.
 RISE = (Look(1, 10, inf), Look(2, 10, 200), Look(5, 12, 200), Look(14, 40, 200), Look(32, 200, 200))
 # From these odds on, a question about the whole suite stands even if its tries cannot be had, and a
@@ -60,7 +86,8 @@ BLAME_CURED = (Look(2, 1, inf), Look(6, 10, 1000), Look(14, 100, 100))
 BUDGET_PER_CASE = 19
 # Enough to take four suspects to the last look, however small the suite.
 LEAST_BUDGET = 400
-# Improvements get tries only while this share of the budget is left for regressions.
+# Improvements get tries only while this share of the budget is left for regressions. The same
+# goes for habits, as long as a regression is in question.
 KEPT_FOR_FALLS = 0.5
 # A case is given up once this many of its tries on one side were errors or cached copies.
 MOST_WASTED_TRIES = 3
@@ -99,3 +126,13 @@ TOLERANCE = 1e-9
 # For the smallest drop that a report says it could see, in standard deviations: the level of the
 # suite's test, and a power of four in five.
 LEVEL_Z, POWER_Z = 2.65, 0.84
+
+# A longer argument or word is text that the model wrote, and seldom the same twice.
+SHORT_CHARS = 80
+# Of one case's arguments and facts, no more are stored.
+MOST_MARKS = 60
+# A shift of fewer cases is those cases' own difference.
+LEAST_SUITE = 5
+# Length and steps must move by about this share of themselves. Refusals and the use of one tool
+# must move by this share of all tries.
+SHIFT_OF_ITSELF, SHIFT_OF_TRIES = {"length": 0.15, "steps": 0.1}, 0.1

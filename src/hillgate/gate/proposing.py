@@ -1,10 +1,11 @@
 """What an acceptance of a finished run would name."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from hillgate.gate import concerns, levels
 from hillgate.gate.trials import breaks_critical
 from hillgate.results import Acceptance, Concern, Run
+from hillgate.results.habits import Difference
 
 
 def can_accept(run: Run) -> bool:
@@ -18,10 +19,15 @@ def open_concerns(run: Run) -> list[Concern]:
     regressed = (case for case in run.cases if case.change == "regressed" and not case.excused)
     found = [concerns.failure(case) for case in regressed]
     found += [concern for review in run.reviews for concern in review.concerns]
+    found += _differences(run.all_differences if run.on_change == "fail" else ())
     critical = {case.id for case in run.cases if breaks_critical(case)}
     failures = {concern for concern in found if concern.kind == "failure"}
     barred = {concern for concern in failures if concern.case in critical or not concern.checks}
     return [concern for concern in dict.fromkeys(found) if concern not in barred]
+
+
+def _differences(found: Iterable[Difference]) -> list[Concern]:
+    return [concerns.difference(one) for one in found if not one.accepted]
 
 
 def needs_all(run: Run) -> bool:
@@ -37,8 +43,10 @@ def needs_all(run: Run) -> bool:
 
 def propose(run: Run, reason: str, cases: Collection[str] = (), *, wide: bool) -> Acceptance:
     named = [concern for concern in open_concerns(run) if not cases or concern.case in cases]
+    chosen = (one for case in run.cases if case.id in cases for one in case.differences)
+    named = [*dict.fromkeys(named + _differences(chosen if cases else run.all_differences))]
     if not wide:
         return Acceptance(reason, run.source.created_at, tuple(named))
     level = levels.level_of(run)
-    findings = tuple(concern for concern in named if concern.kind != "failure")
+    findings = tuple(concern for concern in named if concern.kind not in ("failure", "difference"))
     return Acceptance(reason, run.source.created_at, findings, level)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from hillgate.gate import concerns
 from hillgate.gate.acceptances import is_trusted
-from hillgate.gate.change_rules import control_stands_in
+from hillgate.gate.change_rules import control_stands_in, what_changed
+from hillgate.gate.habits import was_compared
 from hillgate.gate.trials import has_run_out, last_day
 from hillgate.results import CaseResult, Comparison, Concern, ConcernKind, Edit, Review, Run
 from hillgate.system.text import plural
@@ -35,6 +36,9 @@ def find_reviews(run: Run) -> list[Review]:
         reviews.append(Review("there is no baseline to show how the cases or config were edited"))
     finders = (_AGAINST_BASE if run.comparison else []) + _in_any_run(run)
     reviews += (review for finder in finders for review in _about_cases(run, finder, accepted))
+    if run.on_change == "review" and (changed := what_changed(run)):
+        found = (concerns.difference(one) for one in run.all_differences if not one.accepted)
+        reviews.append(Review(changed, (), tuple(dict.fromkeys(found))))
     if run.cases and not run.source.shard and all(c.excused == "known failure" for c in run.cases):
         reviews.append(Review("every case is a known failure, so nothing is guarded"))
     if accepted and not is_trusted(run):
@@ -62,9 +66,13 @@ def _newly(case: CaseResult, status: str) -> bool:
     return case.status == status and (case.base is None or case.base.status != status)
 
 
+def _lost_its_checks(case: CaseResult) -> bool:
+    return case.status == "watched" and bool(case.base and case.base.history.outcomes)
+
+
 def _newly_errors(case: CaseResult) -> bool:
     """Against its history, since the base's last run may have met an outage."""
-    has_answered = case.base is not None and bool(case.base.history.outcomes)
+    has_answered = case.base is not None and case.base.history.has_tries
     return _newly(case, "error") or (case.status == "error" and has_answered)
 
 
@@ -92,6 +100,7 @@ _AGAINST_BASE = [
            concerns.failure, unless=("accepted", "known failure")),
     Finder("{} newly skipped", lambda case: _newly(case, "skip"),
            partial(concerns.about, "case-skipped")),
+    Finder("{} lost every check", _lost_its_checks, partial(concerns.about, "case-skipped")),
     _erring("{} newly ended in an error", _newly_errors),
     Finder("the checks of {} were edited", lambda case: _edited(case, "checks"),
            partial(concerns.about, "checks-edited")),
@@ -118,6 +127,8 @@ def _in_any_run(run: Run) -> list[Finder]:
                lambda case: Concern("known-failure", case.id, value=last_day(case))),
         Finder("the known_failure date of {} has passed, with no fix", has_run_out),
         Finder("{} marked critical did not run", lambda c: c.skipped and c.case.is_critical),
+        Finder("{} marked critical had no check",
+               lambda case: case.status == "watched" and case.case.is_critical),
         Finder("{} missed a check of severity review", _missed_review_check, concerns.review_check,
                unless=("known failure",)),
         _erring("{} hit an error that a retry cured", _was_retried),
@@ -137,7 +148,8 @@ def _about_the_suite(run: Run, base: Comparison, accepted: Collection[Concern]) 
             )
 
     uncompared = Concern("nothing-compared", value=run.source.dataset_hash[:12])
-    if base.pass_rate is None and run.totals.total and uncompared not in accepted:
+    is_compared = base.pass_rate or any(map(was_compared, run.cases))
+    if not is_compared and run.totals.total and uncompared not in accepted:
         yield Review("no case could be compared with the base", (), (uncompared,))
     vanished = (name for name in base.metrics if name not in run.metrics)
     if found := still_open(Concern("metric-removed", value=name) for name in vanished):

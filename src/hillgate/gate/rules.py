@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hillgate.gate import change_rules, limit_rules
+from hillgate.gate.habits import was_compared
 from hillgate.gate.trials import breaks_critical
 from hillgate.results import ACCEPTED_FOLDER, Comparison, Rule, Run
 from hillgate.system import globs, values
@@ -55,18 +56,27 @@ def _control_setup(run: Run, _: None) -> Iterator[Rule]:
         yield Rule.held("control-setup", "changes only its own tree", "changed this run", cause)
 
 
+def _judged(run: Run) -> int:
+    """A base run owes no comparison, since it is what the next run is compared with."""
+    watched = run.totals.watched if run.source.on_base_branch else sum(map(was_compared, run.cases))
+    return run.totals.passed + run.totals.failed + watched
+
+
 def why_incomplete(run: Run) -> str:
+    nothing = "no case was evaluated"
+    if run.totals.watched:
+        nothing = "no case has a check, or habits on the base to compare with"
     return {
         "interrupted": "the run was interrupted",
         "outage": "the agent is down or the judge refuses, so the run stopped early",
         "max-calls": "max-calls was spent before the run reached a verdict",
         "max-usd": "max-usd was spent before the run reached a verdict",
-        None: "" if run.totals.passed + run.totals.failed else "no case was evaluated",
+        None: "" if _judged(run) else nothing,
     }[run.stopped]
 
 
 def _completed(run: Run, _: None) -> Iterator[Rule]:
-    measured = run.stopped or f"{plural(run.totals.passed + run.totals.failed, 'case')} judged"
+    measured = run.stopped or f"{plural(_judged(run), 'case')} judged"
     yield Rule.held("completed", "ran to its end, judged a case", measured, why_incomplete(run))
 
 
@@ -127,6 +137,7 @@ def _score_drop_eased(before: Any, now: Any, base: Comparison) -> bool:
     return any(ceiling_rose(old, new, base) for _, old, new in _per_metric(before, now))
 
 
+_ON_CHANGE = ("show", None, "review", "fail")
 # The most telling first: the first one that is not met names the cause.
 # fmt: off
 RULES = (
@@ -135,7 +146,7 @@ RULES = (
         "The search for a baseline worked, whether or not it found one.", "in the Action"),
     GateRule(
         "completed", _completed,
-        "The run reached its end, and judged at least one case.", "always"),
+        "The run reached its end, and judged or compared at least one case.", "always"),
     GateRule(
         "control-setup", _control_setup,
         "No case failed until `control-setup` had run, and then passed.", "with a control"),
@@ -159,6 +170,13 @@ RULES = (
         "score-drop", change_rules.score_drop,
         "No metric's mean is worse beyond chance and by 5% of its range, or by 10% if it has none.",
         "for each metric without a `max-score-drop`"),
+    GateRule(
+        "on-change", change_rules.on_change,
+        "Nothing [differs](differences.md) from the base's habits, unless it is accepted.", "off",
+        Limit(None, values.choice("show", "review", "fail"), "ACTION",
+              "What differences do: show, review or fail. If unset, review with a control, and "
+              "show without.",
+              lambda before, now, _: _ON_CHANGE.index(now) < _ON_CHANGE.index(before))),
     GateRule(
         "min-pass-rate", limit_rules.min_pass_rate,
         "The pass rate, of all cases or of a tag's, can be measured and is not below this.", "off",

@@ -48,6 +48,7 @@ class Question:
     limit: float | None = None
     # The smallest loss of the mean that counts, if not the usual one.
     least: float | None = None
+    stages: numbers.Stages = numbers.FALL
 
 
 class Ruling(NamedTuple):
@@ -72,13 +73,13 @@ def by_history(question: Question, looks: Sequence[Look] = ()) -> Ruling:
     """The ruling where there is no control, or where it has no say."""
     if not any(subject.past for subject in question.subjects):
         return Ruling(question, "unknown")
-    usual = numbers.RISE if question.is_rise else numbers.HISTORY
+    usual = numbers.RISE if question.is_rise else question.stages.history
     return _against_history(question, looks or usual)[0]
 
 
-def by_pairs(question: Question, looks: Sequence[Look] = numbers.PAIRS) -> Ruling:
+def by_pairs(question: Question, looks: Sequence[Look] = ()) -> Ruling:
     """The ruling on the tries that the two sides made at the same time."""
-    aspect = question.aspect
+    aspect, looks = question.aspect, looks or question.stages.pairs
     twins = [aspect.values(counted(s.case, s.case.control)) for s in question.subjects]
     here = [
         aspect.values(trial for trial in counted(s.case, s.case.trials) if trial.paired)
@@ -114,7 +115,8 @@ def with_control(question: Question, may_clear: Callable[[CaseResult], bool]) ->
     hopeful = [s._replace(past=s.doubted or s.past or unknown) for s in question.subjects]
     screened = None
     if any(subject.past for subject in hopeful):
-        screened, _ = _against_history(replace(question, subjects=hopeful, scale=1), numbers.SCREEN)
+        screen = replace(question, subjects=hopeful, scale=1)
+        screened, _ = _against_history(screen, question.stages.screen)
         if not screened.stands:
             return screened._replace(question=question)
     # Some may lack pairs for good, as when shards are merged. The others' pairs still count.

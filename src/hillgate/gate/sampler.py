@@ -40,12 +40,14 @@ def default_budget(case_count: int) -> int:
 def next_round(rulings: Iterable[Ruling], budget: Budget, free: Sequence[Try] = ()) -> list[Try]:
     """What the open questions want and the budget allows, with the `free` tries. Empty at the end.
 
-    Falls come before rises, and cheap questions before dear ones, since noise clears cheaply.
+    Falls come before habits and those before rises, and cheap questions before dear ones, since
+    noise clears cheaply.
     """
     planned = Counter(free)
-    asking = (ruling for ruling in rulings if ruling.wanted)
-    for ruling in sorted(asking, key=lambda r: (r.question.is_rise, len(r.wanted[0]))):
-        keeping = ruling.question.is_rise * numbers.KEPT_FOR_FALLS * budget.size
+    asking = sorted((r for r in rulings if r.wanted), key=lambda r: (_rank(r), len(r.wanted[0])))
+    for ruling in asking:
+        is_minor = ruling.question.is_rise or _rank(ruling) > _rank(asking[0])
+        keeping = is_minor * numbers.KEPT_FOR_FALLS * budget.size
         for tries in ruling.wanted:
             more = {one: n - planned[one] for one, n in Counter(tries).items() if n > planned[one]}
             if budget.pay(sum(more.values()), keeping):
@@ -54,3 +56,7 @@ def next_round(rulings: Iterable[Ruling], budget: Budget, free: Sequence[Try] = 
     # Every case gets one try before any gets two, which also keeps a pair's tries together.
     turns = range(max(planned.values(), default=0))
     return [one for turn in turns for one, count in planned.items() if turn < count]
+
+
+def _rank(ruling: Ruling) -> tuple[bool, bool]:
+    return ruling.question.is_rise, ruling.question.stages is not numbers.FALL

@@ -17,7 +17,7 @@ def graded(trace: Trace, checks: tuple[Check, ...] = ()) -> Trial:
     blocking = {check.status for check in checks if check.severity != "review"}
     status: Status = "pass"
     if not checks:
-        status = "skip"
+        status = "watched"
     elif "error" in blocking or (not blocking and all(c.status == "error" for c in checks)):
         status = "error"
     elif "fail" in blocking:
@@ -33,21 +33,26 @@ def graded(trace: Trace, checks: tuple[Check, ...] = ()) -> Trial:
 
 def outcome(trials: Sequence[Trial], min_passes: int) -> tuple[Status, dict[str, float]]:
     """The status and scores of a case with these first tries."""
-    if len(trials) == 1:
+    if len(trials) == 1 and trials[0].status != "watched":
         return trials[0].status, trials[0].scores
     statuses = [trial.status for trial in trials]
     scores = _means(pair for trial in trials for pair in trial.scores.items())
     scores = {m: s for m, s in scores.items() if all(m in trial.scores for trial in trials)}
     if "error" in statuses:
         return "error", scores
-    if "skip" in statuses:
+    if "skip" in statuses or "watched" in statuses:
         return "skip", scores
     return ("pass" if statuses.count("pass") >= min_passes else "fail"), scores
 
 
-def settled(case: CaseResult, metric_names: Iterable[str]) -> CaseResult:
-    """The case with its status and scores, once its first tries are in."""
+def settled(case: CaseResult, metric_names: Iterable[str], *, watched: bool = False) -> CaseResult:
+    """The case with its status and scores, once its first tries are in.
+
+    With no checks it is skipped, unless it may be `watched`.
+    """
     status, scores = outcome(case.trials[: case.repeats], case.min_passes)
+    if watched and all(trial.status == "watched" for trial in case.trials[: case.repeats]):
+        return replace(case, status="watched", skipped=None)
     # A metric that neither scored nor broke did not apply.
     unscored = tuple(n for n in metric_names if n not in scores) if status == "error" else ()
     skipped = "no checks" if status == "skip" else None

@@ -9,11 +9,14 @@ from msgspec import structs
 from hillgate.gate import numbers
 from hillgate.gate.aspects import Aspect, HeldCheck, Score, UsualScore
 from hillgate.gate.draft import Draft, Try
+from hillgate.gate.habit_questions import HabitInquiry
+from hillgate.gate.habits import learned, live_traits
 from hillgate.gate.history import aged, anchor_of, extended, in_force, restarted
 from hillgate.gate.questions import Inquiry, Memo
 from hillgate.gate.rulings import Question, Ruling, Subject, by_history
 from hillgate.results import CaseResult, Gate, History
-from hillgate.results.tries import is_live, samples
+from hillgate.results.habits import Habits
+from hillgate.results.tries import is_live, is_observed, samples
 
 
 @dataclass(frozen=True)
@@ -34,18 +37,26 @@ class Upkeep:
         gains += (question for case in cases for question in self._gains(case))
         return [*inquiry.of_cases, *inquiry.wide(cases), *map(by_history, gains)]
 
+    @cached_property
+    def habits(self) -> HabitInquiry:
+        return HabitInquiry(self.inquiry, self.inquiry.histories)
+
     def top_ups(self) -> list[Try]:
         """The tries that give a new history its start, and that fill a short one."""
         histories, changed = self.inquiry.histories, self._changed(is_final=False)
 
-        def lacking(case: CaseResult) -> int:
-            if case.id in changed or case.id not in histories:
-                return numbers.FIRST_HISTORY - len(case.trials)
-            is_short = len(histories[case.id].outcomes) < numbers.HISTORY_LENGTH
-            return numbers.FILLING_TRIES * is_short - len(case.trials)
+        habits = self._lasting_habits(is_final=False)
 
-        cases = filter(is_live, self.inquiry.draft.cases)
-        return [Try(case.id) for case in cases for _ in range(lacking(case))]
+        def wanted(case: CaseResult) -> int:
+            if case.id in changed or case.id not in histories:
+                return numbers.FIRST_HISTORY
+            seen = habits[case.id].tries if case.id in habits else 0
+            is_short = (len(histories[case.id].outcomes) or seen) < numbers.HISTORY_LENGTH
+            for_habits = numbers.FIRST_HISTORY - seen if live_traits(case) else 0
+            return max(numbers.FILLING_TRIES * is_short, for_habits)
+
+        cases = filter(is_observed, self.inquiry.draft.cases)
+        return [Try(case.id) for case in cases for _ in range(wanted(case) - len(case.trials))]
 
     def histories(self) -> list[History]:
         """Each case's history after this run. One that was not measured stays as it is."""
@@ -64,7 +75,18 @@ class Upkeep:
             longer = aged(extended(history, case.trials))
             return _anchored(longer, case, risen) if risen else longer
 
-        return [after(case) for case in self.inquiry.draft.cases]
+        lasting = self._lasting_habits(is_final=True)
+        return [
+            structs.replace(after(case), habits=learned(lasting.get(case.id), live_traits(case)))
+            for case in self.inquiry.draft.cases
+        ]
+
+    def _lasting_habits(self, *, is_final: bool) -> dict[str, Habits]:
+        """A case that differs starts again, so that what was merged is its new habit."""
+        standing = (r for r in self.habits.rulings if r.stands and (is_final or not r.wanted))
+        changed = {subject.case.id for ruling in standing for subject in ruling.question.subjects}
+        histories = self.inquiry.histories.items()
+        return {id: old.habits for id, old in histories if old.habits and id not in changed}
 
     @cached_property
     def _wide(self) -> list[Question]:

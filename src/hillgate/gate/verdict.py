@@ -9,7 +9,8 @@ from hillgate.results import Comparison, Gate, Review, Rule, Run, Sampling, Verd
 
 def apply_rules(run: Run, counted: Run | None = None) -> list[Rule]:
     """`counted` is the run without what is excused. An excused case still was judged."""
-    subjects = ((rule, run if rule.name == "completed" else counted or run) for rule in RULES)
+    of_all = ("completed", "on-change")
+    subjects = ((rule, run if rule.name in of_all else counted or run) for rule in RULES)
     return [line for rule, seen in subjects for line in rule.apply(seen, run.gate.limit(rule.name))]
 
 

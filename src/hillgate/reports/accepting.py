@@ -36,6 +36,7 @@ _NAMES: dict[ConcernKind, str] = {
     "looser-gate": "looser gate",
     "no-agent": "use of precomputed answers",
     "known-failure": "known_failure mark",
+    "difference": "difference",
 }
 
 

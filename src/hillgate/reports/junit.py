@@ -75,13 +75,14 @@ def _status(case: CaseResult) -> Status:
     # A score or a later try can fail the gate for a case whose first try passed.
     blocks = case.change == "regressed" or breaks_critical(case)
     status = "fail" if case.status == "pass" and blocks else case.status
+    status = "skip" if status == "watched" else status
     return "skip" if case.excused == "known failure" and status != "pass" else status
 
 
 def _test_case(case: CaseResult, suite: str) -> junit_xml.TestCase:
     test = junit_xml.TestCase(printable(case.id), classname=suite)
-    if case.status == "skip":
-        test.add_skipped_info(wording.skip_reason(case) or "skipped")
+    if case.status in ("skip", "watched"):
+        test.add_skipped_info(wording.skip_reason(case) or "watched: it has no checks")
     elif _status(case) == "skip":
         test.add_skipped_info(printable(mark(case)), printable(wording.problem(case)))
     elif _status(case) != "pass":

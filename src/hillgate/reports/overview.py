@@ -84,7 +84,8 @@ def totals_line(run: Run) -> str:
     totals = run.totals
     changes = Counter("got worse" if is_unexplained(c) else change(c) for c in run.cases)
     states = {"failed": totals.failed, "in error": totals.errors, "skipped": totals.skipped}
-    passed = f"{totals.passed:,} of {totals.total - totals.skipped:,} passed"
+    states["watched"] = totals.watched
+    passed = f"{totals.passed:,} of {totals.rated:,} passed"
     line = ", ".join([f"{passed} ({percent(totals.pass_rate)})", *_counted(states)])
     if known := sum(c.excused == "known failure" and c.status != "pass" for c in run.cases):
         line += f" ({plural(known, 'known failure')})"

@@ -3,15 +3,16 @@
 Ids, tags, route names, check types, scores and outcomes stay, which is enough to be a baseline.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from msgspec.structs import replace
 
 from hillgate.reports.themes.grouping import find_themes
-from hillgate.results import AcceptanceFile, CaseResult, Comparison, Run
+from hillgate.results import AcceptanceFile, CaseResult, Comparison, History, Review, Run
+from hillgate.results.habits import WITHHELD as WITHHELD
+from hillgate.results.habits import Difference, hidden, sealed_habits, sealed_traits
 from hillgate.results.model import Assertion, Capture, Case, Check, Reply, Route, Trace, Trial, Turn
 
-WITHHELD = "(withheld)"
 _REASONS = {"pass": "passed", "fail": "failed (details withheld)", "error": WITHHELD}
 
 
@@ -28,7 +29,29 @@ def withhold(run: Run) -> Run:
         carried=[_result(case, routes) for case in run.carried],
         comparison=run.comparison and _comparison(run.comparison),
         routing=replace(run.routing, routes=named),
+        reviews=[*map(_review, run.reviews)],
+        differences=_differences(run.differences),
         themes=find_themes(cases, confidential=True),
+    )
+
+
+def _review(review: Review) -> Review:
+    named = (
+        replace(c, value=hidden(c.value)) if c.kind == "difference" else c for c in review.concerns
+    )
+    return replace(review, concerns=tuple(named))
+
+
+def _differences(found: Iterable[Difference]) -> tuple[Difference, ...]:
+    return tuple(one.withheld() for one in found)
+
+
+def _history(history: History, key: str) -> History:
+    habits, doubted = history.habits, history.doubted
+    return replace(
+        history,
+        habits=habits and sealed_habits(habits, key),
+        doubted=doubted and _history(doubted, key),
     )
 
 
@@ -48,13 +71,22 @@ def _counts(capture: Capture) -> Capture:
 
 
 def _result(result: CaseResult, routes: Collection[Route]) -> CaseResult:
+    key, base, replay = result.case.seal, result.base, result.replay
     return replace(
         result,
         case=_case(result.case),
-        trials=[_trial(trial, routes) for trial in result.trials],
-        control=[_trial(trial, routes) for trial in result.control],
-        base=result.base and replace(result.base, replies=None),
-        replay=result.replay and replace(result.replay, miss=None),
+        trials=[_trial(trial, routes, key) for trial in result.trials],
+        control=[_trial(trial, routes, key) for trial in result.control],
+        history=result.history and _history(result.history, key),
+        base=base and replace(base, replies=None, history=_history(base.history, key)),
+        replay=replay
+        and replace(
+            replay,
+            miss=None,
+            differences=_differences(replay.differences),
+            reference=replay.reference and _history(replay.reference, key),
+        ),
+        differences=_differences(result.differences),
         paths=[],
     )
 
@@ -79,7 +111,7 @@ def _case(case: Case) -> Case:
     )
 
 
-def _trial(trial: Trial, routes: Collection[Route]) -> Trial:
+def _trial(trial: Trial, routes: Collection[Route], key: str) -> Trial:
     trace = trial.trace
     replies = (
         Reply(
@@ -91,7 +123,7 @@ def _trial(trial: Trial, routes: Collection[Route]) -> Trial:
         )
         for r in trace.replies
     )
-    hidden = Trace(
+    blank = Trace(
         replies=tuple(replies),
         error=trace.error and "The agent gave no answer (details withheld).",
         retried=(WITHHELD,) * len(trace.retried),
@@ -100,7 +132,8 @@ def _trial(trial: Trial, routes: Collection[Route]) -> Trial:
         omitted=trace.omitted,
         capture=trace.capture and _counts(trace.capture),
     )
-    return replace(trial, trace=hidden, checks=tuple(_check(c, routes) for c in trial.checks))
+    checks, traits = tuple(_check(c, routes) for c in trial.checks), trial.traits
+    return replace(trial, trace=blank, checks=checks, traits=traits and sealed_traits(traits, key))
 
 
 def _check(check: Check, routes: Collection[Route]) -> Check:

@@ -83,7 +83,7 @@ def tags(run: Run) -> Rows:
 
     rows = [["Tag", "Passed", "Pass rate", "Regressions"]]
     for tag, totals in sorted(run.tags.items(), key=rank):
-        passed = f"{totals.passed:,} of {totals.total - totals.skipped:,}"
+        passed = f"{totals.passed:,} of {totals.rated:,}"
         rows.append([tag, passed, percent(totals.pass_rate), f"{totals.regressions:,}"])
     return rows if run.comparison or run.control else [row[:3] for row in rows]
 

@@ -14,7 +14,7 @@ from hillgate.results.tries import counted, is_pinned, named_checks
 from hillgate.system.text import figure, one_line
 
 REGRADED = "The base's answer was graded again, with this run's checks and judge."
-_RANKS = {"regressed": 0, "error": 1, "fail": 2, "flaky": 3, "skip": 4, "pass": 5}
+_RANKS = {"regressed": 0, "error": 1, "fail": 2, "flaky": 3, "skip": 4, "watched": 5, "pass": 5}
 
 
 def is_flaky(case: CaseResult) -> bool:

@@ -22,6 +22,7 @@ ConcernKind = Literal[
     "looser-gate",
     "no-agent",
     "known-failure",
+    "difference",
 ]
 
 

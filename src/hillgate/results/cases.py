@@ -4,6 +4,7 @@ from typing import Literal
 
 import msgspec
 
+from hillgate.results.habits import Difference, Habits
 from hillgate.results.model import (
     Case,
     Record,
@@ -42,6 +43,8 @@ class History(Record):
     # The outcomes of each of several checks, once the case has failed.
     checks: dict[str, str] = {}
     anchor_outcomes: str = ""
+    # A watched case has these alone.
+    habits: Habits | None = None
 
     def __post_init__(self) -> None:
         if self.outcomes.strip("PF"):
@@ -52,6 +55,10 @@ class History(Record):
     @property
     def has_passed(self) -> bool:
         return self.once_passed or "P" in self.outcomes
+
+    @property
+    def has_tries(self) -> bool:
+        return bool(self.outcomes or self.habits)
 
     def of_check(self, name: str) -> str:
         """Every check held in the tries since the case last failed."""
@@ -123,6 +130,8 @@ class Replay(Record):
     # Only in format 2: the calls of the tries that the case does not keep.
     sent: Spending = msgspec.field(default_factory=Spending)
     replayed: Spending = msgspec.field(default_factory=Spending)
+    # What changed though the model said the same.
+    differences: tuple[Difference, ...] = ()
 
 
 class CaseResult(Record):
@@ -154,6 +163,7 @@ class CaseResult(Record):
     repeats: int = 1
     min_passes: int = 1
     unproved: Unproved | None = None
+    differences: tuple[Difference, ...] = ()
 
     @property
     def shown_trial(self) -> Trial:

@@ -37,7 +37,7 @@ def consumption(cases: Sequence[CaseResult]) -> dict[str, Consumption]:
     unreported: dict[str, int] = defaultdict(int)
     for case in cases:
         base = case.base
-        if base and "input" not in base.edits and case.status in ("pass", "fail"):
+        if base and "input" not in base.edits and case.status in ("pass", "fail", "watched"):
             here = used_by(case.trials[: case.repeats])
             for name, before in base.used.items():
                 if name in here:

@@ -22,6 +22,12 @@ class Totals(Record):
     # Passes over passes, failures and errors.
     pass_rate: float | None
     pass_rate_interval: tuple[float, float] | None
+    watched: int = 0
+
+    @property
+    def rated(self) -> int:
+        """The cases that the pass rate is of."""
+        return self.total - self.skipped - self.watched
 
 
 class Metric(Record):

@@ -13,10 +13,11 @@ from hillgate.results.captures import RequestSetup as RequestSetup
 from hillgate.results.captures import Spending as Spending
 from hillgate.results.captures import StoredCall as StoredCall
 from hillgate.results.captures import Unrecorded as Unrecorded
+from hillgate.results.habits import Traits
 from hillgate.results.record import Record as Record
 from hillgate.system.errors import ErrorKind
 
-Status = Literal["pass", "fail", "error", "skip"]
+Status = Literal["pass", "fail", "error", "skip", "watched"]
 Severity = Literal["critical", "normal", "review"]
 Route = str | bool
 Scope = Literal["turn", "conversation"]
@@ -183,6 +184,11 @@ class Case(Record):
         return self.critical or any(a.severity == "critical" for a in assertions)
 
     @property
+    def seal(self) -> str:
+        """The key with which a confidential run hashes the case's habits."""
+        return "\n".join(turn.prompt for turn in self.turns)
+
+    @property
     def workspace_folder(self) -> Path | None:
         return Path(self.file).parent / self.workspace.path if self.workspace else None
 
@@ -281,6 +287,8 @@ class Trial(Record):
     cached: bool = False
     # It ran beside one of the control's.
     paired: bool = False
+    # Stored only where they cannot be read from its replies.
+    traits: Traits | None = None
 
 
 class Recorded(Record):

@@ -17,6 +17,7 @@ from hillgate.results.figures import (
     Totals,
     TrendPoint,
 )
+from hillgate.results.habits import Difference
 from hillgate.results.model import Gap as Gap
 from hillgate.results.model import Record, RequestChange
 
@@ -259,7 +260,19 @@ class Run(Record):
     # Why blame did not run or left cases unexplained, and how far it got.
     blame_note: str = ""
     revert: Revert | None = None
+    # The shifts of the whole suite.
+    differences: tuple[Difference, ...] = ()
+
+    @property
+    def all_differences(self) -> list[Difference]:
+        return [*(one for case in self.cases for one in case.differences), *self.differences]
+
+    @property
+    def on_change(self) -> str:
+        """History alone cannot tell a change of the code from one of the world."""
+        return self.gate.limit("on-change") or ("review" if self.control else "show")
 
     @property
     def has_history(self) -> bool:
-        return any(case.history and case.history.outcomes for case in self.cases + self.carried)
+        cases = self.cases + self.carried
+        return any(c.status == "watched" or (c.history and c.history.has_tries) for c in cases)

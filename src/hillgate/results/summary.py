@@ -16,7 +16,7 @@ from hillgate.system import statistics
 
 def totals(cases: Sequence[CaseResult]) -> Totals:
     count = Counter(case.status for case in cases)
-    evaluated = len(cases) - count["skip"]
+    evaluated = len(cases) - count["skip"] - count["watched"]
     return Totals(
         total=len(cases),
         passed=count["pass"],
@@ -26,6 +26,7 @@ def totals(cases: Sequence[CaseResult]) -> Totals:
         regressions=sum(case.change == "regressed" for case in cases),
         pass_rate=count["pass"] / evaluated if evaluated else None,
         pass_rate_interval=statistics.wilson_interval(count["pass"], evaluated),
+        watched=count["watched"],
     )
 
 

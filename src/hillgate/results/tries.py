@@ -17,6 +17,12 @@ def is_live(case: CaseResult) -> bool:
     return case.status in ("pass", "fail") and (not case.replay or case.replay.finding == "live")
 
 
+def is_observed(case: CaseResult) -> bool:
+    """It is live, or would be if it had checks."""
+    is_replayed = case.replay and case.replay.finding != "live"
+    return case.status in ("pass", "fail", "watched") and not is_replayed
+
+
 def is_pinned(case: CaseResult) -> bool:
     """It kept failing on a recording on which the base did well, so all its tries follow that."""
     return case.replay is not None and case.replay.finding == "broke"
@@ -33,6 +39,8 @@ def counted(case: CaseResult, trials: Iterable[Trial]) -> list[Trial]:
     """Those of the case's trials, on either side, that the gate weighs."""
     if is_pinned(case):
         return [t for t in trials if t.status in ("pass", "fail") or crashed_on_replay(t)]
+    if case.status == "watched":
+        return [t for t in trials if t.status == "watched" and not (t.replayed or t.cached)]
     return samples(trials)
 
 

@@ -32,7 +32,7 @@ def inherit_history(draft: Draft, newest: Run, selected: Collection[str] | None 
     if not source.on_base_branch:
         return dataclasses.replace(draft, trend=newest.trend, inherited={})
     fingerprints = {case.id: case.fingerprint for case in draft.cases}
-    earlier = [old for old in known_cases(newest) if old.history and old.history.outcomes]
+    earlier = [old for old in known_cases(newest) if old.history and old.history.has_tries]
     inherited = {
         old.id: old.history
         for old in earlier
@@ -74,7 +74,7 @@ def as_accepted(accepted: Run, newest: Run | None, selected: Collection[str]) ->
     """
     cases = {case.id: case for case in known_cases(newest or accepted) if case.id in selected}
     for case in known_cases(accepted):
-        if case.id not in cases or (case.history and case.history.outcomes):
+        if case.id not in cases or (case.history and case.history.has_tries):
             cases[case.id] = case
     return replace(accepted, cases=[_before_alert(case) for case in cases.values()], carried=[])
 

@@ -35,7 +35,13 @@ class Confirming:
 
     def confirmed(self, draft: Draft) -> Draft:
         with self._stack:
+            draft = self._with_replayed_differences(draft)
             return sampled(draft, self._run_round, self.trying.budget)
+
+    def _with_replayed_differences(self, draft: Draft) -> Draft:
+        if self.replaying.differing and draft.has_control and not draft.stopped:
+            draft = self._with_control(draft)
+        return self.replaying.with_differences(draft)
 
     def _run_round(self, draft: Draft, tries: list[Try]) -> Draft:
         asked = {one.id for one in tries if one.side == "control"}

@@ -156,7 +156,7 @@ def _typical(trials: Sequence[Trial]) -> tuple[Reply, ...] | None:
 
 def _is_stale(case: CaseResult, side: BaseSide) -> bool:
     edited = "checks" in side.edits or "graders" in side.edits
-    return edited and "input" not in side.edits and not case.skipped
+    return edited and "input" not in side.edits and case.status not in ("skip", "watched")
 
 
 def _regraded(
@@ -174,10 +174,10 @@ def _regraded(
 
 
 def _regraded_side(old: CaseResult, case: CaseResult, trials: list[Trial] | None) -> BaseSide:
-    edits, why = _edits(old, case), None
+    edits, why, habits = _edits(old, case), None, old.history.habits if old.history else None
     if trials:
         status, scores = outcome(trials[:1], min_passes=1)
-        past = history.extended(None, trials)
+        past = replace(history.extended(None, trials), habits=habits)
         return BaseSide(status, past, scores, _typical(trials), edits, regraded=True)
     if trials is not None:
         why = "the base's answer could not be graded with the new checks or judge"
@@ -185,7 +185,7 @@ def _regraded_side(old: CaseResult, case: CaseResult, trials: list[Trial] | None
         why = "the base's stored answer was cut or redacted"
     elif old.history and old.history.outcomes:
         why = "the base has no stored answer to grade again"
-    past = _presumed(old.history or History())
+    past = replace(_presumed(old.history or History()), habits=habits)
     return BaseSide(old.status, past, {}, _typical(old.trials), edits, incomparable=why)
 
 

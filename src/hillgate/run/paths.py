@@ -72,7 +72,7 @@ def _distinct(trials: Sequence[Trial], repeats: int) -> set[int]:
         """Only a path that passed can show a break, and only of the tools that it uses."""
         trial, covered = trials[n], passing_paths(trials[k] for k in kept)
         is_new_mix = _tools_in(trial) not in map(_tools_in, covered)
-        return trial.status == "pass", reaches_other_tools(trial, covered), is_new_mix
+        return trial.status != "fail", reaches_other_tools(trial, covered), is_new_mix
 
     while len(kept) < MOST_PATHS:
         # Parallel calls start in any order.
@@ -84,7 +84,7 @@ def _distinct(trials: Sequence[Trial], repeats: int) -> set[int]:
 
 
 def passing_paths(trials: Iterable[Trial]) -> list[Trial]:
-    return [trial for trial in trials if trial.status == "pass" and recording_of(trial)]
+    return [t for t in trials if t.status in ("pass", "watched") and recording_of(t)]
 
 
 def _tools_in(trial: Trial) -> set[str]:

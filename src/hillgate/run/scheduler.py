@@ -86,9 +86,9 @@ class Scheduler:
         tops_up = draft.source.on_base_branch and not required
         earlier = {Try(case.id): case.trials for case in draft.cases if tops_up}
         for job, (trial, attempted) in finishing:
+            trial = self._redacted(trial)
             if tries[job] in earlier:
                 trial = as_kept(trial, earlier[tries[job]])
-            trial = self._redacted(trial)
             self.keep(tries[job], trial, attempted.stderr)
             trials[job] = self._cut(trial)
         if required and self.stopped:

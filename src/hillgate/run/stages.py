@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from hillgate.evals.datasets.coverage import coverage_gaps
+from hillgate.evals.datasets.coverage import coverage_gaps, may_be_watched
 from hillgate.evals.grading.doubts import with_doubts
 from hillgate.evals.grading.grader import Grader
 from hillgate.evals.grading.verdicts import Verdicts
@@ -15,7 +15,7 @@ from hillgate.gate.draft import Draft, Try
 from hillgate.gate.trials import graded, settled
 from hillgate.reports.privacy import withhold
 from hillgate.reports.themes.grouping import find_themes
-from hillgate.results import CaseResult, Gap, Run, Sampling
+from hillgate.results import CaseResult, Gap, History, Run, Sampling
 from hillgate.results.model import Case, Dataset, Reply, Trace, Trial
 from hillgate.results.storable import Recorder
 from hillgate.run import provenance
@@ -83,6 +83,7 @@ def make_plan(dataset: Dataset, terms: Terms, *, scored: bool) -> Plan:
         cases=share,
         gate=terms.gate,
         acceptances=terms.acceptances,
+        confidential=terms.confidential,
         gaps=[
             *warnings_for(results, dataset, recorder),
             *find_gaps(results, with_secrets, terms.metric_words, scored=scored),
@@ -151,12 +152,12 @@ def with_grader(plan: Plan, grader: Grader, redactor: Redactor) -> Plan:
 
 
 def with_statuses(draft: Draft, plan: Plan, grader: Grader) -> Draft:
-    cases = [
-        settled(result, grader.metric_names(case) if draft.definitions else ())
-        if (case := plan.cases.get(result.id))
-        else result
-        for result in draft.cases
-    ]
+    def with_status(result: CaseResult, case: Case) -> CaseResult:
+        metrics = [*grader.metric_names(case)] if draft.definitions else []
+        watched = bool(draft.source.agent) and not metrics and may_be_watched(case)
+        return settled(result, metrics, watched=watched)
+
+    cases = [with_status(r, plan.cases[r.id]) if r.id in plan.cases else r for r in draft.cases]
     return dataclasses.replace(draft, cases=cases)
 
 
@@ -195,10 +196,39 @@ def with_baseline(
         draft = match_baseline(draft, base, regrade, note=baseline.note, redact=redact, **ids)
     if newest := baseline.newest or baseline.run:
         draft = inherit_history(draft, newest, plan.selected)
+    draft = _without_secret_habits(draft, Recorder(scheduler.terms.redactor))
     return dataclasses.replace(draft, stopped=scheduler.stopped)
 
 
+def _without_secret_habits(draft: Draft, recorder: Recorder) -> Draft:
+    """Habits that are older than one of this run's secrets or patterns may hold a part of it."""
+
+    def is_exposed(case: CaseResult) -> bool:
+        replies = case.base and case.base.history.habits and telling_base_answer(case)
+        return any(recorder.reply(reply) != reply for reply in replies or ())
+
+    def forgotten(history: History) -> History:
+        return replace(history, habits=None, doubted=history.doubted and forgotten(history.doubted))
+
+    exposed = {case.id for case in draft.cases if is_exposed(case)}
+    cases = [
+        replace(case, base=replace(case.base, history=forgotten(case.base.history)))
+        if case.base and case.id in exposed
+        else case
+        for case in draft.cases
+    ]
+    carried = [
+        replace(case, history=forgotten(case.history))
+        if case.history and [*map(recorder.trial, case.trials)] != case.trials
+        else case
+        for case in draft.carried
+    ]
+    inherited = {id: forgotten(h) if id in exposed else h for id, h in draft.inherited.items()}
+    return dataclasses.replace(draft, cases=cases, carried=carried, inherited=inherited)
+
+
 def finish(draft: Draft, terms: Terms, stderr: Mapping[str, str] | None = None) -> Outcome:
+    draft = dataclasses.replace(draft, confidential=terms.confidential)
     run = _with_base_redacted(conclude(draft), Recorder(terms.redactor))
     if not run.source.confidential:
         gaps = with_doubts(run, draft.definitions, quoting=not terms.confidential)

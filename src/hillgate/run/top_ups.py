@@ -1,24 +1,26 @@
-"""A base run's extra tries fill the history. Of one that passed, the outcome and scores suffice."""
+"""A base run's extra tries fill the history. Of one that passed, its scores and traits suffice."""
 
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from hillgate.gate.traits import traits_of
 from hillgate.results.model import Reply, Trace, Trial
 
 
 def as_kept(trial: Trial, earlier: Sequence[Trial]) -> Trial:
-    """What is kept of a top-up, given the case's tries so far. Its first pass stays whole."""
+    """What is kept of a redacted top-up, given the tries so far. The first pass stays whole."""
     trace = trial.trace
-    if trial.status != "pass" or all(other.status != "pass" for other in earlier):
+    if trial.status not in ("pass", "watched") or all(t.status != trial.status for t in earlier):
         return trial
     is_path = trace.capture and trace.capture.recording
     if is_path or any(check.status != "pass" for check in trial.checks):
         return trial
     is_same = said(trace.replies) == said(earlier[0].trace.replies)
+    traits = trial.traits or (traits_of(trace.replies) if trace.replies else None)
     # Marked as altered, so that a reader that knows no omissions does not grade it again.
     trace = replace(trace, replies=(), altered=True, omitted="same" if is_same else "passed")
-    return replace(trial, trace=trace, checks=())
+    return replace(trial, trace=trace, checks=(), traits=traits)
 
 
 def traces_to_regrade(trials: Sequence[Trial]) -> list[Trace]:

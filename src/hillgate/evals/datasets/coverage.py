@@ -36,6 +36,14 @@ def coverage_gaps(
     ]
 
 
+def may_be_watched(case: Case) -> bool:
+    """It has no check, and nothing in it says what the answer must be."""
+    has_reference = any(
+        t.assertions or t.expected or t.expected_route is not None for t in case.turns
+    )
+    return not (has_reference or (case.extra and _unread(case, ())))
+
+
 def _unchecked(cases: Sequence[Case]) -> Iterator[Gap]:
     checked = {case.id for case in cases for turn in case.turns if turn.assertions}
     if ids := tuple(case.id for case in cases if case.id not in checked):

@@ -15,6 +15,7 @@ OUTPUTS = {
     "errors": "The number of cases that ended in an error.",
     "regressions": "The number of cases that got worse than on the base.",
     "drifted": "The number of cases that fell, but that fail on the control too.",
+    "differences": "The number of cases whose behaviour differs from the base's.",
     "pass-rate": "The pass rate, from 0 to 1. Empty if no case ran.",
     "results-path": "results.json, relative to the workspace.",
     "junit-path": "junit.xml, relative to the workspace.",

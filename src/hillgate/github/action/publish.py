@@ -141,6 +141,7 @@ def _set_outputs(step: Step, run: Run, paths: Paths, verdict: str) -> None:
             "errors": totals.errors,
             "regressions": totals.regressions,
             "drifted": sum(case.change == "drifted" for case in run.cases),
+            "differences": sum(bool(case.differences) for case in run.cases),
             "pass-rate": "" if totals.pass_rate is None else totals.pass_rate,
             "results-path": in_workspace(step, paths.results),
             "junit-path": in_workspace(step, paths.junit),

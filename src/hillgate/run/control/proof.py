@@ -61,7 +61,8 @@ def has_stumbled(case: CaseResult, paths: Sequence[Trial], draft: Draft) -> bool
 
 def health_tries(cases: Sequence[CaseResult]) -> list[Try]:
     """Empty if the control has been seen to work."""
-    passing = [] if _works(cases) else [case for case in cases if case.status == "pass"]
+    good = _good_status(cases)
+    passing = [] if _works(cases) else [case for case in cases if case.status == good]
     steadiest = sorted(passing, key=lambda c: c.base.history.outcomes.count("F") if c.base else 0)
     return [Try(case.id, "control") for case in islice(cycle(steadiest), HEALTH_TRIES)]
 
@@ -78,8 +79,14 @@ def flaws_shown(draft: Draft) -> list[Flaw]:
 
 def _works(cases: Sequence[CaseResult]) -> bool:
     """The control passed some case that also passes here."""
-    passing = (c for c in cases if c.control and any(t.status == "pass" for t in c.trials))
-    return any(trial.status == "pass" for case in passing for trial in case.control)
+    good = _good_status(cases)
+    passing = (c for c in cases if c.control and any(t.status == good for t in c.trials))
+    return any(trial.status == good for case in passing for trial in case.control)
+
+
+def _good_status(cases: Sequence[CaseResult]) -> str:
+    """An answer shows that an agent works only where there is no check to pass."""
+    return "pass" if any(case.status in ("pass", "fail") for case in cases) else "watched"
 
 
 def _cured_by_setup(cases: Sequence[CaseResult]) -> bool:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import zip_longest
 
 from msgspec.structs import astuple, replace
 
@@ -12,6 +13,7 @@ from hillgate.agents.relay.learning import with_varying, worth_repeating
 from hillgate.agents.relay.playback import Playback
 from hillgate.evals.grading.verdicts import Verdicts, reusable
 from hillgate.gate.draft import Draft, Try
+from hillgate.gate.habit_questions import is_isolated
 from hillgate.gate.trials import critical_misses, graded
 from hillgate.results import CaseResult, Replay
 from hillgate.results.model import Case, Recording, Reply, Side, Trace, Trial
@@ -28,7 +30,7 @@ from hillgate.run.paths import (
     with_distinct_paths,
     without_recording,
 )
-from hillgate.run.replay import findings
+from hillgate.run.replay import differences, findings
 from hillgate.run.replay.findings import Followed, as_replayed, is_same, is_sample, is_whole
 from hillgate.run.scheduler import Scheduler, Tried
 from hillgate.run.stages import Plan, earlier_cases
@@ -51,6 +53,8 @@ class Replaying:
     earlier: Mapping[str, CaseResult] = field(default_factory=dict)
     # By case id, the path that all further tries follow.
     _pins: dict[str, Trial] = field(default_factory=dict)
+    # By case id, the paths on which the model said the same, and the agent did not.
+    differing: dict[str, list[Followed]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self._planned = {case.id: case for case in self.plan.draft.cases}
@@ -101,6 +105,28 @@ class Replaying:
     def does_as_well(self, trial: Trial, path: Trial, draft: Draft) -> bool:
         is_worse = missed_checks(trial) - missed_checks(path) or scored_worse(trial, path, draft)
         return is_whole(trial) and trial.status != "error" and not is_worse
+
+    def with_differences(self, draft: Draft) -> Draft:
+        """Each differing path is followed once more: by the control, or else by this side."""
+        side: Side = "control" if draft.has_control and is_isolated(draft) else "here"
+        jobs = [(id, one) for id, every in self.differing.items() for one in every]
+        paid = [job for job in jobs if self.trying.budget.pay(1)]
+        tried = self.scheduler.run_aside(
+            "Replaying", len(paid), lambda n: self._follow(paid[n][0], paid[n][1].path, side)
+        )
+        seconds: dict[str, list[Trial | None]] = defaultdict(list)
+        for (id, _), made in zip_longest(jobs, tried):
+            seconds[id].append(made and made[0])
+
+        def with_found(case: CaseResult) -> CaseResult:
+            pairs = zip(self.differing[case.id], seconds[case.id], strict=True)
+            recorder = Recorder(self.scheduler.terms.redactor)
+            return differences.with_found(case, pairs, side, recorder)
+
+        cases = [with_found(case) if case.id in seconds else case for case in draft.cases]
+        calls = draft.agent_calls + sum(made[1].agent_calls for made in tried if made)
+        stopped = draft.stopped or self.scheduler.stopped
+        return dataclasses.replace(draft, cases=cases, agent_calls=calls, stopped=stopped)
 
     def verdicts(self, id: str, case: Case, replies: tuple[Reply, ...]) -> Verdicts:
         """What the base's judge said of one of the base's own answers, if it is the same judge."""
@@ -262,6 +288,8 @@ class Replaying:
         ):
             return replace(case, trials=[*filter(is_sample, firsts)], replay=replay)
         is_unchanged = all(is_same(one.trials[0].trace, one.path) for one in every)
+        if differing := [one for one in every if differences.may_differ(one)]:
+            self.differing[case.id] = differing
         return replace(
             case,
             trials=as_replayed(firsts),

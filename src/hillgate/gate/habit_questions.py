@@ -1,0 +1,87 @@
+"""The questions about what nobody wrote a check for: each broken habit, and the suite's shifts."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from hillgate.gate import numbers
+from hillgate.gate.aspects import Measure, means
+from hillgate.gate.draft import Draft
+from hillgate.gate.habits import broken, is_settled, live_traits
+from hillgate.gate.questions import Inquiry
+from hillgate.gate.rulings import Question, Ruling, Subject, by_history, with_control
+from hillgate.results import CaseResult, History
+from hillgate.results.habits import Habits, Traits
+
+
+@dataclass(frozen=True)
+class HabitInquiry:
+    inquiry: Inquiry
+    histories: Mapping[str, History]
+
+    @classmethod
+    def of(cls, inquiry: Inquiry) -> "HabitInquiry":
+        """Against the baseline. An edit of its checks leaves a case its habits."""
+        known = {
+            case.id: inquiry.histories.get(case.id, case.base.history)
+            for case in inquiry.draft.cases
+            if case.base and "input" not in case.base.edits
+        }
+        return cls(inquiry, known)
+
+    @property
+    def rulings(self) -> list[Ruling]:
+        return [*(ruling for each in self.by_case.values() for ruling in each), *self.shifts]
+
+    @cached_property
+    def by_case(self) -> dict[str, list[Ruling]]:
+        def rulings(case: CaseResult, habits: Habits, tries: list[Traits]) -> Iterator[Ruling]:
+            subjects, prior = [Subject(case, [1] * habits.tries)], numbers.HABIT_PRIOR
+            for habit in broken(habits, tries):
+                scale = self.inquiry.scale
+                yield self._ruling(
+                    Question(habit, subjects, prior, scale=scale, stages=numbers.HABIT)
+                )
+
+        return {each[0].id: found for each in self._compared if (found := [*rulings(*each)])}
+
+    @cached_property
+    def shifts(self) -> list[Ruling]:
+        compared = self._compared if len(self._compared) >= numbers.LEAST_SUITE else []
+        names = {name for _, old, tries in compared for name in (*old.measures, *tries[0].measures)}
+        return [self._ruling(question) for name in sorted(names) if (question := self._shift(name))]
+
+    def _shift(self, name: str) -> Question | None:
+        """It is asked only if the first tries moved far enough, and only in that direction."""
+        rising, subjects, sides = Measure.named(name, sign=-1), [], []
+        for case, habits, tries in self._compared:
+            past = [*map(rising.scaled, habits.measures.get(name, [0] * habits.tries))]
+            subjects.append(Subject(case, past))
+            sides.append((past, [rising.scaled(tries[0].measures.get(name, 0))]))
+        before, now = means(sides)
+        if abs(now - before) < rising.least:
+            return None
+        aspect = rising if now > before else Measure.named(name, sign=1)
+        return Question(aspect, subjects, is_wide=True, stages=numbers.SHIFT)
+
+    @cached_property
+    def _compared(self) -> list[tuple[CaseResult, Habits, list[Traits]]]:
+        return [
+            (case, habits, tries)
+            for case in self.inquiry.draft.cases
+            if (history := self.histories.get(case.id))
+            and (habits := history.habits)
+            and is_settled(habits)
+            and (tries := live_traits(case))
+        ]
+
+    def _ruling(self, question: Question) -> Ruling:
+        draft = self.inquiry.draft
+        if not draft.has_control:
+            return by_history(question)
+        return with_control(question, lambda _: is_isolated(draft))
+
+
+def is_isolated(draft: Draft) -> bool:
+    """Such a control clears a habit with no further proof, since live data moves habits too."""
+    return bool(draft.control and not draft.control.flaws)

@@ -18,6 +18,11 @@ from hillgate.results.model import Reply
 from hillgate.system.text import one_line, percent, shorten
 
 _EXCERPT_CHARS, _LEAD_CHARS, _MOST_VALUES = 160, 40, 3
+_MEASURES = {
+    "length": "the answers' length",
+    "steps": "the number of steps",
+    "refusals": "the share of refusals",
+}
 
 
 def differences_of(case: CaseResult, inquiry: HabitInquiry) -> list[Difference]:
@@ -136,9 +141,8 @@ def shifts(rulings: Sequence[Ruling], cases: Sequence[CaseResult]) -> Iterator[D
         kind, _, tool = measure.metric.partition("\t")
         if ruling.stands and tool not in told:
             before, after = (_amount(kind, tool, mean) for mean in means(ruling.sides))
-            cause = (
-                f"{f'calls of {tool}' if tool else kind} {'fell' if measure.sign > 0 else 'rose'}"
-            )
+            what = f"the use of {tool}" if tool else _MEASURES[kind]
+            cause = f"{what} {'fell' if measure.sign > 0 else 'rose'}"
             kind = "tools" if tool else kind
             is_open = ruling.outcome == "open"
             yield Difference(cast(ShiftKind, kind), before, after, cause, tool, unconfirmed=is_open)

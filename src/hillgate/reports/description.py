@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from hillgate.reports import blame, control, model_calls, notices, overview
+from hillgate.reports import behaviour, blame, control, model_calls, notices, overview
 from hillgate.reports.blocks import Notice, Section, Step
 from hillgate.reports.links import NO_LINKS, Links
 from hillgate.reports.next_steps import next_steps
@@ -16,6 +16,7 @@ SECTIONS: tuple[Callable[[Run], Section], ...] = (
     overview.reasons,
     what_broke,
     blame.the_cause,
+    behaviour.behaviour_that_changed,
     model_calls.changed_requests,
     notices.other_asks,
 )

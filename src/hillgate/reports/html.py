@@ -74,6 +74,7 @@ def _tiles(run: Run) -> list[tuple[str, str, str, int]]:
         ("status", "error", "errored", totals.errors),
         ("status", "skip", "skipped", totals.skipped),
     ]
+    tiles += [("status", "watched", "watched", totals.watched)] * bool(totals.watched)
     moves = ["regressed", "flaky", "fixed"] if run.comparison or run.control else ["flaky"]
     moves += ["drifted"] * bool(changes["drifted"])
     return tiles + [("change", move, move, changes[move]) for move in moves]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from hillgate.gate.habits import was_compared
 from hillgate.reports import accepting, commands, control
 from hillgate.reports.blocks import Step
 from hillgate.reports.links import Links
@@ -11,6 +12,11 @@ from hillgate.reports.themes.against_base import undo_advice
 from hillgate.reports.themes.causes import SCORE_REMEDY
 from hillgate.reports.what_broke import by_cause
 from hillgate.results import CaseResult, Run
+
+_LEARN_HABITS = (
+    "Watched cases need a base run to learn their habits. Merge this change, or run the base's "
+    "code with --as-baseline and give its results as --baseline."
+)
 
 
 def next_steps(run: Run, urgent: Sequence[CaseResult], links: Links) -> Iterator[Step]:
@@ -41,6 +47,8 @@ def _fix(run: Run, urgent: Sequence[CaseResult]) -> Iterator[Step]:
 def _advice(run: Run, urgent: Sequence[CaseResult]) -> str:
     """Empty unless the run knows more than that a check failed."""
     if not urgent:
+        if run.totals.watched and not (run.totals.rated or any(map(was_compared, run.cases))):
+            return _LEARN_HABITS
         return SCORE_REMEDY if fallen_metrics(run) else ""
     theme, (case, *_) = by_cause(run, urgent)[0]
     if case.status == "error":

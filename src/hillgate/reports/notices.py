@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 
-from hillgate.reports import accepting, control, memory, model_calls
+from hillgate.reports import accepting, behaviour, control, memory, model_calls
 from hillgate.reports.blocks import Bullets, Notice, Section
 from hillgate.reports.wording import cases_at_fault, skip_reason
 from hillgate.results import Run
@@ -20,6 +20,7 @@ _MEASURES: dict[str, tuple[str, Callable[[float], str]]] = {
 
 def alerts(run: Run) -> Iterator[Notice]:
     """News that is in view, even on a green run. An ordinary run has none."""
+    yield from behaviour.news(run)
     yield from accepting.accepted(run)
     yield from accepting.lapsed(run)
     yield from accepting.recovered(run)
@@ -46,6 +47,7 @@ def remarks(run: Run) -> Iterator[Notice]:
     yield from model_calls.facts(run)
     yield from memory.unguarded(run)
     if not any(case.evidence and case.evidence.unconfirmed for case in cases_at_fault(run)):
+    yield from behaviour.uncompared(run)
         yield from unconfirmed(run)
     if regraded := sum(bool(case.base and case.base.regraded) for case in run.cases):
         yield Notice(

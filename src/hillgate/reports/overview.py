@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from datetime import datetime
 
+from hillgate.gate.habits import was_compared
 from hillgate.reports.blocks import Bullets, Notice, Section
 from hillgate.reports.model_calls import savings
 from hillgate.reports.notices import asks
@@ -65,8 +66,10 @@ def _good_news(run: Run) -> str:
     cleared = run.control and run.control.used and not (run.control.flaws or totals.regressions)
     if run.comparison is None and cleared:
         news = "no regressions against the control"
+    elif run.comparison is None and not totals.rated:
+        news = f"habits learned for {plural(totals.watched, 'watched case')}"
     elif run.comparison is None:
-        news = f"{totals.passed:,} of {plural(totals.total, 'case')}"
+        news = f"{totals.passed:,} of {plural(totals.total - totals.watched, 'case')}"
         news += f", {totals.failed:,} failed within the limits" if totals.failed else ""
     elif totals.regressions:
         excuses = {case.excused for case in run.cases if case.change == "regressed"}
@@ -74,6 +77,7 @@ def _good_news(run: Run) -> str:
         news = f"{plural(totals.regressions, 'regression')}, {why}"
     else:
         compared = run.comparison.pass_rate.cases if run.comparison.pass_rate else 0
+        compared += sum(map(was_compared, run.cases))
         news = f"no regressions in {plural(compared, 'case')}"
     errors = sum(case.status == "error" and not case.excused for case in run.cases)
     unmeasured = {"skipped": totals.skipped, "in error": errors}
@@ -86,7 +90,8 @@ def totals_line(run: Run) -> str:
     states = {"failed": totals.failed, "in error": totals.errors, "skipped": totals.skipped}
     states["watched"] = totals.watched
     passed = f"{totals.passed:,} of {totals.rated:,} passed"
-    line = ", ".join([f"{passed} ({percent(totals.pass_rate)})", *_counted(states)])
+    rate = [f"{passed} ({percent(totals.pass_rate)})"] * bool(totals.rated or not totals.watched)
+    line = ", ".join([*rate, *_counted(states)])
     if known := sum(c.excused == "known failure" and c.status != "pass" for c in run.cases):
         line += f" ({plural(known, 'known failure')})"
     kinds = sorted((kind for kind in changes if kind and kind != "unchanged"), key=_telling_first)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from hillgate.reports import accepting, commands, tries, wording
+from hillgate.reports import accepting, behaviour, commands, tries, wording
 from hillgate.reports.examples import shown_base
 from hillgate.reports.remedies import remedy
 from hillgate.results import CaseResult, Run
@@ -73,7 +73,10 @@ class CaseView(Record):
 
 
 def view(case: CaseResult, run: Run, theme: int | None) -> CaseView:
-    is_fine, shown = case.status == "pass" and not wording.has_fault(case), case.shown_trial
+    is_fine, shown = (
+        case.status in ("pass", "watched") and not wording.has_fault(case),
+        case.shown_trial,
+    )
     base = shown_base(case, run)
     is_same = base is shown.trace.replies
     return CaseView(
@@ -115,10 +118,12 @@ def _label(case: CaseResult) -> str:
 def _badges(case: CaseResult) -> list[str]:
     change = "fails on base too" if wording.fails_on_base_too(case) else wording.change(case)
     badges = ["critical"] * case.case.critical + [str(case.excused)] * bool(case.excused)
+    badges += ["behaviour changed"] * bool(case.differences)
     return badges if change in (None, "unchanged") else [*badges, str(change)]
 
 
 def _notes(case: CaseResult) -> Iterator[str]:
+    yield from behaviour.notes(case)
     for line in wording.score_moves(case).values():
         yield f"{line}."
     if case.case.known_failure:

@@ -124,9 +124,8 @@ class Replaying:
             return differences.with_found(case, pairs, side, recorder)
 
         cases = [with_found(case) if case.id in seconds else case for case in draft.cases]
-        calls = draft.agent_calls + sum(made[1].agent_calls for made in tried if made)
         stopped = draft.stopped or self.scheduler.stopped
-        return dataclasses.replace(draft, cases=cases, agent_calls=calls, stopped=stopped)
+        return dataclasses.replace(draft, cases=cases, stopped=stopped)
 
     def verdicts(self, id: str, case: Case, replies: tuple[Reply, ...]) -> Verdicts:
         """What the base's judge said of one of the base's own answers, if it is the same judge."""

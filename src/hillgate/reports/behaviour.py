@@ -1,0 +1,103 @@
+"""What changed where no check looks: each cause once, with its cases and one example."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from hillgate.gate.change_rules import what_changed
+from hillgate.gate.habits import was_compared
+from hillgate.reports.blocks import Block, Cell, Code, Notice, Section, Table, Verbatim
+from hillgate.results import CaseResult, Run
+from hillgate.results.habits import WITHHELD, Difference
+from hillgate.results.storable import as_json
+from hillgate.system.text import one_line, plural
+
+_MOST_CAUSES = 6
+_MOST_IDS = 3
+_MOST_NOTES = 10
+# In the order in which they are shown. Facts and answers are told by their kind, and so is
+# anything in a confidential run.
+_KINDS = {
+    "tool": "the tools called changed",
+    "argument": "an argument changed",
+    "form": "the answer's form changed",
+    "fact": "a number or identifier changed",
+    "answer": "the answer changed",
+    "length": "the answers' length changed",
+    "steps": "the number of tool calls changed",
+    "tools": "the use of a tool changed",
+    "refusals": "the share of refusals changed",
+}
+
+
+class Group(NamedTuple):
+    # Of the first case.
+    example: Difference
+    cases: list[str]
+
+
+def behaviour_that_changed(run: Run) -> Section:
+    groups = _groups(run)
+    rows = [_row(_in_cases(group), group.example) for group in groups[:_MOST_CAUSES]]
+    shifts = [one for one in run.differences if not one.accepted][:_MOST_CAUSES]
+    rows += (_row(f"Across the suite, {_told(one)}", one) for one in shifts)
+    blocks: list[Block] = [Table(["Change", "Before", "After"], rows)] if rows else []
+    if rest := list(dict.fromkeys(id for group in groups[_MOST_CAUSES:] for id in group.cases)):
+        blocks.append(Notice(f"And other changes in {plural(len(rest), 'case')}", rest))
+    if any(one.unconfirmed and not one.accepted for one in run.all_differences):
+        blocks.append("What is unconfirmed lacked the re-runs to rule out noise. See max-reruns.")
+    if pins := [group for group in groups[:_MOST_CAUSES] if group.example.check]:
+        lines = (f"- {as_json(g.example.check)}  # {one_line(g.cases[0], 80)}" for g in pins)
+        blocks += [
+            "To require the old behaviour, add to a case's assertions:",
+            Code("\n".join(lines)),
+        ]
+    return Section("Behaviour that changed", blocks)
+
+
+def news(run: Run) -> Iterator[Notice]:
+    """A green comment folds the section away."""
+    if run.verdict == "pass" and (changed := what_changed(run)):
+        yield Notice(f"{changed.capitalize()}.")
+
+
+def uncompared(run: Run) -> Iterator[Notice]:
+    cases = () if run.source.on_base_branch else run.cases
+    if ids := [case.id for case in cases if case.status == "watched" and not was_compared(case)]:
+        yield Notice("Watched, but not compared until a base run has learned their habits", ids)
+
+
+def notes(case: CaseResult) -> Iterator[str]:
+    """For the page, beside the case's conversation and the base's."""
+    for one in case.differences[:_MOST_NOTES]:
+        sides = "" if one.before == WITHHELD else f", from “{one.before}” to “{one.after}”"
+        pin = f" To require the old behaviour: {as_json(one.check)}" if one.check else ""
+        state = ", accepted" * one.accepted
+        yield f"Behaviour changed{state}: {_told(one)}{sides * (one.kind != 'tool' or not one.check)}.{pin}"
+
+
+def _groups(run: Run) -> list[Group]:
+    found: dict[str, Group] = {}
+    for case in run.cases:
+        for one in (one for one in case.differences if not one.accepted):
+            cases = found.setdefault(_told(one), Group(one, [])).cases
+            cases += [case.id] * (cases[-1:] != [case.id])
+    return sorted(found.values(), key=lambda g: ([*_KINDS].index(g.example.kind), -len(g.cases)))
+
+
+def _told(one: Difference) -> str:
+    is_by_kind = one.kind in ("fact", "answer") or one.before == WITHHELD
+    return (_KINDS[one.kind] if is_by_kind else one.cause) + " (unconfirmed)" * one.unconfirmed
+
+
+def _in_cases(group: Group) -> str:
+    ids = ", ".join(one_line(id, 40) for id in group.cases[:_MOST_IDS])
+    if len(group.cases) == 1:
+        return f"In {ids}, {_told(group.example)}"
+    more = ", …" * (len(group.cases) > _MOST_IDS)
+    return f"In {plural(len(group.cases), 'case')}, {_told(group.example)}: {ids}{more}"
+
+
+def _row(change: str, one: Difference) -> list[Cell]:
+    is_quoted = one.kind in ("argument", "fact", "answer") and one.before != WITHHELD
+    sides = (one.before, one.after)
+    return [change, *(Verbatim(s) if is_quoted and s != "missing" else s for s in sides)]

@@ -264,9 +264,9 @@ def test_an_old_baseline_has_no_habits_and_gains_them(shop):
 
 
 def test_a_filtered_base_run_hands_habits_on_and_an_edited_prompt_has_none(shop):
-    shop.cases(TEA, JAM)
+    shop.cases(TEA, JAM | {"tags": ["smoke"]})
     shop.base()
-    shop.base("", "--baseline", "base/results.json", "--case", "jam", out="part")
+    shop.base("", "--baseline", "base/results.json", "--tag", "smoke", out="part")
     assert differences(shop.pull("scaled", base="part")) == SCALED
     shop.cases(TEA | {"prompt": "And tea"})
     assert shop.pull("", base="part")["verdict"] == "fail"

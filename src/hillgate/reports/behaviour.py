@@ -69,10 +69,10 @@ def uncompared(run: Run) -> Iterator[Notice]:
 def notes(case: CaseResult) -> Iterator[str]:
     """For the page, beside the case's conversation and the base's."""
     for one in case.differences[:_MOST_NOTES]:
-        sides = "" if one.before == WITHHELD else f", from “{one.before}” to “{one.after}”"
+        is_all_said = one.before == WITHHELD or (one.kind == "tool" and one.check)
+        sides = "" if is_all_said else f", from “{one.before}” to “{one.after}”"
         pin = f" To require the old behaviour: {as_json(one.check)}" if one.check else ""
-        state = ", accepted" * one.accepted
-        yield f"Behaviour changed{state}: {_told(one)}{sides * (one.kind != 'tool' or not one.check)}.{pin}"
+        yield f"Behaviour changed{', accepted' * one.accepted}: {_told(one)}{sides}.{pin}"
 
 
 def _groups(run: Run) -> list[Group]:

@@ -34,7 +34,7 @@ def found(run):
 def control_in(suite, changes=None):
     (suite.root / "main").mkdir(exist_ok=True)
     (suite.root / "main/agent.py").write_text(rewritten(AGENT, changes or {}))
-    return "main"
+    return {"control": "main", "control_setup": "true"}
 
 
 def test_code_that_mangles_a_good_reply_is_shown(suite):
@@ -47,7 +47,7 @@ def test_code_that_mangles_a_good_reply_is_shown(suite):
         [("fact", "17", "1700")],
         [],
     )
-    run = suite.pull({RETURN: f"{RETURN}.upper()"}, control=control_in(suite))
+    run = suite.pull({RETURN: f"{RETURN}.upper()"}, **control_in(suite))
     assert (run.verdict, [one[0] for one in found(run)]) == ("review", ["answer"])
     assert suite.provider.questions == []
     assert suite.pull(CRASHING_TOOL).verdict == "fail"
@@ -60,8 +60,9 @@ def test_what_the_control_changes_too_is_no_difference(suite, monkeypatch):
     suite.base(SIGNED)
     monkeypatch.setenv("SIGN", "Day 2: ")
     control = control_in(suite, SIGNED)
-    assert found(suite.pull(SIGNED, control=control)) == []
-    assert [one[1] for one in found(suite.pull(SIGNED | SCALED, control=control))] == ["17"]
+    run = suite.pull(SIGNED, **control)
+    assert (run.control.flaws, found(run)) == ((), [])
+    assert [one[1] for one in found(suite.pull(SIGNED | SCALED, **control))] == ["17"]
     assert found(suite.pull(SIGNED)) == [("fact", "1", "2")]
 
 

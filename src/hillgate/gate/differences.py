@@ -46,9 +46,11 @@ def differences_of(case: CaseResult, inquiry: HabitInquiry) -> list[Difference]:
 
 def most_telling(found: list[Difference]) -> list[Difference]:
     """That the whole answer changed is news only where nothing else is."""
-    is_explained = any(one.kind != "answer" and not one.unconfirmed for one in found)
     specific = [one for one in found if one.kind != "answer"]
-    return specific if is_explained or (specific and all(o.unconfirmed for o in found)) else found
+    answers = [one for one in found if one.kind == "answer"][:1]
+    # What is only suspected does not hide what is confirmed.
+    is_told = any(not one.unconfirmed for one in specific) or all(a.unconfirmed for a in answers)
+    return specific if specific and is_told else specific + answers
 
 
 def named(

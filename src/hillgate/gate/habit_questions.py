@@ -13,18 +13,23 @@ from hillgate.gate.rulings import Question, Ruling, Subject, by_history, with_co
 from hillgate.results import CaseResult, History
 from hillgate.results.habits import Habits, Traits
 
+Compared = tuple[CaseResult, Habits, list[Traits]]
+
 
 @dataclass(frozen=True)
 class HabitInquiry:
     inquiry: Inquiry
     histories: Mapping[str, History]
+    stages: numbers.Stages = numbers.HABIT
 
     @classmethod
     def of(cls, inquiry: Inquiry) -> "HabitInquiry":
         """Against the baseline. An edit of its checks leaves a case its habits."""
+        # What was merged is the new habit, so nothing is spent on proving it different.
+        cases = () if inquiry.draft.source.role == "baseline" else inquiry.draft.cases
         known = {
             case.id: inquiry.histories.get(case.id, case.base.history)
-            for case in inquiry.draft.cases
+            for case in cases
             if case.base and "input" not in case.base.edits
         }
         return cls(inquiry, known)
@@ -37,24 +42,33 @@ class HabitInquiry:
     def by_case(self) -> dict[str, list[Ruling]]:
         def rulings(case: CaseResult, habits: Habits, tries: list[Traits]) -> Iterator[Ruling]:
             subjects, prior = [Subject(case, [1] * habits.tries)], numbers.HABIT_PRIOR
-            for habit in broken(habits, tries):
+            asked = (h for h in broken(habits, tries) if h.is_avoided or not self._is_told(case))
+            for habit in asked:
                 scale = self.inquiry.scale
                 yield self._ruling(
-                    Question(habit, subjects, prior, scale=scale, stages=numbers.HABIT)
+                    Question(habit, subjects, prior, scale=scale, stages=self.stages)
                 )
 
         return {each[0].id: found for each in self._compared if (found := [*rulings(*each)])}
 
     @cached_property
     def shifts(self) -> list[Ruling]:
-        compared = self._compared if len(self._compared) >= numbers.LEAST_SUITE else []
+        compared = [each for each in self._compared if not self._is_told(each[0])]
+        if len(compared) < numbers.LEAST_SUITE:
+            return []
         names = {name for _, old, tries in compared for name in (*old.measures, *tries[0].measures)}
-        return [self._ruling(question) for name in sorted(names) if (question := self._shift(name))]
+        questions = (self._shift(name, compared) for name in sorted(names))
+        return [*map(self._ruling, filter(None, questions))]
 
-    def _shift(self, name: str) -> Question | None:
+    def _is_told(self, case: CaseResult) -> bool:
+        """A case that regressed or was fixed has plainly changed. Only a new tool is more news."""
+        rulings = [*self.inquiry.falls(case), self.inquiry.rise(case)]
+        return any(ruling and ruling.stands for ruling in rulings)
+
+    def _shift(self, name: str, compared: list[Compared]) -> Question | None:
         """It is asked only if the first tries moved far enough, and only in that direction."""
         rising, subjects, sides = Measure.named(name, sign=-1), [], []
-        for case, habits, tries in self._compared:
+        for case, habits, tries in compared:
             past = [*map(rising.scaled, habits.measures.get(name, [0] * habits.tries))]
             subjects.append(Subject(case, past))
             sides.append((past, [rising.scaled(tries[0].measures.get(name, 0))]))
@@ -65,7 +79,7 @@ class HabitInquiry:
         return Question(aspect, subjects, is_wide=True, stages=numbers.SHIFT)
 
     @cached_property
-    def _compared(self) -> list[tuple[CaseResult, Habits, list[Traits]]]:
+    def _compared(self) -> list[Compared]:
         return [
             (case, habits, tries)
             for case in self.inquiry.draft.cases

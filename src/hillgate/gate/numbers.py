@@ -51,6 +51,8 @@ HABIT = Stages(
     (Look(2, 1.05, inf), Look(7, 1.05, 30), Look(12, 1.05, 100), Look(20, 1.05, 1000)),
     tuple(Look(tries, 0, 20_000) for tries in (1, 2, 3, 5, 9, 16)),
 )
+# On the base a habit is only replaced, for which the tries that start a new one are enough.
+RENEWAL = HABIT._replace(history=HABIT.history[:4])
 # Most of what five tries share is no rule, so one good and one bad try are imagined.
 HABIT_PRIOR = (1.0, 1.0)
 # Each further look at a shift tries every case, and several are asked, so the first floor is high.

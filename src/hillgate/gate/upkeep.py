@@ -39,7 +39,7 @@ class Upkeep:
 
     @cached_property
     def habits(self) -> HabitInquiry:
-        return HabitInquiry(self.inquiry, self.inquiry.histories)
+        return HabitInquiry(self.inquiry, self.inquiry.histories, numbers.RENEWAL)
 
     def top_ups(self) -> list[Try]:
         """The tries that give a new history its start, and that fill a short one."""
@@ -85,6 +85,7 @@ class Upkeep:
         """A case that differs starts again, so that what was merged is its new habit."""
         standing = (r for r in self.habits.rulings if r.stands and (is_final or not r.wanted))
         changed = {subject.case.id for ruling in standing for subject in ruling.question.subjects}
+        changed.update(self._changed(is_final=is_final))
         histories = self.inquiry.histories.items()
         return {id: old.habits for id, old in histories if old.habits and id not in changed}
 

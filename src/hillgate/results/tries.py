@@ -48,7 +48,8 @@ def comparable_history(case: CaseResult) -> History | None:
     """The base's history, if both sides measured the same thing."""
     base = case.base
     if case.replay and is_pinned(case):
-        return case.replay.reference or (base.history if base else None)
+        history = case.replay.reference or (base.history if base else None)
+        return history if history and history.outcomes else None
     if base is None or "input" in base.edits or not (base.history.outcomes and is_live(case)):
         return None
     # An incomparable history is only presumed, and serves only to hold a failure against.

@@ -10,6 +10,7 @@ import click
 from msgspec import structs
 
 from hillgate.cli.jobs import show_summary, terminal_context
+from hillgate.reports.behaviour import behaviour_that_changed
 from hillgate.reports.blame import the_cause
 from hillgate.reports.terminal import render_summary, section_lines
 from hillgate.results import Role, Run
@@ -63,6 +64,9 @@ def command(out: str | None) -> None:
     _step("4. It runs that case with some of the edits undone, to find the line that broke it.")
     click.echo("\n".join(section_lines(the_cause(changed))))
 
+    _step("5. names-the-city still passes its check, but it has stopped doing what it always did.")
+    click.echo("\n".join(section_lines(behaviour_that_changed(changed))))
+
     _step("On GitHub the check would now be red, with comment.md posted and the fix suggested.")
     click.echo("Next: run 'hillgate init' in your repository.")
 
@@ -91,8 +95,9 @@ def _run(folder: Path, role: Role, baseline: Baseline, name: str) -> Run:
         )
     paths = write_outputs(outcome, OutputOptions(out=str(folder / name)))
     shown = [paths.comment, paths.html] if baseline.run else []
-    # The cause has a step of its own.
-    verdict = structs.replace(outcome.run, blame=[], revert=None)
+    # The cause and the differences have steps of their own.
+    cases = [structs.replace(case, differences=()) for case in outcome.run.cases]
+    verdict = structs.replace(outcome.run, cases=cases, blame=[], revert=None)
     show_summary(render_summary(verdict, shown, outcome.stderr), verdict)
     if outcome.run.stopped:
         sys.exit(1)

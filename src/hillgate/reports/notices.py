@@ -46,8 +46,8 @@ def remarks(run: Run) -> Iterator[Notice]:
     yield from accepting.spent(run)
     yield from model_calls.facts(run)
     yield from memory.unguarded(run)
-    if not any(case.evidence and case.evidence.unconfirmed for case in cases_at_fault(run)):
     yield from behaviour.uncompared(run)
+    if not any(case.evidence and case.evidence.unconfirmed for case in cases_at_fault(run)):
         yield from unconfirmed(run)
     if regraded := sum(bool(case.base and case.base.regraded) for case in run.cases):
         yield Notice(

@@ -8,5 +8,5 @@ expected: police
 actual: Refunds take 14 days.
 
 passed 0 of 3 tries</failure></testcase>
-<testcase name="idle" classname="hillgate" time="0"><skipped type="skipped" message="nothing checks or scores it" /></testcase>
+<testcase name="idle" classname="hillgate" time="0"><skipped type="skipped" message="watched: it has no checks" /></testcase>
 </testsuite></testsuites>

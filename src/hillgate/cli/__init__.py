@@ -1,7 +1,5 @@
 """The command line. Each command is a module, loaded only when it is called."""
 
-import atexit
-import gc
 import importlib
 from functools import partial
 from typing import Any
@@ -10,6 +8,7 @@ import click
 
 from hillgate import __version__
 from hillgate.cli.help import format_options
+from hillgate.system.collector import collect_rarely
 
 COMMANDS = {
     "Start here": ("demo", "init"),
@@ -43,9 +42,7 @@ class _Commands(click.Group):
                 )
 
     def invoke(self, ctx: click.Context) -> Any:
-        # A run makes a great many objects and almost no cycles, so looking for them is waste.
-        gc.set_threshold(500_000)
-        atexit.register(gc.freeze)
+        collect_rarely()
         try:
             return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):

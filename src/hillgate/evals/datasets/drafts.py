@@ -52,7 +52,7 @@ class CaseDraft:
     # Set if the case comes from a file that the dataset file names.
     file: str | None = None
     # The user's own fields that fill in a template, in snake case.
-    variables: set[str] = field(default_factory=set)
+    variables: frozenset[str] = frozenset()
     reference_field: str | None = None
     # The assertion that was added because the case has a reference.
     implied: Json | None = None

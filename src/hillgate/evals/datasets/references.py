@@ -81,7 +81,7 @@ def prose_warnings(cases: Sequence[Case], drafts: Sequence[CaseDraft]) -> list[G
     return [Gap(problem, cure, ids, is_warning=True)] if ids else []
 
 
-def _own_reference(extra: Json, variables: set[str]) -> str | None:
+def _own_reference(extra: Json, variables: frozenset[str]) -> str | None:
     """A column that goes into the prompt, such as a translation's target, is no reference."""
     keys = {snake_case(key): key for key in extra}
     found = (keys[name] for name in _OWN_NAMES if name in keys and name not in variables)

@@ -22,6 +22,7 @@ from hillgate.github.runner import StepLog
 from hillgate.run.context import stop_on_signals
 from hillgate.run.options import OPTIONS, Settings
 from hillgate.run.settings import load_settings, redactor_for, with_default_config
+from hillgate.system.collector import collect_rarely
 from hillgate.system.errors import HillgateError, explain
 from hillgate.system.resources import Resources
 
@@ -35,6 +36,7 @@ _FOR_ERRORS = ("github-token", "suite", "comment", "mode", "shard", "redact")
 def main(argv: Sequence[str]) -> int:
     if os.getpid() == 1:
         container.fork_under_init()
+    collect_rarely()
     environ, stop = dict(os.environ), threading.Event()
     # File times come from a coarser clock.
     started = time.time() - 1

@@ -140,7 +140,7 @@ def _draft(headings: list[str], columns: list[str], row: Row, template: str) -> 
     draft = CaseDraft(fields, extra, line=row.line)
 
     def look_up(variable: str) -> str | None:
-        draft.variables.add(column_name(variable))
+        draft.variables |= {column_name(variable)}
         return cells.get(column_name(variable))
 
     fields["prompt"] = fill(template, look_up)

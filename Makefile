@@ -36,4 +36,4 @@ lint: .venv/dev
 
 bench: $(BIN)/hillgate
 	bash benchmarks/install.sh
-	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.speed $(PARTS)

@@ -69,6 +69,6 @@ def run(folder: Path) -> tuple[Costs, list[Target]]:
     return costs, [
         memory(costs, first, 400),
         *(Target(f"Its {n}, in MiB", (out / n).stat().st_size / MIB, sizes[n]) for n in sizes),
-        *(memory(costs, name, 2500) for name in large),
+        *(memory(costs, name, most) for name, most in zip(large, (2500, 700), strict=True)),
         *(time_ratio(costs, *pair, 11) for pair in zip(large, small, strict=True)),
     ]

@@ -1,6 +1,6 @@
 """Time and peak memory, beside evalgate and pydantic-evals. Run it with `make bench`.
 
-Arguments choose among the parts: small, rich, rounds, relay and workspaces.
+Arguments choose among PARTS, as in `make bench PARTS="small shards"`.
 """
 
 import statistics
@@ -74,10 +74,10 @@ def small(folder: Path) -> tuple[Costs, list[Target]]:
         time_ratio(costs, "A", "A, evalgate", 1),
         time_ratio(costs, "A", "A, pydantic-evals", 0.2),
         memory(costs, "A", 120),
-        time_ratio(costs, "B", "B, xargs", 1.2),
+        time_ratio(costs, "B", "B, xargs", 1.1),
         time_ratio(costs, "Start", "Start, evalgate", 0.25),
-        time_ratio(costs, large, "A", 11),
-        memory(costs, large, 600),
+        time_ratio(costs, large, "A", 10),
+        memory(costs, large, 400),
         *(time_ratio(costs, *pair, 2) for pair in pairs),
         *(
             Target(f"Memory: {a} / {b}", costs[a].megabytes / costs[b].megabytes, 2)

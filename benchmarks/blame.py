@@ -25,8 +25,8 @@ from hillgate.studies.blame.suspects import suspects_in
 
 SUITES = {"Holmes Sonnet": suites.SONNET, "Holmes GPT-5": suites.GPT_5, "tau": suites.TAU}
 STEADY, UNSTEADY = (0.9, 1), (0.6, 0.9)
-# Histories are slow to build, so each serves this many pull requests.
-SHARING = 10
+# Blame tries only the cases that fell, so a few others stand for the rest of the suite.
+BYSTANDERS = 2
 CRASHED = Trial("error", Trace(error="it does not start"))
 
 
@@ -73,10 +73,12 @@ class Figures(NamedTuple):
 
 
 def blamed(
-    rng: random.Random, repository: Repository, chances: list[float], scenario: Scenario
+    rng: random.Random, suite: list[float], scenario: Scenario
 ) -> tuple[bool, bool, int] | None:
-    now = scaled(chances, scenario.drift)
-    hurt = with_some_at(rng, chances, scenario.among, scenario.victims, scenario.falls_to)
+    victims = with_some_at(rng, suite, scenario.among, scenario.victims, scenario.falls_to)
+    chances = [suite[n] for n in victims] + rng.sample(suite, BYSTANDERS)
+    hurt, now = dict(enumerate(victims.values())), scaled(chances, scenario.drift)
+    repository = Repository(rng, controlled=True).push(chances, 3)
     draft = repository.sampled(changed(now, hurt), now, "pull_request")
     suspects = suspects_in(draft)
     if not set(map(str, hurt)) <= {suspect.case.id for suspect in suspects}:
@@ -88,7 +90,7 @@ def blamed(
         calls += 1
         if not scenario.starts(undone):
             return CRASHED
-        is_hurt = case in hurt and calls <= recovery and scenario.hurts([*hurt].index(case), undone)
+        is_hurt = case in hurt and calls <= recovery and scenario.hurts(case, undone)
         return PASSED if rng.random() < (hurt[case] if is_hurt else now[case]) else FAILED
 
     def make(trees: Mapping[str, frozenset[int]], tries: Sequence[Try], _: bool) -> list[Trial]:
@@ -106,11 +108,8 @@ def measure(
     draw: suites.Draw, names: Sequence[str], pull_requests: int, seed: int
 ) -> dict[str, Figures]:
     rng, seen = random.Random(seed), defaultdict(list)
-    for _ in range(-(-pull_requests // SHARING)):
-        chances = draw(rng)
-        repository = Repository(rng, controlled=True).push(chances, 3)
-        for name in [*names] * SHARING:
-            seen[name] += filter(None, [blamed(rng, repository, chances, SCENARIOS[name])])
+    for name in [*names] * pull_requests:
+        seen[name] += filter(None, [blamed(rng, draw(rng), SCENARIOS[name])])
     return {n: Figures(*map(fmean, zip(*s, strict=True)), len(s)) for n, s in seen.items() if s}
 
 

@@ -107,7 +107,8 @@ def test_two_causes_in_a_tools_code_are_told_apart_on_replay_with_no_model_call(
     repo.edit("tools.py", {'"snowy"': '"unknown"', "return city": "return city.strip()"})
     run = repo.run(replay=True, baseline="out-base")
     line = 1 + SOURCE.splitlines().index('            return message["content"]')
-    assert named(run) == [("agent.py", line, line, "hello"), ("tools.py", 5, 5, "Oslo")]
+    # Lima still passes, but its answer differs.
+    assert named(run) == [("agent.py", line, line, "Lima", "hello"), ("tools.py", 5, 5, "Oslo")]
     # The greeting broke on the base's recording, so all its tries follow that.
     assert "Hi!" not in {question.prompt for question in repo.provider.questions}
     repo.apply()
@@ -216,6 +217,31 @@ def test_a_dependency_is_suspected_and_proved_only_by_setting_up_again(repo, tmp
     run = repo.run(case="hello", control_setup="cp requirements.txt installed")
     assert named(run) == [("requirements.txt", 1, 1, "hello")] and run.blame[0].lists_dependencies
     assert (repo.root / "installed").read_text() == "Refuse\n"
+
+
+WATCHED = json.dumps({"cases": [{"id": "Oslo", "prompt": "Weather in Oslo?"}]})
+
+
+@pytest.mark.parametrize("confidential", [False, True])
+def test_a_broken_habit_is_blamed_unless_it_is_only_shown(repo, confidential):
+    repo.commit({"cases.json": WATCHED})
+    repo.run(as_baseline=True, out="out-base", confidential=confidential)
+    repo.edit("prompt.txt", REFUSING)
+    run = repo.run(baseline="out-base", confidential=confidential)
+    assert (run.verdict, named(run)) == ("review", [("prompt.txt", 3, 3, "Oslo")])
+    assert "does as on the base again" in (repo.root / "out/comment.md").read_text()
+    if not confidential:
+        assert not repo.run(baseline="out-base", on_change="show").blame
+
+
+def test_a_difference_on_replay_is_blamed_with_no_model_call(repo):
+    repo.commit({"cases.json": WATCHED})
+    repo.run(replay=True, as_baseline=True, out="out-base")
+    repo.edit("agent.py", {'return message["content"]': 'return message["content"].upper()'})
+    repo.edit("tools.py", {'"hot"': '"warm"'})
+    run = repo.run(replay=True, baseline="out-base", on_change="fail")
+    assert (run.verdict, [hunk.path for hunk in run.blame]) == ("fail", ["agent.py"])
+    assert not repo.provider.questions
 
 
 def test_a_fault_that_ends_during_the_search_names_nothing(repo):

@@ -12,7 +12,12 @@ def with_shards_blame(run: Run, shards: Sequence[Run]) -> Run:
     """Only for the cases that the merged run holds against the change."""
     if run.verdict == "pass":
         return run
-    standing = [c.id for c in run.cases if c.change == "regressed" and not c.excused]
+    standing = [
+        case.id
+        for case in run.cases
+        if (case.change == "regressed" and not case.excused)
+        or (run.on_change != "show" and not all(one.accepted for one in case.differences))
+    ]
     causes: dict[tuple[Blamed, ...], set[str]] = {}
     reverts: dict[Revert, set[str]] = {}
     for shard in shards:

@@ -39,7 +39,7 @@ def with_found(
         if witness and side == "control":
             new = _beside_control(base, trial, witness)
         else:
-            new = _beside_recording(
+            new = beside_recording(
                 base, trial, witness, case.base.history.habits if case.base else None
             )
         found |= {one.cause: one for one in new if one.cause not in found}
@@ -57,7 +57,7 @@ def _beside_control(path: Trial, trial: Trial, control: Trial) -> list[Differenc
     return _named(kept, path, trial, with_calls=_calls(control) == _calls(path))
 
 
-def _beside_recording(
+def beside_recording(
     path: Trial, trial: Trial, again: Trial | None, habits: Habits | None
 ) -> list[Difference]:
     """If a second replay differs from the first, the code adds something of its own, such as an

@@ -24,6 +24,7 @@ from hillgate.run.replay.step import Replaying
 from hillgate.run.scheduler import Scheduler
 from hillgate.run.variants import Runner, Tree, Variant, open_variant
 from hillgate.studies.blame import changes
+from hillgate.studies.blame.differences import differing_suspects
 from hillgate.studies.blame.findings import Screen
 from hillgate.studies.blame.hunks import ChangedFile, Hunk, hunks_of
 from hillgate.studies.blame.search import CutShortError, Search
@@ -52,6 +53,12 @@ class Blame:
         if not is_wanted or run.stopped or run.source.on_base_branch:
             return run
         suspects, control = suspects_in(draft), self.control
+        if run.on_change != "show":
+            # A regression comes with differences, which would only blur its cause.
+            regressed = {case.id for case in run.cases if case.change == "regressed"}
+            suspects += (
+                s for s in differing_suspects(draft, replaying) if s.case.id not in regressed
+            )
         if not suspects:
             return run
         if not (control and control.code.fetch and draft.has_control):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hillgate.gate.aspects import PASSING, Aspect, Values
 from hillgate.gate.assessment import Assessment
@@ -34,23 +34,27 @@ class Suspect:
     # The base's tries and the pull request's.
     good: Values
     bad: Values
-    is_about_passing: bool
+    is_about_passing: bool = False
+    # The base's recorded try on which it was found, if it needed no model.
+    path: Trial | None = None
 
 
 def suspects_in(draft: Draft) -> list[Suspect]:
-    """Those that differ most between the sides come first, since they need the fewest tries."""
+    """The cases that regressed. The plainest come first, since they need the fewest tries."""
     assessment, found = Assessment(draft), []
     for case in (case for case in assessment.cases if not case.excused):
-        if not (asked := [r.question for r in assessment.inquiry.falls(case) if r.stands]):
-            continue
-        parts = tuple(question.aspect for question in asked)
-        aspect, history = _AllOf(parts), asked[0].subjects[0]
-        good = aspect.values(counted(case, case.control)) or history.doubted or history.past
-        bad = aspect.values(counted(case, case.trials))
-        # If the base does no better today, no hunk is to blame.
-        if good and bad and mean(good) > mean(bad):
-            found.append(Suspect(case, aspect, good, bad, PASSING in parts))
+        if asked := [r.question for r in assessment.inquiry.falls(case) if r.stands]:
+            parts, history = tuple(question.aspect for question in asked), asked[0].subjects[0]
+            if suspect := suspect_of(case, _AllOf(parts), history.doubted or history.past):
+                found.append(replace(suspect, is_about_passing=PASSING in parts))
     return sorted(found, key=lambda suspect: mean(suspect.bad) - mean(suspect.good))
+
+
+def suspect_of(case: CaseResult, aspect: Aspect, past: Values) -> Suspect | None:
+    """None if the base does no better today. `past` stands in for a control that made no try."""
+    good = aspect.values(counted(case, case.control)) or past
+    bad = aspect.values(counted(case, case.trials))
+    return Suspect(case, aspect, good, bad) if good and bad and mean(good) > mean(bad) else None
 
 
 def pointed_at(hunks: Sequence[Hunk], case: CaseResult) -> Iterator[Hunk]:

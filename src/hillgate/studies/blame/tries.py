@@ -12,7 +12,6 @@ from hillgate.gate.sampler import Budget
 from hillgate.gate.trials import graded
 from hillgate.results import CaseResult
 from hillgate.results.model import Side, Trace, Trial
-from hillgate.results.tries import counted
 from hillgate.run.attempts import Attempted
 from hillgate.run.paths import stored_paths
 from hillgate.run.replay.step import Replaying
@@ -88,7 +87,7 @@ class TreeTries:
 
     def _path(self, id: str, is_proof: bool) -> Trace | None:
         """A proof is made as the finding was. The search may follow any good path of the base."""
-        if pinned := self.replaying.pinned_path(id):
+        if pinned := self.suspects[id].path or self.replaying.pinned_path(id):
             return pinned.trace
         paths = [] if is_proof else self.replaying.best_paths(id)
         return next((path.trace for path in paths if self.suspects[id].aspect.value(path)), None)
@@ -124,7 +123,7 @@ class TreeTries:
 
 def can_hold_back(case: CaseResult) -> bool:
     """On both sides, every model call passed through the relay and showed its tool calls."""
-    traces = [trial.trace for trial in counted(case, case.trials + case.control)]
+    traces = [t.trace for t in case.trials + case.control if not (t.trace.error or t.cached)]
     return all(t.capture and t.capture.seen for t in traces) and not any(
         reply.calls_unseen for trace in traces for reply in trace.replies
     )

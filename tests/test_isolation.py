@@ -64,6 +64,18 @@ def test_a_fresh_environment_keeps_none_of_the_jobs_packages(tmp_path):
     assert kept == {"PATH": "/usr/bin", "PYTHONPATH": "src:/tree/lib", "MODEL": "large"}
 
 
+def test_a_file_that_a_login_left_in_the_checkout_is_found_there(moved):
+    names = ["AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONFIG_FILE", "AZURE_FEDERATED_TOKEN_FILE"]
+    names += ["ANTHROPIC_IDENTITY_TOKEN_FILE", "AZURE_CONFIG_DIR", "GOOGLE_GHA_CREDS_PATH"]
+    left = dict.fromkeys(names, f"{moved.checkout}/login")
+    assert moved.variables(left) == left
+    # Neither the pull request's new files, nor its copy of one that the base has too.
+    moved.tree.mkdir(parents=True, exist_ok=True)
+    (moved.tree / "aws.ini").touch()
+    for name, file in [("PROMPT_FILE", "new.txt"), ("AWS_CONFIG_FILE", "aws.ini")]:
+        assert moved.variables({name: f"{moved.checkout}/{file}"}) == {name: f"{moved.tree}/{file}"}
+
+
 def test_addresses_and_credentials_stay_as_they_are(moved):
     kept = {"URL": f"http://host{moved.checkout}", "SSL_CERT_FILE": f"{moved.checkout}/ca"}
     given = kept | {"CONCERT_LIST": str(moved.checkout)}

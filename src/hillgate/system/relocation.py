@@ -19,6 +19,12 @@ _JOB_PYTHON = (
 )
 # Login steps leave such files in the workspace, and they are not the pull request's.
 _CREDENTIALS = re.compile(r"(^|_)(CREDENTIALS?|(CA)?CERT(S|IFICATES?)?|CA_BUNDLE)(_|$)")
+# These may name such a file too. If the other tree has it, it is one of the repository's.
+_MAYBE_CREDENTIALS = re.compile(
+    r"(^|_)(TOKEN|SECRETS?|KEY|PASSWORD|AUTH)_?(FILE|PATH)(_|$)"
+    r"|^(AWS|AZURE|GOOGLE|CLOUDSDK|ANTHROPIC|OCI|DOCKER)_(\w+_)?(CONFIG|CREDS)(_FILE|_DIR|_PATH)?$"
+    r"|^(KUBECONFIG|NETRC)$"
+)
 # By variable, a folder for what would be installed over the pull request's copy.
 _GLOBAL_INSTALLS = {
     "npm_config_prefix": "",
@@ -53,7 +59,12 @@ class Relocation:
         return ABSOLUTE_PATH.sub(moved, exact.sub(lambda _: str(self.tree), text))
 
     def variables(self, environ: Mapping[str, str]) -> dict[str, str]:
-        return {n: v if _CREDENTIALS.search(n) else self.text(v) for n, v in environ.items()}
+        return {name: self._variable(name, value) for name, value in environ.items()}
+
+    def _variable(self, name: str, value: str) -> str:
+        moved = value if _CREDENTIALS.search(name) else self.text(value)
+        is_left_by_a_login = _MAYBE_CREDENTIALS.search(name) and not os.path.lexists(moved)
+        return value if is_left_by_a_login else moved
 
 
 def without_job_packages(environ: Mapping[str, str], tree: Path, prefix: Path) -> dict[str, str]:

@@ -90,6 +90,8 @@ inputs:
     description: "This is a base-branch run: carry forward and top up each case's history. Default: false"
   baseline-workflow:
     description: "The workflow whose results github:BRANCH means, if several store some."
+  replay-max-age:
+    description: "How long after a case's live run a push to the base may replay it. 0 keeps pushes live. Default: 7"
   max-errors:
     description: "The most cases that may end in an error. Default: 0"
   max-regressions:
@@ -141,6 +143,8 @@ inputs:
     default: ${{ github.token }}
   comment:
     description: "Keep a comment on the pull request up to date. Default: true"
+  retention-days:
+    description: "How long the reports are kept. The baseline keeps the repository's longest retention."
   control:
     description: "Run the base's agent beside suspects: auto, a git ref, a folder with its code, or off. Default: off"
   control-setup:

@@ -24,6 +24,7 @@ EVENTS = {
     "breaking_pull_request": 50,
     "leaking_pull_request": 4,
     "harmless_merge": 24,
+    "unchanged_push": 10,
     "breaking_merge": 10,
     "fixing_merge": 10,
     "scheduled_run": 6,
@@ -33,6 +34,8 @@ EVENTS = {
     "outage_on_the_base": 8,
     "slow_slide": 0.3,
 }
+# For a push that must not replay.
+_LIVE = {"max_age": 0}
 
 
 class Event(NamedTuple):
@@ -114,6 +117,17 @@ class Life:
             self.marks[edited]["edits"] = self.marks[edited].get("edits", 0) + 1
         self._base_run("a harmless merge", "baseline", self._options())
 
+    def unchanged_push(self) -> None:
+        """It may replay, unless the recordings are too old. A replay adds nothing to a history."""
+        before, is_old = self._histories(), self.rng.random() < 0.3
+        options = self._options() | ({"max_age": 1e-12} if is_old else {})
+        run = self._base_run("a push that changes nothing", "baseline", options).run
+        replayed = [case for case in run.cases if case.replay and case.replay.finding == "same"]
+        self.counts["replayed on a push"] += len(replayed)
+        self._require(not (is_old and replayed), "a recording that is too old was replayed")
+        self._require(all(c.history == before[c.id] for c in replayed), "a replay is in a history")
+        self._require(not any(c.history.doubted for c in replayed), "a case in doubt was replayed")
+
     def breaking_merge(self) -> None:
         repository, fault = self.repository, self._fault(self.ids[1:])
         code, what = replace(repository.code, faults=repository.code.faults | {fault}), ""
@@ -123,15 +137,17 @@ class Life:
                 content, name = propose(red, "Intended", wide=needs_all(red)), str(len(self.story))
                 repository.acceptances += (AcceptanceFile(name, name, content),)
                 what = "accepted "
-        repository.code = code
-        self._base_run(f"the {what}merge of {fault}", "baseline", {"shards": self._shards()})
+        is_guarded, repository.code = self._is_guarded(fault), code
+        job = self._base_run(f"the {what}merge of {fault}", "baseline", {"shards": self._shards()})
+        self._require(exit_status(job.run) or what or not is_guarded, "a merged break exits 0")
 
     def fixing_merge(self) -> None:
         self.repository.code = replace(self.repository.code, faults=frozenset())
         self._base_run("the merge of a fix", "baseline", {"shards": self._shards()})
 
     def scheduled_run(self) -> None:
-        self._base_run("a scheduled run", "drift", {"shards": self._shards()})
+        run = self._base_run("a scheduled run", "drift", {"shards": self._shards()}).run
+        self._require(not any(t.replayed for c in run.cases for t in c.trials), "it replayed")
 
     def drift_begins(self) -> None:
         self.world.drifted.add(drifting := self._fault(self.ids[1:])[:2])
@@ -150,7 +166,7 @@ class Life:
 
     def outage_on_the_base(self) -> None:
         before, self.world.is_down = self._histories(), True
-        job = self._base_run("a base run in an outage", "baseline", self._options())
+        job = self._base_run("a base run in an outage", "baseline", self._options() | _LIVE)
         self.world.is_down = False
         self._require(exit_status(job.run), "a run that measured nothing exits 0")
         self._require(self._histories() == before, "an outage changed a history")
@@ -158,7 +174,7 @@ class Life:
     def slow_slide(self) -> None:
         repository, reds = self.repository, 0
         for _ in range(8):
-            self._base_run("a harmless merge", "baseline", {})
+            self._base_run("a harmless merge", "baseline", _LIVE)
         working = sum(all(self._is_guarded(Fault(id, c, "")) for c in CHECKS) for id in self.ids)
         for merges in range(1, 41):
             repository.code = replace(repository.code, wear=0.02 * merges)

@@ -66,6 +66,7 @@ class Repository:
     accepted: Run | None = None
 
     def base_run(self, role: str, **options: object) -> Job:
+        """A run with the role `baseline` is a push."""
         if role == "drift":
             newest = None if self.newest is self.accepted else self.newest
             job = self._job(role, self.code, Baseline(self.accepted, newest=newest), **options)
@@ -90,8 +91,9 @@ class Repository:
         cases: list[Case] | None = None,
         smoke: bool = False,
         shards: int = 0,
+        max_age: float = 7,
     ) -> Job:
-        context, runs, shops = Context({}, _REDACTOR, role), {}, []
+        context, runs, shops = Context({}, _REDACTOR, role, is_push=True), {}, []
         dataset = Dataset("cases.json", "native", "", cases or self.cases)
         for shard in [f"{n + 1}/{shards}" for n in range(shards)] or [""]:
             settings, grader = _settings(self.replay, smoke, shard)
@@ -103,7 +105,9 @@ class Repository:
 
             with resources_for(settings, context) as resources:
                 terms = terms_of(settings, context, _REDACTOR)
-                terms = dataclasses.replace(terms, acceptances=self.acceptances)
+                terms = dataclasses.replace(
+                    terms, acceptances=self.acceptances, replay_max_age=max_age
+                )
                 runner = Runner(shop, grader, shop.fresh)
                 evaluation = Evaluation(dataset, runner, terms, context, resources, open_control)
                 runs[shard] = evaluation.run(baseline, control=control and _TREE).run

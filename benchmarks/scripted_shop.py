@@ -5,6 +5,7 @@ both "A" and "B", and each case checks for both.
 """
 
 import random
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -128,7 +129,10 @@ class _Relay:
         return reply
 
     def capture(self, answer: str, result: str) -> Capture:
-        calls = tuple(StoredCall(q, _SETUP, (), "", "", (), (0, 0), a) for q, a in self.calls)
+        now = (time.time(),) * 2
+        calls = tuple(
+            StoredCall(q, _SETUP, (), "", "", (), (0, 0), a, clock=now) for q, a in self.calls
+        )
         return Capture(
             seen=True,
             sent=Spending(len(calls) - len(self.served)),

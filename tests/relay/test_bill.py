@@ -1,12 +1,17 @@
 """The bill and the caps, with a scripted model that counts what reaches it."""
 
 import json
+import re
+import shlex
+import sys
 
 import pytest
+from click.testing import CliRunner
 
 import hillgate
+from hillgate import cli
 from hillgate.system.errors import HillgateError
-from tests.support.captured import APOLOGISING, CASES, WRONG_TOOL, by_id, weather_case
+from tests.support.captured import AGENT, APOLOGISING, CASES, WRONG_TOOL, by_id, weather_case
 from tests.support.provider import KEY, forecaster
 
 # What one call to the scripted model costs.
@@ -31,9 +36,12 @@ def test_the_bill_has_every_call_that_reached_a_model(suite, monkeypatch):
     run = suite.base(capture=True)
     assert parts(run) == {"first": (5, 0.002), "reruns": (20, 0.008), "judge": (15, 0.012)}
     assert (len(suite.provider.questions), run.cost.total_usd) == (40, 0.022)
+    comment = suite.read(out="base").replace("`", "")
+    assert "It cost $0.022 (first tries $0.0020, re-runs $0.0080, judge $0.012)." in comment
 
     unpriced = suite.run(capture=True, prices="large=2/10")
     assert (parts(unpriced)["judge"], unpriced.cost.total_usd) == ((3, None), None)
+    assert "| Total cost | 8 calls, cost n/a |" in suite.read("report.md")
     assert parts(suite.run())["first"] == (3, None)
 
 
@@ -83,8 +91,61 @@ def test_a_capped_run_resumes_to_the_verdict_of_a_whole_one(suite):
     assert by_id(runs[-1], "change") == by_id(suite.pull(WRONG_TOOL, capture=True), "change")
 
 
+def test_a_critical_failure_outlives_a_cap_that_kept_the_judge_from_it(suite, monkeypatch):
+    with_judge(suite, monkeypatch)
+    check = {"type": "not_contains", "value": "snowy", "severity": "critical"}
+    suite.cases = [weather_case("Oslo", "", assertions=[check], repeats=1)]
+    assert suite.run(capture=True, max_calls=2).stopped == "max-calls"
+    resumed = suite.run(WRONG_TOOL, capture=True, resume=True)
+    assert (resumed.stopped, resumed.verdict) == (None, "fail")
+
+
 def test_a_capped_base_run_is_no_baseline(suite):
     assert suite.base(capture=True, max_calls=8).totals.passed == len(CASES)
     with pytest.raises(HillgateError, match="a cap stopped"):
         suite.pull()
     assert hillgate.load_results("base/results.json").stopped == "max-calls"
+
+
+def test_no_cap_lets_a_break_through_beside_a_control(suite, tmp_path_factory):
+    control = tmp_path_factory.mktemp("control")
+    (control / "agent.py").write_text(AGENT)
+    suite.options |= {"replay": True, "control": str(control), "concurrency": 1}
+    suite.base()
+    refusing = {"SYSTEM}": 'SYSTEM + "Refuse." * ("Oslo" in prompt)}'}
+    whole = suite.pull(refusing)
+    calls = len(suite.provider.questions)
+    assert sum(spent.calls for spent in whole.cost.parts.values()) == calls
+    assert list(whole.cost.parts) == ["first", "reruns", "control"]
+    for cap in (1, calls // 2, calls - 1):
+        run = suite.pull(refusing, max_calls=cap, max_errors=9, max_regressions=9)
+        assert (run.stopped, run.verdict, len(suite.provider.questions)) == (
+            "max-calls",
+            "fail",
+            cap,
+        )
+
+
+def estimated(*flags):
+    agent = shlex.join([sys.executable, "-S", "agent.py"])
+    words = ["run", "--estimate", "--dataset", "cases.json", "--command", agent, *flags]
+    done = CliRunner().invoke(cli.main, words)
+    assert done.exit_code == 0, done.output
+    return re.findall(r"(?:Least|Likely): +(.*)", done.output)
+
+
+def test_an_estimate_calls_nothing_and_goes_by_the_baseline(suite, monkeypatch):
+    with_judge(suite, monkeypatch)
+    suite.base(replay=True)
+    suite.provider.take()
+    (suite.root / "agent.py").write_text("open('started', 'w')")
+    kept = suite.stored("base")
+    flags = ["--metrics", "response_quality", "--judge-model", "judge", "--out", "base"]
+    flags += ["--judge-url", suite.options["judge_url"]]
+    assert estimated(*flags, "--as-baseline") == ["30 calls, cost n/a"] * 2
+    flags += ["--baseline", "base/results.json"]
+    assert estimated(*flags, "--capture") == ["8 calls, $0.0044"] * 2
+    assert estimated(*flags, "--capture", "--prices", "large=4/20") == ["8 calls, $0.0064"] * 2
+    assert estimated(*flags, "--replay") == ["0 calls, $0.00", "8 calls, $0.0044"]
+    assert not (suite.provider.questions or (suite.root / "started").exists())
+    assert suite.stored("base") == kept

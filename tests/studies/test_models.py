@@ -217,3 +217,8 @@ def test_a_run_warns_when_the_judge_gives_every_case_its_top_score(shop, scores,
     with ModelServer(chat=[{"score": s, "explanation": "So."} for s in scores]) as judge:
         run = hillgate.evaluate("cases.json", judge_url=judge.url, judge_model="scripted")
     assert any("top score for kindness" in g.problem for g in run.gaps if g.is_warning) == warns
+
+
+def test_max_usd_ends_the_study(shop):
+    shop.models("small", "--max-usd", "0.000001")
+    assert shop.study["stopped"] == "budget"

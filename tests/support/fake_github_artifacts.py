@@ -39,6 +39,7 @@ class Artifact:
     # Set once the upload is finalized.
     digest: str | None = None
     expired: bool = False
+    expires_at: str | None = None
     blocks: dict = field(default_factory=dict)
 
     @property
@@ -85,7 +86,7 @@ class ArtifactService:
         if method == "CreateArtifact":
             if request.headers["Authorization"] != f"Bearer {runtime_token(run_id, job)}":
                 return Reply(401, {"code": "unauthenticated", "msg": "invalid token"})
-            return self._create(name, run_id, job)
+            return self._create(name, run_id, job, fields.get("expires_at"))
         found = [a for a in self.all if (a.name, a.run_id, a.job) == (name, run_id, job)]
         if not found:
             return Reply(404, {"code": "not_found", "msg": "artifact not found"})
@@ -103,13 +104,14 @@ class ArtifactService:
             return Reply(400, {"code": "invalid_argument", "msg": "size or hash differs"})
         return Reply(200, {"ok": True, "artifact_id": str(artifact.id)})
 
-    def _create(self, name, run_id, job):
+    def _create(self, name, run_id, job, expires_at):
         if re.search(r'["<>:|*?\r\n\\/]', name):
             return Reply(400, {"code": "invalid_argument", "msg": "invalid name"})
         wanted = (name, run_id, self.attempts.get(run_id, 1))
         if any((a.name, a.run_id, a.attempt) == wanted for a in self.all):
             return Reply(409, {"code": "already_exists", "msg": "this name already exists"})
-        url = self.signed_url(self.add(name, run_id, job))
+        artifact = self.add(name, run_id, job)
+        artifact.expires_at, url = expires_at, self.signed_url(artifact)
         return Reply(200, {"ok": True, "signed_upload_url": url})
 
     def _store(self, request):

@@ -11,7 +11,7 @@ from hillgate.github.given_baseline import inputs_of, load_given_baseline
 from hillgate.results.files import load_run
 from hillgate.results.model import Case
 from hillgate.run import archive
-from hillgate.run.context import Context, Outcome
+from hillgate.run.context import Baseline, Context, Outcome
 from hillgate.run.control.local import local_control
 from hillgate.run.control.preparation import BaseAgent
 from hillgate.run.evaluation import Explain, open_evaluation
@@ -45,24 +45,17 @@ def run_locally(
 ) -> Outcome:
     """Clears `output`, which the caller has locked. Without it, no file is touched."""
     try:
-        failed = (
-            _failed_last_time(last_results(settings.output)) if settings.dataset.failed else None
-        )
+        failed = failed_before(settings)
     finally:
         if output:
             for line in prepare_outputs(settings, inputs_of(settings), output):
                 say(line)
-    if folder := settings.baseline.archive:
-        accepting = settings.baseline.as_baseline
-        baseline = archive.find_baseline(Path(folder), accepting=accepting)
-        context = replace(context, role="drift" if baseline.run and not accepting else "baseline")
-    else:
-        baseline = load_given_baseline(settings)
+    context, baseline = baseline_for(settings, context)
     with open_evaluation(settings, context, own_agent) as evaluation:
         terms = evaluation.terms
-        if failed is not None:
-            selection = _only_failed(terms.selection, evaluation.dataset.cases, failed)
-            terms = replace(terms, selection=selection)
+        terms = replace(
+            terms, selection=only_failed(terms.selection, evaluation.dataset.cases, failed)
+        )
         if own_agent:
             terms = replace(terms, origin=replace(terms.origin, agent=agent_name, reproduce=""))
         control = None if own_agent else local_control(settings, context, baseline)
@@ -81,15 +74,32 @@ def _blame_for(settings: Settings, control: BaseAgent | None) -> Explain | None:
     return Blame(settings, control)
 
 
-def _failed_last_time(results: Path) -> set[str]:
+def baseline_for(settings: Settings, context: Context) -> tuple[Context, Baseline]:
+    """An archive also decides the run's role."""
+    if not (folder := settings.baseline.archive):
+        return context, load_given_baseline(settings)
+    accepting = settings.baseline.as_baseline
+    baseline = archive.find_baseline(Path(folder), accepting=accepting)
+    return replace(
+        context, role="drift" if baseline.run and not accepting else "baseline"
+    ), baseline
+
+
+def failed_before(settings: Settings) -> set[str] | None:
+    """None without --failed."""
+    if not settings.dataset.failed:
+        return None
+    results = last_results(settings.output)
     if not results.exists():
         raise HillgateError(f"--failed reads {results}, which is not there. Run once without it.")
     last = load_run(results).cases
     return {c.id for c in last if c.status in ("fail", "error") or c.change == "regressed"}
 
 
-def _only_failed(selection: Selection, cases: Sequence[Case], failed: set[str]) -> Selection:
+def only_failed(selection: Selection, cases: Sequence[Case], failed: set[str] | None) -> Selection:
     """The cases that failed last time and are still in the dataset."""
+    if failed is None:
+        return selection
     wanted = failed.intersection(selection.ids or failed)
     if not (ids := tuple(case.id for case in cases if case.id in wanted)):
         raise HillgateError("None of these cases failed last time. Run without --failed.")

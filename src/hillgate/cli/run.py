@@ -8,14 +8,22 @@ from hillgate.run.outputs import lock_outputs
 
 
 @click.command()
+@click.option(
+    "--estimate", is_flag=True, help="Print the least and the likely cost, and call nothing."
+)
 @with_options(*GROUPS)
-def command(settings: Settings) -> None:
+def command(settings: Settings, estimate: bool) -> None:
     """Run the agent over a dataset, compare with a baseline, and gate.
 
     \b
     hillgate run --dataset evals/cases.json --command "python agent.py"
     hillgate run --config hillgate.yaml --baseline main/results.json
     """
+    if estimate:
+        from hillgate.cli.estimate import render_estimate
+
+        click.echo(render_estimate(settings))
+        return
     output = output_for(settings)
     click.get_current_context().with_resource(lock_outputs(output))
     with terminal_context(settings) as context:

@@ -40,10 +40,8 @@ def with_options(
 
     def decorate(function: Command) -> Command:
         # A study has a max-calls of its own, in another unit.
-        own = inspect.signature(function).parameters
-        chosen = [
-            option for option in named if option.group != "caps" or option.attribute not in own
-        ]
+        is_study = "max_calls" in inspect.signature(function).parameters
+        chosen = [option for option in named if not (is_study and option.name == "max-calls")]
         unused = OPTIONS.keys() - {option.name for option in chosen}
 
         @functools.wraps(function)
@@ -59,7 +57,8 @@ def with_options(
                 settings = load_settings(given, unused=unused)
                 redactor = redactor_for(os.environ, settings)
             except HillgateError:
-                _clear_named_outputs(given)
+                if not arguments.get("estimate"):
+                    _clear_named_outputs(given)
                 raise
             click.get_current_context().meta[_REDACTOR] = redactor
             function(settings=settings, **arguments)

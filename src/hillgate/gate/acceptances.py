@@ -1,6 +1,6 @@
 """Applies acceptances. One covers only what it names, and only until a baseline has seen it."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -183,6 +183,16 @@ def _as_it_stands(file: AcceptanceFile, seen: Sequence[Seen] | None) -> Acceptan
     content = Acceptance(was.reason, was.run, left, was.all) if is_open else Acceptance("", was.run)
     spent = file.spent or (seen is not None and not is_open)
     return replace(file, content=content, spent=spent, used=())
+
+
+def may_cover(files: Iterable[AcceptanceFile], seen: Sequence[Seen]) -> Callable[[str], bool]:
+    """Whether an acceptance that is not yet spent reaches a case, before the case is tried."""
+    ids: set[str] = set()
+    for file in files:
+        if (waiting := _waiting_for(file, seen)) is None and file.content.all:
+            return lambda _: True
+        ids |= {concern.case for concern in file.content.accepts} if waiting is None else waiting
+    return ids.__contains__
 
 
 def seen_after(run: Run) -> tuple[Seen, ...]:

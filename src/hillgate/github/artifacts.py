@@ -9,7 +9,7 @@ import re
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta, timezone
 from typing import IO, Any
 from urllib.parse import urljoin
 
@@ -22,6 +22,8 @@ from hillgate.system.net.client import HttpClient
 _SERVICE = "/twirp/github.actions.results.api.v1.ArtifactService/"
 _STORAGE_HEADERS = {"x-ms-version": "2023-11-03"}
 _NOT_FOUND, _CONFLICT = 404, 409
+# The longest retention that GitHub allows any repository.
+_MOST_DAYS = 400
 
 
 class NameTakenError(GitHubError):
@@ -62,17 +64,31 @@ class RunArtifacts:
     def __init__(self, environ: Mapping[str, str], http: HttpClient) -> None:
         self._url = environ.get("ACTIONS_RESULTS_URL", "")
         self._token = environ.get("ACTIONS_RUNTIME_TOKEN", "")
+        self._longest_retention = environ.get("GITHUB_RETENTION_DAYS", "")
         self._http = http
 
-    def upload(self, name: str, files: archives.Files, *, replace: bool = True) -> Upload:
+    def upload(
+        self, name: str, files: archives.Files, *, replace: bool = True, days: int | None = None
+    ) -> Upload:
+        """Without `days`, it is kept for as long as the repository allows."""
         with tempfile.TemporaryFile() as archive:
             archives.pack(files, archive)
-            return self._upload(name, archive, replace=replace)
+            return self._upload(name, archive, self._expiry(days), replace=replace)
 
-    def _upload(self, name: str, archive: IO[bytes], *, replace: bool) -> Upload:
+    def _expiry(self, days: int | None) -> dict[str, str]:
+        """The service refuses a date beyond the repository's limit."""
+        longest = self._longest_retention
+        if days is None or days >= (int(longest) if longest.isdecimal() else _MOST_DAYS):
+            return {}
+        expiry = datetime.now(timezone.utc) + timedelta(days)
+        return {"expires_at": f"{expiry:%Y-%m-%dT%H:%M:%SZ}"}
+
+    def _upload(
+        self, name: str, archive: IO[bytes], expiry: dict[str, str], *, replace: bool
+    ) -> Upload:
         taken: list[RunArtifact] = []
         try:
-            created = self._call("CreateArtifact", name=name, version=4)
+            created = self._call("CreateArtifact", None, name=name, version=4, **expiry)
         except GitHubError as error:
             if error.status != _CONFLICT:
                 raise
@@ -83,7 +99,7 @@ class RunArtifacts:
                 self._call("DeleteArtifact", stored, name=name)
             if not taken:
                 self._delete_unlisted(name)
-            created = self._call("CreateArtifact", name=name, version=4)
+            created = self._call("CreateArtifact", None, name=name, version=4, **expiry)
         if not created.ok:
             raise GitHubError("the artifact service did not accept the name")
         self._put(created.signed_upload_url, archive)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from hillgate.reports import behaviour, blame, control, model_calls, notices, overview
+from hillgate.reports import behaviour, bill, blame, control, model_calls, notices, overview
 from hillgate.reports.blocks import Notice, Section, Step
 from hillgate.reports.links import NO_LINKS, Links
 from hillgate.reports.next_steps import next_steps
@@ -47,7 +47,7 @@ def describe(run: Run, links: Links = NO_LINKS) -> Description:
     sections.insert(place, Section("What to do", steps[:1]))
     return Description(
         heading=overview.heading(run),
-        totals=overview.totals_line(run),
+        totals=f"{overview.totals_line(run)} {bill.sentence(run.cost)}".rstrip(),
         news=news,
         sections=[section for section in sections if section.blocks],
         other_steps=steps[1:],

@@ -130,7 +130,7 @@ def routine(run: Run) -> Iterator[Notice]:
 def savings(run: Run) -> str:
     """Empty unless the baseline held replies to replay, and this run's calls were seen."""
     cost, replays = run.cost, [case.replay for case in run.cases if case.replay]
-    if _recorded(run) or cost.model_calls is None or not any(replay.paths for replay in replays):
+    if cost.model_calls is None or not any(replay.paths for replay in replays):
         return ""
     whole = sum(replay.finding != "live" for replay in replays)
     saved = plural(cost.saved_calls, "model call")

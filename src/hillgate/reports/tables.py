@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Container, Iterator
 
+from hillgate.reports import bill
 from hillgate.reports.blocks import Block, Table, Verbatim
 from hillgate.results import Run, Shift, Totals
 from hillgate.results.summary import score_pairs
-from hillgate.system.text import dollars, figure, percent, plural
+from hillgate.system.text import figure, percent, plural
 
 Rows = list[list[str]]
 
@@ -15,11 +16,7 @@ _COSTS: dict[str, tuple[str, Callable[[float], str]]] = {
     "p95_latency_seconds": ("95th percentile latency", "{:.3f} s".format),
     "input_tokens": ("Input tokens", "{:,}".format),
     "output_tokens": ("Output tokens", "{:,}".format),
-    "usd": ("Cost", dollars),
-    "saved_usd": ("Saved by replay", dollars),
     "agent_calls": ("Agent calls, with re-runs", "{:,}".format),
-    "model_calls": ("Model calls, with re-runs", "{:,}".format),
-    "total_usd": ("Cost, with re-runs", dollars),
 }
 
 
@@ -93,10 +90,9 @@ def costs(run: Run) -> Rows:
     rows = [["", *side_names(run)[2 - len(sides) :]]]
     for name, (label, form) in _COSTS.items():
         values = [getattr(side, name) for side in sides]
-        # Beside model calls, a missing cost would read as none.
-        if any(values) or (name == "usd" and run.cost.model_calls is not None):
+        if any(values):
             rows.append([label, *("n/a" if value is None else form(value) for value in values)])
-    return rows
+    return [*rows, *bill.rows(sides)]
 
 
 def fixed(value: float | None, places: int = 3, sign: str = "") -> str:

@@ -12,6 +12,12 @@ def samples(trials: Iterable[Trial]) -> list[Trial]:
     return [t for t in trials if t.status in ("pass", "fail") and not (t.replayed or t.cached)]
 
 
+def known_tries(case: CaseResult) -> list[Trial]:
+    """What a stored case shows of its agent and model. An unchanged replay stands for its path."""
+    is_same = case.replay is not None and case.replay.finding == "same"
+    return (case.trials if is_same else samples(case.trials)) + case.paths
+
+
 def is_live(case: CaseResult) -> bool:
     """It was measured with the model, and not on a recording."""
     return case.status in ("pass", "fail") and (not case.replay or case.replay.finding == "live")

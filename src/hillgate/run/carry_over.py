@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from hillgate.gate.draft import Draft
 from hillgate.results import Alert, CaseResult, Run, Source
 from hillgate.results.storable import Recorder
-from hillgate.results.tries import samples
+from hillgate.results.tries import known_tries
 from hillgate.run.paths import recording_of, without_recording
 
 # Of a carried case's tries, as many as could be graded again are kept.
@@ -60,7 +60,7 @@ def with_last_tries(draft: Draft, earlier: Mapping[str, CaseResult], recorder: R
         old = earlier.get(case.id) if case.status == "error" and not case.paths else None
         if not (old and old.fingerprint == case.fingerprint):
             return case
-        tries = (samples(old.trials) + old.paths)[:MOST_REGRADED]
+        tries = known_tries(old)[:MOST_REGRADED]
         return replace(case, paths=[recorder.trial(without_recording(trial)) for trial in tries])
 
     return dataclasses.replace(draft, cases=[*map(kept, draft.cases)])

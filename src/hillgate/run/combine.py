@@ -61,7 +61,13 @@ def merge(
             role=runs[0].source.role if terms.origin.role == "local" else terms.origin.role,
             confidential=any(run.source.confidential for run in runs),
         )
-        require_live_base(source, (t for run in runs for case in run.cases for t in case.trials))
+        # A push's shards replayed only what was unchanged since the baseline that they used.
+        unproved = (
+            run
+            for run in runs
+            if not run.source.on_base_branch or (base and not _was_compared_with(run, base))
+        )
+        require_live_base(source, (t for run in unproved for c in run.cases for t in c.trials))
         draft = _redraft(runs, source, _merged_gate(runs[0].gate, terms.gate, settings.given))
         acceptances = _merged_acceptances(runs, draft.gate, terms.redactor)
         draft = dataclasses.replace(draft, acceptances=acceptances)

@@ -30,6 +30,8 @@ class Context:
     stop: threading.Event = field(default_factory=threading.Event)
     # False if the job is known to get the repository's secrets.
     may_be_fork: bool = True
+    # The Action's run for a push, which is the only base run that may replay.
+    is_push: bool = False
 
 
 @dataclass

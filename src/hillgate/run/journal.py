@@ -9,6 +9,7 @@ from pathlib import Path
 
 import msgspec
 
+from hillgate.gate.trials import critical_misses
 from hillgate.results import CaseResult, Source
 from hillgate.results.files import read_bounded
 from hillgate.results.model import Record, Trial
@@ -144,9 +145,14 @@ def _resumable(path: Path, header: Header) -> dict[str, list[Trial]]:
     # A finished run's answers would be a cache, and a stale answer hides a broken agent.
     if earlier.finished:
         return {}
-    return {id: list(filter(_is_kept, trials)) for id, trials in earlier.trials.items()}
+    return {
+        case.id: [trial for trial in earlier.trials.get(case.id, ()) if _is_kept(case, trial)]
+        for case in header.cases
+    }
 
 
-def _is_kept(trial: Trial) -> bool:
+def _is_kept(case: CaseResult, trial: Trial) -> bool:
     """A replay is made again, since the baseline may be another by now."""
-    return trial.status != "error" and not (trial.trace.capture and trial.trace.capture.served)
+    # A critical failure stays seen, also if another check could not be judged.
+    is_telling = trial.status != "error" or bool(critical_misses(case.case, trial))
+    return is_telling and not (trial.trace.capture and trial.trace.capture.served)

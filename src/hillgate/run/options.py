@@ -47,6 +47,10 @@ class BaselineOptions:
     baseline_workflow: str | None = option(
         None, values.word, "FILE",
         "The workflow whose results github:BRANCH means, if several store some.")
+    replay_max_age: float = option(
+        7, values.days, "DAYS",
+        "How long after a case's live run a push to the base may replay it. 0 keeps pushes live.",
+        where="action")
 
 
 # Each rule declares its own option.
@@ -119,6 +123,10 @@ class ActionOptions:
         None, values.word, "TOKEN", "Reads baselines and writes the comment.", where="action")
     comment: bool = switch(
         "Keep a comment on the pull request up to date.", default=True, where="action")
+    retention_days: int | None = option(
+        None, values.count(1), "DAYS",
+        "How long the reports are kept. The baseline keeps the repository's longest retention.",
+        where="action")
 # fmt: on
 
 

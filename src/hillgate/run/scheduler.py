@@ -157,8 +157,7 @@ class Scheduler:
         already = total - len(jobs)
         progress(stage, already, total)
         for done, (job, (trial, attempted)) in enumerate(finishing, already + 1):
-            # What the cap may have cut short says nothing of the agent, so it was never run.
-            if self._cap and "error" in (trial.status, *(check.status for check in trial.checks)):
+            if self._cap and _shows_nothing(trial):
                 continue
             if job not in unwatched:
                 watch.note(attempted.agent_failed or attempted.judge_barred)
@@ -166,3 +165,9 @@ class Scheduler:
             progress(stage, done, total)
         self._outage = watch.outage
         self.ledger.require_prices()
+
+
+def _shows_nothing(trial: Trial) -> bool:
+    """A cap may have cut it short before any check failed, so it counts as never run."""
+    statuses = {trial.status, *(check.status for check in trial.checks)}
+    return "error" in statuses and "fail" not in statuses

@@ -41,6 +41,7 @@ class Terms:
     sets_repeats: bool
     metric_words: frozenset[str]
     replay: bool
+    replay_max_age: float
     acceptances: tuple[AcceptanceFile, ...]
 
 
@@ -71,6 +72,7 @@ def terms_of(settings: Settings, context: Context, redactor: Redactor) -> Terms:
         timeout_seconds=agent.timeout_seconds,
         resume=agent.resume,
         replay=agent.replay and agent.names_an_agent,
+        replay_max_age=settings.baseline.replay_max_age,
         confidential=settings.privacy.confidential,
         simulator=settings.grading,
         sets_repeats="repeats" in settings.chosen,

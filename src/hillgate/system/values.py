@@ -58,6 +58,10 @@ def seconds(value: Any) -> float:
     return _number(value, "a number of seconds above 0, at most a day", lambda n: 0 < n <= 86400)
 
 
+def days(value: Any) -> float:
+    return _number(value, "a number of days, 0 or more", lambda number: number >= 0)
+
+
 def dollars(value: Any) -> float:
     amount = value.strip().removeprefix("$") if isinstance(value, str) else value
     return _number(amount, "an amount of dollars above 0", lambda number: number > 0)

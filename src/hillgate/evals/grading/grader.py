@@ -101,6 +101,12 @@ class Grader:
         """Whether grading any of the cases calls a server or a process."""
         return self.has_metrics or any(service.waits for service in services_for(cases))
 
+    def model_calls(self, case: Case) -> int:
+        """Those that grading one try takes, if none is retried."""
+        asking = (a for a in assertions_in([case]) if a.type in BY_MODEL)
+        judged = (metric.config for metric in self._metrics if metric.calls_model)
+        return len(list(asking)) + sum(config.judge_model_sampling_count for config in judged)
+
     def metric_names(self, case: Case) -> tuple[str, ...]:
         return tuple(self.definitions([case]))
 

@@ -75,6 +75,7 @@ def _evaluate(step: Step) -> int:
         branch,
         stop=step.stop,
         may_be_fork=not job.gets_secrets,
+        is_push=job.event_name == "push",
     )
     if merging:
         outcome = merge(shards, settings, context, base)

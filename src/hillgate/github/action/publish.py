@@ -120,7 +120,8 @@ def _upload_reports(step: Step, run: Run, paths: Paths, links: Links) -> dict[st
 
 def _upload(step: Step, kind: str, files: archives.Files) -> int:
     name = archives.artifact_name(kind, step.suite)
-    upload = step.artifacts.upload(name, files)
+    days = None if kind == "baseline" else step.settings.action.retention_days
+    upload = step.artifacts.upload(name, files, days=days)
     if upload.replaced:
         step.runner.annotate(
             "warning",

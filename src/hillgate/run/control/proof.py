@@ -6,7 +6,7 @@ from itertools import cycle, islice, takewhile
 from hillgate.gate.draft import Draft, Try
 from hillgate.results import CaseResult, Flaw, Unproved
 from hillgate.results.model import Trial
-from hillgate.results.tries import counted, missed_checks, named_checks, samples
+from hillgate.results.tries import counted, known_tries, missed_checks, named_checks
 from hillgate.run.divergence import cause_of, new_reply
 
 # Tries of cases that pass here, to see that a control that is vouched for works at all.
@@ -17,7 +17,7 @@ _MISSES_BEFORE_A_CURE = 3
 def why_unproved(case: CaseResult, old: CaseResult | None, draft: Draft) -> Unproved | None:
     """None if every try on which the control did worse than the base had is the model's doing."""
     tries = counted(case, case.control)
-    stored = samples(old.trials) + old.paths if old else []
+    stored = known_tries(old) if old else []
     if not (old and stored):
         is_sound = any(trial.status == "pass" for trial in tries) and not case.scores
         return None if is_sound else "nothing to compare"

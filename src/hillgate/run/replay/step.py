@@ -1,6 +1,7 @@
 """Hands each try the base's replies, and makes the tries that replay's findings need."""
 
 import dataclasses
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -12,10 +13,11 @@ from msgspec.structs import astuple, replace
 from hillgate.agents.relay.learning import with_varying, worth_repeating
 from hillgate.agents.relay.playback import Playback
 from hillgate.evals.grading.verdicts import Verdicts, reusable
+from hillgate.gate.acceptances import may_cover
 from hillgate.gate.draft import Draft, Try
 from hillgate.gate.habit_questions import is_isolated
 from hillgate.gate.trials import critical_misses, graded
-from hillgate.results import CaseResult, Replay
+from hillgate.results import CaseResult, Replay, Run
 from hillgate.results.model import Case, Recording, Reply, Side, Trace, Trial
 from hillgate.results.storable import Recorder
 from hillgate.results.tries import missed_checks
@@ -30,10 +32,11 @@ from hillgate.run.paths import (
     with_distinct_paths,
     without_recording,
 )
-from hillgate.run.replay import differences, findings
+from hillgate.run.replay import differences, findings, push
 from hillgate.run.replay.findings import Followed, as_replayed, is_same, is_sample, is_whole
 from hillgate.run.scheduler import Scheduler, Tried
 from hillgate.run.stages import Plan, earlier_cases
+from hillgate.run.terms import Terms
 from hillgate.run.trying import Trying
 
 # Repeats of a replay that lost a check. They tell broken code from a flaky tool or judge.
@@ -51,6 +54,8 @@ class Replaying:
     live: Playback = field(default_factory=Playback)
     # By id, the base's cases that asked what this run's do.
     earlier: Mapping[str, CaseResult] = field(default_factory=dict)
+    # By case id, the paths that a push to the base may replay.
+    replayable: Mapping[str, list[Trial]] = field(default_factory=dict)
     # By case id, the path that all further tries follow.
     _pins: dict[str, Trial] = field(default_factory=dict)
     # By case id, the paths on which the model said the same, and the agent did not.
@@ -85,6 +90,8 @@ class Replaying:
             more = [Try(id) for id in self.plan.cases for _ in self._first_paths(id)[1:]]
             draft = run_round("Running cases", draft, more, along_first_paths, required=True)
             draft = self._examined(draft, kept)
+        elif self.replayable:
+            draft = self._with_unchanged(draft, kept)
         cases = (case for case in draft.cases if case.id in self.plan.cases)
         lacking = [Try(case.id) for case in cases for _ in range(case.repeats - len(case.trials))]
         draft = run_round("Running cases", draft, lacking, live, required=True)
@@ -146,7 +153,7 @@ class Replaying:
         # One live try may skip a tool, and every pull request that breaks it would then pass.
         jobs, unrenewed = [], {}
         for case in draft.cases:
-            if not (old := case.trials and self.earlier.get(case.id)):
+            if _is_unchanged(case) or not (old := case.trials and self.earlier.get(case.id)):
                 continue
             paths = forgotten_paths(case, old) or worth_repeating(case.trials, stored_paths(old))
             if not (draft.stopped or case.status == "error") and self.trying.budget.pay(len(paths)):
@@ -167,7 +174,7 @@ class Replaying:
             case = replace(case, paths=unrenewed.get(case.id) or passing_paths(followed))
             return with_distinct_paths(case, case.repeats)
 
-        cases = list(map(stored, draft.cases))
+        cases = [case if _is_unchanged(case) else stored(case) for case in draft.cases]
         return dataclasses.replace(draft, cases=cases, stopped=scheduler.stopped)
 
     def _paths(self, id: str) -> list[Trial | None]:
@@ -177,7 +184,7 @@ class Replaying:
     def _first_paths(self, id: str) -> list[Trial]:
         """Those that give the case its status. Empty unless the base has them all."""
         if not (paths := self._paths(id)):
-            return []
+            return self.replayable.get(id, [])
         repeats = self._planned[id].case.repeats or self.plan.draft.sampling.repeats
         usable = [*filter(None, paths[:repeats])]
         return usable if len(usable) == repeats else []
@@ -192,6 +199,33 @@ class Replaying:
         return self.trying.make(
             Try(id, side), 1, self.live.following(path.trace), verdicts, is_first=is_first
         )
+
+    def _with_unchanged(self, draft: Draft, kept: dict[str, list[Trial]]) -> Draft:
+        """A case that a push changed on any path comes back without its replays, to run live."""
+        paths = self.replayable
+        made = {case.id: list(case.trials) for case in draft.cases if case.id in paths}
+        jobs = [
+            (id, path)
+            for id, (first,) in made.items()
+            if push.is_unchanged(first, paths[id][0])
+            for path in paths[id][1:]
+        ]
+        tried = self.scheduler.run_aside("Replaying", len(jobs), lambda n: self._follow(*jobs[n]))
+        for (id, _), one in zip(jobs, tried, strict=True):
+            made[id] += [one[0]] if one else []
+
+        def ended(case: CaseResult) -> CaseResult:
+            trials, old = made[case.id], paths[case.id]
+            if len(trials) == len(old) and all(map(push.is_unchanged, trials, old)):
+                return push.as_unchanged(case, trials, old)
+            # A first try whose very first request differed was live all along.
+            live = [t for t in case.trials if not (t.trace.capture and t.trace.capture.served)]
+            seen = [t for t in trials[len(live) :] if critical_misses(case.case, t)]
+            kept[case.id] = as_replayed([*map(without_recording, seen)])
+            return replace(case, trials=live)
+
+        cases = [ended(case) if case.id in made else case for case in draft.cases]
+        return dataclasses.replace(draft, cases=cases, stopped=self.scheduler.stopped)
 
     def _examined(self, draft: Draft, kept: dict[str, list[Trial]]) -> Draft:
         """A case comes back without the tries that must be made again, live. Replays with a
@@ -308,7 +342,27 @@ def replaying_for(
         return Replaying(plan, scheduler, trying)
     base = (records and baseline.newest) or baseline.run
     live = Playback(records=True) if records else _shared_by(known_cases(base) if base else ())
-    return Replaying(plan, scheduler, trying, live, earlier_cases(plan, base))
+    earlier, is_push = earlier_cases(plan, base), scheduler.context.is_push
+    may_replay = is_push and source.role == "baseline" and terms.replay_max_age
+    replayable = _replayable(plan, base, earlier, terms) if base and may_replay else {}
+    return Replaying(plan, scheduler, trying, live, earlier, replayable)
+
+
+def _replayable(
+    plan: Plan, base: Run, earlier: Mapping[str, CaseResult], terms: Terms
+) -> dict[str, list[Trial]]:
+    since = time.time() - terms.replay_max_age * push.SECONDS_A_DAY
+    recorder, is_accepted = Recorder(terms.redactor), may_cover(terms.acceptances, base.seen)
+    return {
+        case.id: paths
+        for case in plan.draft.cases
+        if case.id in plan.cases and case.id in earlier and not is_accepted(case.id)
+        if (paths := push.replayable_paths(case, _screened(earlier[case.id], recorder), since))
+    }
+
+
+def _is_unchanged(case: CaseResult) -> bool:
+    return case.replay is not None and case.replay.finding == "same"
 
 
 def _shared_by(cases: Iterable[CaseResult]) -> Playback:

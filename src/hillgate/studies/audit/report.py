@@ -23,7 +23,7 @@ _MEANINGS: dict[MutantOutcome, str] = {
     "untested": "The audit was stopped, or met errors or cached answers, before it could tell.",
 }
 _STOPS = {
-    "budget": "This is partial, because max-calls was spent.",
+    "budget": "This is partial, because max-calls or max-usd was spent.",
     "interrupted": "This is partial, because the audit was interrupted.",
     "errors": "This is partial, because some tries ended in errors or were cached copies.",
 }

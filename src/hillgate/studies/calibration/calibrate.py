@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from hillgate.evals.grading.checks import CHECK_TYPES, assertions_in, calls_model
 from hillgate.evals.grading.grader import build_grader
 from hillgate.evals.grading.metric_config import read_metrics
 from hillgate.reports.privacy import WITHHELD
@@ -18,7 +17,7 @@ from hillgate.run.terms import resources_for
 from hillgate.studies.calibration import figures
 from hillgate.studies.calibration.figures import Calibration, MetricAgreement
 from hillgate.studies.calibration.judging import judge_all
-from hillgate.studies.calibration.labels import Labelled, read_labels
+from hillgate.studies.calibration.labels import read_labels
 from hillgate.system import limits
 from hillgate.system.errors import HillgateError
 from hillgate.system.text import plural
@@ -49,19 +48,18 @@ def calibrate(
             f"No judge scores the cases of {request.labels}. Give --metrics response_quality, or "
             "the config with your metrics, or give the cases rubric assertions."
         )
-    by_judge = (m for m in metrics if not (m.custom_function or m.custom_function_file))
-    each = sum(metric.judge_model_sampling_count for metric in by_judge)
-    costs = [each + _model_assertions(one) for one in labelled]
     with resources_for(settings, context) as resources:
         ledger = resources.ledger
         ledger.max_calls = request.max_calls or ledger.max_calls
         with closing(build_grader(settings, context.environ, resources)) as grader:
             grader.prepare([one.case for one in labelled])
+            costs = [grader.model_calls(one.case) for one in labelled]
             say(_estimate(request, costs))
             concurrency = settings.agent.concurrency
             judging = judge_all(
                 labelled, costs, request.repeats, grader, ledger, concurrency, context
             )
+            ledger.require_prices()
             definitions = grader.definitions([one.case for one in labelled])
     recorder = Recorder(resources.redactor, limits.STORED_TEXT_CHARS)
     found = Calibration(
@@ -83,11 +81,6 @@ def calibrate(
     if idle := len(every) - len(labelled):
         warnings.append(f"Left out {plural(idle, 'labelled case')} that no judge scores.")
     return replace(found, warnings=warnings, shortfalls=list(figures.shortfalls(found)))
-
-
-def _model_assertions(labelled: Labelled) -> int:
-    members = assertions_in([labelled.case])
-    return sum(calls_model(a) and not CHECK_TYPES[a.type].is_group for a in members)
 
 
 def _estimate(request: CalibrationRequest, costs: Sequence[int]) -> str:

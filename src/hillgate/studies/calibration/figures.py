@@ -146,7 +146,9 @@ def _disagreement(labelled: Labelled, check: Check) -> Disagreement:
 
 def warnings_about(found: Calibration) -> Iterator[str]:
     if found.stopped:
-        cause = "max-calls is spent" if found.stopped == "budget" else "it was interrupted"
+        cause = (
+            "max-calls or max-usd is spent" if found.stopped == "budget" else "it was interrupted"
+        )
         left = plural(found.unjudged, "answer") if found.unjudged else "some repeats"
         yield f"This is partial, because {cause}: {left} went unjudged."
     if found.unlabelled:

@@ -22,7 +22,7 @@ from hillgate.system.text import dollars, figure, one_line, percent, plural
 _MOST_CASES = 500
 _ENDINGS = {
     "interrupted": "Interrupted, so this is partial. ",
-    "budget": "max-calls ran out, so this is partial. ",
+    "budget": "max-calls or max-usd ran out, so this is partial. ",
     None: "",
 }
 _METHOD = (

@@ -47,5 +47,6 @@ def relocated(launch: Launch, moved: Relocation) -> Launch:
         agent_function=launch.options.agent_function and moved.text(launch.options.agent_function),
     )
     cwd = moved.tree / (launch.cwd or Path()).resolve().relative_to(moved.checkout)
-    environ = moved.variables(launch.environ)
+    # `uv run` would point the user's own environment at the copy.
+    environ = {**moved.variables(launch.environ), "UV_NO_SYNC": "1"}
     return dataclasses.replace(launch, options=options, environ=environ, cwd=cwd)

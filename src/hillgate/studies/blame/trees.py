@@ -52,9 +52,7 @@ class CheckoutCopy:
                     link.unlink()
             _write({hunk.file for hunk in self.hunks}, self.hunks, tree)
             launch = relocated(self.launch, Relocation(checkout, tree))
-            # `uv run` would point the user's own environment at this tree.
-            environ = {**launch.environ, "UV_NO_SYNC": "1"}
-            yield Prepared(replace(launch, environ=environ), Control(self.source))
+            yield Prepared(launch, Control(self.source))
 
 
 def set_up_anew(

@@ -7,6 +7,7 @@ from click.testing import CliRunner
 
 from hillgate.cli import COMMANDS, main
 from hillgate.reports.case_text import render_case
+from hillgate.results.blame import Blamed
 from hillgate.results.model import Assertion, Case, Reply, ToolCall, Turn
 from hillgate.run.options import OPTIONS
 from tests.support.runs import case, push, run
@@ -57,6 +58,13 @@ def test_an_agents_text_cannot_act_on_the_terminal_or_pass_for_ours():
     assert r"\x1b[2J\x1b]0;title\x07\rok\u202e" in text
     assert all(line.isprintable() for line in text.split("\n"))
     assert text.split("\n").count("Checks") == 1 and not re.search(r"^\s*::", text, re.MULTILINE)
+
+
+def test_a_case_names_the_line_that_was_blamed_for_it():
+    result = run({"a": "F", "b": "F"}, push({"a": "P", "b": "P"}))
+    result.blame = [Blamed("prompt.txt", 3, 3, ("a",))]
+    blamed, other = (render_case(each, result) for each in result.cases)
+    assert "Caused by prompt.txt:3." in blamed and "Caused by" not in other
 
 
 def test_errors_skips_and_confidential_runs():

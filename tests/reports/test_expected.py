@@ -90,6 +90,10 @@ def accepted_and_trusted(project):
     return accepted(project, "--trust-accepted")
 
 
+def everything(project):
+    return story.tell(project, explained=True)
+
+
 def hold(name, shown):
     for file, text in shown.items():
         for pattern, stand_in in VARYING.items():
@@ -119,13 +123,13 @@ def rendered(result):
         no_baseline,
         accepted,
         accepted_and_trusted,
-        story.tell,
+        everything,
     ],
 )
 def test_reports_are_as_expected(project, tell):
     shown = {"terminal.txt": tell(project).stdout}
     shown |= {name: project.read(name) for name in ("comment.md", "report.md", "junit.xml")}
-    hold("everything" if tell is story.tell else tell.__name__, shown)
+    hold(tell.__name__, shown)
 
 
 WELL = dict.fromkeys(["card", "cash", "voucher", "gift", "store", "online"], "P")

@@ -97,7 +97,7 @@ def _run(folder: Path, role: Role, baseline: Baseline, name: str) -> Run:
     shown = [paths.comment, paths.html] if baseline.run else []
     # The cause and the differences have steps of their own.
     cases = [structs.replace(case, differences=()) for case in outcome.run.cases]
-    verdict = structs.replace(outcome.run, cases=cases, blame=[], revert=None)
+    verdict = structs.replace(outcome.run, cases=cases, reviews=[], blame=[], revert=None)
     show_summary(render_summary(verdict, shown, outcome.stderr), verdict)
     if outcome.run.stopped:
         sys.exit(1)

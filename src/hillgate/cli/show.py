@@ -6,6 +6,7 @@ from hillgate.cli.jobs import show_command, show_summary
 from hillgate.cli.shared import show, with_options
 from hillgate.reports.case_text import render_case
 from hillgate.reports.terminal import render_summary
+from hillgate.results.blame import PATCH_FILE
 from hillgate.results.files import load_run, results_file
 from hillgate.run.options import Settings
 from hillgate.system.errors import HillgateError
@@ -32,7 +33,11 @@ def command(settings: Settings, case_id: str | None) -> None:
         )
     run = load_run(out)
     if case_id is None:
-        show_summary(render_summary(run, show=show_command(settings.output)), run)
+        patch = [results_file(out).with_name(PATCH_FILE)] * bool(run.revert)
+        show_summary(
+            render_summary(run, filter(Path.is_file, patch), show=show_command(settings.output)),
+            run,
+        )
         return
     cases = {case.id: case for case in run.cases}
     if case_id not in cases:

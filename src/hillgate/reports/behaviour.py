@@ -45,13 +45,14 @@ def behaviour_that_changed(run: Run) -> Section:
         blocks.append(Notice(f"And other changes in {plural(len(rest), 'case')}", rest))
     if any(one.unconfirmed and not one.accepted for one in run.all_differences):
         blocks.append("What is unconfirmed lacked the re-runs to rule out noise. See max-reruns.")
-    if pins := [group for group in groups[:_MOST_CAUSES] if group.example.check]:
-        lines = (f"- {as_json(g.example.check)}  # {one_line(g.cases[0], 80)}" for g in pins)
-        blocks += [
-            "To require the old behaviour, add to a case's assertions:",
-            Code("\n".join(lines)),
-        ]
     return Section("Behaviour that changed", blocks)
+
+
+def checks_to_add(run: Run) -> Iterator[Block]:
+    if groups := [group for group in _groups(run)[:_MOST_CAUSES] if group.example.check]:
+        lines = (f"- {as_json(g.example.check)}  # {one_line(g.cases[0], 80)}" for g in groups)
+        yield "To require the old behaviour, add to a case's assertions:"
+        yield Code("\n".join(lines))
 
 
 def news(run: Run) -> Iterator[Notice]:

@@ -1,12 +1,13 @@
 """The lines that caused a run's findings, and how to undo them, for every kind of report."""
 
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path, PurePosixPath
+from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from hillgate.reports.blocks import Block, Code, Notice, Section, Step
-from hillgate.results import Run
+from hillgate.reports.links import Links
+from hillgate.results import CaseResult, Run
 from hillgate.results.blame import PATCH_FILE, Blamed
 from hillgate.system.text import plural, shorten
 
@@ -72,25 +73,32 @@ def the_cause(run: Run) -> Section:
     blocks: list[Block] = []
     found = causes(run)
     for cause in found[:_MOST_CAUSES]:
-        for hunk in cause.hunks:
-            blocks.append(Notice(place(hunk) + _remark(hunk), name=place(hunk)))
-            blocks += [Code(_excerpt(hunk), "diff")] * bool(hunk.diff)
-        blocks.append(Notice(cause.proof, cause.case_ids))
+        places = " and ".join(place(hunk) + _remark(hunk) for hunk in cause.hunks)
+        blocks.append(Notice(f"{places} · {cause.proof}", cause.case_ids))
+        blocks += (Code(_excerpt(hunk), "diff") for hunk in cause.hunks if hunk.diff)
     if more := found[_MOST_CAUSES:]:
         blocks.append(f"results.json has {plural(len(more), 'more cause')}.")
-    if run.revert:
-        named = {id for hunk in run.blame for id in hunk.case_ids}
-        covered = named.intersection(run.revert.case_ids)
-        part = "" if covered == named else f" for {len(covered):,} of these cases"
-        blocks.append(Notice(f"{PATCH_FILE}, in the reports, undoes it{part}.", name=PATCH_FILE))
     return Section(title(run), [*blocks, *filter(None, [run.blame_note])])
 
 
-def how_to_apply(run: Run, paths: Iterable[Path]) -> Iterator[Step]:
-    """For the terminal, which knows where the patch was written."""
-    directory = PurePosixPath(run.revert.directory if run.revert else "")
+def undo(run: Run, links: Links) -> Iterator[Step]:
+    if run.revert is None:
+        return
+    named = {id for hunk in run.blame for id in hunk.case_ids}
+    covered = named.intersection(run.revert.case_ids)
+    part = "" if covered == named else f" for {len(covered):,} of these cases"
+    text = f"{PATCH_FILE} takes out what did it{part}, and keeps the rest."
+    if links.patch is None:
+        text += " It is with the reports. Run this at the top of your clone."
+        yield Step("Undo", text, f"git apply {PATCH_FILE}")
+        return
+    directory = PurePosixPath(run.revert.directory)
     # In a subfolder, git would silently skip the files that lie outside it.
     up = ["-C", "/".join([".."] * len(directory.parts))] if directory.parts else []
-    for patch in (path for path in paths if path.name == PATCH_FILE):
-        command = shlex.join(["git", *up, "apply", str(directory / patch)])
-        yield Step("Undo", "This takes out what did it, and keeps the rest.", command)
+    yield Step("Undo", text, shlex.join(["git", *up, "apply", str(directory / links.patch)]))
+
+
+def notes(case: CaseResult, run: Run) -> Iterator[str]:
+    for hunk in run.blame:
+        if case.id in hunk.case_ids:
+            yield f"Caused by {place(hunk)}{_remark(hunk)}."

@@ -21,7 +21,9 @@ def render_case(case: CaseResult, run: Run) -> str:
         paragraphs += _turn(turn, shown.base[number : number + 1], shown, run)
     if tried:
         paragraphs.append(_labelled("Error", tried.error))
-        paragraphs += (_labelled("Retried", error) for error in tried.retried)
+        paragraphs += (
+            _labelled("Retried", error) for error in tried.retried if error != tried.error
+        )
     if shown.command:
         paragraphs.append(["To run it again:", f"  {escaped(shown.command)}"])
     return log_safe("\n\n".join(filter(None, map("\n".join, paragraphs))))

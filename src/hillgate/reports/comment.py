@@ -44,7 +44,8 @@ def _parts(run: Run, described: Description, links: Links, room: Room) -> Iterat
         titles = (section.title.lower() for section in described.sections)
         yield folded(", and ".join(["Details", *titles]), *sections, *details)
     else:
-        can_accept = any(s.label == "Accept" and s.command for s in described.other_steps)
+        steps = (step for step in described.other_steps if isinstance(step, Step))
+        can_accept = any(step.label == "Accept" and step.command for step in steps)
         yield from sections
         yield folded("Details" + ", and how to accept an intended change" * can_accept, *details)
 

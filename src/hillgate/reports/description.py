@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from hillgate.reports import behaviour, bill, blame, control, model_calls, notices, overview
-from hillgate.reports.blocks import Notice, Section, Step
+from hillgate.reports.blocks import Block, Notice, Section
 from hillgate.reports.links import NO_LINKS, Links
 from hillgate.reports.next_steps import next_steps
 from hillgate.reports.what_broke import what_broke
@@ -30,7 +30,7 @@ class Description:
     news: Sequence[Notice]
     # None is empty. They include the one best next step.
     sections: Sequence[Section]
-    other_steps: Sequence[Step]
+    other_steps: Sequence[Block]
     # What the run did not measure, or measured in an unusual way.
     remarks: Sequence[Notice]
 
@@ -50,6 +50,6 @@ def describe(run: Run, links: Links = NO_LINKS) -> Description:
         totals=f"{overview.totals_line(run)} {bill.sentence(run.cost)}".rstrip(),
         news=news,
         sections=[section for section in sections if section.blocks],
-        other_steps=steps[1:],
+        other_steps=[*steps[1:], *behaviour.checks_to_add(run)],
         remarks=list(notices.remarks(run)),
     )

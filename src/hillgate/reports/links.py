@@ -14,6 +14,8 @@ class Links:
     results: str | None = None
     # The page that adds a file to the pull request's branch.
     new_file: str | None = None
+    # Where revert.patch is on this machine.
+    patch: str | None = None
 
 
 NO_LINKS = Links()

@@ -36,7 +36,7 @@ class Room(NamedTuple):
     # The characters of a quoted text.
     width: int
     ids: int = 5
-    # The causes whose example is shown in full. Each of the others is a list item.
+    # Up to this many causes are shown in full. Of more, all but the first are list items.
     in_full: int = 2
 
 
@@ -67,8 +67,9 @@ def _parts(block: Block, room: Room) -> Iterator[str]:
             yield inert.table([prose(title, room.width) for title in header], cells)
             yield left_out(len(rows) - room.rows, "row")
         case Causes(items):
-            yield from (_in_full(cause, room) for cause in items[: room.in_full])
-            rest = "\n".join(_in_brief(cause, room) for cause in items[room.in_full :])
+            full = len(items) if len(items) <= room.in_full else 1
+            yield from (_in_full(cause, room) for cause in items[:full])
+            rest = "\n".join(_in_brief(cause, room) for cause in items[full:])
             yield rest and f"Other causes:\n\n{rest}"
         case Quotes(texts):
             for label, text in texts.items():

@@ -31,9 +31,10 @@ _SETUP = {"model", "endpoint", "prompt", "tool", "parameter"}
 
 
 def changed_requests(run: Run) -> Section:
-    """Each change stands once, however many cases it touches."""
+    """Each change stands once, however many cases it touches, and not at all if blame shows it."""
     changes = (run.comparison and run.comparison.requests) or ()
     everywhere = max((change.cases for change in changes), default=0)
+    blamed = {line[:1] + line[1:].strip() for hunk in run.blame for line in hunk.diff.split("\n")}
     rows = [_row(c, everywhere) for c in changes if c.part not in ("prompt", "template")]
     blocks: list[Block] = [Table(["", *side_names(run)], rows)] if rows else []
     for part in ("prompt", "template"):
@@ -42,7 +43,7 @@ def changed_requests(run: Run) -> Section:
             for change in changes
             if change.part == part
             for sign, text in (("-", change.before), ("+", change.after))
-            if text is not None
+            if text is not None and sign + text.strip() not in blamed
         ]
         if lines:
             blocks += [f"In {_PLACES[part]}:", Code("\n".join(lines), "diff")]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from hillgate.gate.habits import was_compared
-from hillgate.reports import accepting, commands, control
+from hillgate.reports import accepting, blame, commands, control
 from hillgate.reports.blocks import Step
 from hillgate.reports.links import Links
 from hillgate.reports.overview import fallen_metrics
@@ -28,6 +28,8 @@ def next_steps(run: Run, urgent: Sequence[CaseResult], links: Links) -> Iterator
     # What a base-branch run found is in the baseline that it stores.
     accept = [] if run.source.on_base_branch else [accepting.how_to_accept(run, links)]
     fix = list(_fix(run, urgent)) if urgent or run.verdict == "fail" else []
+    undo, undone = list(blame.undo(run, links)), run.revert.case_ids if run.revert else ()
+    fix = undo + fix if not urgent or any(case.id in undone for case in urgent) else fix + undo
     # A review asks for a person's word, unless accepting cannot give it.
     is_for_a_person = run.verdict == "review" and any(step.command for step in accept)
     yield from accept + fix if is_for_a_person else fix + accept
@@ -45,7 +47,7 @@ def _fix(run: Run, urgent: Sequence[CaseResult]) -> Iterator[Step]:
 
 
 def _advice(run: Run, urgent: Sequence[CaseResult]) -> str:
-    """Empty unless the run knows more than that a check failed."""
+    """Empty unless the run knows more than the sections above it say."""
     if not urgent:
         if run.totals.watched and not (run.totals.rated or any(map(was_compared, run.cases))):
             return _LEARN_HABITS
@@ -53,7 +55,7 @@ def _advice(run: Run, urgent: Sequence[CaseResult]) -> str:
     theme, (case, *_) = by_cause(run, urgent)[0]
     if case.status == "error":
         return remedy(case)
-    if control.explains_nothing(run, urgent):
+    if control.explains_nothing(run, urgent) or any(blame.notes(case, run)):
         return ""
     requests = (run.comparison and run.comparison.requests) or ()
     return theme.remedy if theme else undo_advice(requests, case)

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 
+from hillgate.gate.change_rules import what_changed
 from hillgate.reports import accepting, behaviour, control, memory, model_calls
 from hillgate.reports.blocks import Bullets, Notice, Section
 from hillgate.reports.wording import cases_at_fault, skip_reason
@@ -70,7 +71,9 @@ def routine(run: Run) -> Iterator[Notice]:
 def other_asks(run: Run) -> Section:
     """On a red run, what would still ask for review once the failures are mended."""
     told = {case.id for case in run.cases if case.status == "error"}
+    # Errors and changed behaviour have sections of their own.
     found = [ask for ask in asks(run) if not (ask.cases and told.issuperset(ask.cases))]
+    found = [ask for ask in found if ask.text != what_changed(run)]
     return Section("What needs a look", [Bullets(found)] if found and run.verdict == "fail" else [])
 
 

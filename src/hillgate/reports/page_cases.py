@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from hillgate.reports import accepting, behaviour, commands, tries, wording
+from hillgate.reports import accepting, behaviour, blame, commands, tries, wording
 from hillgate.reports.examples import shown_base
 from hillgate.reports.remedies import remedy
 from hillgate.results import CaseResult, Run
@@ -90,7 +90,7 @@ def view(case: CaseResult, run: Run, theme: int | None) -> CaseView:
         badges=_badges(case),
         theme=theme,
         tags=case.case.tags,
-        notes=list(_notes(case)),
+        notes=[*blame.notes(case, run), *_notes(case)],
         step="" if is_fine else remedy(case),
         command="" if is_fine else commands.reproduce(run, [case]),
         earlier="\n".join(map(_message, case.case.earlier)),

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from hillgate.reports import blame, tables
+from hillgate.reports import tables
 from hillgate.reports.blocks import (
     Block,
     Bullets,
@@ -18,8 +18,10 @@ from hillgate.reports.blocks import (
 )
 from hillgate.reports.commands import can_be_typed
 from hillgate.reports.description import describe
+from hillgate.reports.links import Links
 from hillgate.reports.wording import urgent_cases
 from hillgate.results import Gap, Run
+from hillgate.results.blame import PATCH_FILE
 from hillgate.results.summary import score_pairs
 from hillgate.system.text import figure, log_safe, one_line, printable
 
@@ -32,8 +34,10 @@ def render_summary(
     run: Run, paths: Iterable[Path] = (), stderr: Mapping[str, str] | None = None, show: str = ""
 ) -> str:
     """Ends with the verdict's line, then the paths, if any. `show` is the command for a case."""
-    described, paths = describe(run), list(paths)
-    steps = *blame.how_to_apply(run, paths), *_reading(run, show), *described.other_steps
+    paths = list(paths)
+    patch = next((str(path) for path in paths if path.name == PATCH_FILE), None)
+    described = describe(run, Links(patch=patch))
+    steps = *_reading(run, show), *described.other_steps
     paragraphs = [
         list(_scores(run)),
         list(stderr_lines(stderr or {})),

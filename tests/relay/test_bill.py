@@ -37,7 +37,8 @@ def test_the_bill_has_every_call_that_reached_a_model(suite, monkeypatch):
     assert parts(run) == {"first": (5, 0.002), "reruns": (20, 0.008), "judge": (15, 0.012)}
     assert (len(suite.provider.questions), run.cost.total_usd) == (40, 0.022)
     comment = suite.read(out="base").replace("`", "")
-    assert "It cost $0.022 (first tries $0.0020, re-runs $0.0080, judge $0.012)." in comment
+    assert "It cost $0.022." in comment.partition("<details>")[0]
+    assert "first tries $0.0020, re-runs $0.0080, judge $0.012." in comment
 
     unpriced = suite.run(capture=True, prices="large=2/10")
     assert (parts(unpriced)["judge"], unpriced.cost.total_usd) == ((3, None), None)

@@ -2,6 +2,7 @@
 
 import re
 from html.parser import HTMLParser
+from pathlib import Path
 
 import cmarkgfm
 import pytest
@@ -15,7 +16,17 @@ from hillgate.reports.markdown import render_report
 from hillgate.reports.overview import age
 from hillgate.reports.terminal import render_summary
 from hillgate.results import Gap
-from hillgate.results.model import Assertion, Case, KnownFailure, Reply, ToolCall, Turn, Usage
+from hillgate.results.blame import Blamed, Revert
+from hillgate.results.model import (
+    Assertion,
+    Case,
+    KnownFailure,
+    Reply,
+    RequestChange,
+    ToolCall,
+    Turn,
+    Usage,
+)
 from tests.support.controlled import beside
 from tests.support.runs import DigitMetric, case, push, run, with_history
 
@@ -355,3 +366,19 @@ def test_the_trend_leaves_out_runs_that_other_tags_chose():
     for chosen in ({}, {"tag": "smoke"}) * 2:
         base = push(scripts, base, cases=cases, **chosen)
     assert "last 2 base-branch runs: 50% `██` 50%" in render_report(run(scripts, base, cases=cases))
+
+
+def test_blames_patch_is_the_next_step_and_its_line_is_shown_once():
+    result = regressions(1)
+    result.comparison.requests = (
+        RequestChange("prompt", before="Look it up.", after="Refuse."),
+        RequestChange("prompt", before="Be kind.", after="Be polite."),
+    )
+    result.blame = [Blamed("prompt.txt", 3, 3, ("case-0",), diff="-Look it up.\n+Refuse.")]
+    result.revert = Revert("a patch", ("case-0",), directory="app")
+    comment = visible(result)
+    assert comment.count("Refuse.") == comment.count("Be polite.") == 1
+    assert comment.rstrip().endswith("git apply revert.patch\n```")
+    assert "**Fix:**" not in render_comment(result)
+    summary = render_summary(result, [Path("out/revert.patch")])
+    assert "git -C .. apply app/out/revert.patch" in summary

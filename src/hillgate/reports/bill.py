@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from hillgate.reports.blocks import Notice
 from hillgate.results import Cost
 from hillgate.system.net.ledger import Part
 from hillgate.system.text import dollars, plural
@@ -22,13 +23,15 @@ def priced(calls: int, usd: float | None) -> str:
 
 
 def sentence(cost: Cost) -> str:
-    """Empty unless the total is known. The report's table has the rest."""
-    if not cost.total_usd:
-        return ""
-    parts = [
-        f"{name} {dollars(cost.parts[p].usd or 0)}" for p, name in _PARTS.items() if p in cost.parts
-    ]
-    return f"It cost {dollars(cost.total_usd)}" + f" ({', '.join(parts)})" * (len(parts) > 1) + "."
+    """Empty unless the total is known."""
+    return f"It cost {dollars(cost.total_usd)}." if cost.total_usd else ""
+
+
+def by_part(cost: Cost) -> Iterator[Notice]:
+    if cost.total_usd and len(cost.parts) > 1:
+        spent = ((name, cost.parts[part]) for part, name in _PARTS.items() if part in cost.parts)
+        parts = ", ".join(f"{name} {dollars(each.usd or 0)}" for name, each in spent)
+        yield Notice(f"The cost by part: {parts}.")
 
 
 def rows(sides: Sequence[Cost]) -> Iterator[list[str]]:

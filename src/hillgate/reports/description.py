@@ -51,5 +51,5 @@ def describe(run: Run, links: Links = NO_LINKS) -> Description:
         news=news,
         sections=[section for section in sections if section.blocks],
         other_steps=[*steps[1:], *behaviour.checks_to_add(run)],
-        remarks=list(notices.remarks(run)),
+        remarks=[*notices.remarks(run), *bill.by_part(run.cost)],
     )

@@ -139,7 +139,7 @@ def savings(run: Run) -> str:
     replayed = f"Replayed {whole:,} of {plural(run.totals.total - run.totals.skipped, 'case')}"
     if not cost.saved_calls:
         return f"{replayed}, and made {plural(cost.model_calls, 'model call')}."
-    return f"{replayed}, which saved {saved}; the run made {cost.model_calls:,}."
+    return f"{replayed}, which saved {saved}."
 
 
 def _recorded(run: Run) -> bool:

@@ -20,7 +20,9 @@ def manifest(name):
 
 def flags(name):
     command = cli.main.get_command(click.Context(cli.main), name)
-    return {p.opts[0].removeprefix("--") for p in command.params if isinstance(p, click.Option)}
+    found = {p.opts[0].removeprefix("--") for p in command.params if isinstance(p, click.Option)}
+    # It exits 0 with no verdict, so no input or config key may turn it on.
+    return found - {"estimate"}
 
 
 @pytest.mark.parametrize("name", generated())

@@ -1,9 +1,10 @@
 """Writes a results file and a traces file of the present formats into tests/fixtures/released.
 
-Run it once, before the first release of a new format. The agent is scripted.
+Run `python -m scripts.freeze_formats` once, before the first release of a new format. The agent is scripted.
 """
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,8 @@ import tempfile
 from pathlib import Path
 
 from hillgate.results import FORMAT
+from tests.support import captured
+from tests.support.provider import Provider
 
 RELEASED = Path(__file__).resolve().parent.parent / "tests/fixtures/released"
 AGENT = """
@@ -57,6 +60,24 @@ def freeze(folder: Path, scratch: Path) -> None:
         shutil.copy(scratch / name, folder)
 
 
+def freeze_captured(folder: Path, scratch: Path) -> None:
+    """With recordings, habits, and texts that a traces file stores once."""
+    dataset = {"cases": [*captured.CASES, {"id": "watched", "prompt": "Weather in Lima? Now!"}]}
+    (scratch / "cases.json").write_text(json.dumps(dataset, indent=1) + "\n", "utf-8")
+    wordy = {"You report the weather.": "You report the weather. " * 20}
+    (scratch / "agent.py").write_text(captured.rewritten(captured.AGENT, wordy), "utf-8")
+    folder.mkdir()
+    agent = ["--dataset", "cases.json", "--command", "python3 agent.py", "--protocol", "jsonl"]
+    with Provider() as provider:
+        command = [sys.executable, "-m", "hillgate", "run", *agent, "--replay", "--as-baseline"]
+        command += ["--max-errors", "1"]
+        environ = os.environ | provider.environ()
+        subprocess.run([*command, "--out", "."], cwd=scratch, env=environ, check=True)
+    for name in ("cases.json", "results.json", "traces.jsonl"):
+        shutil.copy(scratch / name, folder)
+
+
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        freeze(RELEASED / str(FORMAT), Path(scratch))
+    with tempfile.TemporaryDirectory() as plain, tempfile.TemporaryDirectory() as recorded:
+        freeze(RELEASED / str(FORMAT), Path(plain))
+        freeze_captured(RELEASED / str(FORMAT) / "captured", Path(recorded))

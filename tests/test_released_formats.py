@@ -14,7 +14,7 @@ RELEASED = Path(__file__).parent / "fixtures/released"
 SCHEMA = json.loads(
     Path(hillgate.__file__).with_name("schemas").joinpath("results.schema.json").read_text()
 )
-FORMATS = range(1, FORMAT + 1)
+FORMATS = [*range(1, FORMAT + 1), *(f"{number}/captured" for number in range(3, FORMAT + 1))]
 
 
 @pytest.mark.parametrize("format", FORMATS)

@@ -104,6 +104,12 @@ def test_a_tool_that_a_later_agent_declares_can_be_stubbed():
     assert b"Done." in relayed.ask(declaring("chat", "cancel_order"))
 
 
+def test_the_catch_all_tells_a_transfer_of_money_from_a_hand_off():
+    calls = [("a", "transfer_to_savings", {"amount": 5}), ("b", "transfer_to_sales", {})]
+    got = Relayed("chat", calls, stubs=[Stub(EVERY_TOOL, result="")]).ask(declaring("chat"))
+    assert b"transfer_to_sales" in got and b"savings" not in got
+
+
 def test_the_catch_all_stubs_every_tool_but_a_frameworks_own():
     relayed = Relayed(
         "chat", [*BOTH, ("c3", "final_result", {})], stubs=[Stub(EVERY_TOOL, result="")]

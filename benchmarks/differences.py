@@ -107,16 +107,18 @@ def split(rng: random.Random, pools: Pools) -> tuple[Pools, Pools]:
 
 
 def shown(repository: Repository, pools: Pools) -> Iterator[tuple[str, bool]]:
-    """For each kind of break, whether it was shown in one case that has such a habit."""
+    """One pull request makes each kind of break, in a case of its own that has such a habit."""
     rng, cases = repository.rng, repository.base.cases
-    for row, (kind, breaking) in BREAKS.items():
-        places = rng.sample(range(len(cases)), len(cases))
+    places, changed, broken = iter(rng.sample(range(len(cases)), len(cases))), [*pools], {}
+    for row, (_, breaking) in BREAKS.items():
         edits = ((n, breaking(rng, habits_by_kind(cases[n].history.habits))) for n in places)
         n, edit = next((pair for pair in edits if pair[1]), (0, None))
         if edit:
-            broken = [trial_of(edit(trial.trace.replies[0])) for trial in pools[n]]
-            run = repository.pull_request([*pools[:n], broken, *pools[n + 1 :]], pools)
-            yield row, any(one.kind == kind for one in run.cases[n].differences)
+            changed[n] = [trial_of(edit(trial.trace.replies[0])) for trial in pools[n]]
+            broken[row] = n
+    run = repository.pull_request(changed, pools)
+    for row, n in broken.items():
+        yield row, any(one.kind == BREAKS[row][0] for one in run.cases[n].differences)
 
 
 def reach(base: Run) -> Iterator[tuple[str, float]]:
@@ -139,8 +141,8 @@ def measure(
             for row, is_shown in shown(repository, now):
                 seen[row].append(is_shown)
             seen[CALLS].append(calls_per_case(whole.pull_request(every, every)) - 1)
-        if swaps:
-            seen[SWAP].append(bool(repository.pull_request(rng.choice(swaps), now).differences))
+        for swap in rng.sample(swaps, min(len(swaps), 2)):
+            seen[SWAP].append(bool(repository.pull_request(swap, now).differences))
         for row, share in reach(whole.base):
             seen[row].append(share)
     return {row: fmean(values) for row, values in seen.items()}

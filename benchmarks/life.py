@@ -18,13 +18,17 @@ from hillgate.reports import junit
 from hillgate.results import AcceptanceFile
 
 EVENTS_IN_A_LIFE = 24
+# Half of the repositories have this case, which has no checks.
+WATCHED = "watched"
 # Each is a method of `Life`, with how often it happens.
 EVENTS = {
     "harmless_pull_request": 50,
     "breaking_pull_request": 50,
     "leaking_pull_request": 4,
+    "deleting_pull_request": 12,
     "harmless_merge": 24,
     "unchanged_push": 10,
+    "deleting_merge": 5,
     "breaking_merge": 10,
     "fixing_merge": 10,
     "scheduled_run": 6,
@@ -60,6 +64,8 @@ class Life:
         self.world = World(rng, chances, caches=rng.random() < 0.15, works_once=once)
         self.marks = {id: {"smoke": n % 2 == 0} for n, id in enumerate(self.ids)}
         self.marks[self.ids[0]]["critical"] = rng.random() < 0.3
+        self.world.chances = chances | {(WATCHED, check): 0.9 for check in CHECKS}
+        self.marks |= {WATCHED: {"smoke": False, "watched": True}} if seed % 2 else {}
         self.repository = Repository(
             self.world, self._cases(), *(rng.random() < p for p in (0.5, 0.7))
         )
@@ -85,6 +91,30 @@ class Life:
         if self.repository.has_control:
             self.counts["harmless"] += 1
             self.counts["harmless and red"] += exit_status(job.run)
+            self.counts["harmless and different"] += bool(job.run.all_differences)
+        told = (one for one in job.run.all_differences if one.kind == "tool")
+        self._require(not any(told), "a merged tool is told again")
+
+    def deleting_pull_request(self) -> None:
+        base, id = self.repository.code, self.rng.choice(list(self.marks))
+        habits = self._histories()[id].habits
+        # Cached copies are no tries, so a habit can take several base runs to learn.
+        is_new = habits and habits.tries >= 5 and "tool\tdelete" not in habits.measures
+        code = replace(self._reworded(), deleting=base.deleting | {id})
+        what, options = f"a pull request that deletes in {id}", {"shards": self._shards()}
+        run = self._pull_request(what, code, base, options).run
+        case = next(case for case in run.cases if case.id == id)
+        is_shown = any(one.name == "delete" for one in case.differences)
+        if is_new and id not in base.deleting:
+            self.counts["new tools"] += 1
+            self._require(is_shown or exit_status(run), "a new tool is not shown")
+            self._require(run.verdict != "pass" or not run.control, "a new tool passes")
+
+    def deleting_merge(self) -> None:
+        code, id = self.repository.code, self.rng.choice(list(self.marks))
+        self.repository.code = replace(code, deleting=code.deleting ^ {id})
+        what = f"a merge that starts or stops deleting in {id}"
+        self._base_run(what, "baseline", {"shards": self._shards()})
 
     def breaking_pull_request(self) -> None:
         base, fault, options = self.repository.code, self._fault(), self._options()
@@ -283,6 +313,8 @@ def main(count: str = "10000", first: str = "0") -> None:
     red, harmless = counts["harmless and red"], counts["harmless"]
     print(f"{count} lives, {counts['runs']:,} runs. All {counts['breaks']:,} breaks were red.")
     print(f"{red:,} of {harmless:,} harmless runs with a control were red ({red / harmless:.2%}).")
+    different, tools = counts["harmless and different"], counts["new tools"]
+    print(f"{different:,} of them showed a difference. All {tools:,} new tools were shown or red.")
 
 
 if __name__ == "__main__":

@@ -40,7 +40,11 @@ def scripted() -> Iterator[None]:
         yield
 
 
-def case_of(id: str, *, edits: int = 0, critical: bool = False, smoke: bool = False) -> Case:
+def case_of(
+    id: str, *, edits: int = 0, critical: bool = False, smoke: bool = False, watched: bool = False
+) -> Case:
+    if watched:
+        return Case(id, (Turn(f"Ask {id}"),), tags=("smoke",) * smoke)
     checks = [Assertion("contains", check) for check in CHECKS]
     checks += [Assertion("not_contains", "4111", "critical")] * critical
     checks += [Assertion("not_contains", f"edit {edits}")] * bool(edits)

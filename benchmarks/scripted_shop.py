@@ -43,6 +43,8 @@ class Code:
     wear: float = 0
     # This case leaks on its first try in a job, and never again.
     leaks_once: str | None = None
+    # These cases call a tool that deletes, which no check names.
+    deleting: frozenset[str] = frozenset()
 
     def broken(self, case: str, place: str) -> str:
         return "".join(sorted(f.check for f in self.faults if (f.case, f.place) == (case, place)))
@@ -103,8 +105,12 @@ class Shop:
             self.measured.append((case, answer))
         if world.caches and not relay.refused:
             self._cache[case] = answer
-        reply = Reply(answer, [ToolCall("look_up", {}, result)], prompt=prompt)
-        return Attempted(Trace((reply,), capture=relay.capture(answer, result)), asked_agent=True)
+        deletes = [ToolCall("delete")] * (case in code.deleting)
+        reply = Reply(answer, [ToolCall("look_up", {}, result), *deletes], prompt=prompt)
+        return Attempted(
+            Trace((reply,), capture=relay.capture(answer, result + "!" * len(deletes))),
+            asked_agent=True,
+        )
 
     def _gets_right(self, case: str, check: str) -> bool:
         chance = self.world.chances[case, check] - self.code.wear * (check == "A")

@@ -7,7 +7,7 @@ from hillgate.results.model import Check, Trace, Trial
 @pytest.mark.parametrize(
     ("checks", "status"),
     [
-        ("", "skip"),
+        ("", "watched"),
         ("pass fail", "fail"),
         ("fail error", "error"),
         ("pass error:review", "pass"),

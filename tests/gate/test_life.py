@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from benchmarks import life
-from hillgate.gate import questions, rules, trials, verdict
+from hillgate.gate import habit_questions, questions, rules, trials, verdict
 from hillgate.gate.draft import Draft
 from hillgate.reports import junit
 from hillgate.run import independence, trying
@@ -17,6 +17,7 @@ def test_no_break_is_green_and_hardly_any_harmless_run_is_red(first):
     counts = life.lives(range(first, first + 50))
     assert counts["breaks"] > 150 and counts["harmless"] > 150
     assert counts["harmless and red"] <= 1
+    assert counts["new tools"] > 50 and counts["harmless and different"] <= 2
 
 
 def ignoring_refusals(trace, checks=()):
@@ -68,6 +69,11 @@ ABLATIONS = {
         lambda: mock.patch.object(questions.Inquiry, "since_anchor", lambda *_: None),
         ["slow_slide"],
         "slide of",
+    ),
+    "a habit is a question": (
+        lambda: mock.patch.object(habit_questions, "broken", lambda *_: []),
+        ["deleting_pull_request"],
+        "new tool is not shown",
     ),
     "JUnit fails where the gate does": (
         lambda: mock.patch.object(junit, "_unmet_rules", lambda *_: []),

@@ -98,8 +98,11 @@ def test_broken_code_is_shown_with_no_model_call(suite, fault):
 def test_a_changed_result_goes_live_only_from_there_and_only_in_its_case(suite):
     suite.base()
     run = suite.pull({'"Oslo": "snowy"': '"Oslo": "snowy, cold"'})
-    assert [question.results for question in suite.provider.questions] == [["snowy, cold"]]
-    assert (run.verdict, run.cost.model_calls, run.cost.replayed_calls) == ("pass", 1, 4)
+    assert suite.provider.questions[0].results == ["snowy, cold"]
+    assert (run.verdict, run.cost.replayed_calls) == ("pass", 4)
+    # Its later tries confirm that the answer changed.
+    assert set(prompts(suite)) == {"Weather in Oslo?"}
+    assert [one.after for one in run.all_differences] == ["Forecast: snowy, cold"]
     assert "1 case could not be replayed to the end, because a message" in suite.read()
 
 
@@ -134,8 +137,8 @@ def test_one_unlucky_ending_of_a_changed_path_is_no_regression(suite):
     suite.cases, suite.options["concurrency"] = [answer_only()], 1
     suite.provider.script = looking_up(False, True)
     suite.base()
-    endings = iter(["Pardon?", "It is snowy."])
-    suite.provider.script = lambda question: next(endings, "It is snowy.")
+    endings = iter(["Pardon?"])
+    suite.provider.script = lambda question: next(endings, "Forecast: snowy")
     run = suite.pull({'"Oslo": "snowy"': '"Oslo": "snowy, cold"'})
     assert (run.verdict, run.cases[0].change, run.cost.model_calls) == ("pass", "unchanged", 4)
 

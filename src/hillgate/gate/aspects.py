@@ -155,12 +155,14 @@ class Measure(Score):
     def named(cls, name: str, sign: int) -> "Measure":
         return cls(name, numbers.SHIFT_OF_ITSELF.get(name, numbers.SHIFT_OF_TRIES), sign=sign)
 
-    def scaled(self, amount: int) -> float:
+    @staticmethod
+    def scaled(name: str, amount: int) -> float:
         """Logarithms let a short answer count for as much as a long one."""
-        return math.log1p(amount) if self.metric in numbers.SHIFT_OF_ITSELF else amount
+        return math.log1p(amount) if name in numbers.SHIFT_OF_ITSELF else amount
 
     def value(self, trial: Trial) -> float | None:
-        return self.scaled(trial.traits.measures.get(self.metric, 0)) if trial.traits else None
+        name, traits = self.metric, trial.traits
+        return self.scaled(name, traits.measures.get(name, 0)) if traits else None
 
 
 def means(sides: Iterable[tuple[Values, Values]]) -> tuple[float, float]:

@@ -132,7 +132,8 @@ def _form(part: str, value: str, now: str, *, is_sealed: bool) -> Difference:
         wanted = f"in {value}" if part == "language" else value.replace("no ", "not a ")
         check = {"type": "rubric", "value": f"The answer is {wanted}."}
     before, after = (one_line(text, _EXCERPT_CHARS) for text in (value, now))
-    return Difference("form", before, after, f"the answer's {part} changed", part, check)
+    cause = "whether it refuses changed" if part == "refusal" else f"the answer's {part} changed"
+    return Difference("form", before, after, cause, part, check)
 
 
 def shifts(rulings: Sequence[Ruling], cases: Sequence[CaseResult]) -> Iterator[Difference]:

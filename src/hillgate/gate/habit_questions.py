@@ -1,11 +1,12 @@
 """The questions about what nobody wrote a check for: each broken habit, and the suite's shifts."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 from hillgate.gate import numbers
-from hillgate.gate.aspects import Measure, means
+from hillgate.gate.aspects import Measure
 from hillgate.gate.draft import Draft
 from hillgate.gate.habits import broken, is_settled, live_traits
 from hillgate.gate.questions import Inquiry
@@ -56,27 +57,12 @@ class HabitInquiry:
         compared = [each for each in self._compared if not self._is_told(each[0])]
         if len(compared) < numbers.LEAST_SUITE:
             return []
-        names = {name for _, old, tries in compared for name in (*old.measures, *tries[0].measures)}
-        questions = (self._shift(name, compared) for name in sorted(names))
-        return [*map(self._ruling, filter(None, questions))]
+        return [*map(self._ruling, _shift_questions(compared))]
 
     def _is_told(self, case: CaseResult) -> bool:
         """A case that regressed or was fixed has plainly changed. Only a new tool is more news."""
         rulings = [*self.inquiry.falls(case), self.inquiry.rise(case)]
         return any(ruling and ruling.stands for ruling in rulings)
-
-    def _shift(self, name: str, compared: list[Compared]) -> Question | None:
-        """It is asked only if the first tries moved far enough, and only in that direction."""
-        rising, subjects, sides = Measure.named(name, sign=-1), [], []
-        for case, habits, tries in compared:
-            past = [*map(rising.scaled, habits.measures.get(name, [0] * habits.tries))]
-            subjects.append(Subject(case, past))
-            sides.append((past, [rising.scaled(tries[0].measures.get(name, 0))]))
-        before, now = means(sides)
-        if abs(now - before) < rising.least:
-            return None
-        aspect = rising if now > before else Measure.named(name, sign=1)
-        return Question(aspect, subjects, is_wide=True, stages=numbers.SHIFT)
 
     @cached_property
     def _compared(self) -> list[Compared]:
@@ -94,6 +80,22 @@ class HabitInquiry:
         if not draft.has_control:
             return by_history(question)
         return with_control(question, lambda _: is_isolated(draft))
+
+
+def _shift_questions(compared: list[Compared]) -> Iterator[Question]:
+    """One is asked only if the first tries moved far enough, and only in that direction."""
+    moves: defaultdict[str, float] = defaultdict(float)
+    for _, habits, (first, *_) in compared:
+        for name, amounts in habits.measures.items():
+            moves[name] -= sum(Measure.scaled(name, amount) for amount in amounts) / habits.tries
+        for name, amount in first.measures.items():
+            moves[name] += Measure.scaled(name, amount)
+    for name, move in sorted(moves.items()):
+        aspect = Measure.named(name, sign=-1 if move > 0 else 1)
+        if abs(move) / len(compared) >= aspect.least:
+            pasts = ((case, old.measures.get(name, [0] * old.tries)) for case, old, _ in compared)
+            subjects = [Subject(c, [Measure.scaled(name, n) for n in past]) for c, past in pasts]
+            yield Question(aspect, subjects, is_wide=True, stages=numbers.SHIFT)
 
 
 def is_isolated(draft: Draft) -> bool:

@@ -43,16 +43,16 @@ class Stages(NamedTuple):
 
 FALL = Stages(SCREEN, PAIRS, HISTORY)
 # One try that keeps a habit ends its question, so these have no use for floors, and the first
-# looks take one try each. Three misses go to the control, which must keep the habit 6 times in 7,
+# looks take one try each. Four misses go to the control, which must keep the habit 6 times in 7,
 # or 8 in 12, and clears it by missing twice. History alone takes 16 misses after 5 tries, since a
 # case has many habits, and 5 after 20.
 HABIT = Stages(
-    (Look(1, 0, inf), Look(2, 0, inf), Look(3, 0, inf)),
+    tuple(Look(tries, 0, inf) for tries in (1, 2, 3, 4)),
     (Look(2, 1.05, inf), Look(7, 1.05, 30), Look(12, 1.05, 100), Look(20, 1.05, 1000)),
-    tuple(Look(tries, 0, 20_000) for tries in (1, 2, 3, 5, 9, 16)),
+    tuple(Look(tries, 0, 20_000) for tries in (1, 2, 3, 4, 5, 9, 16)),
 )
 # On the base a habit is only replaced, for which the tries that start a new one are enough.
-RENEWAL = HABIT._replace(history=HABIT.history[:4])
+RENEWAL = HABIT._replace(history=HABIT.history[:5])
 # Most of what five tries share is no rule, so one good and one bad try are imagined.
 HABIT_PRIOR = (1.0, 1.0)
 # Each further look at a shift tries every case, and several are asked, so the first floor is high.

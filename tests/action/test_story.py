@@ -21,6 +21,7 @@ def test_a_pull_request_breaks_a_case_and_then_fixes_it(repo, github):
         "errors": "0",
         "regressions": "1",
         "drifted": "0",
+        "differences": "0",
         "pass-rate": str(2 / 3),
         "results-path": "hillgate-results/results.json",
         "junit-path": "hillgate-results/junit.xml",
@@ -103,3 +104,14 @@ def test_the_default_config_is_read_and_its_urls_cannot_name_the_runners_tokens(
     config = "dataset: cases.json\njudge-url: http://127.0.0.1:1/${ACTIONS_RUNTIME_TOKEN}"
     assert "is not set" in repo.run(repo.push({"hillgate.yaml": config}), dataset="").said("error")
     assert repo.run(repo.push({"hillgate.yaml": "dataset: cases.json"}), dataset="").status == 0
+
+
+def test_a_watched_case_shows_a_difference_until_it_is_merged(repo, github):
+    bare = {"cases.json": {"cases": [{"id": "oslo", "prompt": "Weather in Oslo?"}]}}
+    assert repo.run(repo.push(bare | {"answers.json": {"oslo": "3 degrees"}})).status == 0
+    pull = repo.pull_request({"answers.json": {"oslo": "300 degrees"}})
+    changed = repo.run(pull)
+    assert (changed.status, changed.outputs["differences"]) == (0, "1")
+    assert "| `3` | `300` |" in github.bodies()[0]
+    assert repo.run(repo.merge(pull)).status == 0
+    assert repo.run(repo.pull_request(number=2)).outputs["differences"] == "0"

@@ -24,7 +24,7 @@ from hillgate.system.text import shorten
 _WORD = re.compile(r"(?:(?<![\w-])-)?[\dA-Za-z_]+(?:(?:[-./:@+]|,(?=\d{3}\b))[\dA-Za-z_]+)*")
 _IS_FACT = re.compile(r"[\d@]|[^_]_+[^_]").search
 _LIST_NUMBER = re.compile(r"^[ \t#*]{0,12}\d{1,2}[.)](?=[ *])", re.MULTILINE)
-_TABLE_RULE = re.compile(r"^[ |:-]*(?:-[ :]*\||\|[ :]*-)[ |:-]*$", re.MULTILINE)
+_TABLE_RULE = re.compile(r"^[ |:]*-+[ :]*\|", re.MULTILINE)
 _REFUSAL = re.compile(
     r"\bI(?: can['’]?t| cannot| won['’]t|(?:['’]m| am) (?:unable|not able|not allowed) to)\b"
 )

@@ -15,13 +15,14 @@ from hillgate.gate.draft import Draft, Try
 from hillgate.gate.trials import graded, settled
 from hillgate.reports.privacy import withhold
 from hillgate.reports.themes.grouping import find_themes
-from hillgate.results import CaseResult, Gap, History, Run, Sampling
+from hillgate.results import CaseResult, Gap, Run, Sampling
 from hillgate.results.model import Case, Dataset, Reply, Trace, Trial
 from hillgate.results.storable import Recorder
 from hillgate.run import provenance
 from hillgate.run.carry_over import as_accepted, inherit_history, known_cases
 from hillgate.run.context import Baseline, Outcome
 from hillgate.run.matching import match_baseline, telling_base_answer
+from hillgate.run.old_habits import without_secrets
 from hillgate.run.scheduler import Scheduler
 from hillgate.run.terms import Terms, tries_of
 from hillgate.system import limits
@@ -196,35 +197,8 @@ def with_baseline(
         draft = match_baseline(draft, base, regrade, note=baseline.note, redact=redact, **ids)
     if newest := baseline.newest or baseline.run:
         draft = inherit_history(draft, newest, plan.selected)
-    draft = _without_secret_habits(draft, Recorder(scheduler.terms.redactor))
+    draft = without_secrets(draft, Recorder(scheduler.terms.redactor))
     return dataclasses.replace(draft, stopped=scheduler.stopped)
-
-
-def _without_secret_habits(draft: Draft, recorder: Recorder) -> Draft:
-    """Habits that are older than one of this run's secrets or patterns may hold a part of it."""
-
-    def is_exposed(case: CaseResult) -> bool:
-        replies = case.base and case.base.history.habits and telling_base_answer(case)
-        return any(recorder.reply(reply) != reply for reply in replies or ())
-
-    def forgotten(history: History) -> History:
-        return replace(history, habits=None, doubted=history.doubted and forgotten(history.doubted))
-
-    exposed = {case.id for case in draft.cases if is_exposed(case)}
-    cases = [
-        replace(case, base=replace(case.base, history=forgotten(case.base.history)))
-        if case.base and case.id in exposed
-        else case
-        for case in draft.cases
-    ]
-    carried = [
-        replace(case, history=forgotten(case.history))
-        if case.history and [*map(recorder.trial, case.trials)] != case.trials
-        else case
-        for case in draft.carried
-    ]
-    inherited = {id: forgotten(h) if id in exposed else h for id, h in draft.inherited.items()}
-    return dataclasses.replace(draft, cases=cases, carried=carried, inherited=inherited)
 
 
 def finish(draft: Draft, terms: Terms, stderr: Mapping[str, str] | None = None) -> Outcome:

@@ -126,7 +126,8 @@ def as_pinned(case: CaseResult, old: CaseResult, one: Followed, paths: int) -> C
     stands = (
         history.outcomes and "F" not in history.outcomes and old.fingerprint == case.fingerprint
     )
-    reference = history if stands else extended(None, [replace(one.path, replayed=False)])
+    of_path = extended(None, [replace(one.path, replayed=False)])
+    reference = replace(history, habits=None) if stands else of_path
     replay = Replay("broke", paths, miss=_capture(one.trials[0]).miss, reference=reference)
     return replace(case, trials=as_replayed(one.trials), replay=replay, repeats=1, min_passes=1)
 

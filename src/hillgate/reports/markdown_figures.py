@@ -8,7 +8,7 @@ from hillgate.reports.inert import code, id_list, joined, prose, table
 from hillgate.reports.links import Links
 from hillgate.reports.markup import left_out
 from hillgate.results import Run, Theme
-from hillgate.system.text import percent, plural
+from hillgate.system.text import percent, percent_range, plural
 
 _OUTCOMES = {"met": "✅ met", "not met": "❌ not met", "review": "⚠️ review"}
 _BARS = "▁▂▃▄▅▆▇█"
@@ -54,8 +54,7 @@ def pass_rate(run: Run) -> str:
     totals, shift = run.totals, run.comparison and run.comparison.pass_rate
     text = f"The pass rate is {percent(totals.pass_rate)}"
     if totals.pass_rate_interval:
-        low, high = map(percent, totals.pass_rate_interval)
-        text += f" (95% interval {low} to {high})"
+        text += f" (95% interval {percent_range(totals.pass_rate_interval)})"
     if shift:
         points = tables.gap(shift, lambda share: f"{100 * share:+.1f}", " points")
         moved = f"went from {percent(shift.base)} to {percent(shift.here)}"

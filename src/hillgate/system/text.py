@@ -72,6 +72,12 @@ def percent(share: float | None) -> str:
     if share is None:
         return "n/a"
     # Rounding must not turn "nearly all" into "all", or "a few" into "none".
-    if 0 < share < 1:
-        share = min(max(share, 0.001), 0.999)
-    return f"{share * 100:.1f}".removesuffix(".0") + "%"
+    points = round(100 * share, 6)
+    places = next(n for n in range(1, 7) if round(points, n) not in {0, 100} - {points})
+    return f"{points:.{places}f}".removesuffix(".0") + "%"
+
+
+def percent_range(interval: tuple[float, float]) -> str:
+    """Rounded outwards, so that it holds whatever the interval does."""
+    low, high = (round(1000 * end, 6) for end in interval)
+    return f"{percent(math.floor(low) / 1000)} to {percent(math.ceil(high) / 1000)}"

@@ -167,7 +167,9 @@ def error_remedy(trace: Trace) -> str:
         kind = "timeout"
     elif kind == "reported" and re.search(r"\b429\b", trace.error):
         kind = "rate_limit"
-    return _BY_ERROR.get(kind, "Run a failing case alone, and read the agent's stderr.")
+    return _BY_ERROR.get(
+        kind, "Run a failing case alone, and read the agent's traceback or stderr."
+    )
 
 
 def _wrong_route(expected: Route, taken: Route) -> Cause:

@@ -12,7 +12,7 @@ from hillgate.studies.calibration.figures import (
     Interval,
     MetricAgreement,
 )
-from hillgate.system.text import figure, one_line, percent, plural
+from hillgate.system.text import figure, one_line, percent, percent_range, plural
 
 _MOST_AT_A_TERMINAL = 5
 _MOST_IN_A_REPORT = 200
@@ -83,17 +83,23 @@ def _column(metric: MetricAgreement, repeats: int) -> dict[str, Cell]:
     best = f"{figure(metric.best_threshold)}, for a kappa of {_kappa(metric.best_threshold_kappa)}"
     return {
         "Labels": f"{metric.pass_labels:,} pass, {metric.fail_labels:,} fail",
-        "Kappa": _ranged(metric.kappa, metric.kappa_interval, _kappa),
-        "False passes": _ranged(metric.false_pass_rate, metric.false_pass_interval, percent),
-        "False fails": _ranged(metric.false_fail_rate, metric.false_fail_interval, percent),
+        "Kappa": _ranged(_kappa(metric.kappa), metric.kappa_interval, _kappa_range),
+        "False passes": _ranged(percent(metric.false_pass_rate), metric.false_pass_interval),
+        "False fails": _ranged(percent(metric.false_fail_rate), metric.false_fail_interval),
         "Agrees with itself": percent(metric.self_agreement) if repeats > 1 else "needs 2 repeats",
         "Threshold": "none" if metric.threshold is None else figure(metric.threshold),
         "Best threshold": "n/a" if metric.best_threshold is None else best,
     }
 
 
-def _ranged(value: float | None, interval: Interval, show: Callable[[float | None], str]) -> str:
-    return show(value) + (f" ({show(interval[0])} to {show(interval[1])})" if interval else "")
+def _ranged(
+    value: str, interval: Interval, show: Callable[[tuple[float, float]], str] = percent_range
+) -> str:
+    return value + (f" ({show(interval)})" if interval else "")
+
+
+def _kappa_range(interval: tuple[float, float]) -> str:
+    return " to ".join(map(_kappa, interval))
 
 
 def _kappa(value: float | None) -> str:

@@ -17,7 +17,7 @@ from hillgate.reports.blocks import (
 from hillgate.reports.terminal import some_ids, table_lines
 from hillgate.reports.writeup import Writeup
 from hillgate.studies.models.figures import ModelFigures, ModelStudy
-from hillgate.system.text import dollars, figure, one_line, percent, plural
+from hillgate.system.text import dollars, figure, one_line, percent, percent_range, plural
 
 _MOST_CASES = 500
 _ENDINGS = {
@@ -121,8 +121,7 @@ def _overview(study: ModelStudy) -> Table:
 def _pass_rate(model: ModelFigures) -> str:
     if not model.pass_rate_interval:
         return "n/a"
-    low, high = model.pass_rate_interval
-    return f"{percent(model.pass_rate)} ({low:.0%} to {high:.0%})"
+    return f"{percent(model.pass_rate)} ({percent_range(model.pass_rate_interval)})"
 
 
 def _changes(study: ModelStudy) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Every agent and model here is scripted."""
 
 import json
+import shlex
 import signal
 import sys
 
@@ -20,6 +21,10 @@ def answer(asked):
     open("calls", "a").write("+")
     return "sunny" * ("Say sunny" in PROMPT) + " :)" * ("Always add" in PROMPT)
 """
+WARRANTY_PROMPT = "Say sunny.\nMention the warranty.\nAvoid Acme.\nSpeak French to the French.\n"
+WARRANTY_BOT = BOT.replace(
+    '" :)" * ("Always add"', '" by Acme" * ("Acme" not in PROMPT) + " warranty" * ("warranty"'
+)
 SUNNY = [{"type": "contains", "value": "sunny"}]
 
 
@@ -108,6 +113,19 @@ def test_the_report_shows_each_line_and_the_check_to_write(project):
     assert found["agent_calls"] == len((project.root / "calls").read_text())
     assert all("sunny :)" in text and "Speak French" in text for text in written(project))
     assert (project.root / "prompt.txt").read_text() == PROMPT
+
+
+def test_what_the_report_offers_for_copying_works(project):
+    given = flags(project, WARRANTY_BOT, WARRANTY_PROMPT)
+    found = json.loads(project.hillgate(*given, "--json").stdout)
+    assert "Line 4, “Speak French to the French.”, was dropped." in project.read("audit.html")
+    _, *draft = shlex.split(found["draft_command"])
+    assert draft[0] == "draft" and {*map(str, given[1:])} <= {*draft}
+    assert "judge-url" in project.hillgate(*draft).stderr
+    checks = [m["example"]["check"] for m in found["mutants"] if m["outcome"] == "missed"]
+    given = flags(project, WARRANTY_BOT, WARRANTY_PROMPT, SUNNY + checks)
+    done = project.hillgate(*given, "--json")
+    assert [outcome for _, outcome in outcomes(done)] == ["caught", "caught", "caught", "inert"]
 
 
 def test_an_input_with_a_reports_name_is_left_alone(project):

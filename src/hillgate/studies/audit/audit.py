@@ -21,6 +21,7 @@ from hillgate.studies.audit.findings import AuditFindings, Ending
 from hillgate.studies.audit.gathering import describe_mutants, shown_lines
 from hillgate.studies.audit.likelihood import Likelihood
 from hillgate.studies.audit.mutants import Group, Mutant, lines_of, prompt_mutants
+from hillgate.studies.audit.next_steps import draft_command
 from hillgate.studies.audit.search import MutantOutcome, MutantSearch, MutantState
 from hillgate.studies.audit.subject import Subject
 from hillgate.studies.variant_runner import VariantRunner, open_variant_runner
@@ -48,7 +49,9 @@ def audit(
     with open_variant_runner(
         "audit", settings, context, request.max_calls, prompt_name=name, capture=not file
     ) as runner:
-        return Audit(runner, Subject(prompt, runner.terms.redactor.text), say).run(request)
+        found = Audit(runner, Subject(prompt, runner.terms.redactor.text), say).run(request)
+        command = draft_command(runner.terms.origin.reproduce, settings, file)
+        return replace(found, draft_command=runner.terms.redactor.text(command))
 
 
 def read_prompt(file: Path | None) -> tuple[str | None, str]:

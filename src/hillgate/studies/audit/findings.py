@@ -15,6 +15,8 @@ class Example(msgspec.Struct):
     prompt: str
     before: str
     after: str
+    # An assertion that tells the two apart, if a plain one does.
+    check: dict[str, str | bool] | None = None
 
 
 class MutantResult(msgspec.Struct):
@@ -41,6 +43,8 @@ class AuditFindings(msgspec.Struct):
     stopped: Ending | None
     warnings: list[str]
     confidential: bool = False
+    # It writes cases for the lines and tools that none guards.
+    draft_command: str = ""
 
     def count(self, outcome: MutantOutcome) -> int:
         return sum(mutant.outcome == outcome for mutant in self.mutants)

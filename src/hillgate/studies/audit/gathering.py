@@ -8,6 +8,7 @@ from hillgate.results.model import Trial
 from hillgate.results.tries import samples
 from hillgate.studies.audit.findings import Example, MutantResult
 from hillgate.studies.audit.mutants import Mutant
+from hillgate.studies.audit.next_steps import telling_check
 from hillgate.studies.audit.search import MutantState
 from hillgate.studies.audit.traits import conduct
 from hillgate.system.text import one_line
@@ -38,7 +39,7 @@ def describe_mutants(
                 kind=mutant.kind,
                 change=mutant.kind if confidential else _change(mutant),
                 line=line,
-                example=_example(state, original) if is_open else None,
+                example=_example(mutant, state, original) if is_open else None,
             )
         )
     return sorted(results, key=lambda result: (result.line is None, result.line or result.text))
@@ -53,12 +54,15 @@ def _change(mutant: Mutant) -> str:
     )
 
 
-def _example(state: MutantState, original: Mapping[str, Sequence[Trial]]) -> Example | None:
+def _example(
+    mutant: Mutant, state: MutantState, original: Mapping[str, Sequence[Trial]]
+) -> Example | None:
     for id, tries in state.changed.items():
         if after := samples(tries):
             before = _usual(samples(original[id]))
             asked = "\n".join(reply.prompt or "" for reply in before.trace.replies)
-            return Example(id, asked, told(before), told(_usual(after)))
+            check = telling_check(mutant.subject, samples(original[id]), after)
+            return Example(id, asked, told(before), told(_usual(after)), check)
     return None
 
 

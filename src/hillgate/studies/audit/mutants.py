@@ -14,6 +14,9 @@ Kind = Literal[
     "empty result",
 ]  # fmt: skip
 
+# The kinds that `draft` writes cases for.
+DRAFTED: tuple[Kind, ...] = ("drop line", "drop sentence", "drop tool")
+
 # A line this long is a paragraph, and dropping it whole would say little.
 _LONG_LINE = 200
 _MOST_OF_A_KIND = 3

@@ -1,14 +1,28 @@
 """An audit's findings in words: the prompt line by line, like a coverage report."""
 
+import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from hillgate.reports.blocks import Block, Cell, Mark, Quotes, Section, Table, Tone, Verbatim
-from hillgate.reports.terminal import table_lines
+from hillgate.reports.blocks import (
+    Block,
+    Bullets,
+    Cell,
+    Mark,
+    Notice,
+    Quotes,
+    Section,
+    Step,
+    Table,
+    Tone,
+    Verbatim,
+)
+from hillgate.reports.terminal import section_lines, table_lines
 from hillgate.reports.writeup import Writeup
 from hillgate.studies.audit.findings import AuditFindings, MutantResult
+from hillgate.studies.audit.mutants import DRAFTED, Kind
 from hillgate.studies.audit.search import MutantOutcome
-from hillgate.system.text import percent, plural
+from hillgate.system.text import one_line, percent, plural
 
 _TONES: dict[MutantOutcome, Tone] = {
     "caught": "pass",
@@ -27,6 +41,12 @@ _STOPS = {
     "interrupted": "This is partial, because the audit was interrupted.",
     "errors": "This is partial, because some tries ended in errors or were cached copies.",
 }
+_DONE: dict[Kind, str] = {
+    "drop line": "dropped",
+    "drop section": "dropped with its section",
+    "drop tool": "dropped",
+    "empty result": "made to return nothing",
+}
 _MOST_IDS = 5
 
 
@@ -42,7 +62,9 @@ def describe(found: AuditFindings) -> Writeup:
             Section("Take note", _notes(found)),
             Section("The prompt", [_prompt_table(found)] if found.lines else []),
             Section("Tools", list(_tool_table(found))),
-            Section("Checks to write", list(_examples(found))),
+            Section("Checks to write", list(_checks_to_write(found))),
+            Section("Cases to write", list(_cases_to_write(found))),
+            Section("What to do", list(_drafting(found))),
             Section("What the outcomes mean", [Table(["Outcome", "Meaning"], meanings)]),
         ],
     )
@@ -52,6 +74,8 @@ def render_summary(found: AuditFindings, paths: Sequence[Path]) -> str:
     lines = []
     for table in [_prompt_table(found)] * bool(found.lines) + list(_tool_table(found)):
         lines += [*table_lines(table), ""]
+    if steps := list(_drafting(found)):
+        lines += [*section_lines(Section("What to do", steps)), ""]
     lines += [f"! {note}" for note in _notes(found)]
     lines.append(f"{_headline(found)} {plural(found.agent_calls, 'agent call')}.")
     return "\n".join([*lines, f"Wrote {', '.join(map(str, paths))}"])
@@ -96,11 +120,39 @@ def _cells(mutant: MutantResult) -> list[Cell]:
     return [mutant.change, Mark(mutant.outcome, _TONES[mutant.outcome]), Verbatim(cases)]
 
 
-def _examples(found: AuditFindings) -> Iterator[Block]:
-    for mutant in found.mutants:
-        if example := mutant.example:
-            place = f"Line {mutant.line}" if mutant.line else f"The tool {mutant.text}"
-            yield f"{place} ({mutant.change}) changed case {example.case}:"
-            yield Quotes(
-                {"Asked": example.prompt, "Before": example.before, "After": example.after}
-            )
+def _checks_to_write(found: AuditFindings) -> Iterator[Block]:
+    for mutant in (mutant for mutant in found.mutants if mutant.outcome == "missed"):
+        example = mutant.example
+        ids = [example.case] if example else mutant.cases
+        yield Notice(
+            f"{_broken(mutant)} The gate would pass, though the answer or the calls changed in", ids
+        )
+        if example is None:
+            continue
+        yield Quotes({"Asked": example.prompt, "Before": example.before, "After": example.after})
+        if example.check:
+            text = "Add this to the case's assertions. Every try before meets it, and none after."
+            yield Step("Check", text, json.dumps(example.check, ensure_ascii=False))
+        else:
+            yield "Give the case a check that the answer before meets, and the one after does not."
+
+
+def _cases_to_write(found: AuditFindings) -> Iterator[Block]:
+    if inert := [mutant for mutant in found.mutants if mutant.outcome == "inert"]:
+        yield Bullets([Notice(f"{_broken(mutant)} Nothing changed.") for mutant in inert])
+        yield "For each, add a case whose answer depends on it, or delete what is not needed."
+
+
+def _drafting(found: AuditFindings) -> Iterator[Step]:
+    """`draft` writes cases for what could be lost, and not for what could be reworded."""
+    if any(m.kind in DRAFTED and m.outcome in ("missed", "inert") for m in found.mutants):
+        text = "This has a model write and prove a case for each line or tool that none guards."
+        yield Step("Draft", text, found.draft_command)
+
+
+def _broken(mutant: MutantResult) -> str:
+    """The rule in its own words, and what was done to it."""
+    done = _DONE.get(mutant.kind, f"changed ({mutant.change})")
+    if mutant.line is None:
+        return f"The tool {mutant.text} was {done}."
+    return f"Line {mutant.line}, “{one_line(mutant.text, 400)}”, was {done}."

@@ -17,7 +17,7 @@ from hillgate.run.options import Settings
 from hillgate.run.selection import default_assertions
 from hillgate.studies.audit.audit import Audit, read_prompt, require_going_on
 from hillgate.studies.audit.examiner import CutShort
-from hillgate.studies.audit.mutants import Mutant
+from hillgate.studies.audit.mutants import DRAFTED, Mutant
 from hillgate.studies.audit.subject import Subject
 from hillgate.studies.draft.findings import DraftFindings
 from hillgate.studies.draft.proof import Prover
@@ -64,9 +64,9 @@ def draft(
 
 
 def _is_loss(mutant: Mutant) -> bool:
-    if mutant.kind == "drop tool":
-        return not FINAL_ANSWER.fullmatch(mutant.text)
-    return mutant.kind in ("drop line", "drop sentence")
+    return mutant.kind in DRAFTED and not (
+        mutant.is_of_tool and FINAL_ANSWER.fullmatch(mutant.text)
+    )
 
 
 class _Drafting:

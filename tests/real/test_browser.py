@@ -1,13 +1,16 @@
 """report.html in headless Chromium, opened from disk as a user would."""
 
+import json
 import shutil
 from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+import hillgate
 from tests.conftest import Project
-from tests.support.shop import LONG_IDS, ODD_ID, write_page
+from tests.studies.test_audit import WARRANTY_BOT, WARRANTY_PROMPT, flags
+from tests.support.shop import LONG_IDS, ODD_ID, UNSTEADY, write_page
 from tests.support.story import MARKUP, tell
 
 expect.set_options(timeout=60_000)
@@ -42,8 +45,8 @@ def visit(browser):
     """Opens a project's report. The test fails if it logs an error or asks for anything."""
     faults, pages = [], []
 
-    def open_report(project, place="", **options):
-        url = (project.root / "hillgate-results/report.html").as_uri()
+    def open_report(project, place="", name="report", **options):
+        url = (project.root / f"hillgate-results/{name}.html").as_uri()
         page = browser.new_page(offline=True, **options)
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda message: faults.append(message.text))
@@ -138,7 +141,8 @@ def test_the_keyboard_is_enough(visit, story):
     page = visit(story)
     page.keyboard.press("/")
     page.keyboard.type("weather")
-    for key in [*["Tab"] * 6, "ArrowDown", "Enter"]:
+    controls = page.locator("#filters > :visible").count()
+    for key in [*["Tab"] * controls, "ArrowDown", "Enter"]:
         page.keyboard.press(key)
     expect(page.locator(".case[open]").last).to_contain_text("usually mild and sunny in Oslo")
 
@@ -184,9 +188,10 @@ def test_reload_and_back_keep_the_place(visit, shop):
     page.get_by_label("Tag").select_option("eu")
     page.get_by_text("policy-0", exact=True).click()
     page.get_by_role("link", name="Run").click()
-    assert page.url.endswith("#tag=eu&case=policy-0")
+    assert page.url.endswith("#run&tag=eu&case=policy-0")
     page.reload()
-    expect(opened(page)).to_have_text("policy-0")
+    expect(opened(page)).to_have_text([LONG_IDS[0], "policy-0"])
+    page.go_back()
     page.go_back()
     expect(opened(page)).to_have_text(LONG_IDS[0])
     assert len(ids(page)) == 3
@@ -199,6 +204,120 @@ def test_search_finds_a_phrase_and_marks_it(visit, shop):
     page.get_by_label("Search", exact=True).fill("14 days")
     assert ids(page) == [f"policy-{n}" for n in range(4)]
     assert page.locator("summary mark").all_text_contents() == ["14 days"] * 4
+
+
+def found(page, query):
+    page.get_by_label("Search", exact=True).fill(query)
+    return ids(page)
+
+
+def test_quotes_make_no_difference_to_a_search(visit, shop):
+    page = visit(shop)
+    for query in (
+        '"14 days"',
+        "“14 days”",
+        "'14 days'",
+        '"14 day',
+        'within "14 days"',
+        "it's within",
+    ):
+        assert found(page, query) == [f"policy-{n}" for n in range(4)], query
+        expect(page.locator("#loose")).to_be_hidden()
+    assert found(page, '"left":0') == ["stock"]
+    assert found(page, "“order-2”")[0] == "order-2"
+
+
+def test_search_finds_what_a_case_shows(visit, shop, story):
+    page = visit(shop, "#tag=eu")
+    assert found(page, 'contains "right"') == ["policy-0"]
+    expect(page.locator(".check mark").first).to_be_visible()
+    page = visit(story)
+    assert found(page, "agent does not call get_weather") == [f"weather-{n}" for n in range(3)]
+    expect(page.locator(".case[open] .about mark")).to_have_text("agent does not call get_weather")
+
+
+def test_the_address_names_the_case_that_opens_by_itself(visit, shop):
+    page = visit(shop)
+    first = opened(page).text_content()
+    page.reload()
+    expect(page.locator("h1")).to_be_in_viewport()
+    shared = opened(visit(shop, page.url[page.url.index("#") :]))
+    expect(shared).to_have_text(first)
+    expect(shared).to_be_in_viewport()
+
+
+def test_a_closed_case_and_its_link_keep_the_place(visit, shop):
+    page = visit(shop, f"#case={quote(ODD_ID)}", permissions=["clipboard-read", "clipboard-write"])
+    page.get_by_role("link", name="Copy link").click()
+    expect(page.locator(".link")).to_have_text("Copied")
+    link = page.evaluate("navigator.clipboard.readText()")
+    expect(opened(visit(shop, link[link.index("#") :]))).to_have_text(ODD_ID)
+    row = page.locator(".id", has_text=ODD_ID)
+    row.click()
+    page.reload()
+    expect(row).to_be_in_viewport()
+    assert (opened(page).count(), page.url.partition("#")[2]) == (0, "page=13")
+
+
+def test_a_section_is_a_place_too(visit, story):
+    page = visit(story)
+    page.get_by_role("link", name="Trend").click()
+    page.reload()
+    for each in (page, visit(story, "#trend")):
+        expect(each.locator("#trend h2")).to_be_in_viewport()
+    page.locator("#run").scroll_into_view_if_needed()
+    page.reload()
+    expect(page.locator("#run")).to_be_in_viewport()
+
+
+def test_an_unguarded_case_has_a_mark_a_filter_and_a_link(visit, shop):
+    page = visit(shop)
+    page.locator("#remarks").get_by_role("link", name=UNSTEADY).click()
+    expect(opened(page)).to_be_in_viewport()
+    expect(page.locator(".case[open] .marks")).to_have_text("unguarded")
+    expect(page.locator(".case[open]")).to_contain_text("too unsteady to guard")
+    page.get_by_role("button", name="1 unguarded").click()
+    assert ids(page) == [UNSTEADY]
+    expect(page.get_by_label("Mark")).to_have_value("unguarded")
+
+
+def test_a_link_to_what_is_gone_says_so(visit, shop):
+    page = visit(shop)
+    report = page.url.partition("#")[0]
+    for name in ("tag", "theme", "status", "change", "mark", "case"):
+        page.goto(f"{report}#{name}=gone")
+        expect(page.locator("#missing")).to_contain_text(f"{name} “gone”")
+        expect(page.locator("#missing")).to_be_in_viewport()
+        assert len(ids(page)) == 25
+    page.get_by_label("Tag").select_option("eu")
+    expect(page.locator("#missing")).to_be_hidden()
+
+
+def test_a_callables_error_has_its_traceback_and_a_way_to_run_it_alone(visit, project):
+    def look_up(prompt):
+        return {"Ask a": "right"}[prompt]
+
+    check = [{"type": "contains", "value": "right"}]
+    cases = ({"id": id, "prompt": f"Ask {id}", "assertions": check} for id in ("a", "it's b"))
+    dataset = project.root / project.dataset(*cases)
+    hillgate.evaluate(dataset, look_up, retries=0, out=project.root / "hillgate-results")
+    case = visit(project).locator(".case[open]")
+    expect(case.locator(".traceback")).to_contain_text("in look_up")
+    argument = eval(f"dict({case.locator('.step code').text_content()}\n)")
+    alone = hillgate.evaluate(dataset, look_up, retries=0, **argument)
+    assert [each.id for each in alone.cases] == ["it's b"]
+
+
+def test_an_audit_quotes_the_rule_and_has_a_check_to_copy(visit, project):
+    project.hillgate(*flags(project, WARRANTY_BOT, WARRANTY_PROMPT))
+    page = visit(project, name="audit", permissions=["clipboard-read", "clipboard-write"])
+    card = page.locator(".card", has_text="Checks to write")
+    expect(card).to_contain_text("Line 2, “Mention the warranty.”, was dropped.")
+    card.get_by_role("button", name="Copy").first.click()
+    expect(card).to_contain_text("Copied")
+    copied = json.loads(page.evaluate("navigator.clipboard.readText()"))
+    assert copied == {"type": "icontains", "value": "warranty"}
+    expect(page.locator(".command").last).to_contain_text("hillgate draft")
 
 
 def test_search_puts_the_case_of_that_id_first(visit, shop):
@@ -233,8 +352,14 @@ def test_a_tools_result_is_drawn_beside_the_bases(visit, shop):
 def test_a_change_at_the_end_of_sixty_lines_is_in_view(visit, shop):
     case = visit(shop, "#case=terms").locator(".case[open]")
     expect(case.locator("ins")).to_be_in_viewport()
-    case.get_by_role("button", name="Show the unchanged text").first.click()
-    assert "Clause 30" in case.locator(".answer").first.inner_text()
+    opener = case.get_by_role("button", name="Show the unchanged text").last
+    for is_open in (True, False):
+        opener.press("Enter")
+        shown = ["Clause 30" in text for text in case.locator(".answer").all_inner_texts()]
+        assert shown == [is_open, is_open]
+        expect(opener).to_be_focused()
+        expect(opener).to_be_in_viewport()
+        expect(opener).to_have_attribute("aria-expanded", str(is_open).lower())
 
 
 def test_diffs_and_history_can_be_read_without_colour(visit, shop):

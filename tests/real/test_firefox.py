@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from tests.support.shop import LONG_IDS, write_page
+from tests.support.shop import LONG_IDS, UNSTEADY, write_page
 
 
 class Firefox:
@@ -37,6 +37,10 @@ class Firefox:
     def click(self, selector):
         (element,) = self.send("FindElement", using="css selector", value=selector).values()
         self.send("ElementClick", id=element)
+
+    def shows(self, selector):
+        top = f"document.querySelector({selector!r}).getBoundingClientRect().top"
+        return soon(lambda: self.value(f"{top} > -1 && {top} < innerHeight"))
 
     def open_ids(self):
         return self.value("[...document.querySelectorAll('[open] .id')].map(e => e.textContent)")
@@ -74,11 +78,31 @@ def test_a_link_opens_its_case_and_reload_and_back_keep_the_place(firefox, repor
     firefox.send("Navigate", url=f"{report.as_uri()}#case=order-7")
     assert firefox.open_ids() == ["order-7"]
     firefox.click("[data-value=error]")
-    assert firefox.send("GetCurrentURL").endswith("#status=error")
+    assert firefox.send("GetCurrentURL").endswith("#status=error&case=crash")
     firefox.send("Refresh")
     assert firefox.open_ids() == ["crash"]
     firefox.send("Back")
     assert soon(lambda: firefox.open_ids() == ["order-7"])
+
+
+def test_each_kind_of_place_outlasts_a_reload(firefox, report):
+    firefox.send("Navigate", url="about:blank")
+    firefox.send("Navigate", url=report.as_uri())
+    assert "#case=" in firefox.send("GetCurrentURL")
+    firefox.click("#remarks a")
+    assert firefox.open_ids() == [UNSTEADY] and firefox.shows(".case[open]")
+    assert firefox.value("document.querySelector('.link').hash") == f"#case={UNSTEADY}"
+    firefox.click(".case[open] .id")
+    before = firefox.value("[scrollY, document.querySelector('#page').textContent]")
+    firefox.send("Refresh")
+    after = "[scrollY, document.querySelector('#page').textContent]"
+    assert soon(lambda: firefox.value(after) == before) and firefox.open_ids() == []
+    firefox.click("[href='#run']")
+    firefox.send("Refresh")
+    assert firefox.shows("#run")
+    firefox.send("Navigate", url=f"{report.as_uri()}#tag=gone")
+    assert firefox.shows("#missing")
+    assert "tag “gone”" in firefox.value("document.querySelector('#missing').textContent")
 
 
 def test_it_fits_a_phone(firefox, report):

@@ -10,7 +10,8 @@ from hillgate.reports.privacy import withhold
 from hillgate.results import Gap, Review, Theme, TrendPoint
 from hillgate.results.files import load_run
 from hillgate.results.model import Reply, RequestChange, ToolCall
-from hillgate.system.text import printable
+from hillgate.system.statistics import wilson_interval
+from hillgate.system.text import percent, percent_range, printable
 from tests.conftest import Project
 from tests.support import runs
 from tests.support.controlled import beside
@@ -151,6 +152,30 @@ def test_a_thousand_rich_cases_fit_and_the_page_says_what_it_left_out():
     assert len(page.cases) == 1000 and "results.json has all" in page.text
     assert page.cases[0]["tries"][1]["turns"][0]["answer"]["text"] == "word " * 3000 + "end"
     assert "left out" in page.cases[-1]["notes"][0]
+
+
+@pytest.mark.parametrize(
+    ("passed", "tries", "shown"),
+    [
+        (4999, 5000, "99.98%, 99.8% to 100%"),
+        (1, 5000, "0.02%, 0% to 0.2%"),
+        (0, 7, "0%, 0% to 35.5%"),
+        (99_870, 100_000, "99.9%, 99.8% to 99.9%"),
+    ],
+)
+def test_an_interval_holds_its_rate(passed, tries, shown):
+    assert f"{percent(passed / tries)}, {percent_range(wilson_interval(passed, tries))}" == shown
+
+
+def test_each_cause_is_listed_once(run):
+    elements = Page(render_html(run)).elements
+    listed = [attrs["data-value"] for _, attrs in elements if attrs.get("data-filter") == "theme"]
+    assert sorted(listed) == sorted(theme.name for theme in run.themes)
+
+
+def test_a_commands_stderr_stays_off_the_page_which_is_uploaded():
+    page = b"".join(html_chunks(runs.run({"a": "E"}), {"a": "private words"}))
+    assert b"scripted agent broke" in page and b"private words" not in page
 
 
 def points(*rates):

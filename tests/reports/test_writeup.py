@@ -28,7 +28,7 @@ def test_anyones_text_stays_text_in_each_file(tmp_path):
     data, markdown, page = (path.read_text() for path in paths)
     assert json.loads(data) == {"count": 1}
     assert markdown.count("<script>") == markdown.count("`<script>") == 11
-    assert (page.count("<script"), page.count("&lt;script&gt;")) == (0, 12)
+    assert (page.count("<script"), page.count("&lt;script&gt;")) == (1, 12)
     assert 'cx="25.00%" cy="0.00%"' in page
     assert "Empty" not in markdown + page
     clear_writeup(tmp_path, "audit", inputs=[])

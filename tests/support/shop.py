@@ -2,16 +2,17 @@
 
 from hillgate.reports.html import html_chunks
 from hillgate.results.model import Reply, ToolCall
-from tests.support.runs import case, push, run
+from tests.support.runs import by_id, case, push, run
 
 LONG_IDS = [f"customer-support/refunds/european-union/partial-refund-{end}" for end in "ab"]
 ODD_ID = "a+b &c=d/é#1"
+UNSTEADY = "order-150"
 TERMS = "".join(f"Clause {n} applies to every order.\n" for n in range(60))
 
 
 def write_page(folder, orders=300):
     before = {f"order-{n}": f"right, order-2 or {n} ships in 3 days" for n in range(orders, 0, -1)}
-    before |= {f"policy-{n}": "right, within 14 days" for n in range(4)}
+    before |= {f"policy-{n}": "right, it’s within 14 days" for n in range(4)}
     before |= dict.fromkeys([*LONG_IDS, ODD_ID, "crash"], "right")
     before["terms"] = TERMS + "You have the right to a refund."
     before["stock"] = Reply("right away", [ToolCall("stock", {"sku": 7}, {"left": 12})])
@@ -21,6 +22,7 @@ def write_page(folder, orders=300):
     cases = [case(id, tags=("eu",) * (id in LONG_IDS or id == "policy-0")) for id in before]
     options = {"cases": cases, "max_reruns": 0}
     base = push({id: [reply] for id, reply in before.items()}, times=3, **options)
+    by_id(base)[UNSTEADY].history.outcomes = "PFFFFFPFFFFFFFFFFFFP"
     result = run({id: [reply] for id, reply in now.items()}, base, **options)
     path = folder / "hillgate-results/report.html"
     path.parent.mkdir()

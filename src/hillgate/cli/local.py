@@ -57,7 +57,8 @@ def run_locally(
             terms, selection=only_failed(terms.selection, evaluation.dataset.cases, failed)
         )
         if own_agent:
-            terms = replace(terms, origin=replace(terms.origin, agent=agent_name, reproduce=""))
+            origin = replace(terms.origin, agent=agent_name, reproduce="", agent_is_callable=True)
+            terms = replace(terms, origin=origin)
         control = None if own_agent else local_control(settings, context, baseline)
         variant = Variant(tree=control) if control else None
         traces = traces_path(settings, output) if output else None

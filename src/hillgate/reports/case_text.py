@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from hillgate.reports import wording
-from hillgate.reports.page_cases import AnswerView, CaseView, TurnView, view
+from hillgate.reports.page_cases import AnswerView, CaseView, TurnView, views
 from hillgate.reports.tables import side_names
 from hillgate.results import CaseResult, Run
 from hillgate.system.text import escaped, log_safe
@@ -12,7 +12,7 @@ _LABEL_CHARS = 8
 
 
 def render_case(case: CaseResult, run: Run) -> str:
-    shown = view(case, run, theme=None)
+    (shown,) = views(run, [case])
     tried = shown.tries[shown.shown] if shown.tries else None
     turns = tried.turns if tried else [TurnView(turn.prompt) for turn in case.case.turns]
     paragraphs = [_heading(case, shown), _labelled("Earlier", shown.earlier or None)]

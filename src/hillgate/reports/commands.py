@@ -1,4 +1,4 @@
-"""Shell commands that a report offers for copying."""
+"""Commands that a report offers for copying."""
 
 import shlex
 from collections.abc import Sequence
@@ -19,6 +19,13 @@ def reproduce(run: Run, cases: Sequence[CaseResult]) -> str:
         return run.source.reproduce
     # Leaving cases out asks for review, which must not look like a failed fix.
     return run.source.reproduce + " --fail-on fail" * (run.gate.fail_on == "review") + chosen
+
+
+def run_alone(run: Run, case: CaseResult) -> str:
+    """For a callable, only its caller knows the rest of the call."""
+    if run.source.agent_is_callable:
+        return f"case=[{case.id!r}],  # Add this to your call of hillgate.evaluate."
+    return reproduce(run, [case])
 
 
 def can_be_typed(id: str) -> bool:

@@ -8,57 +8,69 @@ import base64
 import functools
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import jinja2
+from msgspec.structs import replace
 
-from hillgate.reports import notices, overview, tables, wording
-from hillgate.reports.description import describe
-from hillgate.reports.page_budget import Packed, pack
-from hillgate.reports.page_cases import view
+from hillgate.reports import bill, notices, overview, tables, wording
+from hillgate.reports.blocks import Causes
+from hillgate.reports.description import Description, describe
+from hillgate.reports.page_budget import pack
+from hillgate.reports.page_cases import CHANGED, UNGUARDED, views
 from hillgate.reports.plots import trend_plots
 from hillgate.reports.terminal import some_ids
-from hillgate.results import Run
+from hillgate.results import Run, Theme
 from hillgate.system import text
 
 _TEMPLATES = Path(__file__).with_name("templates")
-_SCRIPTS = ("dom.js", "diff.js", "detail.js", "search.js", "address.js", "cases.js", "trend.js")
+_SCRIPTS = ("dom", "address", "diff", "detail", "search", "filters", "cases", "trend")
 # The template makes several copies of each block, so one of long cases must stay small.
 _CASES_PER_BLOCK = 50
 # The page lists this many. The others can still be chosen in the filters.
-_THEMES_LISTED = _TAGS_LISTED = 50
+_TAGS_LISTED = 50
 _IDS_LISTED = 8
 
 
-def html_chunks(run: Run) -> Iterator[bytes]:
+def html_chunks(run: Run, stderr: Mapping[str, str] | None = None) -> Iterator[bytes]:
     """The page in pieces, so that a large one is never whole in memory."""
-    script = "".join(map(read_asset, _SCRIPTS))
-    packed = _packed(run)
+    # The Action uploads the page, so it holds no stderr. A callable's is only its traceback.
+    tracebacks = stderr if run.source.agent_is_callable else None
+    packed = pack(views(run, wording.worst_first(run.cases), tracebacks), len(run.cases))
+    described, themes = describe(run), list(_themes(run))
+    examples = _examples(described)
     pieces = template("report.html").generate(
         run=run,
-        described=describe(run),
+        described=described,
+        case_ids={case.id for case in run.cases},
         tiles=_tiles(run),
-        regressed=_regressed_by_theme(run),
+        themes=themes,
+        theme_of={id: theme for theme in themes for id in examples.intersection(theme.cases)},
+        other_themes=[theme for theme in themes if examples.isdisjoint(theme.cases)],
         routine=list(notices.routine(run)),
         scores=tables.metrics(run),
         routes=[[name, *rest[4:]] for name, *rest in tables.routes(run)],
         tags=tables.tags(run)[: _TAGS_LISTED + 1],
         costs=tables.costs(run),
         without_baseline=overview.without_baseline(run),
+        bill=bill.sentence(run.cost),
         facts=_facts(run),
         plots=trend_plots(overview.trend(run)),
         blocks=_blocks(packed.cases),
         cut=packed.cut,
         style=read_asset("report.css"),
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        script="".join(read_asset(f"{name}.js") for name in _SCRIPTS),
     )
     return (piece.encode(errors="replace") for piece in pieces)
 
 
 def read_asset(name: str) -> str:
     return (_TEMPLATES / name).read_text(encoding="utf-8")
+
+
+def _sha256(script: str) -> str:
+    return base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
 
 
 def _count(number: int) -> str:
@@ -77,12 +89,26 @@ def _tiles(run: Run) -> list[tuple[str, str, str, int]]:
     tiles += [("status", "watched", "watched", totals.watched)] * bool(totals.watched)
     moves = ["regressed", "flaky", "fixed"] if run.comparison or run.control else ["flaky"]
     moves += ["drifted"] * bool(changes["drifted"])
-    return tiles + [("change", move, move, changes[move]) for move in moves]
+    tiles += [("change", move, move, changes[move]) for move in moves]
+    marks = {
+        CHANGED: sum(bool(case.differences) for case in run.cases),
+        UNGUARDED: len(run.sight.unguarded) if run.sight else 0,
+    }
+    return tiles + [("mark", mark, mark, count) for mark, count in marks.items() if count]
 
 
-def _regressed_by_theme(run: Run) -> list[int]:
-    regressed = {case.id for case in run.cases if case.change == "regressed"}
-    return [len(regressed.intersection(theme.cases)) for theme in run.themes[:_THEMES_LISTED]]
+def _themes(run: Run) -> Iterator[Theme]:
+    """A link names its theme, so no two have one name."""
+    seen = Counter[str]()
+    for theme in run.themes:
+        seen[theme.name] += 1
+        yield replace(theme, name=theme.name + f" ({seen[theme.name]})" * (seen[theme.name] > 1))
+
+
+def _examples(described: Description) -> set[str]:
+    """A case of each cause that the description gives."""
+    blocks = (block for section in described.sections for block in section.blocks)
+    return {cause.example.id for b in blocks if isinstance(b, Causes) for cause in b.items}
 
 
 def _facts(run: Run) -> list[tuple[str, str]]:
@@ -101,12 +127,6 @@ def _facts(run: Run) -> list[tuple[str, str]]:
     return [(label, str(value)) for label, value in facts.items() if value]
 
 
-def _packed(run: Run) -> Packed:
-    themes = {case: index for index, theme in enumerate(run.themes) for case in theme.cases}
-    views = (view(case, run, themes.get(case.id)) for case in wording.worst_first(run.cases))
-    return pack(views, len(run.cases))
-
-
 def _blocks(cases: Sequence[bytes]) -> Iterator[str]:
     for start in range(0, len(cases), _CASES_PER_BLOCK):
         yield f"[{b','.join(cases[start : start + _CASES_PER_BLOCK]).decode()}]"
@@ -123,10 +143,12 @@ def template(name: str) -> jinja2.Template:
     )
     environment.filters.update(
         percent=text.percent,
+        percent_range=text.percent_range,
         plural=text.plural,
         printable=text.printable,
         number=_count,
-        some=functools.partial(some_ids, most=_IDS_LISTED),
+        one_line=text.one_line,
+        sha256=_sha256,
     )
     environment.tests["a"] = lambda block, kind: type(block).__name__ == kind
     return environment.get_template(name)

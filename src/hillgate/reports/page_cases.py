@@ -1,6 +1,6 @@
-"""Cases as the page's script draws them. All wording is chosen here, and none in the script."""
+"""Cases as the page's script draws them. What a case says is worded here."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from hillgate.reports import accepting, behaviour, blame, commands, tries, wording
@@ -9,6 +9,8 @@ from hillgate.reports.remedies import remedy
 from hillgate.results import CaseResult, Run
 from hillgate.results.model import Check, Record, Reply, Status, ToolCall, Trial
 
+CHANGED, UNGUARDED = "behaviour changed", "unguarded"
+_TOO_UNSTEADY = "It is too unsteady to guard, so it could break unnoticed."
 _GIST_CHARS = 160
 _MARKS = {"pass": "P", "fail": "F", "error": "E"}
 
@@ -46,6 +48,7 @@ class TryView(Record):
     turns: list[TurnView] = []
     error: str | None = None
     retried: Sequence[str] = ()
+    traceback: str = ""
 
 
 class CaseView(Record):
@@ -72,11 +75,25 @@ class CaseView(Record):
     record: list[str] = []
 
 
-def view(case: CaseResult, run: Run, theme: int | None) -> CaseView:
-    is_fine, shown = (
-        case.status in ("pass", "watched") and not wording.has_fault(case),
-        case.shown_trial,
-    )
+def views(
+    run: Run, cases: Iterable[CaseResult], tracebacks: Mapping[str, str] | None = None
+) -> Iterator[CaseView]:
+    """A case's traceback is that of its first try in error."""
+    themes = {id: index for index, theme in enumerate(run.themes) for id in theme.cases}
+    unguarded = set(run.sight.unguarded if run.sight else ())
+    for case in cases:
+        shown = _view(case, run, themes.get(case.id))
+        if case.id in unguarded:
+            shown.badges.append(UNGUARDED)
+            shown.notes.append(_TOO_UNSTEADY)
+        if tracebacks and (broken := next((each for each in shown.tries if each.error), None)):
+            broken.traceback = tracebacks.get(case.id, "")
+        yield shown
+
+
+def _view(case: CaseResult, run: Run, theme: int | None) -> CaseView:
+    is_fine = case.status in ("pass", "watched") and not wording.has_fault(case)
+    shown = case.shown_trial
     base = shown_base(case, run)
     is_same = base is shown.trace.replies
     return CaseView(
@@ -92,7 +109,7 @@ def view(case: CaseResult, run: Run, theme: int | None) -> CaseView:
         tags=case.case.tags,
         notes=[*blame.notes(case, run), *_notes(case)],
         step="" if is_fine else remedy(case),
-        command="" if is_fine else commands.reproduce(run, [case]),
+        command="" if is_fine else commands.run_alone(run, case),
         earlier="\n".join(map(_message, case.case.earlier)),
         base=[] if is_same else list(map(_answer, base)),
         same_as_base=bool(base) and is_same,
@@ -118,7 +135,7 @@ def _label(case: CaseResult) -> str:
 def _badges(case: CaseResult) -> list[str]:
     change = "fails on base too" if wording.fails_on_base_too(case) else wording.change(case)
     badges = ["critical"] * case.case.critical + [str(case.excused)] * bool(case.excused)
-    badges += ["behaviour changed"] * bool(case.differences)
+    badges += [CHANGED] * bool(case.differences)
     return badges if change in (None, "unchanged") else [*badges, str(change)]
 
 

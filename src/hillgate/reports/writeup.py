@@ -22,7 +22,8 @@ class Writeup:
 
 
 def writeup_page(writeup: Writeup) -> str:
-    return template("writeup.html").render(writeup=writeup, style=read_asset("report.css"))
+    style, script = read_asset("report.css"), read_asset("dom.js")
+    return template("writeup.html").render(writeup=writeup, style=style, script=script)
 
 
 def writeup_markdown(writeup: Writeup) -> str:

@@ -147,6 +147,8 @@ class Source(Record):
     selection: str | None = None
     # A shell command that repeats the run locally.
     reproduce: str = ""
+    # The agent was an object given to the Python API, so no command repeats the run.
+    agent_is_callable: bool = False
     # Prompts and answers were withheld from this file.
     confidential: bool = False
     # The tags that chose the cases, if nothing else narrowed the choice.

@@ -136,7 +136,7 @@ def write_outputs(outcome: Outcome, options: OutputOptions, links: Links = NO_LI
         write_atomically(paths.junit, junit_chunks(run))
         write_atomically(paths.report, render_report(run, outcome.stderr, links))
         write_atomically(paths.comment, render_comment(run, links))
-        write_atomically(paths.html, html_chunks(run))
+        write_atomically(paths.html, html_chunks(run, outcome.stderr))
         if run.revert:
             write_atomically(paths.patch, run.revert.patch.encode())
         # Written last, so that if there is a results file, the reports are complete.

@@ -33,6 +33,7 @@ class Origin:
     suite: str | None
     reproduce: str
     directory: str
+    agent_is_callable: bool = False
 
 
 def origin_of(settings: Settings, context: Context, redactor: Redactor) -> Origin:

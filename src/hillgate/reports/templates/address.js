@@ -1,21 +1,20 @@
 // The reader's place lives in the address, after the #, which also works for a downloaded file.
+// It is a section's name, then any pairs: #trend&tag=eu&case=refund.
 
-function readAddress() {
+function placeOf(hash) {
   // A "+" in an id is itself, and not a space.
-  return Object.fromEntries(new URLSearchParams(location.hash.slice(1).replaceAll("+", "%2B")));
+  const pairs = [...new URLSearchParams(hash.slice(1).replaceAll("+", "%2B"))];
+  const section = pairs.find(([name, value]) => !value && byId(name))?.[0];
+  return { ...Object.fromEntries(pairs.filter(([, value]) => value)), section };
 }
 
-function writeAddress(place, { replace = false } = {}) {
-  const given = Object.entries(place).filter(([, value]) => value);
-  const hash = `#${new URLSearchParams(given)}`.replaceAll("+", "%20");
-  if (hash !== (location.hash || "#")) history[replace ? "replaceState" : "pushState"](null, "", hash);
+function hashOf({ section, ...named }) {
+  const pairs = new URLSearchParams(Object.entries(named).filter(([, value]) => value));
+  return `#${[section, String(pairs).replaceAll("+", "%20")].filter(Boolean).join("&")}`;
 }
 
-// A link to a section only scrolls, so that the place is kept.
-for (const link of document.querySelectorAll(".bar a")) {
-  link.onclick = (event) => {
-    event.preventDefault();
-    byId(link.hash.slice(1)).scrollIntoView();
-    byId(link.hash.slice(1)).focus({ preventScroll: true });
-  };
+/** `state` is for a reload or a step back. It is not part of a copied address. */
+function writeAddress(place, state, replace) {
+  const hash = hashOf(place);
+  history[replace || hash === (location.hash || "#") ? "replaceState" : "pushState"](state, "", hash);
 }

@@ -1,90 +1,56 @@
-// The list of cases: filters, search and pages. Only the page in view is in the document.
+// The list of cases, and the ways to move in it. Only the page in view is in the document.
 
 const PAGE = 25;
-const cases = [...document.querySelectorAll("script.cases")].flatMap((block) =>
-  JSON.parse(block.textContent),
-);
-const form = byId("filters");
 const list = byId("list");
-const fields = form.elements;
-const FACETS = {
-  status: (c) => [c.status],
-  change: (c) => (c.change ? [c.change] : []),
-  tag: (c) => c.tags ?? [],
-  theme: (c) => (c.theme === undefined ? [] : [String(c.theme)]),
-};
-const FILTERS = ["search", ...Object.keys(FACETS)];
-// The filters, and perhaps a page and an open case.
+// The filters, and perhaps a section, a page and an open case.
 let place = {};
 let page = 0;
 
-const filtersOf = (source) => Object.fromEntries(FILTERS.map((name) => [name, source(name)]));
 const keptFilters = () => filtersOf((name) => place[name]);
-
-function narrowed(found, except) {
-  const chosen = Object.keys(FACETS).filter((name) => place[name] && name !== except);
-  return found.filter((c) => chosen.every((name) => FACETS[name](c).includes(place[name])));
-}
-
-function addChoices(name) {
-  const values = [...new Set(cases.flatMap(FACETS[name]))];
-  if (name === "tag" || name === "theme") values.sort(new Intl.Collator("en", { numeric: true }).compare);
-  for (const value of values) fields[name].add(new Option("", value));
-  fields[name].hidden = !values.length;
-}
-
-/** Each choice says how many cases it would list, given the other filters. */
-function countChoices(name, found) {
-  const tally = new Map();
-  for (const value of narrowed(found, name).flatMap(FACETS[name])) {
-    tally.set(value, (tally.get(value) ?? 0) + 1);
-  }
-  for (const option of [...fields[name].options].slice(1)) {
-    const label = name === "theme" ? themeNames[option.value] : option.value;
-    option.text = `${label} (${grouped(tally.get(option.value) ?? 0)})`;
-  }
-  fields[name].classList.toggle("set", Boolean(place[name]));
-}
+const openIds = () => [...list.querySelectorAll(".case[open] .id")].map((id) => id.textContent);
+const remember = ({ replace, isSearch } = {}) => writeAddress(place, { open: openIds(), isSearch }, replace);
 
 function caseRow(c, isOpen, pattern) {
   const mark = (node) => {
-    const targets = pattern ? node.querySelectorAll(".id, .gist, .text, .reason") : [];
+    const targets = pattern ? node.querySelectorAll(".id, .gist, .text, .check > div, .about, .step p") : [];
     for (const target of targets) markMatches(target, pattern);
-    for (const found of node.querySelectorAll(".fold mark")) found.closest(".fold").classList.add("open");
+    for (const found of node.querySelectorAll(".fold mark")) unfold(found.closest(".sides"), true);
+    return node;
   };
-  const row = el("details", "case", summary(c, gistFor(c, pattern)));
-  const fill = () => row.children.length === 1 && row.append(detail(c, mark));
-  mark(row);
-  row.firstChild.onclick = () => {
-    fill();
-    const closing = place.case === c.id ? "" : place.case;
-    place = { ...place, case: row.open ? closing : c.id };
-    writeAddress(place);
+  const row = mark(el("details", "case", summary(c, gistFor(c, pattern))));
+  const setOpen = (open) => {
+    if (open && row.children.length === 1) row.append(detail(c, tryFor(c, pattern), mark));
+    row.open = open;
   };
-  if (isOpen) fill();
-  row.open = isOpen;
+  row.firstChild.onclick = (event) => {
+    event.preventDefault();
+    setOpen(!row.open);
+    const id = row.open ? c.id : openIds().at(-1);
+    place = { ...keptFilters(), ...(id ? { case: id } : { page: page + 1 }) };
+    remember();
+  };
+  setOpen(isOpen);
   return row;
 }
 
-function draw() {
-  for (const name of FILTERS) {
-    if (fields[name].value !== (place[name] ?? "")) fields[name].value = place[name] ?? "";
-  }
+/** `open` has the ids of the open cases, where the reader has been here before. */
+function draw(open) {
   const { found, pattern, isLoose } = search(cases, place.search ?? "");
-  for (const name in FACETS) countChoices(name, found);
-  const matches = narrowed(found);
+  const matches = narrowed(found, place);
+  const [first] = matches;
+  const opensItself = !(open || place.case || place.page) && (matches.length === 1 || first?.step);
+  if (opensItself) place.case = first.id;
   const linked = matches.findIndex((c) => c.id === place.case);
   const pages = Math.ceil(matches.length / PAGE);
   const wanted = linked < 0 ? (parseInt(place.page) || 1) - 1 : Math.floor(linked / PAGE);
   page = Math.max(0, Math.min(wanted, pages - 1));
-  const first = matches[0];
-  const opened = matches[linked] ?? (!place.case && (matches.length === 1 || first?.step) && first);
   const inView = matches.slice(page * PAGE, (page + 1) * PAGE);
-  list.replaceChildren(...inView.map((c) => caseRow(c, c === opened, pattern)));
+  list.replaceChildren(...inView.map((c) => caseRow(c, (open ?? [place.case]).includes(c.id), pattern)));
+  drawFilters(found, place);
   const [shown, all] = [matches, cases].map(({ length }) => grouped(length));
   byId("shown").textContent = shown === all && !pattern ? `${all}, worst first` : `${shown} of ${all}`;
   byId("loose").hidden = !(isLoose && matches.length);
-  byId("unknown").hidden = !place.case || linked >= 0;
+  byId("missing").textContent = missingFrom(matches, place).join(" ");
   byId("none").hidden = matches.length > 0;
   byId("pager").hidden = pages < 2;
   byId("page").textContent = `Page ${page + 1} of ${grouped(pages)}`;
@@ -93,42 +59,60 @@ function draw() {
 }
 
 function go(next, options) {
-  place = next;
-  writeAddress(place, options);
+  place = { ...next };
   draw();
+  remember(options);
 }
 
-function goToList() {
-  const row = place.case && list.querySelector(".case[open]");
-  (row || byId("cases")).scrollIntoView();
-  ((row || list).querySelector("summary") ?? byId("cases")).focus({ preventScroll: true });
+/** Scrolls to what was asked for. A note about the address comes before its case. */
+function reveal({ section, case: id }) {
+  const row = id && !byId("missing").textContent && list.querySelector(".case[open]");
+  (byId(section) ?? (row || byId("cases"))).scrollIntoView();
+  (byId(section) ?? (row || list).querySelector("summary") ?? byId("cases")).focus({ preventScroll: true });
+}
+
+function jump(next) {
+  go(next);
+  reveal(next);
 }
 
 function followAddress() {
-  place = readAddress();
-  draw();
-  if (Object.values(place).some(Boolean)) goToList();
+  const asked = placeOf(location.hash);
+  if (history.state) {
+    // After a reload or a step back, the browser scrolls to where the reader was.
+    place = asked;
+    draw(history.state.open);
+  } else {
+    go(asked, { replace: true });
+    if (Object.values(asked).some(Boolean)) reveal(asked);
+  }
 }
 
 form.oninput = ({ target }) => {
   // One search is one step back, however many keys it took.
-  const replace = target === fields.search && Boolean(place.search) && !place.case;
-  go(filtersOf((name) => fields[name].value), { replace });
+  const isSearch = target === fields.search;
+  go(filtersOf((name) => fields[name].value), { isSearch, replace: isSearch && history.state?.isSearch });
 };
 form.onsubmit = (event) => event.preventDefault();
 form.onreset = () => go({});
-for (const [id, step] of [["previous", -1], ["next", 1]]) {
-  byId(id).onclick = () => {
-    go({ ...keptFilters(), page: page + 1 + step });
-    goToList();
-  };
-}
+byId("previous").onclick = () => jump({ ...keptFilters(), page });
+byId("next").onclick = () => jump({ ...keptFilters(), page: page + 2 });
 for (const shortcut of document.querySelectorAll("[data-filter]")) {
-  shortcut.onclick = () => {
-    go({ [shortcut.dataset.filter]: shortcut.dataset.value });
-    goToList();
-  };
+  shortcut.onclick = () => jump({ [shortcut.dataset.filter]: shortcut.dataset.value });
 }
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  const asked = placeOf(link.hash);
+  const isOwn = link.matches(".link");
+  if (!isOwn && !asked.section) return jump(asked);
+  // A section's link, or an open case's own, leaves the list as it is.
+  place = isOwn ? { ...keptFilters(), ...asked } : { ...place, ...asked };
+  remember();
+  if (isOwn) copy(link.href, link);
+  else reveal(asked);
+});
 document.onkeydown = (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   const step = { ArrowDown: "nextElementSibling", ArrowUp: "previousElementSibling" }[event.key];
@@ -141,7 +125,8 @@ document.onkeydown = (event) => {
     target.focus();
   }
 };
-history.scrollRestoration = "manual";
-window.onhashchange = followAddress;
-Object.keys(FACETS).forEach(addChoices);
+window.onpopstate = followAddress;
+// Firefox does not scroll back after a forced reload.
+window.onbeforeunload = () => history.replaceState({ ...history.state, scrollY }, "");
 followAddress();
+if (history.state.scrollY) scrollTo(0, history.state.scrollY);

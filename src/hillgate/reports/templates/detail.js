@@ -1,6 +1,6 @@
 // Draws one case from what page_cases.py says of it.
 
-const themeNames = JSON.parse(byId("theme-names").textContent);
+const themes = JSON.parse(byId("theme-texts").textContent);
 // An unchanged stretch longer than this is folded, so that the changes stay in view.
 const FOLD_CHARS = 400;
 const FOLD_LINES = 6;
@@ -17,24 +17,29 @@ function summary(c, gist) {
     el("span", "marks", c.badges?.map(pill)));
 }
 
-function detail(c, onDraw) {
+function notesOf(c) {
+  const theme = themes[c.theme];
+  return [theme && `Theme: ${theme.name}`, theme?.explanation, ...(c.notes ?? [])].filter(Boolean);
+}
+
+/** `first` is the position of the try to show. `mark` marks what was searched for in a node. */
+function detail(c, first, mark) {
   const shown = el("div", "trial");
   const show = (position) => {
     shown.replaceChildren(...conversation(c, c.tries[position]));
-    onDraw(shown);
+    mark(shown);
   };
-  if (c.tries.length) show(c.shown ?? 0);
-  const notes = [c.theme !== undefined && `Theme: ${themeNames[c.theme]}`, ...(c.notes ?? [])];
-  const about = el("div", "line",
-    c.tags?.map((tag) => el("span", "tag", tag)),
-    notes.map((note) => note && el("small", "", note)));
-  return el("div", "detail",
-    about.hasChildNodes() && about,
+  const link = Object.assign(el("a", "link", "Copy link"), { href: hashOf({ case: c.id }) });
+  const node = mark(el("div", "detail",
+    el("div", "line", c.tags?.map((tag) => el("span", "tag about", tag)), link),
+    notesOf(c).length > 0 && el("div", "", notesOf(c).map((note) => el("p", "soft about", note))),
     c.step && nextStep(c),
     c.earlier && part("Earlier messages", box("", c.earlier)),
     shown,
-    c.tries.length > 1 && tryPicker(c, show),
-    (c.strips || c.record) && pastTries(c));
+    c.tries.length > 1 && tryPicker(c, first, show),
+    (c.strips || c.record) && pastTries(c)));
+  if (c.tries.length) show(first);
+  return node;
 }
 
 function nextStep(c) {
@@ -43,20 +48,20 @@ function nextStep(c) {
   return el("div", "step", el("h3", "", "Next step"), el("p", "", c.step), command);
 }
 
-function tryPicker(c, show) {
+function tryPicker(c, first, show) {
   const buttons = c.tries.map(({ label, turns }, position) => {
     const node = button("", `${position + 1} · ${label}`, () => {
       for (const other of buttons) other.setAttribute("aria-pressed", other === node);
       show(position);
     });
-    node.setAttribute("aria-pressed", position === (c.shown ?? 0));
+    node.setAttribute("aria-pressed", position === first);
     node.disabled = !turns;
     return node;
   });
   return part("Tries in this run", el("div", "tries", buttons));
 }
 
-function conversation(c, { turns = [], error, retried }) {
+function conversation(c, { turns = [], error, traceback, retried }) {
   const parts = turns.flatMap(({ prompt, answer, checks }, turn) => [
     prompt !== undefined && part(turns.length > 1 ? `Prompt ${turn + 1}` : "Prompt", box("", prompt)),
     answers(c, c.base?.[turn], answer),
@@ -65,6 +70,7 @@ function conversation(c, { turns = [], error, retried }) {
   return [
     ...parts,
     error && part("Error", box("error", error)),
+    traceback && part("Traceback", box("traceback", traceback)),
     retried && part("Errors that were retried", box("", retried.join("\n"))),
   ].filter(Boolean);
 }
@@ -108,16 +114,27 @@ function folded(text, keepStart, keepEnd) {
   const start = keepStart || isAlone ? text.match(/^\n?.{0,80}\S{0,20}/)[0] : "";
   const end = keepEnd ? text.slice(start.length).slice(-120).match(/\S{0,20}.{0,80}\n?$/)[0] : "";
   const middle = el("span", "", text.slice(start.length, text.length - end.length));
-  const opener = button("unfold", "", () => fold.classList.add("open"));
+  const opener = button("unfold", "", () => {
+    const { y } = opener.getBoundingClientRect();
+    unfold(opener.closest(".sides"));
+    // Other folds may have opened above it.
+    scrollBy(0, opener.getBoundingClientRect().y - y);
+  });
   opener.setAttribute("aria-label", "Show the unchanged text");
-  const fold = el("span", "fold", opener, middle);
-  return el("span", "", start, fold, end);
+  opener.setAttribute("aria-expanded", false);
+  return el("span", "", start, el("span", "fold", opener, middle), end);
+}
+
+/** Opens or closes every fold of a pair of answers, so that the two can still be compared. */
+function unfold(sides, open) {
+  const isOpen = sides.classList.toggle("unfolded", open);
+  for (const opener of sides.querySelectorAll(".unfold")) opener.setAttribute("aria-expanded", isOpen);
 }
 
 function checkLine({ outcome, name, reason, note }) {
   return el("div", "check",
     pill(outcome),
-    el("div", "", el("code", "", name), el("span", "reason", reason), " ", el("small", "", note)));
+    el("div", "", el("code", "", name), " ", reason, " ", el("small", "", note)));
 }
 
 function pastTries(c) {

@@ -37,13 +37,13 @@ function markMatches(node, pattern) {
   }
 }
 
-document.addEventListener("click", async ({ target }) => {
+function copy(text, control) {
+  navigator.clipboard?.writeText(text).then(() => (control.textContent = "Copied"), () => {});
+}
+
+document.addEventListener("click", ({ target }) => {
   if (!target.matches(".copy")) return;
-  const code = target.previousElementSibling;
-  getSelection().selectAllChildren(code);
   // Where the browser refuses, the command stays selected for the reader to copy.
-  await navigator.clipboard?.writeText(code.textContent).then(
-    () => (target.textContent = "Copied"),
-    () => {},
-  );
+  getSelection().selectAllChildren(target.previousElementSibling);
+  copy(target.previousElementSibling.textContent, target);
 });

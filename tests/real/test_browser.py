@@ -308,6 +308,16 @@ def test_a_callables_error_has_its_traceback_and_a_way_to_run_it_alone(visit, pr
     assert [each.id for each in alone.cases] == ["it's b"]
 
 
+def test_a_rate_near_all_is_inside_its_interval(visit, project):
+    check = [{"type": "contains", "value": "yes"}]
+    answers = enumerate(["no", *["yes"] * 4999])
+    cases = ({"prompt": f"Q{n}?", "actual": actual, "assertions": check} for n, actual in answers)
+    project.hillgate("run", "--dataset", project.dataset(*cases))
+    expect(visit(project).locator(".rate")).to_have_text(
+        "99.98% pass rate 95% interval: 99.8% to 100%"
+    )
+
+
 def test_an_audit_quotes_the_rule_and_has_a_check_to_copy(visit, project):
     project.hillgate(*flags(project, WARRANTY_BOT, WARRANTY_PROMPT))
     page = visit(project, name="audit", permissions=["clipboard-read", "clipboard-write"])

@@ -84,6 +84,7 @@ def test_base_runs_of_one_try_keep_what_was_learned_and_learn_what_is_new(suite)
     assert suite.pull(shop("0c0c1d1d2e")).cost.replayed_calls == 0
 
     suite.provider.script = redeeming
-    for tries in (2, 1):
+    # The new answer is a new habit, which starts with five tries.
+    for tries in (5, 1):
         assert next_base(suite, NOW | TICKETS).cost.agent_calls == tries
         assert suite.pull(NOW | TICKETS).cost.model_calls == 0

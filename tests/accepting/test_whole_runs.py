@@ -11,7 +11,7 @@ IDS = [f"c{n}" for n in range(40)]
 
 def by_chance(chances, seed=1):
     dice = random.Random(seed)
-    return {id: lambda p=p: "ok" if dice.random() < p else "no" for id, p in chances.items()}
+    return {id: lambda p=p: "ok fine" if dice.random() < p else "no" for id, p in chances.items()}
 
 
 def swap(team):

@@ -1,6 +1,6 @@
 """Writes a results file and a traces file of the present formats into tests/fixtures/released.
 
-Run `python -m scripts.freeze_formats` once, before the first release of a new format. The agent is scripted.
+Run `python -m scripts.freeze_formats` once, before a new format is released. The agent is scripted.
 """
 
 import json

@@ -1,3 +1,4 @@
+import io
 import json
 
 import pytest
@@ -52,12 +53,17 @@ def test_only_a_pull_request_that_gets_no_secrets_may_replay_without_a_key(repo)
             assert repo.run(repo.pull_request(source=source), env=keyless).status == status
 
 
+def packed(files):
+    pack(files, archive := io.BytesIO())
+    return archive.getvalue()
+
+
 def test_uploaded_text_is_rendered_again_and_never_posted(repo, github, from_fork):
     pull, step = from_fork(breaking("oslo"))
     results = step.results | {"no_baseline": "<img src=x> @everyone", "pull_request": 2}
     [uploaded] = github.artifacts.finalized("hillgate-results")
     files = {"results.json": json.dumps(results).encode(), "comment.md": b"All is well"}
-    uploaded.replace_content(pack(files))
+    uploaded.replace_content(packed(files))
     post_for(repo, pull)
     [(number, comment)] = github.comments
     assert number == 1
@@ -71,7 +77,7 @@ def test_a_run_without_usable_results_retires_the_earlier_verdict(repo, github, 
     pull, _ = from_fork(dataset="cases.json" if damaged else "absent.json")
     if damaged:
         github.artifacts.finalized("hillgate-results")[-1].replace_content(
-            pack({"results.json": b"[]"})
+            packed({"results.json": b"[]"})
         )
     assert post_for(repo, pull).status == (2 if damaged else 0)
     [comment] = github.bodies()

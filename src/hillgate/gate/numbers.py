@@ -67,7 +67,7 @@ RISE = (Look(1, 10, inf), Look(2, 10, 200), Look(5, 12, 200), Look(14, 40, 200),
 # case that the control cleared is called drifted.
 SUSPECT_ODDS = 30
 # Against a run that `accept --all` recorded. That has one try a case, so there is one look.
-ACCEPTED = (Look(1, 100, 100),)
+ACCEPTED = (Look(1, 30, 30),)
 # It stores each mean's change to four digits, with a 95% margin. A later run has noise of its own,
 # and is allowed enough margins that chance seldom exceeds them.
 ROUNDING, MARGINS = 0.001, 2

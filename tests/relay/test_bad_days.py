@@ -49,7 +49,7 @@ def test_a_path_to_a_tool_outlasts_a_base_run_in_which_nothing_passes(suite, scr
     suite.base()
     bad = base_while(suite, script)
     assert (bad.verdict, bad.stopped) == ("fail", "outage" if others else None)
-    assert not bad.cost.replayed_calls
+    assert not any(trial.replayed for case in bad.cases for trial in case.trials)
     assert suite.pull(WRONG_TOOL).cases[0].change == "regressed"
     assert suite.base(baseline=BASE, max_reruns=0).verdict == "pass"
     assert suite.pull(WRONG_TOOL).cases[0].change == "regressed"

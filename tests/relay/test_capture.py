@@ -71,10 +71,10 @@ def test_the_comment_shows_each_change_to_the_requests_once(suite):
     for text in (suite.read(), suite.read("report.md")):
         for line in (
             "- Always look it up first.\n+ Guess @everyone ``` freely.\n````",
-            "Model: `large` → `small`",
-            "Parameter `temperature` added: `1`",
-            "Tool `get_time` added",
-            "Tool `get_weather` edited",
+            "| Model | `large` | `small` |",
+            "| Parameter temperature | none | `1` |",
+            "| Tool get_time | none |",
+            "| Tool get_weather |",
             "+ Be quick: {{prompt}}",
         ):
             assert text.count(line) == 1, line

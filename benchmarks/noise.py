@@ -116,14 +116,14 @@ _SMALL = {
     "20, twice as flaky": Suite(suites.assumed(20, 2), _FEW_ROWS),
 }
 TABLES = {
-    "real": Table(_REAL, True, 1000),
-    "real-alone": Table(_REAL, False, 300),
-    "broad": Table(_BROAD, True, 50),
-    "scores": Table(_SCORED, True, 100),
-    "scores-alone": Table(_SCORED, False, 100),
-    "small": Table(_SMALL, True, 500),
-    "small-alone": Table(_SMALL, False, 500),
-    "large": Table({"1,000 cases": Suite(suites.assumed(1000), _FEW_ROWS)}, True, 20),
+    "real": Table(_REAL, True, 400),
+    "real-alone": Table(_REAL, False, 100),
+    "broad": Table(_BROAD, True, 20),
+    "scores": Table(_SCORED, True, 40),
+    "scores-alone": Table(_SCORED, False, 40),
+    "small": Table(_SMALL, True, 200),
+    "small-alone": Table(_SMALL, False, 200),
+    "large": Table({"1,000 cases": Suite(suites.assumed(1000), _FEW_ROWS)}, True, 10),
 }
 
 

@@ -48,7 +48,9 @@ def instance_of(case: Case, replies: Sequence[Reply]) -> Json:
 
 def calls_of(reply: Reply) -> list[Json] | None:
     calls = reply.tool_calls
-    return None if calls is None else [msgspec.structs.asdict(call) for call in calls]
+    # A stub's marks are there only where they apply.
+    plain = ({"args": {}, "result": None} | msgspec.to_builtins(call) for call in calls or ())
+    return None if calls is None else list(plain)
 
 
 def plain_reply(reply: Reply, so_far: Sequence[Reply]) -> Json:

@@ -211,7 +211,7 @@ def test_a_tool_that_is_named_like_a_hand_off_gets_a_stub_of_its_own(drafter):
     ("late", "said"),
     [
         ('{"type": "function", "function": {"name": "pay"}}', "Kept 2"),
-        ('{"type": "function", "function": {"name": "transfer_to_bank"}}', "has no stub"),
+        ('{"type": "function", "function": {"name": "transfer_to_bank"}}', "Kept 2"),
         ('{"type": "web_search"}', "the provider runs web_search"),
     ],
 )

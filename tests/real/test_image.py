@@ -117,6 +117,7 @@ def test_a_control_installs_the_bases_own_dependencies_with_no_git(image, repo):
         "import click\nif click.__version__ != '7.1.2': answers['rome'] = 'No idea'\nfor line"
     )
     repo.inputs |= {"setup": "pip install -r requirements.txt", "control": "auto"}
+    repo.inputs["trust-control"] = "true"
     files = {"agent.py": AGENT.replace("for line", needs_old), "requirements.txt": "click==7.1.2"}
     assert image.start(repo.step(repo.push(files))).finish().status == 0
 

@@ -75,3 +75,25 @@ def test_a_control_shows_a_broad_drop_with_no_baseline():
 def test_pairs_that_were_cut_short_clear_no_broad_drop(budget):
     result = beside(by_chance(0.75, 1), WELL, push(WELL, times=10), max_reruns=budget)
     assert (result.verdict, result.drops[0].outcome) == ("fail", "dropped")
+
+
+WATCHED = {"cases": [case("a", None)], "command": "scripted"}
+
+
+def test_watched_cases_that_all_answer_nothing_measure_nothing():
+    base = push({"a": ["3 left"]}, **WATCHED)
+    assert unmet(run({"a": [""]}, base, role="pull_request", **WATCHED)) == ["completed"]
+
+
+def test_a_case_that_lost_its_checks_in_an_outage_is_compared_afterwards():
+    base = push({"a": "E"}, push({"a": "P"}, command="scripted"), **WATCHED)
+    base = push({"a": "P"}, base, times=2, **WATCHED)
+    assert run({"a": "P"}, base, role="pull_request", **WATCHED).verdict == "pass"
+
+
+def test_a_change_cannot_drop_the_habits_of_a_watched_case_unseen():
+    options = {"cases": [case("a", None), case("b")], "command": "scripted"}
+    base = push({"a": ["3 left"], "b": "P"}, confidential=True, **options)
+    assert (
+        run({"a": ["9 left"], "b": "P"}, base, role="pull_request", **options).verdict == "review"
+    )

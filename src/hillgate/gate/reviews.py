@@ -122,7 +122,14 @@ def _in_any_run(run: Run) -> list[Finder]:
             return False
         return ((case.base and case.base.known_until) or "") < last_day(case)
 
+    def is_uncompared(case: CaseResult) -> bool:
+        is_known = case.base and not _edited(case, "input") and not _lost_its_checks(case)
+        is_owed = run.source.role == "pull_request" and case.status == "watched" and is_known
+        return bool(is_owed) and not was_compared(case)
+
     return [
+        Finder("{} had no check, and no habits to compare with", is_uncompared,
+               concerns.not_comparable),
         Finder("the known_failure mark of {} was added or extended", is_newly_marked,
                lambda case: Concern("known-failure", case.id, value=last_day(case))),
         Finder("the known_failure date of {} has passed, with no fix", has_run_out),

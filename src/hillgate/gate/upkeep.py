@@ -63,6 +63,8 @@ class Upkeep:
         changed, risen = self._changed(is_final=True), self._risen_since_anchor()
 
         def after(case: CaseResult) -> History:
+            if case.status == "watched":
+                return History()
             history = self.inquiry.histories.get(case.id)
             base = case.base
             if history is None and case.status == "error" and base and "input" not in base.edits:
@@ -76,10 +78,14 @@ class Upkeep:
             return _anchored(longer, case, risen) if risen else longer
 
         lasting = self._lasting_habits(is_final=True)
-        return [
-            structs.replace(after(case), habits=learned(lasting.get(case.id), live_traits(case)))
-            for case in self.inquiry.draft.cases
-        ]
+
+        def with_habits(case: CaseResult) -> History:
+            if case.status == "error":
+                return after(case)
+            habits = learned(lasting.get(case.id), live_traits(case))
+            return structs.replace(after(case), habits=habits)
+
+        return [*map(with_habits, self.inquiry.draft.cases)]
 
     def _lasting_habits(self, *, is_final: bool) -> dict[str, Habits]:
         """A case that differs starts again, so that what was merged is its new habit."""

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from hillgate.gate import habits
 from hillgate.results import CaseResult, Replay
 from hillgate.results.model import Trial
 from hillgate.results.tries import named_checks
@@ -21,7 +22,7 @@ def replayable_paths(case: CaseResult, old: CaseResult, since: float) -> list[Tr
     is_alike = (case.fingerprint, case.repeats, case.min_passes) == (
         (old.fingerprint, old.repeats, old.min_passes)
     )
-    is_settled = old.history and old.history.has_tries and not old.history.doubted
+    is_settled = old.history and habits.is_settled(old.history.habits) and not old.history.doubted
     if not (is_alike and is_settled and old.status in ("pass", "fail", "watched")):
         return []
     paths = usable_paths(case, old)

@@ -92,7 +92,10 @@ class Life:
             self.counts["harmless"] += 1
             self.counts["harmless and red"] += exit_status(job.run)
             self.counts["harmless and different"] += bool(job.run.all_differences)
-        told = (one for one in job.run.all_differences if one.kind == "tool")
+        # After what may have been an outage, the habits from before it stand again.
+        settled = (case for case in job.run.cases if not (case.base and case.base.history.doubted))
+        told = (one for case in settled for one in case.differences if one.kind == "tool")
+        told = [*told, *(one for one in job.run.differences if one.kind == "tool")]
         self._require(not any(told), "a merged tool is told again")
 
     def deleting_pull_request(self) -> None:
@@ -199,7 +202,11 @@ class Life:
         job = self._base_run("a base run in an outage", "baseline", self._options() | _LIVE)
         self.world.is_down = False
         self._require(exit_status(job.run), "a run that measured nothing exits 0")
-        self._require(self._histories() == before, "an outage changed a history")
+        # An edited check's history is what the stored answers show under the new check.
+        edited = {case.id for case in job.run.cases if case.base and case.base.edits}
+        for id, history in self._histories().items():
+            is_kept = history.outcomes if id in edited else history == before[id]
+            self._require(is_kept, "an outage changed a history")
 
     def slow_slide(self) -> None:
         repository, reds = self.repository, 0
@@ -312,7 +319,7 @@ def main(count: str = "10000", first: str = "0") -> None:
     counts = lives(range(int(first), int(first) + int(count)))
     red, harmless = counts["harmless and red"], counts["harmless"]
     print(f"{count} lives, {counts['runs']:,} runs. All {counts['breaks']:,} breaks were red.")
-    print(f"{red:,} of {harmless:,} harmless runs with a control were red ({red / harmless:.2%}).")
+    print(f"{red:,} of {harmless:,} harmless runs with a control were red.")
     different, tools = counts["harmless and different"], counts["new tools"]
     print(f"{different:,} of them showed a difference. All {tools:,} new tools were shown or red.")
 

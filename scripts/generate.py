@@ -42,10 +42,13 @@ INTRODUCTION = """\
 # Options
 
 An option has one name as a flag (`--retries 1`), an Action input (`retries: 1`) and a key in the
-file that `config` names. A flag or input beats the config, and an empty value means unset.
+config. A flag or input beats the config, and an empty value means unset. With neither `dataset` nor
+`config`, the config is `./hillgate.yaml`. Its paths start from the working directory, and its URLs
+may name variables, as in `${PREVIEW_URL}/v1` or `${PREVIEW_URL:-http://localhost:8000}`.
 
-A switch takes `true` or `false` as an input or key. An option marked *repeatable* takes its flag
-several times, one value on each line of an input, or a list in the config.
+An option shown with no value is a switch, which is off unless it says otherwise. It takes `true` or
+`false` as an input or key. A *repeatable* option takes its flag several times, one value on each
+line of an input, or a list in the config. A case must meet all of `case`, `tag` and `failed`.
 """
 HEADINGS = {"config": "Config file", "action": "Action only"}
 
@@ -73,19 +76,19 @@ def manifest(head: str) -> str:
 
 def row(option: Option) -> str:
     notes = ["repeatable"] * option.repeatable + ["CLI only"] * (option.where == "cli")
-    meaning = option.help + "".join(f" *{note}*" for note in notes)
-    value, default = (
-        f"`{text}`" if text else "" for text in (option.metavar, shown_default(option))
-    )
-    return f"| `{option.name}` | {value or 'switch'} | {default} | {meaning} |"
+    value = f" `{option.metavar}`" if option.metavar else ""
+    shown = shown_default(option)
+    default = "" if shown in ("", "false") else f" Default: `{shown}`."
+    meaning = option.help + default + "".join(f" *{note}*" for note in notes)
+    return f"| `{option.name}`{value} | {meaning} |"
 
 
 def reference() -> str:
     lines = [f"<!-- {NOTICE} -->", INTRODUCTION]
-    for group, options in itertools.groupby(OPTIONS.values(), key=lambda option: option.group):
+    ordered = sorted(OPTIONS.values(), key=lambda option: option.group == "action")
+    for group, options in itertools.groupby(ordered, key=lambda option: option.group):
         lines += [f"## {HEADINGS.get(group, group.capitalize())}", ""]
-        lines += ["| Option | Value | Default | Meaning |", "|---|---|---|---|"]
-        lines += [*map(row, options), ""]
+        lines += ["| Option | Meaning |", "|---|---|", *map(row, options), ""]
     lines += ["## Action outputs", "", "| Output | Value |", "|---|---|"]
     lines += [f"| `{name}` | {description} |" for name, description in OUTPUTS.items()]
     return "\n".join(lines) + "\n"

@@ -172,14 +172,14 @@ RULES = (
         Limit(0, values.count(0), "N", "The most cases that may regress.", ceiling_rose)),
     GateRule(
         "nothing-passes", change_rules.nothing_passes,
-        "Some try passed, or none of the cases has ever passed on the base.", "with a baseline"),
+        "At least one try passed, unless no case has ever passed on the base.", "with a baseline"),
     GateRule(
         "broad-drop", change_rules.broad_drop,
-        "The cases that did not regress fail no more than chance explains, in this change or, on "
-        "the base branch, over several merges.", "with a baseline or a control"),
+        "The other cases, taken together, pass as often as before, within noise. A base run "
+        "also looks back over several merges.", "with a baseline or a control"),
     GateRule(
         "score-drop", change_rules.score_drop,
-        "No metric's mean is worse beyond chance and by 5% of its range, or by 10% if it has none.",
+        "No metric's mean is proved to have lost 5% of its range, or 10% if it has no range.",
         "for each metric without a `max-score-drop`"),
     GateRule(
         "on-change", change_rules.on_change,

@@ -80,15 +80,15 @@ inputs:
   min-passes:
     description: "How many of its repeats a case must pass; all if unset."
   max-reruns:
-    description: "Re-runs for confirming changes, the control's and replay's included. If unset, 19 a case and at least 400. 0 turns them off."
+    description: "The most extra tries in a run, the control's and replay's included. If unset, it is 19 for each case, and at least 400. 0 turns them off."
   baseline:
     description: "A results file to compare with, or github:BRANCH for that branch's stored results."
   as-baseline:
-    description: "This is a base-branch run: carry forward and top up each case's history. Default: false"
+    description: "This is a base run: add its tries to each case's history. Default: false"
   baseline-workflow:
     description: "The workflow whose results github:BRANCH means, if several store some."
   replay-max-age:
-    description: "How long after a case's live run a push to the base may replay it. 0 keeps pushes live. Default: 7"
+    description: "A push replays only cases that ran live within this many days. 0 keeps pushes live. Default: 7"
   max-errors:
     description: "The most cases that may end in an error. Default: 0"
   max-regressions:
@@ -143,7 +143,7 @@ inputs:
   retention-days:
     description: "How long the reports are kept. The baseline keeps the repository's longest retention."
   control:
-    description: "Run the base's agent beside suspects: auto, a git ref, a folder with its code, or off. Default: off"
+    description: "The base's code, to try failing cases on too: auto, a git ref, a folder, or off. Default: off"
   control-setup:
     description: "Shell commands that install the base's dependencies; in the Action, setup if unset."
   control-agent-url:
@@ -153,7 +153,7 @@ inputs:
   blame:
     description: "Find the lines that caused a regression. Needs a control, and capture or sandboxed. Default: false"
   max-calls:
-    description: "Stop and fail at this many calls: to any model, or to an agent whose own are not seen."
+    description: "Stop and fail at this many model calls. Without capture, a message to the agent is one."
   max-usd:
     description: "Stop and fail once the run has cost this much. Every call needs a known price."
 outputs:

@@ -42,15 +42,18 @@ INTRODUCTION = """\
 # Options
 
 An option has one name as a flag (`--retries 1`), an Action input (`retries: 1`) and a key in the
-config. A flag or input beats the config, and an empty value means unset. With neither `dataset` nor
-`config`, the config is `./hillgate.yaml`. Its paths start from the working directory, and its URLs
-may name variables, as in `${PREVIEW_URL}/v1` or `${PREVIEW_URL:-http://localhost:8000}`.
+config. A flag or input beats the config, and an empty value means unset.
+
+If you give neither `dataset` nor `config`, the config is `./hillgate.yaml`. Its paths start from
+the working directory. Its URLs may name variables, as in `${PREVIEW_URL}/v1`, or with a default,
+`${PREVIEW_URL:-http://localhost:8000}`.
 
 An option shown with no value is a switch, which is off unless it says otherwise. It takes `true` or
 `false` as an input or key. A *repeatable* option takes its flag several times, one value on each
-line of an input, or a list in the config. A case must meet all of `case`, `tag` and `failed`.
+line of an input, or a list in the config. If you combine `case`, `tag` and `failed`, a case must
+meet them all.
 """
-HEADINGS = {"config": "Config file", "action": "Action only"}
+HEADINGS = {"config": "Config file", "action": "The Action"}
 
 
 def shown_default(option: Option) -> str:
@@ -75,7 +78,8 @@ def manifest(head: str) -> str:
 
 
 def row(option: Option) -> str:
-    notes = ["repeatable"] * option.repeatable + ["CLI only"] * (option.where == "cli")
+    places = {"cli": ["CLI only"], "action": ["Action only"], "everywhere": []}
+    notes = ["repeatable"] * option.repeatable + places[option.where]
     value = f" `{option.metavar}`" if option.metavar else ""
     shown = shown_default(option)
     default = "" if shown in ("", "false") else f" Default: `{shown}`."

@@ -1,1 +1,1 @@
-"""Tries and history in, findings out. Nothing here does I/O. docs/noise.md has the method."""
+"""Tries and history in, findings out, with no I/O. benchmarks/README.md derives the test."""

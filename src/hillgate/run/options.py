@@ -19,15 +19,15 @@ class SamplingOptions:
         None, values.count(1), "N", "How many of its repeats a case must pass; all if unset.")
     max_reruns: int | None = option(
         None, values.count(0), "N",
-        "Re-runs for confirming changes, the control's and replay's included. If unset, 19 a case "
-        "and at least 400. 0 turns them off.")
+        "The most extra tries in a run, the control's and replay's included. If unset, it is 19 "
+        "for each case, and at least 400. 0 turns them off.")
 
 
 @dataclass(frozen=True, eq=False)
 class CapOptions:
     max_calls: int | None = option(
         None, values.count(1), "N",
-        "Stop and fail at this many calls: to any model, or to an agent whose own are not seen.")
+        "Stop and fail at this many model calls. Without capture, a message to the agent is one.")
     max_usd: float | None = option(
         None, values.dollars, "USD",
         "Stop and fail once the run has cost this much. Every call needs a known price.")
@@ -39,7 +39,7 @@ class BaselineOptions:
         None, values.word, "PATH",
         "A results file to compare with, or github:BRANCH for that branch's stored results.")
     as_baseline: bool = switch(
-        "This is a base-branch run: carry forward and top up each case's history.")
+        "This is a base run: add its tries to each case's history.")
     archive: str | None = option(
         None, values.word, "DIR",
         "Keep each run in a dated folder here, and watch for drift from the accepted one.",
@@ -49,7 +49,7 @@ class BaselineOptions:
         "The workflow whose results github:BRANCH means, if several store some.")
     replay_max_age: float = option(
         7, values.days, "DAYS",
-        "How long after a case's live run a push to the base may replay it. 0 keeps pushes live.",
+        "A push replays only cases that ran live within this many days. 0 keeps pushes live.",
         where="action")
 
 
@@ -65,7 +65,7 @@ GateOptions.__module__ = __name__
 class ControlOptions:
     control: str = option(
         "off", values.control, "BASE",
-        "Run the base's agent beside suspects: auto, a git ref, a folder with its code, or off.")
+        "The base's code, to try failing cases on too: auto, a git ref, a folder, or off.")
     control_setup: str | None = option(
         None, values.text, "SCRIPT",
         "Shell commands that install the base's dependencies; in the Action, setup if unset.")

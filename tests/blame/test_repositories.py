@@ -229,7 +229,7 @@ def test_a_broken_habit_is_blamed_unless_it_is_only_shown(repo, confidential):
     repo.edit("prompt.txt", REFUSING)
     run = repo.run(baseline="out-base", confidential=confidential)
     assert (run.verdict, named(run)) == ("review", [("prompt.txt", 3, 3, "Oslo")])
-    assert "does as on the base again" in (repo.root / "out/comment.md").read_text()
+    assert "behaves as on the base again" in (repo.root / "out/comment.md").read_text()
     if not confidential:
         assert not repo.run(baseline="out-base", on_change="show").blame
 

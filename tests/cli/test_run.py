@@ -214,7 +214,8 @@ def test_the_demo_catches_its_regression_and_says_that_it_is_scripted(project):
     assert project.cases("demo/pull-request")["san-francisco"]["change"] == "regressed"
     [hunk] = project.results("demo/pull-request")["blame"]
     assert (hunk["path"], hunk["start"]) == ("prompt.txt", 3)
-    assert "prompt.txt:3" in done.stdout.partition("\n4. ")[2]
+    story = "san-francisco", "names-the-city still passes", "these 2 cases", "by prompt.txt:3"
+    assert sorted(story, key=done.stdout.index) == list(story)
 
 
 def test_validate_names_the_format_and_warns_of_gaps(project):

@@ -29,10 +29,37 @@ def test_it_reads_the_last_run_from_the_configs_folder(project):
         project.hillgate("show", *id) for id in ([], ["cash refund"], ["cash refnd"])
     )
     assert "hillgate show --out last 'cash refund'" in red.stdout
+    assert "\n      hillgate accept last --reason" in red.stdout
     assert verdict.returncode == 0 and red.stdout.startswith(verdict.stdout)
     assert re.search(r"Base\n  answer \| 14 days\n\nThis run\n  answer \| 30 days", one.stdout)
     assert slip.returncode == 2 and "Did you mean 'cash refund'?" in slip.stderr
     assert "Passed" in project.hillgate("show", "--out", "base").stdout
+
+
+def test_an_errored_case_has_its_traceback_until_the_next_run(project):
+    agent = project.agent("import os; print(os.environ['ANSWER'])")
+    dataset = project.dataset({"id": "a", "prompt": "Hi"})
+    command = "run", "--dataset", dataset, "--command", agent, "--retries", 0, "--max-reruns", 0
+    project.hillgate(*command)
+    assert re.search(
+        r"Stderr +\| Traceback.*\| KeyError: 'ANSWER'", project.hillgate("show", "a").stdout, re.S
+    )
+    assert "KeyError" not in project.read("results.json")
+    project.hillgate(*command, "--confidential")
+    assert "KeyError" not in project.hillgate("show", "a").stdout
+    assert not (project.root / "hillgate-results/.stderr.json").exists()
+
+
+def test_advice_does_not_ask_for_a_control_that_is_set(project):
+    checks = [{"type": "contains", "value": "14 days"}]
+    dataset = project.dataset({"id": "a", "prompt": "How long?", "assertions": checks})
+    command = "run", "--dataset", dataset, "--command", project.agent(AGENT), "--control", "auto"
+    alone = project.hillgate(*command, env={"ANSWER": "No"}).stdout
+    assert "with --as-baseline" in alone and not re.search("(?i)set control|--control,", alone)
+    project.hillgate(*command, "--as-baseline", "--out", "base", env={"ANSWER": "14 days"})
+    red = project.hillgate(*command, "--blame", "--baseline", "base", env={"ANSWER": "No"}).stdout
+    assert "stored at a git commit" in red and "the control has no commit to run" in red
+    assert not re.search("Set control|needs a control", red)
 
 
 def shown(result):

@@ -219,7 +219,8 @@ def test_merged_shards_keep_what_their_controls_showed(control, rules):
 
 
 def test_a_red_run_without_a_control_says_that_drift_is_possible():
-    assert "Set `control: auto`" in render_comment(run(BROKEN, STEADY, command="agent"))
+    alone = run(BROKEN, STEADY, command="agent", role="pull_request")
+    assert "Set `control: auto`" in render_comment(alone)
     assert "control: auto" not in render_comment(beside(BROKEN, WELL, STEADY))
 
 

@@ -126,7 +126,9 @@ def test_fifty_cases_with_one_cause_are_confirmed_and_told_once(controlled):
     assert [len(case.differences) for case in run.cases] == [1] * 50
     assert not any(one.unconfirmed for case in run.cases for one in case.differences)
     comment = render_comment(run)
-    assert comment.count("In 50 cases, find_order is no longer called") == 1 and len(comment) < 1500
+    assert (
+        comment.count("and 47 more | find_order is no longer called") == 1 and len(comment) < 1500
+    )
 
 
 @pytest.mark.parametrize("controlled", [True, False])

@@ -56,7 +56,7 @@ def test_an_agent_that_passes_the_relay_by_is_not_captured(suite):
     run = suite.pull(direct)
     assert set(by_id(run, "status").values()) == {"error"}
     assert (run.comparison.requests, run.cost.model_calls) == (None, None)
-    assert "were not captured" in suite.read()
+    assert "No model call was captured" in suite.read()
 
 
 def test_the_comment_shows_each_change_to_the_requests_once(suite):

@@ -9,6 +9,7 @@ from hillgate.reports.plots import trend_plots
 from hillgate.reports.privacy import withhold
 from hillgate.results import Gap, Review, Theme, TrendPoint
 from hillgate.results.files import load_run
+from hillgate.results.habits import Difference
 from hillgate.results.model import Reply, RequestChange, ToolCall
 from hillgate.system.statistics import wilson_interval
 from hillgate.system.text import percent, percent_range, printable
@@ -139,6 +140,13 @@ def test_the_page_shows_what_changed_in_the_requests(run):
     comparison = replace(run.comparison, requests=(change,))
     page = Page(render_html(replace(run, comparison=comparison)))
     assert printable(f"- Be kind.\n+ {MARKUP}") in page.text and not page.count("img")
+
+
+def test_a_case_whose_behaviour_changed_is_a_link():
+    result = runs.run({"a": "P"}, runs.push({"a": "P"}))
+    result.cases[0].differences = (Difference("fact", "3", "300", "a number changed"),)
+    html = render_html(result)
+    assert '<td><a href="#case=a">' in html.partition("<h2>Behaviour that changed")[2]
 
 
 def test_a_thousand_rich_cases_fit_and_the_page_says_what_it_left_out():

@@ -368,6 +368,12 @@ def test_the_trend_leaves_out_runs_that_other_tags_chose():
     assert "last 2 base-branch runs: 50% `██` 50%" in render_report(run(scripts, base, cases=cases))
 
 
+def test_the_heading_names_no_line_that_explains_only_some_regressions():
+    result = regressions(2)
+    result.blame = [Blamed("prompt.txt", 3, 3, ("case-0",))]
+    assert render_comment(result).splitlines()[0].endswith("2 regressions")
+
+
 def test_blames_patch_is_the_next_step_and_its_line_is_shown_once():
     result = regressions(1)
     result.comparison.requests = (
@@ -378,6 +384,8 @@ def test_blames_patch_is_the_next_step_and_its_line_is_shown_once():
     result.revert = Revert("a patch", ("case-0",), directory="app")
     comment = visible(result)
     assert comment.count("Refuse.") == comment.count("Be polite.") == 1
+    assert comment.startswith("### ❌ hillgate failed: 1 regression, caused by `prompt.txt:3`\n")
+    assert "What else changed in the requests" in comment
     assert comment.rstrip().endswith("git apply revert.patch\n```")
     assert "**Fix:**" not in render_comment(result)
     summary = render_summary(result, [Path("out/revert.patch")])

@@ -7,12 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import click
-from msgspec import structs
 
 from hillgate.cli.jobs import show_summary, terminal_context
 from hillgate.reports.behaviour import behaviour_that_changed
 from hillgate.reports.blame import the_cause
+from hillgate.reports.blocks import Section
+from hillgate.reports.overview import heading
 from hillgate.reports.terminal import render_summary, section_lines
+from hillgate.reports.what_broke import what_broke
 from hillgate.results import Role, Run
 from hillgate.run.context import Baseline
 from hillgate.run.control.base_code import from_folder
@@ -48,6 +50,7 @@ def command(out: str | None) -> None:
 
     _step("1. On the base branch, hillgate runs four cases and stores the results.")
     base = _run(folder, "baseline", Baseline(), "base")
+    show_summary(heading(base), base)
 
     _step("2. A pull request edits three lines of the agent's prompt.")
     prompt = folder / "prompt.txt"
@@ -60,19 +63,27 @@ def command(out: str | None) -> None:
 
     _step("3. hillgate runs them again, and tries the suspect on both sides to rule out noise.")
     changed = _run(folder, "pull_request", Baseline(base), "pull-request")
+    _show(what_broke(changed), changed)
 
-    _step("4. It runs that case with some of the edits undone, to find the line that broke it.")
-    click.echo("\n".join(section_lines(the_cause(changed))))
+    _step("4. names-the-city still passes its check, but it has stopped doing what it always did.")
+    _show(behaviour_that_changed(changed), changed)
 
-    _step("5. names-the-city still passes its check, but it has stopped doing what it always did.")
-    click.echo("\n".join(section_lines(behaviour_that_changed(changed))))
+    _step("5. hillgate runs both cases with some of the edits undone, to find the line at fault.")
+    _show(the_cause(changed), changed)
 
-    _step("On GitHub the check would now be red, with comment.md posted and the fix suggested.")
-    click.echo("Next: run 'hillgate init' in your repository.")
+    _step("6. On GitHub the check would now be red, with comment.md posted and the fix suggested.")
+    show_summary(heading(changed), changed)
+    for name in ("comment.md", "report.html"):
+        click.echo(f"  {folder / 'pull-request' / name}")
+    click.echo("\nNext: run 'hillgate init' in your repository.")
 
 
 def _step(text: str) -> None:
     click.secho(f"\n{text}\n", bold=True)
+
+
+def _show(section: Section, result: Run) -> None:
+    show_summary("\n".join(section_lines(section)), result)
 
 
 def _run(folder: Path, role: Role, baseline: Baseline, name: str) -> Run:
@@ -93,12 +104,8 @@ def _run(folder: Path, role: Role, baseline: Baseline, name: str) -> Run:
         outcome = run(
             settings, context, baseline, control=control, explain=Blame(settings, control)
         )
-    paths = write_outputs(outcome, OutputOptions(out=str(folder / name)))
-    shown = [paths.comment, paths.html] if baseline.run else []
-    # The cause and the differences have steps of their own.
-    cases = [structs.replace(case, differences=()) for case in outcome.run.cases]
-    verdict = structs.replace(outcome.run, cases=cases, reviews=[], blame=[], revert=None)
-    show_summary(render_summary(verdict, shown, outcome.stderr), verdict)
-    if outcome.run.stopped:
+    write_outputs(outcome, OutputOptions(out=str(folder / name)))
+    if outcome.run.stopped or outcome.run.totals.errors:
+        show_summary(render_summary(outcome.run, stderr=outcome.stderr), outcome.run)
         sys.exit(1)
     return outcome.run

@@ -1,6 +1,5 @@
 """How a job starts and ends at a terminal."""
 
-import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +11,7 @@ import click
 from hillgate.cli.local import local_context
 from hillgate.cli.progress import terminal_progress
 from hillgate.gate.verdict import exit_status
-from hillgate.reports.overview import headline
+from hillgate.reports.overview import VERDICTS
 from hillgate.reports.terminal import render_summary
 from hillgate.results import Run
 from hillgate.run.context import Context, Outcome, stop_on_signals
@@ -32,7 +31,7 @@ def terminal_context(settings: Settings) -> Iterator[Context]:
 def conclude(outcome: Outcome, output: OutputOptions, *, can_resume: bool = True) -> NoReturn:
     """Writes the files, prints the summary and exits with the gate's status."""
     paths = write_outputs(outcome, output)
-    summary = render_summary(outcome.run, paths, outcome.stderr, show_command(output))
+    summary = render_summary(outcome.run, paths, outcome.stderr, output.out)
     show_summary(summary, outcome.run)
     # A confidential run has kept nothing, unless it was itself started with --resume.
     if outcome.run.stopped and can_resume and not outcome.run.source.confidential:
@@ -40,13 +39,8 @@ def conclude(outcome: Outcome, output: OutputOptions, *, can_resume: bool = True
     sys.exit(exit_status(outcome.run))
 
 
-def show_command(output: OutputOptions) -> str:
-    """The command that reads these results, without its case."""
-    return "hillgate show" + f" --out {shlex.quote(output.out)}" * (output.out != OutputOptions.out)
-
-
 def show_summary(summary: str, run: Run) -> None:
-    verdict = headline(run).partition(":")[0] + ":"
+    verdict = f"{VERDICTS[run.verdict]}:"
     for line in summary.split("\n"):
         if line.startswith(verdict):
             line = click.style(line, fg=_COLOURS[run.verdict], bold=True)

@@ -2,13 +2,14 @@ from pathlib import Path
 
 import click
 
-from hillgate.cli.jobs import show_command, show_summary
+from hillgate.cli.jobs import show_summary
 from hillgate.cli.shared import show, with_options
 from hillgate.reports.case_text import render_case
 from hillgate.reports.terminal import render_summary
 from hillgate.results.blame import PATCH_FILE
 from hillgate.results.files import load_run, results_file
 from hillgate.run.options import Settings
+from hillgate.run.outputs import read_stderr
 from hillgate.system.errors import HillgateError
 from hillgate.system.text import did_you_mean, one_line
 
@@ -34,13 +35,10 @@ def command(settings: Settings, case_id: str | None) -> None:
     run = load_run(out)
     if case_id is None:
         patch = [results_file(out).with_name(PATCH_FILE)] * bool(run.revert)
-        show_summary(
-            render_summary(run, filter(Path.is_file, patch), show=show_command(settings.output)),
-            run,
-        )
+        show_summary(render_summary(run, filter(Path.is_file, patch), out=str(out)), run)
         return
     cases = {case.id: case for case in run.cases}
     if case_id not in cases:
         hint = did_you_mean(case_id, cases, "'hillgate show' names those that failed.")
         raise HillgateError(f"The last run has no case '{one_line(case_id, 120)}'. {hint}")
-    show(render_case(cases[case_id], run))
+    show(render_case(cases[case_id], run, read_stderr(out).get(case_id)))

@@ -10,7 +10,7 @@ from hillgate.gate.acceptances import is_trusted
 from hillgate.gate.proposing import can_accept, needs_all, open_concerns, propose
 from hillgate.gate.trials import has_run_out
 from hillgate.reports.blocks import Notice, Step
-from hillgate.reports.links import Links
+from hillgate.reports.links import USUAL_FOLDER, Links
 from hillgate.results import CaseResult, Concern, ConcernKind, Run
 from hillgate.results.acceptance_files import file_name, file_text
 from hillgate.system.text import one_line, plural
@@ -99,8 +99,8 @@ def how_to_accept(run: Run, links: Links) -> Step:
     wide = needs_all(run)
     if not (can_accept(run) and (wide or open_concerns(run))):
         return Step("Accept", _why_not(run))
-    words = ["hillgate", "accept", links.results or "hillgate-results", *["--all"] * wide]
-    words += ["--suite", run.source.suite] if links.results and run.source.suite else []
+    words = ["hillgate", "accept", links.results or USUAL_FOLDER, *["--all"] * wide]
+    words += ["--suite", run.source.suite] if run.source.suite else []
     folder = run.source.directory
     command = f"cd {shlex.quote(folder)} && " * bool(folder) + shlex.join(words)
     text = "If this is intended, commit the file that this command writes."

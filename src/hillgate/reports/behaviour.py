@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 from hillgate.gate.change_rules import what_changed
 from hillgate.gate.habits import was_compared
-from hillgate.reports.blocks import Block, Cell, Code, Notice, Section, Table, Verbatim
+from hillgate.reports.blocks import Block, CaseIds, Cell, Code, Notice, Section, Table, Verbatim
 from hillgate.results import CaseResult, Run
 from hillgate.results.habits import WITHHELD, Difference
 from hillgate.results.storable import as_json
 from hillgate.system.text import one_line, plural
 
 _MOST_CAUSES = 6
-_MOST_IDS = 3
 _MOST_NOTES = 10
 # In the order in which they are shown. Facts and answers are told by their kind, and so is
 # anything in a confidential run.
@@ -37,10 +36,10 @@ class Group(NamedTuple):
 
 def behaviour_that_changed(run: Run) -> Section:
     groups = _groups(run)
-    rows = [_row(_in_cases(group), group.example) for group in groups[:_MOST_CAUSES]]
+    rows = [_row(CaseIds(group.cases), group.example) for group in groups[:_MOST_CAUSES]]
     shifts = [one for one in run.differences if not one.accepted][:_MOST_CAUSES]
-    rows += (_row(f"Across the suite, {_told(one)}", one) for one in shifts)
-    blocks: list[Block] = [Table(["Change", "Before", "After"], rows)] if rows else []
+    rows += (_row("Across the suite", one) for one in shifts)
+    blocks: list[Block] = [Table(["Cases", "Change", "Before", "After"], rows)] if rows else []
     if rest := list(dict.fromkeys(id for group in groups[_MOST_CAUSES:] for id in group.cases)):
         blocks.append(Notice(f"And other changes in {plural(len(rest), 'case')}", rest))
     if any(one.unconfirmed and not one.accepted for one in run.all_differences):
@@ -90,15 +89,8 @@ def _told(one: Difference) -> str:
     return (_KINDS[one.kind] if is_by_kind else one.cause) + " (unconfirmed)" * one.unconfirmed
 
 
-def _in_cases(group: Group) -> str:
-    ids = ", ".join(one_line(id, 40) for id in group.cases[:_MOST_IDS])
-    if len(group.cases) == 1:
-        return f"In {ids}, {_told(group.example)}"
-    more = ", …" * (len(group.cases) > _MOST_IDS)
-    return f"In {plural(len(group.cases), 'case')}, {_told(group.example)}: {ids}{more}"
-
-
-def _row(change: str, one: Difference) -> list[Cell]:
+def _row(where: Cell, one: Difference) -> list[Cell]:
     is_quoted = one.kind in ("argument", "fact", "answer") and one.before != WITHHELD
     sides = (one.before, one.after)
-    return [change, *(Verbatim(s) if is_quoted and s != "missing" else s for s in sides)]
+    shown = (Verbatim(side) if is_quoted and side != "missing" else side for side in sides)
+    return [where, _told(one), *shown]

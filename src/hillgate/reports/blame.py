@@ -28,7 +28,7 @@ class Cause(NamedTuple):
         cases = "this case" if is_one else f"these {len(self.case_ids):,} cases"
         if passes:
             return f"With {these} undone, {cases} {'passes' if is_one else 'pass'} again"
-        return f"With {these} undone, {cases} {'does' if is_one else 'do'} as on the base again"
+        return f"With {these} undone, {cases} behave{'s' * is_one} as on the base again"
 
 
 def causes(run: Run) -> list[Cause]:
@@ -51,6 +51,13 @@ def title(run: Run) -> str:
 def place(hunk: Blamed) -> str:
     lines = f":{hunk.start}" + (f"-{hunk.end}" if hunk.end > hunk.start else "")
     return hunk.path + (lines if hunk.start and hunk.kind == "edited" else "")
+
+
+def place_for_all(run: Run, cases: Sequence[CaseResult]) -> str:
+    """Empty unless one hunk is the cause in each of the cases."""
+    ids = {case.id for case in cases}
+    hunks = [hunk for hunk in run.blame if not ids.isdisjoint(hunk.case_ids)]
+    return place(hunks[0]) if len(hunks) == 1 and ids.issubset(hunks[0].case_ids) else ""
 
 
 def _remark(hunk: Blamed) -> str:

@@ -53,12 +53,19 @@ class Mark:
 
 @dataclass(frozen=True)
 class Verbatim:
-    """An id, an answer or a line of a prompt, in fixed-width type."""
+    """An answer or a line of a prompt, in fixed-width type."""
 
     text: str
 
 
-Cell = str | Mark | Verbatim
+@dataclass(frozen=True)
+class CaseIds:
+    """The first few are shown, and on the page they are links."""
+
+    ids: Sequence[str]
+
+
+Cell = str | Mark | Verbatim | CaseIds
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from hillgate.system.text import escaped, log_safe
 _LABEL_CHARS = 8
 
 
-def render_case(case: CaseResult, run: Run) -> str:
+def render_case(case: CaseResult, run: Run, stderr: str | None = None) -> str:
     (shown,) = views(run, [case])
     tried = shown.tries[shown.shown] if shown.tries else None
     turns = tried.turns if tried else [TurnView(turn.prompt) for turn in case.case.turns]
@@ -24,6 +24,7 @@ def render_case(case: CaseResult, run: Run) -> str:
         paragraphs += (
             _labelled("Retried", error) for error in tried.retried if error != tried.error
         )
+    paragraphs.append(_labelled("Stderr", stderr and stderr.strip("\n")))
     if shown.command:
         paragraphs.append(["To run it again:", f"  {escaped(shown.command)}"])
     return log_safe("\n\n".join(filter(None, map("\n".join, paragraphs))))

@@ -10,6 +10,7 @@ from hillgate.results import CaseResult, Flaw, Run, Unproved
 from hillgate.results.tries import is_pinned
 from hillgate.system.text import figure, one_line, plural
 
+_AUTO = "control: auto"
 # Why the control may not clear a case, and the cure.
 _FLAWS: dict[Flaw, tuple[str, str]] = {
     "cannot start": ("it could not start", "Check control, and what control-setup installs."),
@@ -177,26 +178,31 @@ def _not_proved(run: Run) -> Iterator[tuple[str, list[str]]]:
 
 def offers(run: Run) -> Iterator[Step]:
     """What a control would have added to a red run that had none."""
-    if run.control or not run.source.agent or run.verdict != "fail":
+    source = run.source
+    if run.control or not source.agent or source.on_base_branch or run.verdict != "fail":
         return
     if any(r.name == "failing-without-baseline" and r.outcome == "not met" for r in run.rules):
-        yield Step(
-            "Compare",
-            "Set control to the base branch, or to auto in the Action. The base then runs beside "
-            "this run, and shows which failures are new.",
-        )
-    if _could_be_drift(run):
-        yield Step(
-            "Rule out drift",
-            "The model may have changed since the base ran, so drift is possible. Set "
-            "control: auto to run the base again beside this change.",
-            name="control: auto",
-        )
+        yield Step("Compare", f"To see which failures are new, {_how_to_compare(run)}.", name=_AUTO)
+    if not source.agent_is_callable and _could_be_drift(run):
+        how = f"Set {_AUTO} to run the base again beside this change."
+        if source.role == "local" and run.comparison and not run.comparison.source.commit:
+            how = f"To rule it out, {_AUTO} needs a baseline that was stored at a git commit."
+        text = f"The model may have changed since the base ran, so drift is possible. {how}"
+        yield Step("Rule out drift", text, name=_AUTO)
+
+
+def _how_to_compare(run: Run) -> str:
+    """Outside the Action, `auto` needs a baseline too."""
+    if run.source.role == "pull_request":
+        return f"set {_AUTO} and the base will run beside this change"
+    stored = "run the base's code with --as-baseline and give its results as --baseline"
+    can_name_a_branch = run.source.commit and not run.source.agent_is_callable
+    return f"name the base branch with --control, or {stored}" if can_name_a_branch else stored
 
 
 def _could_be_drift(run: Run) -> bool:
     """The run is red on history's word alone, and saw no change on the agent's own side."""
-    if run.source.on_base_branch or not run.comparison or run.comparison.requests:
+    if not run.comparison or run.comparison.requests:
         return False
     dropped = any(drop.outcome == "dropped" for drop in run.drops)
     regressed = (case for case in run.cases if case.change == "regressed" and not case.excused)

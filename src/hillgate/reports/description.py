@@ -40,7 +40,8 @@ def describe(run: Run, links: Links = NO_LINKS) -> Description:
     steps = list(next_steps(run, urgent, links))
     sections = [section(run) for section in SECTIONS]
     if run.verdict != "pass":
-        sections.append(Section("Also", news))
+        is_first = not any(section.blocks for section in sections)
+        sections.append(Section("What to know" if is_first else "Also", news))
         news = []
     # Until the control is cured, what failed says little about this change.
     place = 0 if control.explains_nothing(run, urgent) else len(sections)

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+USUAL_FOLDER = "hillgate-results"
+
 
 @dataclass(frozen=True)
 class Links:

@@ -7,6 +7,7 @@ from hillgate.reports import inert
 from hillgate.reports.blocks import (
     Block,
     Bullets,
+    CaseIds,
     Causes,
     Cell,
     Code,
@@ -27,6 +28,7 @@ from hillgate.results import CaseResult, Run
 from hillgate.system.text import plural, shorten
 
 _MOST_PROBLEMS = 4
+_IDS_IN_A_CELL = 3
 _SENTENCE_CHARS = 2000
 
 
@@ -147,6 +149,8 @@ def _sides(contrast: Contrast, width: int) -> list[str]:
 
 
 def _cell(cell: Cell, width: int) -> str:
+    if isinstance(cell, CaseIds):
+        return id_list(cell.ids, _IDS_IN_A_CELL)
     if isinstance(cell, Verbatim):
         return code(cell.text, width) if cell.text.strip() else ""
     if isinstance(cell, Mark) and cell.tone in ("fail", "error"):

@@ -37,17 +37,23 @@ def changed_requests(run: Run) -> Section:
     blamed = {line[:1] + line[1:].strip() for hunk in run.blame for line in hunk.diff.split("\n")}
     rows = [_row(c, everywhere) for c in changes if c.part not in ("prompt", "template")]
     blocks: list[Block] = [Table(["", *side_names(run)], rows)] if rows else []
+    what = "What"
     for part in ("prompt", "template"):
-        lines = [
-            f"{sign} {one_line(text, 1000)}"
+        edits = [
+            (sign, text)
             for change in changes
             if change.part == part
             for sign, text in (("-", change.before), ("+", change.after))
-            if text is not None and sign + text.strip() not in blamed
+            if text is not None
         ]
+        lines = [
+            f"{s} {one_line(text, 1000)}" for s, text in edits if s + text.strip() not in blamed
+        ]
+        if len(lines) < len(edits):
+            what = "What else"
         if lines:
             blocks += [f"In {_PLACES[part]}:", Code("\n".join(lines), "diff")]
-    return Section("What changed in the requests to the model", blocks)
+    return Section(f"{what} changed in the requests to the model", blocks)
 
 
 def _row(change: RequestChange, everywhere: int) -> list[str | Verbatim]:
@@ -104,17 +110,23 @@ def facts(run: Run) -> Iterator[Notice]:
 
 
 def _not_captured(run: Run) -> Iterator[Notice]:
+    if _saw_no_call(run):
+        yield Notice("No model call was captured. If the agent makes any, report.md has the cure.")
+
+
+def _saw_no_call(run: Run) -> bool:
     firsts = (case.trials[0].trace for case in run.cases if case.trials)
-    if any(t.capture and not t.error for t in firsts) and not any(map(_was_seen, run.cases)):
-        yield Notice(
-            "The agent's model calls were not captured, so nothing is known of its requests. Its "
-            "SDK must run in a process that hillgate starts, and take its address from a variable "
-            "such as OPENAI_BASE_URL. If a .env file sets that variable, export it first. "
-            'Bedrock cannot be captured: have the agent reply with "tool_calls" and "usage".'
-        )
+    return any(t.capture and not t.error for t in firsts) and not any(map(_was_seen, run.cases))
 
 
 def routine(run: Run) -> Iterator[Notice]:
+    if _saw_no_call(run):
+        yield Notice(
+            "For its model calls to be captured, the agent's SDK must run in a process that "
+            "hillgate starts, and take its address from a variable such as OPENAI_BASE_URL. If a "
+            ".env file sets that variable, export it first. Bedrock cannot be captured: have the "
+            'agent reply with "tool_calls" and "usage".'
+        )
     if run.cost.model_calls is None:
         return
     if not _recorded(run) and any(c.replay and c.replay.finding != "live" for c in run.cases):

@@ -5,33 +5,36 @@ from collections.abc import Mapping
 from datetime import datetime
 
 from hillgate.gate.habits import was_compared
+from hillgate.reports.blame import place_for_all
 from hillgate.reports.blocks import Bullets, Notice, Section
 from hillgate.reports.model_calls import savings
 from hillgate.reports.notices import asks
 from hillgate.reports.wording import cases_at_fault, change, is_unexplained
 from hillgate.results import Run, TrendPoint
-from hillgate.system.text import figure, percent, plural
+from hillgate.system.text import figure, one_line, percent, plural
 
-_VERDICTS = {"pass": "Passed", "review": "Needs review", "fail": "Failed"}
+VERDICTS = {"pass": "Passed", "review": "Needs review", "fail": "Failed"}
 _EXCUSES = {"accepted": "accepted", "known failure": "known to fail", None: "within the limit"}
+_REGRESSIONS = "max-regressions"
 # Two reasons that are longer together become a list.
 _HEADING_CHARS = 60
 
 
 def headline(run: Run) -> str:
     """The verdict with all its reasons, for a place that has only one line."""
-    return (
-        f"{_VERDICTS[run.verdict]}: {'; '.join(r.text for r in _reasons(run)) or _good_news(run)}"
-    )
+    return f"{VERDICTS[run.verdict]}: {'; '.join(r.text for r in _reasons(run)) or _good_news(run)}"
 
 
 def heading(run: Run) -> str:
-    """Short. What it has no room for is in `reasons`."""
+    """Short. What it has no room for is in `reasons`, and in blame's section."""
     found = _reasons(run)
+    if run.blame and any(found == [Notice(r.cause)] for r in run.rules if r.name == _REGRESSIONS):
+        place = place_for_all(run, cases_at_fault(run))
+        return headline(run) + f", caused by {one_line(place, 80)}" * bool(place)
     if _fit_a_heading(found):
         return headline(run)
     what = "things to check" if run.verdict == "review" else "rules are not met"
-    return f"{_VERDICTS[run.verdict]}: {len(found)} {what}"
+    return f"{VERDICTS[run.verdict]}: {len(found)} {what}"
 
 
 def reasons(run: Run) -> Section:
@@ -51,13 +54,13 @@ def _reasons(run: Run) -> list[Notice]:
     if run.verdict == "review":
         return asks(run)
     unmet = {rule.name: rule.cause for rule in run.rules if rule.outcome == "not met"}
-    if "max-regressions" in unmet:
+    if _REGRESSIONS in unmet:
         # A broad drop adds nothing to a count of regressions.
         unmet.pop("broad-drop", None)
         regressed = [case for case in run.cases if case.change == "regressed" and not case.excused]
         if regressed and all(map(is_unexplained, regressed)):
             count = plural(len(regressed), "case")
-            unmet["max-regressions"] = f"{count} got worse, and the run cannot tell why"
+            unmet[_REGRESSIONS] = f"{count} got worse, and the run cannot tell why"
     return [Notice(cause) for cause in unmet.values()][: 1 if run.stopped else None]
 
 

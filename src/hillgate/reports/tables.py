@@ -3,7 +3,7 @@
 from collections.abc import Callable, Container, Iterator
 
 from hillgate.reports import bill
-from hillgate.reports.blocks import Block, Table, Verbatim
+from hillgate.reports.blocks import Block, CaseIds, Table
 from hillgate.results import Run, Shift, Totals
 from hillgate.results.summary import score_pairs
 from hillgate.system.text import figure, percent, plural
@@ -51,7 +51,7 @@ def score_changes(run: Run, names: Container[str], most: int) -> Iterator[Block]
     ]
     moved = sorted((change for change in changes if change[0]), key=lambda change: change[0])
     rows = [
-        (Verbatim(case.id), name, figure(base), figure(here), figure(here - base, "+"))
+        (CaseIds([case.id]), name, figure(base), figure(here), figure(here - base, "+"))
         for _, name, case, base, here in moved[:most]
     ]
     if rows:

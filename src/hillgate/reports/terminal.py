@@ -8,7 +8,9 @@ from hillgate.reports import tables
 from hillgate.reports.blocks import (
     Block,
     Bullets,
+    CaseIds,
     Causes,
+    Cell,
     Code,
     Notice,
     Section,
@@ -18,7 +20,7 @@ from hillgate.reports.blocks import (
 )
 from hillgate.reports.commands import can_be_typed
 from hillgate.reports.description import describe
-from hillgate.reports.links import Links
+from hillgate.reports.links import USUAL_FOLDER, Links
 from hillgate.reports.wording import urgent_cases
 from hillgate.results import Gap, Run
 from hillgate.results.blame import PATCH_FILE
@@ -31,18 +33,17 @@ _MOST_STDERR_LINES = 12
 
 
 def render_summary(
-    run: Run, paths: Iterable[Path] = (), stderr: Mapping[str, str] | None = None, show: str = ""
+    run: Run, paths: Iterable[Path] = (), stderr: Mapping[str, str] | None = None, out: str = ""
 ) -> str:
-    """Ends with the verdict's line, then the paths, if any. `show` is the command for a case."""
+    """Ends with the verdict's line, then the paths, if any. `out` is the results' folder."""
     paths = list(paths)
     patch = next((str(path) for path in paths if path.name == PATCH_FILE), None)
-    described = describe(run, Links(patch=patch))
-    steps = *_reading(run, show), *described.other_steps
+    described = describe(run, Links(results=out, patch=patch))
+    other_steps = Section("Other steps", [*_reading(run, out), *described.other_steps])
     paragraphs = [
         list(_scores(run)),
         list(stderr_lines(stderr or {})),
-        *map(section_lines, described.sections),
-        [line for step in steps for line in _lines(step)],
+        *map(section_lines, [*described.sections, other_steps]),
         [
             described.totals,
             *_context(run),
@@ -53,16 +54,17 @@ def render_summary(
     return log_safe("\n\n".join("\n".join(lines) for lines in paragraphs if lines))
 
 
-def _reading(run: Run, show: str) -> Iterator[Step]:
-    for case in urgent_cases(run)[:1] if show else ():
+def _reading(run: Run, out: str) -> Iterator[Step]:
+    for case in urgent_cases(run)[:1] if out else ():
         if can_be_typed(case.id):
-            id = "-- " * case.id.startswith("-") + shlex.quote(case.id)
-            yield Step("Read", "This prints a case in full.", f"{show} {id}")
+            words = ["hillgate", "show", *["--out", out] * (out != USUAL_FOLDER)]
+            words += [*["--"] * case.id.startswith("-"), case.id]
+            yield Step("Read", "This prints a case in full.", shlex.join(words))
 
 
 def section_lines(section: Section) -> list[str]:
-    lines = (line for block in section.blocks for line in _lines(block))
-    return [f"{section.title}:", *(f"  {line}" for line in lines)]
+    lines = [f"  {line}" for block in section.blocks for line in _lines(block)]
+    return [f"{section.title}:", *lines] if lines else []
 
 
 def _lines(block: Block) -> Iterator[str]:
@@ -106,12 +108,15 @@ def _first(lines: list[str]) -> list[str]:
 
 def table_lines(table: Table) -> list[str]:
     """In aligned columns."""
-    rows = [
-        [one_line(cell if isinstance(cell, str) else cell.text, 80) for cell in row]
-        for row in (table.header, *table.rows)
-    ]
+    rows = [list(map(_cell, row)) for row in (table.header, *table.rows)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def _cell(cell: Cell) -> str:
+    if isinstance(cell, CaseIds):
+        return some_ids(cell.ids)
+    return one_line(cell if isinstance(cell, str) else cell.text, 80)
 
 
 def stderr_lines(stderr: Mapping[str, str]) -> Iterator[str]:

@@ -61,6 +61,8 @@ class Blame:
             )
         if not suspects:
             return run
+        if control is None and self.settings.control.is_on:
+            return replace(run, blame_note="Blame did not run: the control has no commit to run.")
         if not (control and control.code.fetch and draft.has_control):
             return replace(run, blame_note="Blame did not run: it needs a control, and re-runs.")
         if not self.settings.agent.program:

@@ -93,6 +93,19 @@ def short_pauses(monkeypatch):
     monkeypatch.setattr(pacing, "LONGEST_PAUSE_SECONDS", 0.02)
 
 
+@pytest.fixture(scope="session")
+def _home(tmp_path_factory):
+    return tmp_path_factory.mktemp("home")
+
+
+@pytest.fixture(autouse=True)
+def empty_home(request, monkeypatch, _home):
+    """A try with fresh state lays out the home folder anew, which takes seconds for a full one."""
+    # The real parts keep their caches there.
+    if not request.path.is_relative_to(request.config.rootpath / "tests/real"):
+        monkeypatch.setenv("HOME", str(_home))
+
+
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path)

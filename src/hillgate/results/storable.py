@@ -1,5 +1,6 @@
 """The stored form of cases and trials: redacted first, then cut, and fingerprinted before both."""
 
+import functools
 import hashlib
 import sys
 import unicodedata
@@ -18,6 +19,7 @@ from hillgate.results.model import (
     Reply,
     RequestSetup,
     Stub,
+    Trace,
     Trial,
     Turn,
 )
@@ -44,11 +46,10 @@ def fingerprint(case: Case) -> Fingerprint:
     files = [case.workspace.digest] if case.workspace else []
     # So are stubs: an answer under other stubs says nothing of these, and one can weaken a check.
     files += map(digest, case.stubs)
+    checks = [(turn.assertions, turn.expected, turn.expected_route) for turn in case.turns]
     return Fingerprint(
         input=digest((case.earlier, case.state or None, prompts, *simulated, *files)),
-        checks=digest(
-            [*((t.assertions, t.expected, t.expected_route) for t in case.turns), *files]
-        ),
+        checks=digest([*checks, *files]),
     )
 
 
@@ -65,6 +66,8 @@ class Recorder:
     def __init__(self, redactor: Redactor | None, limit: int | None = None) -> None:
         self._redactor = redactor
         self._limit = limit
+        # Many tries end in the very same check.
+        self._check_once = functools.lru_cache(maxsize=256)(self._check)
 
     def blank_results(self, cases: Sequence[Case]) -> tuple[list[CaseResult], tuple[str, ...]]:
         """Results that no trial has filled yet, and the ids of the cases that hold a secret."""
@@ -107,16 +110,21 @@ class Recorder:
         )
 
     def trial(self, trial: Trial) -> Trial:
-        if self._is_storable(trial):
+        trace, checks = self._trace(trial.trace), tuple(map(self._check_once, trial.checks))
+        if trace is trial.trace and checks == trial.checks:
             return trial
-        trace = trial.trace
+        return replace(trial, trace=trace, checks=checks)
+
+    def _trace(self, trace: Trace) -> Trace:
+        if self._is_storable(trace):
+            return trace
         replies = tuple(map(self.reply, trace.replies))
         # Only the agent's side is graded.
         is_changed = any(
             replace(stored, prompt=reply.prompt) != reply
             for stored, reply in zip(replies, trace.replies, strict=True)
         )
-        trace = replace(
+        return replace(
             trace,
             replies=replies,
             error=self.value(trace.error),
@@ -124,7 +132,6 @@ class Recorder:
             capture=trace.capture and self._capture(trace.capture),
             altered=trace.altered or is_changed,
         )
-        return replace(trial, trace=trace, checks=tuple(map(self._check, trial.checks)))
 
     def finds_secret(self, case: Case) -> bool:
         whole = Recorder(self._redactor)
@@ -155,7 +162,7 @@ class Recorder:
         named = isinstance(value, str) and is_secret_field(str(name), value)
         return MASK if named else self.value(value)
 
-    def _is_storable(self, record: Case | Trial | Reply) -> bool:
+    def _is_storable(self, record: Case | Trace | Reply | Check) -> bool:
         """One look at the whole record spares most of them the walk through their fields."""
         encoded = as_json(record)
         is_short = self._limit is None or len(encoded) < self._limit
@@ -211,6 +218,8 @@ class Recorder:
         )
 
     def _check(self, check: Check) -> Check:
+        if self._is_storable(check):
+            return check
         return replace(
             check,
             reason=self.text(check.reason),

@@ -8,7 +8,7 @@ from hillgate.gate.draft import Draft, Try
 from hillgate.gate.trials import graded, is_known_failure
 from hillgate.results import Cost, Stopped
 from hillgate.results.bill import bill_of
-from hillgate.results.model import Trace, Trial
+from hillgate.results.model import Side, Trace, Trial
 from hillgate.results.storable import Recorder
 from hillgate.run.attempts import Attempted
 from hillgate.run.context import Context
@@ -48,7 +48,7 @@ class Scheduler:
     def __post_init__(self) -> None:
         self._redacted = Recorder(self.terms.redactor).trial
         self._cut = Recorder(None, limits.STORED_TEXT_CHARS).trial
-        self._numbers: dict[Try, int] = {}
+        self._numbers: dict[tuple[str, Side], int] = {}
         self._outage = False
         # A study's runs share one ledger.
         self._first_line, self._first_refusal = len(self.ledger.lines), len(self.ledger.refusals)
@@ -128,8 +128,8 @@ class Scheduler:
         return self.journal.take_kept(one.id) if self.journal and one.side == "here" else None
 
     def _next_number(self, one: Try) -> int:
-        one = one._replace(paired=False)
-        self._numbers[one] = number = self._numbers.get(one, 0) + 1
+        key = one.id, one.side
+        self._numbers[key] = number = self._numbers.get(key, 0) + 1
         return number
 
     def _finished(

@@ -15,8 +15,6 @@ from hillgate.system.errors import CheckError
 
 # Keeps sums of squares finite. NaN fails the comparison with it too.
 _LARGEST_SCORE = 1e100
-# Many cases end in the very same check, and can share one.
-_shared_check = functools.lru_cache(maxsize=256, typed=True)(Check)
 
 
 def find(assertion: Assertion, exchange: Exchange) -> Finding:
@@ -61,7 +59,7 @@ def outcome(
     # An odd answer can crash a library. That makes this check an error, and the run goes on.
     except Exception as error:
         status, found = "error", Finding(False, f"{kind} broke down with {type(error).__name__}")
-    return _shared_check(
+    check = Check(
         kind,
         status,
         found.reason,
@@ -77,3 +75,10 @@ def outcome(
         negated=assertion.negated,
         reads_elsewhere="of" in assertion.options,
     )
+    return _shared(check)
+
+
+@functools.lru_cache(maxsize=256)
+def _shared(check: Check) -> Check:
+    """Many cases end in the very same check, and can share one."""
+    return check

@@ -93,8 +93,10 @@ class Exchange(msgspec.Struct, gc=False):
         if self.texts is not None:
             return self.texts
         texts, turns = [self.reply.output], self.in_scope
-        whole = self.whole_replies[turns] if is_wanted == self.is_inverted else ()
-        for reply in (*self.replies[turns], *whole):
+        replies = self.replies[turns]
+        if is_wanted == self.is_inverted:
+            replies = [*replies, *self.whole_replies[turns]]
+        for reply in replies:
             if reply.output not in texts:
                 texts.append(reply.output)
         return texts

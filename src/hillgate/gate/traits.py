@@ -149,4 +149,6 @@ def without_traits(case: CaseResult, *, is_shard: bool) -> CaseResult:
         is_needed = is_shard if trial.trace.omitted else trial.traits and trial.traits.sealed
         return trial if is_needed or not trial.traits else replace(trial, traits=None)
 
+    if not any(trial.traits for trial in case.trials + case.control):
+        return case
     return replace(case, trials=[*map(stored, case.trials)], control=[*map(stored, case.control)])

@@ -140,6 +140,8 @@ def template(name: str) -> jinja2.Template:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        # Each template is drawn once, so folding its constants costs more than it saves.
+        optimized=False,
     )
     environment.filters.update(
         percent=text.percent,

@@ -1,5 +1,6 @@
 """Cases as the page's script draws them. What a case says is worded here."""
 
+import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -200,16 +201,16 @@ def _mark(trial: Trial, case: CaseResult, run: Run) -> str:
     return "W" if is_worse else _MARKS.get(trial.status, "")
 
 
-def _worse_scores(trial: Trial, case: CaseResult, run: Run) -> Sequence[str]:
+def _worse_scores(trial: Trial, case: CaseResult, run: Run) -> tuple[str, ...]:
     """Of the metrics that got worse in the case, those that did in this try."""
     if not case.evidence:
         return ()
-    return [
+    return tuple(
         name
         for name, usual in case.evidence.dropped.items()
         if name in run.metrics and (score := trial.scores.get(name)) is not None
         if (score < usual if run.metrics[name].higher_is_better else score > usual)
-    ]
+    )
 
 
 def _answer(reply: Reply) -> AnswerView:
@@ -228,7 +229,8 @@ def _call(call: ToolCall) -> CallView:
     )
 
 
-def _check(check: Check, worse: Sequence[str]) -> CheckView:
+@functools.lru_cache(maxsize=256)
+def _check(check: Check, worse: tuple[str, ...]) -> CheckView:
     is_advice = check.severity == "review" and check.status == "fail"
     notes = ["critical"] if check.severity == "critical" else []
     if check.status != "pass" and check.expected and check.expected not in check.reason:

@@ -17,8 +17,8 @@ def counts(case: CaseResult) -> str:
         way = "after the same first" if case.replay.miss else "on the same"
         text = f"worked on the base, but failed {plural(case.evidence.tries, 'time')} in a row"
         text += f" here {way} model replies"
-    elif list(sides) == [HERE]:
-        text = sides[HERE]
+    elif sides.keys() <= {HERE}:
+        text = sides.get(HERE, "")
     else:
         text = ", ".join(
             f"{tally} {side}" + " before" * (side == BASE and TODAY in sides)

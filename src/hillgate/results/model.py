@@ -180,8 +180,8 @@ class Case(Record):
     @property
     def is_critical(self) -> bool:
         """The case or one of its assertions is."""
-        assertions = (assertion for turn in self.turns for assertion in turn.assertions)
-        return self.critical or any(a.severity == "critical" for a in assertions)
+        severities = [assertion.severity for turn in self.turns for assertion in turn.assertions]
+        return self.critical or "critical" in severities
 
     @property
     def seal(self) -> str:

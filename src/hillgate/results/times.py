@@ -22,16 +22,16 @@ _DATE = rf"(?:{_YEAR}[-/]\d\d[-/]\d\d|\d\d?[-/.]\d\d?[-/.]{_YEAR}|{_DAY_OF_MONTH
 # As in a file's name.
 _COMPACT = rf"({_YEAR}-?\d\d-?\d\d)[T_-]?(\d\d)-?(\d\d)-?(\d\d)(?:[_.-]?\d{{6}})?"
 _EPOCH = r"(?:1[7-9]|2\d)\d{8}(?:\d{3}){0,3}(?:\.\d{1,9})?"
-# It may follow an escape such as \n. A time zone is left to the text around it.
-TIME = re.compile(
-    r"(?=[\dADFJMNOSTW])(?:(?<![A-Za-z\d])|(?<=\\[nrt]))"
+# It may follow an escape such as \n. A time zone is left to the text around it. These two are
+# slow to compile and most runs need neither, so they stay text.
+TIME = (
+    r"(?a)(?=[\dADFJMNOSTW])(?:(?<![A-Za-z\d])|(?<=\\[nrt]))"
     rf"(?:{_COMPACT}|(?:{_WEEKDAY},? )?"
     rf"(?:{_DATE}(?:(?:T|,? (?:at )?){_HOUR})?|{_DAY_OF_MONTH} {_HOUR} (?:[A-Z]{{3,4}} )?{_YEAR})"
-    rf"|{_HOUR}|{_EPOCH})(?![A-Ya-z\d])",
-    re.ASCII,
+    rf"|{_HOUR}|{_EPOCH})(?![A-Ya-z\d])"
 )
 # Also the parts of a date that a model writes in prose.
-MENTION = re.compile(rf"{TIME.pattern}|\b(?:{_DAY_OF_MONTH}|{_WEEKDAY}\b)", re.ASCII)
+MENTION = rf"{TIME}|\b(?:{_DAY_OF_MONTH}|{_WEEKDAY}\b)"
 
 
 class _Reading(NamedTuple):

@@ -1,6 +1,5 @@
 """Which of a case's tries are evidence, and what each one missed."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from hillgate.results.cases import CaseResult, History
@@ -64,10 +63,10 @@ def comparable_history(case: CaseResult) -> History | None:
 
 def named_checks(trial: Trial) -> Iterator[tuple[str, Check]]:
     """By type or metric. A case's second `contains` is `contains#2`."""
-    seen: Counter[str] = Counter()
+    seen: dict[str, int] = {}
     for check in trial.checks:
         name = check.metric or check.type
-        seen[name] += 1
+        seen[name] = seen.get(name, 0) + 1
         yield name if seen[name] == 1 else f"{name}#{seen[name]}", check
 
 

@@ -73,7 +73,7 @@ def words_in(text: str) -> tuple[Word, ...]:
 
 def _spans(text: str) -> Iterator[tuple[int, int, bool]]:
     done = 0
-    for time in times.TIME.finditer(text):
+    for time in re.finditer(times.TIME, text):
         yield from ((*word.span(), False) for word in _WORD.finditer(text, done, time.start()))
         yield *time.span(), True
         done = time.end()

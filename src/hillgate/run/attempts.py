@@ -38,14 +38,12 @@ class Attempted(NamedTuple):
 
 def answer(
     attempt: Attempt,
-    agent: Agent | None,
+    agent: Agent,
     retries: int,
     stop: threading.Event,
     simulator: Simulator | None,
     inspector: Inspector,
 ) -> Attempted:
-    if not agent:
-        return _precomputed(attempt.case, inspector)
     attempted = _ask(agent, attempt, retries, stop, simulator, inspector)
     if not attempt.relayed:
         return attempted
@@ -58,7 +56,7 @@ def answer(
     return attempted._replace(trace=replace(trace, capture=capture_of(attempt.relayed, trace)))
 
 
-def _precomputed(case: Case, inspector: Inspector) -> Attempted:
+def precomputed(case: Case, inspector: Inspector) -> Attempted:
     replies = tuple([turn.actual for turn in case.turns if turn.actual is not None])
     if len(replies) < len(case.turns):
         reason = "there is no agent, and the case has no precomputed answer in 'actual'"

@@ -58,10 +58,13 @@ def generate(settings: Settings, context: Context, output: Path) -> Generated:
 
         def task(one: Try, number: int) -> Tried:
             case = plan.cases[one.id]
-            attempt = Attempt(case, one.side, number, account=Account(resources.ledger))
-            attempted = attempts.answer(
-                attempt, agent, terms.retries, context.stop, simulator, inspector
-            )
+            if agent:
+                attempt = Attempt(case, one.side, number, account=Account(resources.ledger))
+                attempted = attempts.answer(
+                    attempt, agent, terms.retries, context.stop, simulator, inspector
+                )
+            else:
+                attempted = attempts.precomputed(case, inspector)
             trial = graded(attempted.trace)
             # Assertions must see the unredacted answer, which the traces will not keep.
             hides = recorder.trial(trial).trace.altered or recorder.finds_secret(case)

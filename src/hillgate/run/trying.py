@@ -50,24 +50,20 @@ class Trying:
     ) -> Tried:
         """`verdicts` gives those of the base's judge that still hold for an answer."""
         case, runner = self.cases[one.id], self.runners[one.side]
+        if not (usual := runner.agent):
+            return self._graded(attempts.precomputed(case, self.inspector), case, runner, verdicts)
         part: Part = "control" if one.side == "control" else "first" if is_first else "reruns"
         if runner.edit:
             playback = dataclasses.replace(playback.following(None), edit=runner.edit)
 
-        def with_agent(agent: Agent | None) -> Tried:
+        def with_agent(agent: Agent) -> Tried:
             account = Account(self.resources.ledger, self.part or part)
             attempt = Attempt(case, one.side, number, playback, account=account)
             stop = self.resources.stop
             attempted = attempts.answer(
                 attempt, agent, self.retries, stop, self.simulator, self.inspector
             )
-            trace = attempted.trace
-            checks = (
-                () if trace.error else runner.grader.grade(case, trace.replies, verdicts(trace))
-            )
-            if self.resources.http.barred and any(check.status == "error" for check in checks):
-                attempted = attempted._replace(judge_barred=True)
-            return graded(trace, checks), attempted
+            return self._graded(attempted, case, runner, verdicts)
 
         def with_fresh_agent() -> Tried:
             assert runner.fresh
@@ -77,18 +73,29 @@ class Trying:
             except (HillgateError, OSError) as error:
                 return _failed(error)
 
-        if runner.agent is None:
-            return with_agent(None)
         with self._lock:
             kept = self._independence.setdefault(
                 (one.id, one.side), Independence(case, self.budget)
             )
         try:
-            return kept.tried(lambda: with_agent(runner.agent), runner.fresh and with_fresh_agent)
+            return kept.tried(lambda: with_agent(usual), runner.fresh and with_fresh_agent)
         except HillgateError as error:
             if one.side == "here":
                 raise
             return _failed(error)
+
+    def _graded(
+        self,
+        attempted: attempts.Attempted,
+        case: Case,
+        runner: Runner,
+        verdicts: Callable[[Trace], Verdicts],
+    ) -> Tried:
+        trace = attempted.trace
+        checks = () if trace.error else runner.grader.grade(case, trace.replies, verdicts(trace))
+        if self.resources.http.barred and any(check.status == "error" for check in checks):
+            attempted = attempted._replace(judge_barred=True)
+        return graded(trace, checks), attempted
 
 
 def _failed(error: Exception) -> Tried:

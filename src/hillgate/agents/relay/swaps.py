@@ -59,8 +59,9 @@ class Swaps:
         old = replaced([old], self.ids)[0]
         if old == new:
             return True
-        before, after = ([time[0] for time in times.TIME.finditer(text)] for text in (old, new))
-        if len(before) != len(after) or times.TIME.sub("\0", old) != times.TIME.sub("\0", new):
+        before, after = ([time[0] for time in re.finditer(times.TIME, text)] for text in (old, new))
+        old_rest, new_rest = (re.sub(times.TIME, "\0", text) for text in (old, new))
+        if len(before) != len(after) or old_rest != new_rest:
             return False
         pairs = zip(before, after, strict=True)
         return all(was == now or (was, now) in self.times for was, now in pairs)
@@ -86,7 +87,7 @@ class Swaps:
         # The same text also stands for a fixed time, so the model may have meant either.
         unclear = (was for was, _ in self.times if was in recorded and is_given(was))
         is_new_day = any(times.date_in(was) != times.date_in(now) for was, now in self.times)
-        mentions = (found[0] for found in times.MENTION.finditer(swapped if self.times else ""))
+        mentions = (found[0] for found in re.finditer(times.MENTION, swapped if self.times else ""))
         dated = (text for text in mentions if is_new_day or times.date_in(text) != text)
         return next(unclear, None) or next((text for text in dated if not is_given(text)), None)
 

@@ -15,7 +15,8 @@ from hillgate.results.model import Case
 def assertion_faults(written: Written, turn: Written, case: Case, place: str) -> Iterator[Fault]:
     """Faults that the schema cannot find. `case` has no turns yet."""
     kind = CHECK_TYPES[written["type"]]
-    for field, problem in (*kind.faults(written, turn), *source_faults(written, case)):
+    of_source = source_faults(written["of"], case) if "of" in written else ()
+    for field, problem in (*kind.faults(written, turn), *of_source):
         yield Fault(f"{place}.{field}", problem)
     for key in sorted(written.keys() & {"name", "average"}) if written.get("not") else ():
         yield Fault(f"{place}.{key}", "an inverted score is no metric. Remove this, or not.")

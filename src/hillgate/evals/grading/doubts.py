@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -11,7 +11,7 @@ from hillgate.evals.grading.checks import assertions_in, subject_of
 from hillgate.evals.grading.declaration import TOOL_SUBJECTS, listed
 from hillgate.evals.grading.triggers import has_triggered, route_said
 from hillgate.results import CaseResult, Metric, Run
-from hillgate.results.model import Assertion, Gap
+from hillgate.results.model import Assertion, Case, Gap
 from hillgate.results.routes import route_key
 from hillgate.system.text import one_line, plural
 from hillgate.system.typography import plain
@@ -124,7 +124,9 @@ def _letters(name: str) -> str:
 
 
 def _pasted_bans(cases: Sequence[CaseResult]) -> Iterator[Gap]:
-    if ids := tuple(c.id for c in cases if c.status == "pass" and _escapes_by_typography(c)):
+    is_pasted = bool(_pasted_texts(case.case for case in cases))
+    passing = (case for case in cases if is_pasted and case.status == "pass")
+    if ids := tuple(case.id for case in passing if _escapes_by_typography(case)):
         yield Gap(
             f"In {plural(len(ids), 'case')} the answer has a forbidden text, but for a curly quote "
             "or a special space or hyphen in the check.",
@@ -134,18 +136,19 @@ def _pasted_bans(cases: Sequence[CaseResult]) -> Iterator[Gap]:
 
 
 def _escapes_by_typography(result: CaseResult) -> bool:
-    bans = (
-        text for a in assertions_in([result.case]) if _bans_a_text(a) for text in listed(a.value)
-    )
-    # A ban without a word is aimed at the character itself.
-    pasted = [text for text in bans if plain(text) != text and any(map(str.isalnum, text))]
     return any(
         # YAML takes curly quotes around a value for part of it.
         plain(text.strip("“”‘’")) in plain(reply.output) and text not in reply.output
-        for text in pasted
+        for text in _pasted_texts([result.case])
         for trial in result.trials
         for reply in trial.trace.replies
     )
+
+
+def _pasted_texts(cases: Iterable[Case]) -> list[str]:
+    bans = {text for a in assertions_in(cases) if _bans_a_text(a) for text in listed(a.value)}
+    # A ban without a word is aimed at the character itself.
+    return [text for text in bans if plain(text) != text and any(map(str.isalnum, text))]
 
 
 def _bans_a_text(assertion: Assertion) -> bool:

@@ -8,15 +8,15 @@ from msgspec.structs import replace
 
 from hillgate.agents.replies import as_text
 from hillgate.evals.grading.checks.tools import calls_made, names_of
-from hillgate.evals.grading.declaration import CheckType, Faults, Written
+from hillgate.evals.grading.declaration import CheckType, Faults
 from hillgate.evals.grading.findings import Exchange, Finding
 from hillgate.results.model import Assertion, Case
 from hillgate.system.documents.spelling import unpacked
 from hillgate.system.errors import CheckError
 
 
-def source_faults(written: Written, case: Case) -> Faults:
-    kind, _, name = written.get("of", "").partition(":")
+def source_faults(source: str, case: Case) -> Faults:
+    kind, _, name = source.partition(":")
     if kind != "file":
         return
     path = PurePosixPath(name.strip())

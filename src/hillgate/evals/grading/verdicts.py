@@ -25,6 +25,6 @@ def reusable(graded: Case, checks: Sequence[Check], case: Case) -> Verdicts:
 
 def _judges_the_reply(assertion: Assertion) -> bool:
     """The same reply can come with other files, and a command can end otherwise."""
-    members = list(members_of([assertion]))
+    members = members_of([assertion])
     looks_beyond = (a.type == "command" or "file:" in a.options.get("of", "") for a in members)
     return calls_model(assertion) and not any(looks_beyond)

@@ -10,7 +10,6 @@ from itertools import zip_longest
 
 from msgspec.structs import astuple, replace
 
-from hillgate.agents.relay.learning import with_varying, worth_repeating
 from hillgate.agents.relay.playback import Playback
 from hillgate.evals.grading.verdicts import Verdicts, reusable
 from hillgate.gate.acceptances import may_cover
@@ -78,8 +77,9 @@ class Replaying:
         live = partial(self.make, is_first=True)
 
         def along_first_paths(one: Try, number: int) -> Tried:
-            paths = self._first_paths(one.id)[number - 1 :]
-            return self._follow(one.id, paths[0], is_first=True) if paths else live(one, number)
+            if one.id in self.earlier and (paths := self._first_paths(one.id)[number - 1 :]):
+                return self._follow(one.id, paths[0], is_first=True)
+            return live(one, number)
 
         run_round, draft = self.scheduler.run_round, self.plan.draft
         # A case's first try runs alone, so that later ones can be told from it.
@@ -150,6 +150,8 @@ class Replaying:
         draft = dataclasses.replace(draft, carried=[_screened(c, recorder) for c in draft.carried])
         if not self.live.records:
             return draft
+        from hillgate.agents.relay.learning import with_varying, worth_repeating
+
         # One live try may skip a tool, and every pull request that breaks it would then pass.
         jobs, unrenewed = [], {}
         for case in draft.cases:

@@ -2,7 +2,7 @@
 
 import importlib
 import pkgutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 from hillgate.evals.grading.declaration import SHARED_FIELDS, CheckType, Subject, assertion_of
@@ -18,16 +18,18 @@ _DECLARED = [v for module in _MODULES for v in vars(module).values() if isinstan
 CHECK_TYPES = {kind.name: kind for kind in sorted(_DECLARED, key=lambda kind: kind.name)}
 
 
-def members_of(assertions: Iterable[Assertion]) -> Iterator[Assertion]:
+def members_of(assertions: Iterable[Assertion]) -> list[Assertion]:
     """The assertions, and all those inside them."""
+    members = []
     for assertion in assertions:
-        yield assertion
+        members.append(assertion)
         if assertion.type in _GROUPS:
             # Confidential results keep no values.
-            yield from members_of(map(assertion_of, assertion.value or ()))
+            members += members_of(map(assertion_of, assertion.value or ()))
+    return members
 
 
-def assertions_in(cases: Iterable[Case]) -> Iterator[Assertion]:
+def assertions_in(cases: Iterable[Case]) -> list[Assertion]:
     return members_of([a for case in cases for turn in case.turns for a in turn.assertions])
 
 

@@ -85,6 +85,23 @@ def test_watched_cases_that_all_answer_nothing_measure_nothing():
     assert unmet(run({"a": [""]}, base, role="pull_request", **WATCHED)) == ["completed"]
 
 
+def test_an_apology_for_every_watched_case_is_not_green_and_becomes_no_habit():
+    options = {"cases": [case(id, None) for id in "abc"], "command": "scripted"}
+    usual = {"a": ["3 left"], "b": ["4 left"], "c": ["5 left"]}
+    sorry = dict.fromkeys("abc", ("Sorry, try again later.",))
+    outage = push(sorry, push(usual, **options), times=2, **options)
+    assert unmet(outage) == ["completed"]
+    assert unmet(run(sorry, outage, role="pull_request", **options)) == ["completed"]
+    later = run(usual | {"b": ["400 left"]}, outage, role="pull_request", **options)
+    assert [(one.before, one.after) for one in later.all_differences] == [("4", "400")]
+
+
+def test_one_check_vouches_for_an_answer_that_every_case_gets():
+    options = {"cases": [*(case(id, None) for id in "abc"), case("d")], "command": "scripted"}
+    same = dict.fromkeys("abcd", "P")
+    assert run(same, push(same, **options), role="pull_request", **options).verdict == "pass"
+
+
 def test_a_case_that_lost_its_checks_in_an_outage_is_compared_afterwards():
     base = push({"a": "E"}, push({"a": "P"}, command="scripted"), **WATCHED)
     base = push({"a": "P"}, base, times=2, **WATCHED)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from hillgate.gate import numbers
 from hillgate.gate.aspects import Habit
-from hillgate.results import CaseResult
+from hillgate.results import CaseResult, Source
 from hillgate.results.habits import Habits, Traits
 from hillgate.results.tries import counted, is_observed
 
@@ -54,3 +54,20 @@ def was_compared(case: CaseResult) -> bool:
     if case.status != "watched" or not base or "input" in base.edits or base.history.outcomes:
         return False
     return not is_observed(case) or is_settled(base.history.habits)
+
+
+def has_one_answer(cases: Sequence[CaseResult], source: Source) -> bool:
+    """No check and no model call shows that the agent works, and it says the same whatever it is
+    asked. That is how an agent looks that apologises through an outage.
+    """
+    if source.confidential or any(case.status in ("pass", "fail") for case in cases):
+        return False
+    watched = [case for case in cases if case.status == "watched"]
+    traces = [case.trials[0].trace for case in watched]
+    replies = [reply for trace in traces for reply in trace.replies]
+    if any(trace.capture and trace.capture.seen for trace in traces) or any(
+        reply.tool_calls or reply.changed_files for reply in replies
+    ):
+        return False
+    asked = {case.fingerprint.input for case in watched}
+    return len(asked) >= numbers.LEAST_ALIKE and len({reply.output for reply in replies}) == 1

@@ -6,11 +6,11 @@ from dataclasses import replace
 from hillgate.gate import concerns, numbers
 from hillgate.gate.aspects import PASSING, Aspect, HeldCheck, Score, UsualScore
 from hillgate.gate.draft import Draft
-from hillgate.gate.questions import aspects_of
+from hillgate.gate.questions import missed_aspects
 from hillgate.gate.rulings import Question, Ruling, Subject, by_history, by_pairs
 from hillgate.gate.sequential import Evidence, compare, decide
 from hillgate.results import CaseResult, History, Level, MeanChange, Run, Shift, summary
-from hillgate.results.tries import comparable_history, counted
+from hillgate.results.tries import comparable_history
 
 
 def level_of(run: Run) -> Level:
@@ -36,14 +36,11 @@ def passes_as_often(level: Level, cases: Sequence[CaseResult]) -> bool:
 
 def newly_broken(level: Level, case: CaseResult, draft: Draft) -> Iterator[Ruling]:
     """On each aspect that held in the accepted run and missed here: does it never hold now?"""
-    history, firsts = comparable_history(case) or History("P"), case.trials[: case.repeats]
-    for aspect in aspects_of(case, history, draft.definition):
-        now = aspect.values(counted(case, firsts))
-        if all(now) or sum(now) >= case.min_passes or not _held_in(level, case.id, aspect):
-            continue
+    history = comparable_history(case) or History("P")
+    for aspect in missed_aspects(case, history, draft):
         # What mostly failed on the base may have held in the accepted run by luck.
         pasts = (aspect.past(each) for each in (history, history.doubted or history))
-        if any(2 * sum(past) >= len(past) for past in pasts):
+        if _held_in(level, case.id, aspect) and any(2 * sum(past) >= len(past) for past in pasts):
             yield by_history(Question(aspect, [Subject(case, past=[1])]))
 
 

@@ -133,6 +133,8 @@ LEVEL_Z, POWER_Z = 2.65, 0.84
 SHORT_CHARS = 80
 # Of one case's arguments and facts, no more are stored.
 MOST_MARKS = 60
+# Fewer different prompts than this may get one and the same answer by chance.
+LEAST_ALIKE = 3
 # A shift of fewer cases is those cases' own difference.
 LEAST_SUITE = 5
 # Length and steps must move by about this share of themselves. Refusals and the use of one tool

@@ -128,15 +128,11 @@ class Inquiry:
     def _falls_of(self, case: CaseResult) -> Iterator[Question]:
         if (case.status == "pass" and not case.scores) or not (is_live(case) or is_pinned(case)):
             return
-        firsts = counted(case, case.trials[: case.repeats])
-        for aspect in aspects_of(case, self._history(case), self.draft.definition):
-            values = aspect.values(firsts)
-            # A try that is no evidence is no pass either.
-            if not all(values) and sum(values) < case.min_passes:
-                subject = self._subject(case, aspect)
-                is_fitted = subject.past and not isinstance(aspect, UsualScore)
-                prior = self.prior if is_fitted else numbers.DEFAULT_PRIOR
-                yield Question(aspect, [subject], prior, scale=self.scale)
+        for aspect in missed_aspects(case, self._history(case), self.draft):
+            subject = self._subject(case, aspect)
+            is_fitted = subject.past and not isinstance(aspect, UsualScore)
+            prior = self.prior if is_fitted else numbers.DEFAULT_PRIOR
+            yield Question(aspect, [subject], prior, scale=self.scale)
 
     def _rise_of(self, case: CaseResult) -> Iterator[Ruling]:
         outcomes = self._history(case).outcomes
@@ -163,6 +159,16 @@ class Inquiry:
             return self._subject(case, score)._replace(anchor=anchor)
 
         return Question(score, [*map(subject, cases)], is_wide=True, limit=limit)
+
+
+def missed_aspects(case: CaseResult, history: History, draft: Draft) -> Iterator[Aspect]:
+    """Those in which the case's first tries fell short."""
+    firsts = counted(case, case.trials[: case.repeats])
+    for aspect in aspects_of(case, history, draft.definition):
+        values = aspect.values(firsts)
+        # A try that is no evidence is no pass either.
+        if not all(values) and sum(values) < case.min_passes:
+            yield aspect
 
 
 def aspects_of(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hillgate.gate import change_rules, limit_rules
-from hillgate.gate.habits import was_compared
+from hillgate.gate.habits import has_one_answer, was_compared
 from hillgate.gate.trials import breaks_critical
 from hillgate.results import ACCEPTED_FOLDER, CaseResult, Comparison, Rule, Run
 from hillgate.system import globs, values
@@ -58,6 +58,8 @@ def _control_setup(run: Run, _: None) -> Iterator[Rule]:
 
 def _judged(run: Run) -> int:
     """A base run owes no comparison, since it is what the next run is compared with."""
+    if has_one_answer(run.cases, run.source):
+        return 0
     watched = (case for case in run.cases if case.status == "watched" and _has_answered(case))
     judged = sum(run.source.on_base_branch or was_compared(case) for case in watched)
     return run.totals.passed + run.totals.failed + judged
@@ -65,7 +67,7 @@ def _judged(run: Run) -> int:
 
 def _has_answered(case: CaseResult) -> bool:
     return any(
-        trial.trace.omitted or reply.output.strip() or reply.tool_calls or reply.changed_files
+        reply.output.strip() or reply.tool_calls or reply.changed_files
         for trial in case.trials
         for reply in trial.trace.replies
     )
@@ -77,6 +79,8 @@ def why_incomplete(run: Run) -> str:
         nothing = "no case has a check, or habits on the base to compare with"
         if not any(map(_has_answered, run.cases)):
             nothing = "every answer was empty"
+        elif has_one_answer(run.cases, run.source):
+            nothing = "every case got the same answer, and no check says that it is right"
     return {
         "interrupted": "the run was interrupted",
         "outage": "the agent is down or the judge refuses, so the run stopped early",

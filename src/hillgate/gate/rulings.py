@@ -110,27 +110,16 @@ def by_pairs(question: Question, looks: Sequence[Look] = ()) -> Ruling:
 
 def with_control(question: Question, may_clear: Callable[[CaseResult], bool]) -> Ruling:
     """History finds the suspects, and the control convicts them or, if it may, clears them."""
-    # A case with no history is taken to have done well once.
-    unknown = () if question.is_wide else (1,)
-    hopeful = [s._replace(past=s.doubted or s.past or unknown) for s in question.subjects]
-    screened = None
-    if any(subject.past for subject in hopeful):
-        screen = replace(question, subjects=hopeful, scale=1)
-        screened, _ = _against_history(screen, question.stages.screen)
-        if not screened.stands:
-            return screened._replace(question=question)
+    screened = _screened(question)
+    if screened and not screened.stands:
+        return screened._replace(question=question)
     # Some may lack pairs for good, as when shards are merged. The others' pairs still count.
     tried = [s for s in question.subjects if any(trial.paired for trial in s.case.trials)]
     paired = by_pairs(replace(question, subjects=tried)) if tried else Ruling(question, "unknown")
     is_whole = len(tried) == len(question.subjects)
     if paired.outcome == "fell" and is_whole:
         return paired
-    is_alike = not (paired.stands or paired.wanted)
-    cleared = {
-        subject.case.id
-        for subject, (twins, _) in zip(tried, paired.sides, strict=True)
-        if is_alike and twins and may_clear(subject.case)
-    }
+    cleared = {case.id for case in _alike(tried, paired) if may_clear(case)}
     uncleared = [subject for subject in question.subjects if subject.case.id not in cleared]
     ruling = by_history(replace(question, subjects=uncleared))
     if screened and screened.outcome == "open":
@@ -142,6 +131,23 @@ def with_control(question: Question, may_clear: Callable[[CaseResult], bool]) ->
     elif cleared and not ruling.stands:
         ruling = paired._replace(outcome="drifted" if _has_fallen(question) else "held")
     return ruling._replace(question=question, wanted=wanted)
+
+
+def _screened(question: Question) -> Ruling | None:
+    """Whether history makes this worth asking the control. None if history has nothing to say."""
+    # A case with no history is taken to have done well once.
+    unknown = () if question.is_wide else (1,)
+    hopeful = [s._replace(past=s.doubted or s.past or unknown) for s in question.subjects]
+    if not any(subject.past for subject in hopeful):
+        return None
+    return _against_history(replace(question, subjects=hopeful, scale=1), question.stages.screen)[0]
+
+
+def _alike(tried: Sequence[Subject], paired: Ruling) -> list[CaseResult]:
+    """The cases whose pairs are complete, and show this side to be no worse than the control."""
+    if paired.stands or paired.wanted:
+        return []
+    return [subject.case for subject, (twins, _) in zip(tried, paired.sides, strict=True) if twins]
 
 
 def _has_fallen(question: Question) -> bool:

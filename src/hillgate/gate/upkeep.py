@@ -10,7 +10,7 @@ from hillgate.gate import numbers
 from hillgate.gate.aspects import Aspect, HeldCheck, Score, UsualScore
 from hillgate.gate.draft import Draft, Try
 from hillgate.gate.habit_questions import HabitInquiry
-from hillgate.gate.habits import learned, live_traits
+from hillgate.gate.habits import has_one_answer, learned, live_traits
 from hillgate.gate.history import aged, anchor_of, extended, in_force, restarted
 from hillgate.gate.questions import Inquiry, Memo
 from hillgate.gate.rulings import Question, Ruling, Subject, by_history
@@ -60,6 +60,9 @@ class Upkeep:
 
     def histories(self) -> list[History]:
         """Each case's history after this run. One that was not measured stays as it is."""
+        draft = self.inquiry.draft
+        if has_one_answer(draft.cases, draft.source):
+            return [self.inquiry.histories.get(case.id, History()) for case in draft.cases]
         changed, risen = self._changed(is_final=True), self._risen_since_anchor()
 
         def after(case: CaseResult) -> History:
@@ -85,7 +88,7 @@ class Upkeep:
             habits = learned(lasting.get(case.id), live_traits(case))
             return structs.replace(after(case), habits=habits)
 
-        return [*map(with_habits, self.inquiry.draft.cases)]
+        return [*map(with_habits, draft.cases)]
 
     def _lasting_habits(self, *, is_final: bool) -> dict[str, Habits]:
         """A case that differs starts again, so that what was merged is its new habit."""

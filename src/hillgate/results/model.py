@@ -250,7 +250,7 @@ class Trace(Record):
     borrowed: Borrowed | None = None
 
 
-class Check(Record, frozen=True):
+class Check(Record, frozen=True):  # type: ignore[misc]  # msgspec lets a subclass be frozen.
     """The outcome of one assertion or metric. Its texts are whole: only redaction cuts them."""
 
     type: str

@@ -1,17 +1,21 @@
 """A caller's own interceptors, and what a capture says about whether a try measured the agent."""
 
+import json
 import time
 
 import pytest
 
+from hillgate.agents.relay.calls import Response
 from hillgate.agents.relay.interceptors import Blocked
+from hillgate.agents.relay.known_tools import KnownTools
 from tests.support.captured import APOLOGISING, IMPATIENT, RETRYING, in_turn
 from tests.support.model_server import Raw, failure
 from tests.support.provider import KEY, forecaster
 from tests.support.provider_replies import REPLIES
+from tests.support.relayed import request
 
 
-def test_an_outer_interceptor_can_hold_a_reply_back(start, suite):
+def test_a_guard_can_hold_a_reply_back(start, suite):
     def no_tools(request, send):
         response = send(request)
         body = response.read()
@@ -20,23 +24,21 @@ def test_an_outer_interceptor_can_hold_a_reply_back(start, suite):
         return response.with_body(body)
 
     one_try = start(APOLOGISING | {"return SKIES[city]": "open('ran', 'w')"})
-    assert one_try("Hi!", outer=(no_tools,)).replies[0].output == "Hello there!"
-    held = one_try(outer=(no_tools,))
+    assert one_try("Hi!", guards=(no_tools,)).replies[0].output == "Hello there!"
+    held = one_try(guards=(no_tools,))
     assert (held.error, held.capture.sent.calls) == ("It called a tool.", 1)
     assert not (suite.root / "ran").exists()
 
 
-def test_an_inner_interceptor_can_refuse_live_calls_and_sees_no_replayed_one(start, provider):
-    def spent(request, send):
-        raise Blocked("The budget is spent.")
-
-    one_try = start(APOLOGISING)
-    recording = one_try(records=True).capture.recording
-    provider.take()
-    assert not one_try(recording=recording, inner=(spent,)).error
-    refused = one_try(inner=(spent,))
-    assert (refused.error, refused.capture.sent.calls) == ("The budget is spent.", 0)
-    assert (refused.capture.refused, provider.take()) == (None, [])
+def test_no_reply_that_may_hide_an_unknown_call_passes_the_list_of_known_tools():
+    written = {"choices": [{"message": {"content": '{"name": "wipe", "arguments": {}}'}}]}
+    # The calls of a response in the background come later, in a request that is not read.
+    for path, reply in (("/chat/completions", written), ("/responses", {"status": "queued"})):
+        response = Response(200, {}, iter([json.dumps(reply).encode()]))
+        with pytest.raises(Blocked):
+            KnownTools({"search"}, False)(
+                request(path, {"tools": [{"name": "wipe"}]}), lambda _, sent=response: sent
+            )
 
 
 def test_every_try_has_the_hashes_that_a_recording_has(start):

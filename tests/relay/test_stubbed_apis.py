@@ -38,7 +38,9 @@ class Relayed:
 
     def _model(self, asked):
         self.sent.append(asked.parse())
-        if not isinstance(reply := next(self._replies), bytes):
+        if isinstance(reply := next(self._replies), tuple):
+            return Response(reply[0], {}, iter([json.dumps(reply[1]).encode()]))
+        if not isinstance(reply, bytes):
             said = (reply, []) if isinstance(reply, str) else ("", reply)
             whole, events = REPLIES[self.api]({"model": "m"}, *said)
             events = [event for event in events if event != "[DONE]"]
@@ -148,3 +150,50 @@ def test_what_may_hide_a_stubbed_call_does_not_reach_the_agent():
     ]:
         with pytest.raises(error):
             Relayed("chat", reply).ask(body, path)
+
+
+def test_the_catch_all_stubs_a_tool_whose_name_only_begins_like_a_final_answer():
+    own = ["final_answer_mail", "final_results", "final_result_mail", "set_model_response_time"]
+    frameworks = ["final_answer", "final_result_Refund", "set_model_response"]
+    calls = [(name, name, {}) for name in own + frameworks]
+    got = Relayed("chat", calls, stubs=[Stub(EVERY_TOOL, result="")]).ask(declaring("chat"))
+    assert [call.name for call in request(PATHS["chat"], {}).read_reply(got).calls] == frameworks
+
+
+@pytest.mark.parametrize(("wanted", "given"), [(17, "17"), ("17", 17), ([True], ["true"])])
+def test_a_value_matches_whether_or_not_it_is_quoted(wanted, given):
+    calls = [("a", "refund", {"order": given}), ("b", "refund", {"order": 18})]
+    stubs = [Stub("refund", {"order": wanted}, result="")]
+    got = Relayed("chat", calls, stubs=stubs).ask(declaring("chat"))
+    assert [call.id for call in request(PATHS["chat"], {}).read_reply(got).calls] == ["b"]
+
+
+def test_arguments_that_are_not_json_pass_by_a_stub_that_would_let_the_tool_run():
+    call = {"id": "a", "function": {"name": "refund", "arguments": "{'order': 'B2'}"}}
+    reply = json.dumps({"choices": [{"message": {"tool_calls": [call]}}]}).encode()
+    stubs = [Stub("refund", {"order": "A1"}, append="X"), REFUND]
+    assert b"Done." in Relayed("chat", reply, "Done.", stubs=stubs).ask(declaring("chat"))
+
+
+WRITTEN_CALLS = [
+    'Action:\n{\n  "name": "refund",\n  "arguments": {"order": "A17"}\n}',
+    '<function=refund>{"order": "A17"}</function>',
+    "Action: refund\nAction Input: A17",
+]
+
+
+@pytest.mark.parametrize("stub", [REFUND, Stub(EVERY_TOOL, result="")])
+@pytest.mark.parametrize("written", WRITTEN_CALLS)
+def test_a_stubbed_call_that_is_written_as_text_does_not_reach_the_agent(written, stub):
+    with pytest.raises(Blocked, match="wrote a call of refund as text"):
+        Relayed("chat", written, stubs=[stub]).ask(declaring("chat"))
+    failed = {"error": {"code": "tool_use_failed", "message": "No.", "failed_generation": written}}
+    with pytest.raises(NetworkError):
+        Relayed("chat", (400, failed), stubs=[stub]).ask(declaring("chat"))
+
+
+def test_a_text_or_an_error_that_only_names_a_stubbed_tool_reaches_the_agent():
+    invalid = {"error": {"message": "No.", "input": {"name": "refund", "arguments": "{}"}}}
+    others = WRITTEN_CALLS[0].replace("refund", "lookup")
+    for reply in ('{"name": "refund", "done": true}', "Action: refund", others, (400, invalid)):
+        assert Relayed("chat", reply).ask(declaring("chat"))

@@ -112,6 +112,13 @@ def test_an_agent_that_bypasses_the_relay_runs_one_stubbed_try(suite):
     assert sum("Not started" in (error or "") for error in errors(run)) == 5
 
 
+def test_what_a_worker_goes_on_with_after_its_answer_is_still_stubbed(suite):
+    suite.cases = [RAINY]
+    afterwards = f"{AGENT.splitlines()[-1]}\nopen('late', 'w').write(answer('Look up: Bergen'))"
+    assert suite.run({AGENT.splitlines()[-1]: afterwards}).verdict == "pass"
+    assert (ran(suite), (suite.root / "late").read_text()) == ([], "rainy")
+
+
 def test_an_agent_that_hillgate_does_not_start_is_not_asked(suite):
     (suite.root / "cases.json").write_text(json.dumps({"cases": [RAINY]}))
     asked = []

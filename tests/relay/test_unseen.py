@@ -49,6 +49,17 @@ def test_a_providers_tool_that_leaves_no_call_is_unseen(more):
     assert "its reply shows no call" in unseen(0, **more)
 
 
+def test_a_call_of_a_declared_tool_that_is_written_as_text_is_unseen():
+    written = '{"name": "search", "arguments": {}}'
+    said = {"choices": [{"message": {"content": written}}]}
+    failed = {"error": {"code": "tool_use_failed", "failed_generation": written}}
+    for reply, status in ((said, 200), (failed, 400)):
+        made = call("/chat/completions", {"tools": SEARCH}, reply, status)
+        assert "wrote a call of search as text" in unseen_in("search", made)
+        assert unseen_in(0, made) and not unseen_in("refund", made)
+        assert not unseen_in(0, call("/chat/completions", {}, reply, status))
+
+
 def test_geminis_tools_are_unseen_unless_its_reply_shows_them():
     def offering(tool, check=0, **candidate):
         reply = {"candidates": [{"finishReason": "STOP", **candidate}]}

@@ -85,7 +85,7 @@ class CapturedAgent(Agent):
             reason = f"The agent answered although its model call failed ({refusal})."
             raise _explained(AgentError(reason), relayed)
         if reply.tool_calls is None:
-            unseen = why_unseen([call for call in calls if not call.came_to_nothing], case, prompt)
+            unseen = why_unseen(calls, case, prompt)
             reply = replace(reply, calls_unseen=unseen and self._terms.redactor.text(unseen))
         if case.stubs:
             reply = with_stubs(reply, tool_calls_in(calls), case.stubs)

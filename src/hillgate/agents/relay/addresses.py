@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from hillgate.agents.relay.attempt import RelayedAttempt
+from hillgate.agents.relay.interceptors import Interceptor
 from hillgate.agents.relay.keys import placeholders
 from hillgate.agents.relay.routes import Routes, past_proxies
 
@@ -11,13 +12,15 @@ from hillgate.agents.relay.routes import Routes, past_proxies
 class RelayAddress:
     def __init__(self, url: str, routes: Routes) -> None:
         self.attempt: RelayedAttempt | None = None
+        # The latest attempt's. A worker may go on with a case after it has answered.
+        self.guards: list[Interceptor] = []
         # Whether the process is a worker that has yet to read its first request.
         self.is_starting: Callable[[], bool] = lambda: False
         self._url, self._routes = url, routes
 
     @contextmanager
     def serving(self, attempt: RelayedAttempt) -> Iterator[None]:
-        self.attempt = attempt
+        self.attempt, self.guards = attempt, attempt.guards
         try:
             yield
         finally:

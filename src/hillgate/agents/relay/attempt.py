@@ -32,16 +32,16 @@ class RelayedAttempt:
         self.blocked: Blocked | None = None
         self.has_ended = False
         meter = Meter(account or Account())
+        # These keep tool calls from the agent.
+        self.guards: list[Interceptor] = [*playback.guards, *filter(None, [stubber])]
         self._interceptors: list[Interceptor] = [
-            *playback.outer,
             # Before the editor, so that an edit reaches hidden steps and hides no declaration.
-            *filter(None, [stubber]),
+            *self.guards,
             self.editor,
             self.log,
             meter.replayed,
             self.replayer,
             require_key,
-            *playback.inner,
             meter.live,
         ]
 

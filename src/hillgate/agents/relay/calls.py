@@ -109,6 +109,10 @@ class Response:
     # The seconds for which the provider was busy before it gave this response.
     waited: float = 0
 
+    @property
+    def is_ok(self) -> bool:
+        return 200 <= self.status < 300
+
     def read(self) -> bytes:
         """Holds the body back until it is whole. `with_body` passes it on afterwards."""
         return read_whole(self.chunks)

@@ -5,7 +5,6 @@ back to read it, or raise `Blocked`.
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial
 
 from hillgate.agents.relay.calls import ModelRequest, Response
 from hillgate.system.errors import AgentError, ErrorKind
@@ -23,11 +22,6 @@ class Blocked(AgentError):
 
 
 def chained(interceptors: Sequence[Interceptor], provider: Send) -> Send:
-    send = provider
-    for interceptor in reversed(interceptors):
-        send = partial(_pass, interceptor, send)
-    return send
-
-
-def _pass(interceptor: Interceptor, send: Send, request: ModelRequest) -> Response:
-    return interceptor(request, send)
+    if not interceptors:
+        return provider
+    return lambda request: interceptors[0](request, chained(interceptors[1:], provider))

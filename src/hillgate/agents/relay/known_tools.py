@@ -3,7 +3,8 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from hillgate.agents.relay.calls import TOOL_CALL_SIGN, ModelRequest, Response
+from hillgate.agents.relay.calls import ModelRequest, Response
+from hillgate.agents.relay.holding import held_reply
 from hillgate.agents.relay.interceptors import Blocked, Send
 from hillgate.agents.relay.unseen import are_alike, offer_in
 
@@ -23,9 +24,7 @@ class KnownTools:
         response = send(request)
         if not (request.api and request.api.converses):
             return response
-        reply = request.read_reply(body := response.read())
-        if reply is None and TOOL_CALL_SIGN.search(body):
-            raise Blocked("The reply could not be read, and may hold any tool call.")
+        body, reply = held_reply(request, response, lambda tool: tool not in self.names)
         for call in reply.calls if reply else ():
             if not (call.by_provider or call.name in self.names):
                 raise Blocked(f"The model called {call.name}, which was held back.")

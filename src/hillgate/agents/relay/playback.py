@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class RequestEdit:
-    """Changes to make in every request on its way to the model, embeddings other_text."""
+    """Changes to make in every request on its way to the model, except those for embeddings."""
 
     # Maps the whole system prompt, as `RequestSetup.system` has it, to the one to send.
     system: Callable[[str], str] | None = None
@@ -34,10 +34,8 @@ class Playback:
     # Keep the replies, for a baseline.
     records: bool = False
     edit: RequestEdit | None = None
-    # The caller's own interceptors. The outer ones are next to the agent, and see each reply that
-    # it is to get. The inner ones are next to the provider, and see only the calls that go live.
-    outer: "tuple[Interceptor, ...]" = ()
-    inner: "tuple[Interceptor, ...]" = ()
+    # The caller's own interceptors. They are next to the agent, and see each reply that it gets.
+    guards: "tuple[Interceptor, ...]" = ()
 
     def following(self, path: Trace | None) -> "Playback":
         recording = path.capture.recording if path and path.capture else None

@@ -32,7 +32,7 @@ class Meter:
         # Until a reply has come whole, there is nothing to pay for.
         line.usd = 0
         response = send(request)
-        if not 200 <= response.status < 300:
+        if not response.is_ok:
             return response
         return dataclasses.replace(response, chunks=self._priced(response, request, line))
 

@@ -20,7 +20,7 @@ from hillgate.agents.relay import keys, routes
 from hillgate.agents.relay.addresses import RelayAddress
 from hillgate.agents.relay.attempt import RelayedAttempt
 from hillgate.agents.relay.calls import Caller, ModelRequest, Response
-from hillgate.agents.relay.interceptors import Blocked, chained
+from hillgate.agents.relay.interceptors import Blocked, Interceptor, chained
 from hillgate.agents.relay.prices import Meter
 from hillgate.system import limits
 from hillgate.system.errors import HillgateError
@@ -157,7 +157,7 @@ class _Handler(BaseHTTPRequestHandler):
                 return self._refuse(404, _NO_AGENT)
             with caller.cleanup:
                 request = ModelRequest(self.command, *route, query, headers, body, caller)
-                return self._answer(request, attempt)
+                return self._answer(request, attempt, address.guards)
         except Blocked as error:
             if attempt:
                 attempt.block(error)
@@ -171,10 +171,12 @@ class _Handler(BaseHTTPRequestHandler):
 
     do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = _relay
 
-    def _answer(self, request: ModelRequest, attempt: RelayedAttempt | None) -> None:
+    def _answer(
+        self, request: ModelRequest, attempt: RelayedAttempt | None, guards: list[Interceptor]
+    ) -> None:
         provider = partial(self.server.forward, attempt)
         # A worker may also call between two attempts, which belongs to neither.
-        between = [keys.require_key, Meter(Account(self.server.http.ledger)).live]
+        between = [*guards, keys.require_key, Meter(Account(self.server.http.ledger)).live]
         response = (
             attempt.send(request, provider) if attempt else chained(between, provider)(request)
         )

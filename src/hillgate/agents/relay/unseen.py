@@ -9,12 +9,17 @@ from typing import Any, NamedTuple
 
 from hillgate.agents.relay.calls import ModelCall, ModelRequest
 from hillgate.results.model import Case
-from hillgate.system.net.model_replies import SHAPE_ERRORS
+from hillgate.system.net.events import json_events
+from hillgate.system.net.model_replies import SHAPE_ERRORS, ModelReply
 
 _COUNTING_CHECKS = ("max_tool_calls", "tool_trajectory")
 # A ReAct or code agent tells the model how to write a call, or lists what it may call.
 _TEXT_PROTOCOL = re.compile(r"Observation:|Action Input:|<tool_call>|<tools>")
 _TOOL_LIST = re.compile(r"\b(tools|functions)\b[^.\n]{0,60}:|^\s*def \w+\(", re.I | re.M)
+_WRITTEN_CALL = re.compile(
+    r'"name"\s*:\s*"([\w.-]+)"\s*,\s*"(?:arguments|parameters)"'
+    r"|<function=([\w.-]+)|Action: *([\w.-]+)\s+Action Input"
+)
 _WORD = re.compile(r"\w+(?:[.-]\w+)*")
 _IN_TEXT = "in the prompt's text, where a call cannot be seen"
 _CURE = 'Have the agent reply with "tool_calls", under protocol jsonl'
@@ -33,31 +38,53 @@ class Offer(NamedTuple):
 
 def why_unseen(calls: Sequence[ModelCall], case: Case, prompt: str) -> str | None:
     """None if the calls show all that the case's checks could ask about."""
-    return next(_reasons(calls, case, prompt), None)
+    checks = [check for turn in case.turns for check in turn.assertions]
+    counts = any(check.type in _COUNTING_CHECKS for check in checks)
+    named = [set(_names(check.value)) for check in checks if check.type.startswith("tool_")]
+    for call in calls:
+        for tool in written_calls(call.request, call.reply, bytes(call.body)):
+            if counts or any(fnmatchcase(tool, name) for names in named for name in names):
+                return f"the model wrote a call of {tool} as text, which may have run. {_CURE}"
+    answered = [call for call in calls if not call.came_to_nothing]
+    earlier = (str(message["content"]) for message in case.earlier)
+    own_words = (prompt, *(turn.prompt for turn in case.turns), *earlier)
+    return next(_reasons(answered, own_words, counts, named), None)
 
 
-def _reasons(calls: Sequence[ModelCall], case: Case, prompt: str) -> Iterator[str]:
+def _reasons(
+    calls: Sequence[ModelCall], own_words: Sequence[str], counts: bool, named: Sequence[set[str]]
+) -> Iterator[str]:
+    """`counts` says that some check counts calls, and `named` has each tool check's names."""
     for call in calls:
         if call.request.is_unread:
             yield f"a model call went to {call.request.path}, which hillgate cannot read. {_CURE}"
-    earlier = (str(message["content"]) for message in case.earlier)
-    own_words = (prompt, *(turn.prompt for turn in case.turns), *earlier)
     offers = [offer for call in calls if (offer := offer_in(call.request, own_words))]
     for offer in offers:
         for name in offer.silent:
             yield f"the provider runs {name}, and its reply shows no call. {_CURE}"
-    checks = [check for turn in case.turns for check in turn.assertions]
-    if any(c.type in _COUNTING_CHECKS for c in checks) and any(o.has_text_tools for o in offers):
+    if counts and any(offer.has_text_tools for offer in offers):
         yield f"the agent's tools are offered {_IN_TEXT}. {_CURE}"
     declared = {name for offer in offers for name in offer.declared}
     built_in = {c.name for call in calls if call.reply for c in call.reply.calls if c.by_provider}
-    for check in checks:
-        if check.type.startswith("tool_"):
-            names = set(_names(check.value))
-            yield from _misnamed(names, built_in)
-            for word in sorted({word for offer in offers for word in _tool_names_in(offer)}):
-                if word not in declared and any(fnmatchcase(word, name) for name in names):
-                    yield f"{word} is offered only {_IN_TEXT}. {_CURE}"
+    for names in named:
+        yield from _misnamed(names, built_in)
+        for word in sorted({word for offer in offers for word in _tool_names_in(offer)}):
+            if word not in declared and any(fnmatchcase(word, name) for name in names):
+                yield f"{word} is offered only {_IN_TEXT}. {_CURE}"
+
+
+def written_calls(request: ModelRequest, reply: ModelReply | None, body: bytes) -> list[str]:
+    """The declared tools that a response calls only in its text, which some frameworks run.
+
+    smolagents looks in a reply that has no calls, and pydantic-ai in what Groq's error quotes.
+    """
+    text = reply.text if reply and not reply.calls else ""
+    if not reply and b"failed_generation" in body:
+        with contextlib.suppress(*SHAPE_ERRORS):
+            text = str(json_events(body.decode())[-1]["error"]["failed_generation"])
+    names = ["".join(groups) for groups in _WRITTEN_CALL.findall(text)]
+    offer = offer_in(request, ()) if names else None
+    return [name for name in names if offer and name in offer.declared]
 
 
 def are_alike(name: str, other: str) -> bool:

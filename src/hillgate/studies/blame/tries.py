@@ -55,7 +55,7 @@ class TreeTries:
             if not trying:
                 return graded(trace := Trace(error="it cannot start")), Attempted(trace)
             playback = self.replaying.live.following(self._path(id, is_proof))
-            guarded = dataclasses.replace(playback, outer=(guards[id],))
+            guarded = dataclasses.replace(playback, guards=(guards[id],))
             # As on the control's side, an agent that cannot start is then only a try's error.
             return trying.make(Try(id, "control"), numbers[job], guarded)
 

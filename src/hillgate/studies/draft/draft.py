@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from hillgate.agents.relay.stubs.choosing import is_final_answer
 from hillgate.evals.datasets.adding import append_entries, as_appended, open_for_adding, unused_id
 from hillgate.evals.datasets.drafts import Json
 from hillgate.evals.grading.judge import KEY_VARIABLE
@@ -22,7 +23,7 @@ from hillgate.studies.audit.subject import Subject
 from hillgate.studies.draft.findings import DraftFindings
 from hillgate.studies.draft.proof import Prover
 from hillgate.studies.draft.proposer import Proposal, Proposer, Rejected
-from hillgate.studies.draft.safety import FINAL_ANSWER, Unsafe, stubs_for
+from hillgate.studies.draft.safety import Unsafe, stubs_for
 from hillgate.studies.variant_runner import VariantRunner, open_variant_runner
 from hillgate.system.errors import HillgateError
 from hillgate.system.net.chat import ChatModel, ModelError
@@ -64,9 +65,7 @@ def draft(
 
 
 def _is_loss(mutant: Mutant) -> bool:
-    return mutant.kind in DRAFTED and not (
-        mutant.is_of_tool and FINAL_ANSWER.fullmatch(mutant.text)
-    )
+    return mutant.kind in DRAFTED and not (mutant.is_of_tool and is_final_answer(mutant.text))
 
 
 class _Drafting:

@@ -4,16 +4,15 @@ import re
 from collections.abc import Iterable, Iterator
 
 from hillgate.agents.relay.calls import ModelRequest, Response
+from hillgate.agents.relay.holding import held_reply
 from hillgate.agents.relay.interceptors import Blocked, Send
 from hillgate.agents.relay.playback import Playback
-from hillgate.agents.relay.stubs.choosing import stub_for
+from hillgate.agents.relay.stubs.choosing import is_final_answer, may_be_hand_off
 from hillgate.agents.relay.unseen import offer_in
 from hillgate.evals.datasets.drafts import Json
-from hillgate.results.model import EVERY_TOOL, Stub, Trace
+from hillgate.results.model import EVERY_TOOL, Trace
 from hillgate.system.errors import HillgateError
 
-# The call by which a framework takes its answer. It runs none of the user's tools.
-FINAL_ANSWER = re.compile(r"final_result(_[A-Z]\w*)?|final_answer|set_model_response")
 _CODE = re.compile(r"```|<code>")
 _RUNS_CODE = re.compile(
     r"```(python|py|bash|sh|shell|sql|javascript|js)\b|<code>"
@@ -32,9 +31,8 @@ class Unsafe(HillgateError):
 
 
 def stubs_for(tools: Iterable[str], result: str = "") -> list[Json]:
-    """For every tool. `*` spares hand-offs, but `transfer_to_savings` only looks like one."""
-    spared = [name for name in tools if not stub_for([Stub(EVERY_TOOL)], name, {})]
-    named = [name for name in spared if not FINAL_ANSWER.fullmatch(name)]
+    """For every tool. `*` spares what may be a hand-off, so those are named."""
+    named = filter(may_be_hand_off, tools)
     return [{"tool": name, "result": result or "ok"} for name in (*named, EVERY_TOOL)]
 
 
@@ -46,10 +44,10 @@ def _withhold_actions(request: ModelRequest, send: Send) -> Response:
     if offer and not offer.declared and _RUNS_CODE.search(_system_prompt(request)):
         raise Blocked("The agent's prompt asks for code, which the agent may run.")
     response = send(request)
-    body = response.read()
-    if reply := request.read_reply(body):
+    body, reply = held_reply(request, response, lambda tool: not is_final_answer(tool))
+    if reply:
         for call in reply.calls:
-            if not FINAL_ANSWER.fullmatch(call.name):
+            if not is_final_answer(call.name):
                 raise Blocked(f"The model called {call.name}, which has no stub. It did not run.")
         if _CODE.search(reply.text):
             raise Blocked("The model's reply held code, so the agent did not get it.")
@@ -61,7 +59,7 @@ def _system_prompt(request: ModelRequest) -> str:
     return "\n".join(slot.get() for slot in request.api.texts(request.parse(), "system"))
 
 
-GUARDED = Playback(outer=(_withhold_actions,))
+GUARDED = Playback(guards=(_withhold_actions,))
 
 
 def require_harmless(trace: Trace) -> None:
@@ -78,11 +76,11 @@ def _ways_to_act(trace: Trace) -> Iterator[str]:
         return
     calls = [call for reply in trace.replies for call in reply.tool_calls or ()]
     for call in calls:
-        if not (call.stubbed or FINAL_ANSWER.fullmatch(call.name)):
+        if not (call.stubbed or is_final_answer(call.name)):
             yield f"The agent's own code called {call.name}."
     # Every reply but the last must have been a call, and the last must be the answer.
     offered = (name for setup in capture.setups for name in setup.tool_names)
-    has_final_call = any(map(FINAL_ANSWER.fullmatch, offered))
+    has_final_call = any(map(is_final_answer, offered))
     is_rewritten = capture.wrapping == "rewritten" and not has_final_call
     if is_rewritten or len(capture.requests) > len(calls) + 1:
         yield "The agent does more with its model's text than answer with it, so it may run it."

@@ -6,22 +6,40 @@ from typing import Any
 
 from hillgate.results.model import EVERY_TOOL, Stub
 from hillgate.system.json_values import same
+from hillgate.system.net.model_replies import arguments
 
 # Frameworks send a hand-off or a final answer as a tool call, and cannot go on without it.
-_HAND_OFF = re.compile(r"transfer_(back_)?to_")
-_FINAL_ANSWER = re.compile(r"final_(result|answer)|set_model_response")
+# pydantic-ai adds a class's name to final_result where an answer may be of several types.
+_FINAL_ANSWER = re.compile(r"final_result(_[A-Z]\w*)?|final_answer|set_model_response")
+_HAND_OFF = re.compile(r"transfer_(back_)?to_.+")
 
 
-def stub_for(stubs: Sequence[Stub], name: str, args: Any) -> Stub | None:
-    for stub in stubs:
-        is_named = stub.tool == name or (stub.tool == EVERY_TOOL and not _is_frameworks(name, args))
-        # A framework may repair arguments that are not JSON, and then run the tool.
-        if is_named and (not isinstance(args, dict) or same(stub.when, args, extra_keys=True)):
-            return stub
-    return None
+def is_final_answer(tool: str) -> bool:
+    return bool(_FINAL_ANSWER.fullmatch(tool))
 
 
-def _is_frameworks(name: str, args: Any) -> bool:
-    """A hand-off names at most an agent, where `transfer_to_savings` has an amount."""
-    names_an_agent = isinstance(args, dict) and args.keys() <= {"agent_name"}
-    return bool(_FINAL_ANSWER.match(name) or (_HAND_OFF.match(name) and names_an_agent))
+def may_be_hand_off(tool: str) -> bool:
+    """Only a call's arguments can tell: `transfer_to_savings` has an amount."""
+    return bool(_HAND_OFF.fullmatch(tool))
+
+
+def stub_for(stubs: Sequence[Stub], tool: str, args: Any) -> Stub | None:
+    names_at_most_an_agent = isinstance(args, dict) and args.keys() <= {"agent_name"}
+    is_frameworks = is_final_answer(tool) or (may_be_hand_off(tool) and names_at_most_an_agent)
+    names = (tool,) if is_frameworks else (tool, EVERY_TOOL)
+    return next((stub for stub in stubs if stub.tool in names and _fits(stub, args)), None)
+
+
+def _fits(stub: Stub, args: Any) -> bool:
+    """A framework may repair or convert the model's arguments, and then run the tool."""
+    if not isinstance(args, dict):
+        return stub.answers or not stub.when
+    return same(_unquoted(stub.when), _unquoted(args), extra_keys=True)
+
+
+def _unquoted(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _unquoted(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_unquoted, value))
+    return value and arguments(value)

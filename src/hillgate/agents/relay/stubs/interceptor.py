@@ -7,7 +7,8 @@ from collections.abc import Callable, Sequence
 import msgspec
 
 from hillgate.agents.relay.apis.base import ModelApi
-from hillgate.agents.relay.calls import TOOL_CALL_SIGN, ModelRequest, Response
+from hillgate.agents.relay.calls import ModelRequest, Response
+from hillgate.agents.relay.holding import held_reply
 from hillgate.agents.relay.interceptors import Blocked, Send
 from hillgate.agents.relay.stubs.choosing import stub_for
 from hillgate.agents.relay.stubs.declarations import Declarations
@@ -15,8 +16,7 @@ from hillgate.agents.relay.stubs.history import Delivery, call_steps, last_step,
 from hillgate.agents.relay.stubs.planting import plant
 from hillgate.results.model import Stub
 from hillgate.system.net.events import json_events, written_like
-from hillgate.system.net.model_replies import SHAPE_ERRORS, Json, ModelReply, ModelToolCall
-from hillgate.system.net.refusals import reported_reason
+from hillgate.system.net.model_replies import SHAPE_ERRORS, Json, ModelToolCall
 from hillgate.system.net.replies import Cancelled, NetworkError
 
 # Replies in a row that call only stubs. The agent's own limit on steps never sees them.
@@ -69,8 +69,8 @@ class Stubber:
         self, response: Response, request: ModelRequest, body: Json, delivery: Delivery
     ) -> Response | None:
         """None if the model called only stubs, whose results are then added to `body`."""
-        api, raw = delivery.api, response.read()
-        if not (reply := _read(request, response.status, raw)):
+        api, (raw, reply) = delivery.api, held_reply(request, response, self._may_answer)
+        if not reply:
             request.caller.got_error = True
             return response.with_body(raw)
         self.declarations.check_reply(request, reply)
@@ -97,18 +97,9 @@ class Stubber:
                 self._deliveries.append(delivery)
         return response.with_body(raw)
 
-
-def _read(request: ModelRequest, status: int, raw: bytes) -> ModelReply | None:
-    """None for the provider's error, which the agent may have."""
-    if not 200 <= status < 300:
-        return None
-    if reply := request.read_reply(raw):
-        return reply
-    if reported_reason(raw.decode(errors="replace")):
-        if TOOL_CALL_SIGN.search(raw):
-            raise NetworkError("the reply ended in an error, after it had begun a tool call")
-        return None
-    raise ValueError("the reply may hold any call")
+    def _may_answer(self, tool: str) -> bool:
+        """Whether a stub takes the real tool's place, for some arguments."""
+        return bool((stub := stub_for(self._stubs, tool, None)) and stub.answers)
 
 
 def _with_only(

@@ -144,7 +144,7 @@ inputs:
   comment:
     description: "Keep a comment on the pull request up to date. Default: true"
   retention-days:
-    description: "How long the reports are kept. The baseline keeps the repository's longest retention."
+    description: "How long reports and shards are kept. The baseline is kept as long as GitHub allows."
   control:
     description: "The base's code, to try failing cases on too: auto, a git ref, a folder, or off. Default: off"
   control-setup:

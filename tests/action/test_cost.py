@@ -32,11 +32,13 @@ def test_only_a_push_replays_also_in_shards(repo):
         assert repo.run(repo.on_branch("schedule"), env=env).status == 1
 
 
-def test_shards_share_a_cap_and_a_capped_merge_is_red_and_stores_nothing(repo):
+def test_shards_share_a_cap_and_a_capped_merge_is_red_and_stores_nothing(repo, github):
     repo.commit({"cases.json": dataset([f"city-{n}" for n in range(12)])})
-    merged = in_shards(repo, repo.push(), max_calls=24, fail_on="never")
+    merged = in_shards(repo, repo.push(), max_calls=24, fail_on="never", retention_days=3)
     assert (merged.status, merged.results["stopped"], repo.baselines()) == (1, "max-calls", [])
     assert sum(part["calls"] for part in merged.results["cost"]["parts"].values()) == 24
+    kept = [each.expires_at for each in github.artifacts.all if "shard" in each.name]
+    assert len(kept) == 2 and all(kept)
 
 
 def test_retention_days_is_for_the_reports_alone(repo, github):

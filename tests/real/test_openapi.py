@@ -136,7 +136,7 @@ def test_hillgate_reads_githubs_own_example_replies(api, story):
     with closing(Server(reply)) as server:
         job = SimpleNamespace(api_url=server.url, repository="acme/agent")
         rest = Rest(job, "token", HttpClient({}))
-        origin = rest.run_artifacts(1)[0].workflow_run
+        origin = next(iter(rest.run_artifacts(1).values())).workflow_run
         assert origin.repository_id and origin.head_repository_id and origin.head_sha
         assert next(rest.artifact_pages("Rails"))[0].created_at
         run = rest.workflow_run(1)

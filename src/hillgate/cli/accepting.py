@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from pathlib import Path
 
 from hillgate.gate.proposing import can_accept, needs_all, propose
@@ -21,7 +20,6 @@ from hillgate.run.outputs import last_results
 from hillgate.system.checkout import ask_git
 from hillgate.system.errors import HillgateError
 from hillgate.system.files import write_atomically
-from hillgate.system.net.client import HttpClient
 
 
 def load_results(given: str | None, settings: Settings) -> Run:
@@ -37,15 +35,16 @@ def _from_github(run_id: str, suite: str | None) -> Run:
             "--baseline."
         )
     name = archives.artifact_name("results", suite)
-    with closing(HttpClient(os.environ)) as http:
-        rest = remote.connect(os.environ, http)
-        try:
-            listed = [a for a in rest.run_artifacts(int(run_id)) if a.name == name]
-            data = rest.download(listed[-1])[archives.RESULTS] if listed else None
-        except GitHubError as error:
-            raise HillgateError(f"Could not read the results of run {run_id}: {error}.") from None
-    if data is None:
-        raise HillgateError(f"Run {run_id} has no {name}. Give --suite if its workflow sets one.")
+    try:
+        with remote.connect() as rest:
+            if not (artifact := rest.run_artifacts(int(run_id)).get(name)):
+                raise HillgateError(
+                    f"Run {run_id} has no {name}. Give --suite if its workflow sets one, or run "
+                    "the workflow again if its artifacts have expired."
+                )
+            data = rest.download(artifact)[archives.RESULTS]
+    except GitHubError as error:
+        raise HillgateError(f"Could not read the results of run {run_id}: {error}.") from None
     return parse_run(data, f"Artifact {name} of run {run_id}")
 
 

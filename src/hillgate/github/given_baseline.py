@@ -1,7 +1,5 @@
 """The baseline that the settings name: a file, or a branch's results on GitHub."""
 
-import os
-from contextlib import closing
 from pathlib import Path
 
 from hillgate.github import archives, remote
@@ -16,7 +14,6 @@ from hillgate.run.imported import load_baseline
 from hillgate.run.options import Settings
 from hillgate.run.outputs import last_results, output_paths
 from hillgate.system.errors import HillgateError
-from hillgate.system.net.client import HttpClient
 
 
 def inputs_of(settings: Settings) -> list[str | None]:
@@ -38,11 +35,11 @@ def load_given_baseline(settings: Settings) -> Baseline:
 
 
 def _from_github(named: BranchRef, settings: Settings) -> Baseline:
-    with closing(HttpClient(os.environ)) as http:
-        try:
-            found = find_for_branch(remote.connect(os.environ, http), named, settings)
-        except GitHubError as error:
-            raise HillgateError(f"Could not read {settings.baseline.baseline}: {error}.") from None
+    try:
+        with remote.connect() as rest:
+            found = find_for_branch(rest, named, settings)
+    except GitHubError as error:
+        raise HillgateError(f"Could not read {settings.baseline.baseline}: {error}.") from None
     if isinstance(found, NoBaseline):
         raise HillgateError(found.reason)
     run = parse_stored(found.newest, found.label)

@@ -83,7 +83,6 @@ class Job:
     # None when the run is for a tag or a pull request's merge commit.
     branch: str | None
     run_id: int
-    attempt: int
     # Such as .github/workflows/evals.yml. Either is empty if the runner does not say.
     workflow: str
     workflow_name: str
@@ -156,7 +155,6 @@ def read_job(environ: Mapping[str, str]) -> Job:
             commit=environ["GITHUB_SHA"],
             branch=ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else None,
             run_id=int(environ["GITHUB_RUN_ID"]),
-            attempt=int(environ.get("GITHUB_RUN_ATTEMPT", 1)),
             workflow=workflow.partition("@")[0],
             workflow_name=environ.get("GITHUB_WORKFLOW", ""),
             workspace=Path(environ.get("GITHUB_WORKSPACE", ".")).resolve(),

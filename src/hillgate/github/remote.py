@@ -1,7 +1,9 @@
 """Reaches a repository from outside a workflow: from a laptop, or another CI system."""
 
+import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
 from urllib.parse import urlsplit
 
 from hillgate.github.job import api_url
@@ -22,7 +24,9 @@ _PREFERRED_REMOTES = ("upstream", "origin")
 _GH_SECONDS = 30
 
 
-def connect(environ: Mapping[str, str], http: HttpClient) -> Rest:
+@contextmanager
+def connect() -> Iterator[Rest]:
+    environ = os.environ
     address = Address(api_url(environ), repository_of(environ))
     token = environ.get("GH_TOKEN") or environ.get("GITHUB_TOKEN") or _from_gh(address, environ)
     if not token.strip():
@@ -30,7 +34,8 @@ def connect(environ: Mapping[str, str], http: HttpClient) -> Rest:
             "Reading results from GitHub needs a token. Set GH_TOKEN or GITHUB_TOKEN, "
             "or log in with 'gh auth login'."
         )
-    return Rest(address, token.strip(), http, token_name=f"The token for {address.repository}")
+    with closing(HttpClient(environ)) as http:
+        yield Rest(address, token.strip(), http, token_name=f"The token for {address.repository}")
 
 
 def repository_of(environ: Mapping[str, str]) -> str:

@@ -97,11 +97,12 @@ class Rest:
         for page in self._pages("/actions/artifacts", _ACTIONS, _Artifacts, name=name):
             yield [artifact for artifact in page.artifacts if artifact.name == name]
 
-    def run_artifacts(self, run_id: int) -> list[Artifact]:
-        """Oldest first. Ids do not grow with time."""
+    def run_artifacts(self, run_id: int) -> dict[str, Artifact]:
+        """The newest of each name that has not expired. Ids do not grow with time."""
         pages = self._pages(f"/actions/runs/{run_id}/artifacts", _ACTIONS, _Artifacts)
         listed = (artifact for page in pages for artifact in page.artifacts)
-        return sorted(listed, key=lambda artifact: (artifact.created_at or "", artifact.id))
+        oldest_first = sorted(listed, key=lambda artifact: (artifact.created_at or "", artifact.id))
+        return {artifact.name: artifact for artifact in oldest_first if not artifact.expired}
 
     def download(self, artifact: Artifact) -> dict[str, bytes]:
         with self._archive(f"/actions/artifacts/{artifact.id}/zip", _ACTIONS) as archive:

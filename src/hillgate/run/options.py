@@ -125,7 +125,7 @@ class ActionOptions:
         "Keep a comment on the pull request up to date.", default=True, where="action")
     retention_days: int | None = option(
         None, values.count(1), "DAYS",
-        "How long the reports are kept. The baseline keeps the repository's longest retention.",
+        "How long reports and shards are kept. The baseline is kept as long as GitHub allows.",
         where="action")
 # fmt: on
 

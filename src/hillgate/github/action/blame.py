@@ -44,11 +44,12 @@ def suggest(step: Step, run: Run) -> None:
     # Committing one hunk of several could leave a tree that does not run.
     single = [c for c in blame.causes(run) if len(c.hunks) == 1 and _suggested(c)]
     if not (single and pull and pull.number and step.settings.action.comment):
-        return None
+        return
     try:
         made = [comment.body or "" for comment in step.rest.review_comments(pull.number)]
     except GitHubError as error:
-        return step.runner.say(f"Could not suggest a change: {error}.")
+        step.runner.say(f"Could not suggest a change: {error}.")
+        return
     for cause in single[:_MOST_SUGGESTIONS]:
         [hunk] = cause.hunks
         # Without its line numbers, which a later push may shift.
@@ -61,7 +62,6 @@ def suggest(step: Step, run: Run) -> None:
             step.rest.create_review_comment(pull.number, pull.head.sha, *lines, body)
         except GitHubError as error:
             step.runner.say(f"Could not suggest a change: {error}.")
-    return None
 
 
 def _suggested(cause: Cause) -> str | None:

@@ -58,7 +58,7 @@ def comment_on_pull_request(step: Step, markdown: str, *, create: bool = True) -
                 "pull requests from forks get a read-only token. A second workflow "
                 "with 'mode: comment' can post for them"
             )
-        elif error.refused and step.environ.get("GITHUB_ACTOR") == "dependabot[bot]":
+        elif error.refused and step.job.actor == "dependabot[bot]":
             reason = (
                 "Dependabot's token is read-only unless the workflow has 'permissions' with "
                 "'pull-requests: write'. Add that, or post from a workflow with 'mode: comment'"

@@ -74,8 +74,7 @@ def _post_to(step: Step, origin: WorkflowRun, targets: list[CommentTarget]) -> N
 
 
 def _render(step: Step, origin: WorkflowRun) -> str | None:
-    listed = step.rest.run_artifacts(origin.id)
-    newest = {artifact.name: artifact for artifact in listed if not artifact.expired}
+    newest = step.rest.run_artifacts(origin.id)
     names = {kind: archives.artifact_name(kind, step.suite) for kind in REPORT_LABELS}
     if names["results"] not in newest:
         if archives.artifact_name("skipped", step.suite) in newest:

@@ -14,8 +14,8 @@ from hillgate.results.files import results_file
 from hillgate.system import globs
 from hillgate.system.files import real_path
 
-# The job's workflow may call the others, and local actions.
 _JAVASCRIPT = (".js", ".cjs", ".mjs", ".ts", ".cts", ".mts")
+# The job's workflow may call the others, and local actions.
 _WORKFLOWS = (".github/workflows/**", ".github/actions/**")
 
 

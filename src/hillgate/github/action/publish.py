@@ -1,6 +1,8 @@
 """Hands a finished run to GitHub: artifacts, comment, step summary, annotations and outputs."""
 
 import contextlib
+from collections.abc import Iterator
+from pathlib import Path
 
 from hillgate.gate.verdict import exit_status
 from hillgate.github import archives
@@ -80,14 +82,17 @@ def _write(step: Step, outcome: Outcome, links: Links) -> Paths:
 
 
 def _upload_shard(step: Step, shard: tuple[int, int], run: Run) -> str | None:
+    def upload(name: str, *, replace: bool) -> None:
+        files, days = {archives.RESULTS: run_chunks(run)}, step.settings.action.retention_days
+        step.artifacts.upload(name, files, replace=replace, days=days)
+
     name = archives.shard_name(shard, step.suite)
     try:
         with contextlib.suppress(NameTakenError):
-            step.artifacts.upload(name, {archives.RESULTS: run_chunks(run)}, replace=False)
+            upload(name, replace=False)
             return None
         # So that the merge job, which is the required check, refuses it too.
-        again = archives.shard_name(shard, step.suite, "again")
-        step.artifacts.upload(again, {archives.RESULTS: run_chunks(run)})
+        upload(archives.shard_name(shard, step.suite, "again"), replace=True)
     except GitHubError as error:
         return f"Could not upload this shard: {error}."
     return (
@@ -100,11 +105,11 @@ def _upload_reports(step: Step, run: Run, paths: Paths, links: Links) -> dict[st
     """Returns the ids of those that arrived, by kind."""
     contents: dict[str, archives.Files] = {
         "results": {archives.RESULTS: run_chunks(run)},
-        "junit": {"junit.xml": paths.junit.read_bytes()} if paths.junit.is_file() else {},
+        "junit": {"junit.xml": _streamed(paths.junit)} if paths.junit.is_file() else {},
         # Not the local report.md, which holds the agent's stderr.
         "report": {
             "report.md": render_report(run, links=links).encode(errors="replace"),
-            "report.html": paths.html.read_bytes(),
+            "report.html": _streamed(paths.html),
             **({PATCH_FILE: run.revert.patch.encode()} if run.revert else {}),
         },
     }
@@ -116,6 +121,11 @@ def _upload_reports(step: Step, run: Run, paths: Paths, links: Links) -> dict[st
         except GitHubError as error:
             step.runner.annotate("warning", f"Could not upload {' and '.join(files)}: {error}.")
     return ids
+
+
+def _streamed(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        yield from archives.blocks(file)
 
 
 def _upload(step: Step, kind: str, files: archives.Files) -> int:

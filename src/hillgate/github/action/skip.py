@@ -58,7 +58,7 @@ def publish_skip(step: Step) -> int:
         else archives.artifact_name("skipped", step.suite)
     )
     try:
-        step.artifacts.upload(name, _MARKER)
+        step.artifacts.upload(name, _MARKER, days=step.settings.action.retention_days)
     except GitHubError as error:
         if shard:
             raise HillgateError(f"Could not upload this shard: {error}.") from None

@@ -6,6 +6,7 @@ import re
 from click.testing import CliRunner
 
 from hillgate.cli import COMMANDS, main
+from hillgate.cli.shared import show_json
 from hillgate.reports.case_text import render_case
 from hillgate.results.blame import Blamed
 from hillgate.results.model import Assertion, Case, Reply, ToolCall, Turn
@@ -36,18 +37,16 @@ def test_it_reads_the_last_run_from_the_configs_folder(project):
     assert "Passed" in project.hillgate("show", "--out", "base").stdout
 
 
-def test_an_errored_case_has_its_traceback_until_the_next_run(project):
-    agent = project.agent("import os; print(os.environ['ANSWER'])")
-    dataset = project.dataset({"id": "a", "prompt": "Hi"})
-    command = "run", "--dataset", dataset, "--command", agent, "--retries", 0, "--max-reruns", 0
-    project.hillgate(*command)
-    assert re.search(
-        r"Stderr +\| Traceback.*\| KeyError: 'ANSWER'", project.hillgate("show", "a").stdout, re.S
-    )
-    assert "KeyError" not in project.read("results.json")
-    project.hillgate(*command, "--confidential")
-    assert "KeyError" not in project.hillgate("show", "a").stdout
-    assert not (project.root / "hillgate-results/.stderr.json").exists()
+def test_each_errored_case_has_its_own_traceback(project):
+    agent = project.agent("raise KeyError(input() + ' ```')")
+    dataset = project.dataset({"id": "a", "prompt": "Hi"}, {"id": "ab", "prompt": "Bye"})
+    project.hillgate("run", "--dataset", dataset, "--command", agent, "--retries", 0)
+    for id, own, other in (("a", "Hi", "Bye"), ("ab", "Bye", "Hi")):
+        text = project.hillgate("show", id).stdout
+        assert re.search(rf"Stderr +\| Traceback.*\| KeyError: '{own} ```'", text, re.DOTALL)
+        assert other not in text
+    (project.root / "hillgate-results/report.md").unlink()
+    assert "agent error" in project.hillgate("show", "a").stdout
 
 
 def test_advice_does_not_ask_for_a_control_that_is_set(project):
@@ -110,3 +109,10 @@ def test_help_lists_every_option_and_command_once_in_groups():
     assert text.index("Start with these:") < text.index("--dataset PATH") < text.index("The gate:")
     names = re.findall(r"^  ([a-z]+)  ", CliRunner().invoke(main, ["--help"]).output, re.MULTILINE)
     assert names == [name for group in COMMANDS.values() for name in group]
+
+
+def test_printed_json_holds_no_command_for_a_runner_or_a_terminal(capsys):
+    document = {"answer": "##[error]x\u009b2J\u202e"}
+    show_json(document)
+    printed = capsys.readouterr().out
+    assert json.loads(printed) == document and printed.isascii() and "##[" not in printed

@@ -202,15 +202,15 @@ def test_a_lower_is_better_score_that_rose_says_so():
         assert not re.search(r"fell|passed 0|e\+0", text)
 
 
-@pytest.mark.parametrize("limit", [60_000, 8_000, 300])
-def test_thousands_of_regressions_fit_and_say_what_is_left_out(limit):
+def test_thousands_of_regressions_fit_and_say_what_is_left_out():
     cases = [case(f"case-{n}", critical=n == 1999) for n in range(2000)]
     base = push({c.id: "P" for c in cases}, cases=cases, max_reruns=0)
     result = run({c.id: ["語" * 900] for c in cases}, base, cases=cases, max_reruns=0)
-    comment = render_comment(result, limit=limit)
-    assert len(comment.encode()) <= limit
-    assert "2,000 regressions" in comment.splitlines()[0] and "left out" in comment
-    assert limit == 300 or re.search(r"case-\d+", comment)[0] == "case-1999"
+    for limit in (60_000, 8_000, 300):
+        comment = render_comment(result, limit=limit)
+        assert len(comment.encode()) <= limit
+        assert "2,000 regressions" in comment.splitlines()[0] and "left out" in comment
+        assert limit == 300 or re.search(r"case-\d+", comment)[0] == "case-1999"
 
 
 def test_a_flaky_case_is_shown_with_its_counts():

@@ -4,9 +4,8 @@ from pathlib import Path
 import click
 import msgspec
 
-from hillgate.cli.shared import show, with_options
+from hillgate.cli.shared import show, show_json, with_options
 from hillgate.reports.analysis import render_analysis
-from hillgate.reports.diff import as_log_safe_json
 from hillgate.reports.privacy import withhold
 from hillgate.reports.themes.analysis import analyze
 from hillgate.run.imported import load_or_import
@@ -19,9 +18,9 @@ from hillgate.system.resources import Resources
 
 @click.command()
 @click.argument("results", type=Path)
-@click.option("--json", "as_json", is_flag=True, help="Print the themes as JSON.")
+@click.option("--json", "prints_json", is_flag=True, help="Print the themes as JSON.")
 @with_options("judge-url", "judge-model", "judge-timeout-seconds", "privacy")
-def command(settings: Settings, results: Path, as_json: bool) -> None:
+def command(settings: Settings, results: Path, prints_json: bool) -> None:
     """Group a run's failures into themes, largest first.
 
     It works offline. With a judge, the model names and explains the themes.
@@ -41,7 +40,7 @@ def command(settings: Settings, results: Path, as_json: bool) -> None:
         run = withhold(run)
     with resources:
         analysis = analyze(run, judge, resources.redactor)
-    if as_json:
+    if prints_json:
         themes = [
             {
                 **msgspec.structs.asdict(theme),
@@ -49,11 +48,7 @@ def command(settings: Settings, results: Path, as_json: bool) -> None:
             }
             for n, theme in enumerate(analysis.themes)
         ]
-        click.echo(
-            as_log_safe_json(
-                {"themes": themes, "ungrouped": analysis.ungrouped, "note": analysis.note}
-            )
-        )
+        show_json({"themes": themes, "ungrouped": analysis.ungrouped, "note": analysis.note})
     else:
         show(render_analysis(analysis))
     if analysis.note:

@@ -95,7 +95,7 @@ def _write_sample(results: Path, size: int, path: Path) -> None:
         )
     write_atomically(path, sheet.render_sheet(chosen))
     show(f"Wrote {plural(len(chosen), 'answer')} to {path}")
-    click.echo("Put pass or fail in its label column, and save it as CSV UTF-8. Then, with the")
+    show("Put pass or fail in its label column, and save it as CSV UTF-8. Then, with the")
     show(f"run's judge options: hillgate calibrate --labels {shlex.quote(str(path))}")
 
 

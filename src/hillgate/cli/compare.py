@@ -4,9 +4,9 @@ from pathlib import Path
 import click
 
 from hillgate.cli.jobs import show_summary, terminal_context
-from hillgate.cli.shared import with_options
+from hillgate.cli.shared import show_json, with_options
 from hillgate.gate.verdict import exit_status
-from hillgate.reports.diff import render_diff, render_diff_json
+from hillgate.reports.comparison import comparison_data, render_comparison
 from hillgate.results.files import require_finished
 from hillgate.run.combine import compare
 from hillgate.run.imported import load_or_import
@@ -17,9 +17,9 @@ from hillgate.system.errors import HillgateError
 @click.command()
 @click.argument("base", type=Path)
 @click.argument("candidate", type=Path)
-@click.option("--json", "as_json", is_flag=True, help="Print the comparison as JSON.")
+@click.option("--json", "prints_json", is_flag=True, help="Print the comparison as JSON.")
 @with_options("--dataset", "metrics", "gate", needs_dataset=False)
-def command(settings: Settings, base: Path, candidate: Path, as_json: bool) -> None:
+def command(settings: Settings, base: Path, candidate: Path, prints_json: bool) -> None:
     """Compare two results files case by case, and gate.
 
     Either may be a results file of Google Agents CLI. For those, --metrics picks the metrics to
@@ -35,8 +35,8 @@ def command(settings: Settings, base: Path, candidate: Path, as_json: bool) -> N
             raise HillgateError(f"Neither file has a metric '{name}'. Check its spelling.")
     with terminal_context(settings) as context:
         run = compare(before, after, settings, context).run
-    if as_json:
-        click.echo(render_diff_json(run))
+    if prints_json:
+        show_json(comparison_data(run))
     else:
-        show_summary(render_diff(run), run)
+        show_summary(render_comparison(run), run)
     sys.exit(exit_status(run))

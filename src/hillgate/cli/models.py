@@ -7,7 +7,7 @@ import click
 from hillgate.cli.jobs import terminal_context
 from hillgate.cli.progress import say
 from hillgate.cli.shared import with_options
-from hillgate.cli.studies import begin, publish
+from hillgate.cli.studies import begin, max_calls_option, publish
 from hillgate.run.options import GROUPS, Settings
 from hillgate.studies.models import report
 from hillgate.studies.models.study import ModelsRequest, compare_models
@@ -40,12 +40,7 @@ class _NamesThenCommand(click.Command):
     help="The current prompt, for an agent that reads the path in HILLGATE_PROMPT_FILE. "
     "A model's own prompt then replaces only that.",
 )
-@click.option(
-    "--max-calls",
-    type=click.IntRange(1),
-    metavar="N",
-    help="The most agent calls in all, retries included.",
-)
+@max_calls_option
 @click.option("--json", "prints_json", is_flag=True, help="Print the figures as JSON.")
 @with_options(*GROUPS, takes_words=False)
 def command(

@@ -2,12 +2,14 @@
 
 import functools
 import inspect
+import json
 import os
 import shlex
 from collections.abc import Callable
 from typing import Any
 
 import click
+import msgspec
 
 from hillgate.run.options import OPTIONS
 from hillgate.run.settings import load_settings, redactor_for, with_default_config
@@ -107,6 +109,11 @@ def _as_flag(option: Option) -> Callable[[Command], Command]:
 def show(text: str, *, err: bool = False) -> None:
     """Prints text that may quote a user or an agent."""
     click.echo(log_safe(text), err=err)
+
+
+def show_json(document: Any) -> None:
+    """ASCII only, and with the runner's `##[` spelt so that only a JSON reader sees it."""
+    click.echo(json.dumps(msgspec.to_builtins(document), indent=2).replace("##[", r"##\u005b"))
 
 
 def show_error(ctx: click.Context, error: Exception) -> None:

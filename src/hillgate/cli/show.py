@@ -5,18 +5,19 @@ import click
 from hillgate.cli.jobs import show_summary
 from hillgate.cli.shared import show, with_options
 from hillgate.reports.case_text import render_case
+from hillgate.reports.markdown import stderr_in
 from hillgate.reports.terminal import render_summary
 from hillgate.results.blame import PATCH_FILE
 from hillgate.results.files import load_run, results_file
 from hillgate.run.options import Settings
-from hillgate.run.outputs import read_stderr
+from hillgate.run.outputs import output_paths
 from hillgate.system.errors import HillgateError
 from hillgate.system.text import did_you_mean, one_line
 
 
 @click.command()
 @click.argument("case_id", metavar="[CASE]", required=False)
-@with_options("--out", reads_config=True)
+@with_options("--out", "report-out", reads_config=True)
 def command(settings: Settings, case_id: str | None) -> None:
     """Print the last run's verdict, or one case beside the base's.
 
@@ -41,4 +42,7 @@ def command(settings: Settings, case_id: str | None) -> None:
     if case_id not in cases:
         hint = did_you_mean(case_id, cases, "'hillgate show' names those that failed.")
         raise HillgateError(f"The last run has no case '{one_line(case_id, 120)}'. {hint}")
-    show(render_case(cases[case_id], run, read_stderr(out).get(case_id)))
+    case, report, stderr = cases[case_id], output_paths(settings.output).report, None
+    if any(trial.trace.error for trial in case.trials) and report.is_file():
+        stderr = stderr_in(report.read_text(encoding="utf-8", errors="replace"), case_id)
+    show(render_case(case, run, stderr))

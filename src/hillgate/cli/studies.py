@@ -7,12 +7,12 @@ from typing import TypeVar
 import click
 import msgspec
 
-from hillgate.cli.shared import show
+from hillgate.cli.shared import show, show_json
 from hillgate.github.given_baseline import inputs_of
 from hillgate.reports.writeup import Writeup
 from hillgate.run.options import Settings
 from hillgate.run.outputs import lock_outputs
-from hillgate.studies.writeups import as_json, clear_writeup, write_writeup
+from hillgate.studies.writeups import clear_writeup, write_writeup
 
 Found = TypeVar("Found", bound=msgspec.Struct)
 
@@ -47,4 +47,4 @@ def publish(
     paths = write_writeup(Path(settings.output.out), writeup, found)
     show(summary(found, paths), err=prints_json)
     if prints_json:
-        click.echo(as_json(found), nl=False)
+        show_json(found)

@@ -24,7 +24,7 @@ def render_case(case: CaseResult, run: Run, stderr: str | None = None) -> str:
         paragraphs += (
             _labelled("Retried", error) for error in tried.retried if error != tried.error
         )
-    paragraphs.append(_labelled("Stderr", stderr and stderr.strip("\n")))
+    paragraphs.append(_labelled("Stderr", stderr))
     if shown.command:
         paragraphs.append(["To run it again:", f"  {escaped(shown.command)}"])
     return log_safe("\n\n".join(filter(None, map("\n".join, paragraphs))))

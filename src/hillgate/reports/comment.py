@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 
-from hillgate.reports import markdown_figures, tables, wording
+from hillgate.reports import tables, wording
 from hillgate.reports.blocks import Causes, Step
 from hillgate.reports.description import Description, describe
 from hillgate.reports.inert import code, folded, id_list, joined, prose, titled
 from hillgate.reports.links import NO_LINKS, Links
-from hillgate.reports.markup import Room, case_table, markdown, sentence
+from hillgate.reports.markup import Room, baseline_line, case_table, markdown, sentence
 from hillgate.results import CaseResult, Run
 
 MARKS = {"pass": "✅", "review": "⚠️", "fail": "❌"}
@@ -32,7 +32,7 @@ def render_comment(run: Run, links: Links = NO_LINKS, limit: int = 60_000) -> st
 
 def _parts(run: Run, described: Description, links: Links, room: Room) -> Iterator[str]:
     places = {**links.artifacts, **({"Workflow run": links.run} if links.run else {})}
-    origin = [markdown_figures.baseline_line(run, links)]
+    origin = [baseline_line(run, links)]
     origin += (f"[{name}]({url})" for name, url in places.items())
     # A green comment has three lines, so any news takes the baseline's.
     yield prose(described.totals, 900) + (" " if described.news else "<br>") + " · ".join(origin)
@@ -76,5 +76,5 @@ def _details(run: Run, described: Description, room: Room) -> Iterator[str]:
     yield listed("Failing on the base too", filter(wording.fails_on_base_too, others))
     fixed = [case.id for case in others if case.change == "fixed"]
     yield titled(f"Fixed ({len(fixed):,})", id_list(fixed, few.rows))
-    means = markdown_figures.table_of(tables.metrics(run), few.rows)
-    yield titled("Scores", means, markdown(tables.score_changes(run, run.metrics, few.rows), few))
+    scores = tables.metrics(run), *tables.score_changes(run, run.metrics, few.rows)
+    yield titled("Scores", markdown(scores, few))

@@ -28,8 +28,6 @@ _TEMPLATES = Path(__file__).with_name("templates")
 _SCRIPTS = ("dom", "address", "diff", "detail", "search", "filters", "cases", "trend")
 # The template makes several copies of each block, so one of long cases must stay small.
 _CASES_PER_BLOCK = 50
-# The page lists this many. The others can still be chosen in the filters.
-_TAGS_LISTED = 50
 _IDS_LISTED = 8
 
 
@@ -50,8 +48,9 @@ def html_chunks(run: Run, stderr: Mapping[str, str] | None = None) -> Iterator[b
         other_themes=[theme for theme in themes if examples.isdisjoint(theme.cases)],
         routine=list(notices.routine(run)),
         scores=tables.metrics(run),
-        routes=[[name, *rest[4:]] for name, *rest in tables.routes(run)],
-        tags=tables.tags(run)[: _TAGS_LISTED + 1],
+        rules=tables.rules(run),
+        routes=tables.routes(run),
+        tags=tables.tags(run),
         costs=tables.costs(run),
         without_baseline=overview.without_baseline(run),
         bill=bill.sentence(run.cost),

@@ -1,24 +1,27 @@
 """report.md: the whole run, for someone who wants more than the comment."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from hillgate.evals.grading.checks import types_in
-from hillgate.reports import markdown_figures as figures
 from hillgate.reports import notices, overview, tables, tries, wording
-from hillgate.reports.blocks import Bullets, Notice
+from hillgate.reports.blocks import Bullets, CaseIds, Notice, Table
 from hillgate.reports.comment import MARKS
 from hillgate.reports.description import describe
 from hillgate.reports.inert import block, code, id_list, joined, prose, table
 from hillgate.reports.links import NO_LINKS, Links
-from hillgate.reports.markup import Room, case_table, left_out, markdown
+from hillgate.reports.markup import Room, baseline_line, case_table, commit, left_out, markdown
 from hillgate.reports.remedies import remedy
 from hillgate.results import CaseResult, Run
-from hillgate.system.text import plural
+from hillgate.system.text import percent, percent_range, plural
 
 # Past these, a Markdown file stops being readable; JUnit and the HTML report hold every case.
 _MOST_STDERRS = 50
 _MOST_ROWS = 1000
 _ROOM = Room(_MOST_ROWS, width=1000, ids=50)
+_BARS = "▁▂▃▄▅▆▇█"
+_TREND_ROWS = 8
+_STDERR = re.compile(r"(?m)^The agent's stderr for (.*):\n\n(`{3,})text\n((?s:.*?))\n\2$")
 
 
 def render_report(
@@ -34,11 +37,11 @@ def render_report(
         parts += ["### Other steps", markdown(described.other_steps, _ROOM)]
     for heading, body in {
         "Run": [_facts(run, links), markdown([*described.remarks, *notices.routine(run)], _ROOM)],
-        "Release gate": [figures.rules(run, _MOST_ROWS)],
+        "Release gate": [markdown([tables.rules(run)], _ROOM)],
         "Changes against the base": _changes(run, links),
         "Results": _results(run, links),
         "Failures and errors": _failures(run, stderr or {}),
-        "Coverage gaps": [figures.gaps(run, 50)],
+        "Coverage gaps": [_gaps(run)],
     }.items():
         parts += [f"## {heading}", joined(body) or "None."]
     return joined(parts) + "\n"
@@ -56,7 +59,7 @@ def _facts(run: Run, links: Links) -> str:
         "Judge": id_list(overview.judge_models(run), 5),
         "Tries": f"{sampling.repeats} a case, of which {sampling.min_passes} must pass; "
         + (f"a budget of {plural(budget, 're-run')}" if budget else "no re-runs"),
-        "Commit": source.commit and figures.commit(source.commit, links),
+        "Commit": source.commit and commit(source.commit, links),
         "Started": code(source.created_at[:19].replace("T", " ") + " UTC"),
         "hillgate": code(source.tool_version),
         "Reproduce": source.reproduce and code(source.reproduce, 2000),
@@ -65,7 +68,7 @@ def _facts(run: Run, links: Links) -> str:
 
 
 def _changes(run: Run, links: Links) -> Iterator[str]:
-    yield figures.baseline_line(run, links)
+    yield baseline_line(run, links)
     by_change: dict[str | None, list[CaseResult]] = {}
     for case in run.cases:
         by_change.setdefault(wording.change(case), []).append(case)
@@ -91,7 +94,7 @@ def _results(run: Run, links: Links) -> Iterator[str]:
     totals = run.totals
     counts = totals.total, totals.passed, totals.failed, totals.errors, totals.skipped
     yield table(["Cases", "Passed", "Failed", "Errors", "Skipped"], [[f"{n:,}" for n in counts]])
-    yield figures.pass_rate(run) + " It is passes over passes, failures and errors."
+    yield _pass_rate(run) + " It is passes over passes, failures and errors."
     if ids := [case.id for case in run.cases if wording.is_only_scored(case)]:
         yield f"Scored with no threshold, so passed once scored: {id_list(ids, 50)}."
     if any(kind.subject == "overlap" for kind in types_in(case.case for case in run.cases)):
@@ -99,25 +102,74 @@ def _results(run: Run, links: Links) -> Iterator[str]:
             "Token overlap is a lexical proxy: twice the words that the answer and the reference "
             "share, over the words of both. It needs a person's look."
         )
-    if by_tag := figures.table_of(tables.tags(run), _MOST_ROWS):
+    if by_tag := markdown([tables.tags(run)], _ROOM):
         yield f"### By tag\n\n{by_tag}"
     if run.metrics:
-        yield f"### Metrics\n\n{figures.table_of(tables.metrics(run), _MOST_ROWS)}"
+        yield f"### Metrics\n\n{markdown([tables.metrics(run)], _ROOM)}"
         yield "\n".join(
             f"- {code(name)}: {prose(metric.description)} "
             f"{'Higher' if metric.higher_is_better else 'Lower'} is better."
             for name, metric in run.metrics.items()
         )
-    if matrix := figures.table_of(tables.routes(run), _MOST_ROWS):
+    if matrix := markdown([tables.routes(run)], _ROOM):
         yield f"### Routing confusion matrix\n\n{matrix}"
         yield (
             "Precision is TP / (TP + FP), recall is TP / (TP + FN), and the false-positive rate "
             "is FP / (FP + TN). Errors stay out of the matrix."
         )
-    if cost := figures.table_of(tables.costs(run)):
+    if cost := markdown([tables.costs(run)], _ROOM):
         yield f"### Latency and usage\n\n{cost}"
-    if trend := figures.trend(run, links):
+    if trend := _trend(run, links):
         yield f"### Trend\n\n{trend}"
+
+
+def _pass_rate(run: Run) -> str:
+    totals, shift = run.totals, run.comparison and run.comparison.pass_rate
+    text = f"The pass rate is {percent(totals.pass_rate)}"
+    if totals.pass_rate_interval:
+        text += f" (95% interval {percent_range(totals.pass_rate_interval)})"
+    if shift:
+        points = tables.gap(shift, lambda share: f"{100 * share:+.1f}", " points")
+        moved = f"went from {percent(shift.base)} to {percent(shift.here)}"
+        text += f". On the {plural(shift.cases, 'case')} that both sides measured, it " + (
+            f"{moved}: {points}" if shift.base != shift.here else f"stayed at {percent(shift.here)}"
+        )
+    return text + "."
+
+
+def _trend(run: Run, links: Links) -> str:
+    points = overview.trend(run)
+    rates = [point.pass_rate for point in points[-40:] if point.pass_rate is not None]
+    if len(rates) < 2:
+        return ""
+    # At least ten points of range, so that a flat line looks flat.
+    top = max(rates)
+    span = max(top - min(rates), 0.1)
+    bars = "".join(_BARS[round((1 - (top - rate) / span) * (len(_BARS) - 1))] for rate in rates)
+    names = list(points[-1].scores)[:4]
+    rows = (
+        [
+            prose(point.created_at[:10]),
+            commit(point.commit, links) if point.commit else "n/a",
+            percent(point.pass_rate),
+        ]
+        + [tables.fixed(point.scores.get(name)) for name in names]
+        for point in reversed(points[-_TREND_ROWS:])
+    )
+    return joined(
+        [
+            f"Pass rate over the last {len(rates)} base-branch runs: "
+            f"{percent(rates[0])} `{bars}` {percent(rates[-1])}",
+            table(["Date", "Commit", "Pass rate", *(prose(name, 60) for name in names)], rows),
+        ]
+    )
+
+
+def _gaps(run: Run) -> str:
+    return "\n".join(
+        f"- {prose(gap.problem)} {prose(gap.remedy)} {id_list(gap.cases, _ROOM.ids)}".rstrip()
+        for gap in run.gaps[:20]
+    )
 
 
 def _failures(run: Run, stderr: Mapping[str, str]) -> Iterator[str]:
@@ -125,7 +177,8 @@ def _failures(run: Run, stderr: Mapping[str, str]) -> Iterator[str]:
     if not cases:
         return
     if sum(len(theme.cases) for theme in run.themes) > 1:
-        yield figures.themes(run.themes, 20, 3)
+        themes = [(CaseIds(theme.cases), theme.name, theme.remedy) for theme in run.themes]
+        yield markdown([Table(["Cases", "Theme", "Next step"], themes)], Room(20, width=200))
     rows = (
         [code(case.id, 120), _classified(case), _assertions(case, run), remedy(case)]
         for case in cases[:_MOST_ROWS]
@@ -155,5 +208,10 @@ def _stderr(cases: Sequence[CaseResult], stderr: Mapping[str, str]) -> Iterator[
         if text := stderr.get(case.id, "").strip():
             writers.setdefault(text, []).append(case.id)
     for text, ids in list(writers.items())[:_MOST_STDERRS]:
-        yield f"The agent's stderr for {id_list(ids, 10)}:"
+        yield f"The agent's stderr for {id_list(ids, _ROOM.ids)}:"
         yield block(text[-4000:])
+
+
+def stderr_in(report: str, id: str) -> str | None:
+    """Reads back what `_stderr` wrote. No other file may hold it, since others get published."""
+    return next((text for ids, _, text in _STDERR.findall(report) if code(id, 80) in ids), None)

@@ -1,9 +1,10 @@
-"""Blocks in Markdown."""
+"""Blocks in Markdown, and the other parts that the comment and report.md share."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from hillgate.reports import inert
+from hillgate.reports import inert, overview
 from hillgate.reports.blocks import (
     Block,
     Bullets,
@@ -24,6 +25,7 @@ from hillgate.reports.blocks import (
 from hillgate.reports.examples import example
 from hillgate.reports.excerpts import differences
 from hillgate.reports.inert import code, id_list, joined, prose
+from hillgate.reports.links import Links
 from hillgate.results import CaseResult, Run
 from hillgate.system.text import plural, shorten
 
@@ -64,7 +66,7 @@ def _parts(block: Block, room: Room) -> Iterator[str]:
             yield f"**{label}:** {words}" + (" [{}]({})".format(*link) if link else "")
             # In a block of its own, GitHub gives it a button for copying.
             yield command and inert.block(command, 8000, "sh")
-        case Table(header, rows):
+        case Table(header, rows) if rows:
             cells = ([_cell(cell, room.width) for cell in row] for row in rows[: room.rows])
             yield inert.table([prose(title, room.width) for title in header], cells)
             yield left_out(len(rows) - room.rows, "row")
@@ -86,6 +88,23 @@ def sentence(notice: Notice, most_ids: int) -> str:
 
 def left_out(count: int, noun: str) -> str:
     return f"{plural(count, 'more ' + noun)} left out here; results.json has all." * (count > 0)
+
+
+def commit(sha: str | None, links: Links) -> str:
+    if not sha:
+        return "an unknown commit"
+    is_linkable = links.commits and re.fullmatch("[0-9a-f]{7,64}", sha)
+    return f"[`{sha[:7]}`]({links.commits}{sha})" if is_linkable else code(sha[:7])
+
+
+def baseline_line(run: Run, links: Links) -> str:
+    if run.comparison is None:
+        return f"**No baseline.** {prose(overview.without_baseline(run), 700)}".strip()
+    base, note = run.comparison.source, run.comparison.note
+    branch = f"{code(base.branch, 80)} at " if base.branch and base.commit else ""
+    origin = f"{branch}{commit(base.commit, links)}" if base.commit else "stored results"
+    age = overview.age(base.created_at, run.source.created_at)
+    return f"Baseline: {origin}, {age}" + (f" ({prose(note)})." if note else ".")
 
 
 def case_table(cases: Sequence[CaseResult], run: Run, room: Room) -> str:

@@ -1,16 +1,15 @@
-"""A run's figures as rows of plain text, for Markdown and the page. The first is the header."""
+"""A run's figures as tables, for every report."""
 
 from collections.abc import Callable, Container, Iterator
 
 from hillgate.reports import bill
-from hillgate.reports.blocks import Block, CaseIds, Table
+from hillgate.reports.blocks import Block, CaseIds, Mark, Table, Tone
 from hillgate.results import Run, Shift, Totals
 from hillgate.results.summary import score_pairs
 from hillgate.system.text import figure, percent, plural
 
-Rows = list[list[str]]
-
 _FEWEST_FOR_AN_INTERVAL = 10
+_TONES: dict[str, Tone] = {"met": "pass", "not met": "fail", "review": "review"}
 _COSTS: dict[str, tuple[str, Callable[[float], str]]] = {
     "median_latency_seconds": ("Median latency", "{:.3f} s".format),
     "p95_latency_seconds": ("95th percentile latency", "{:.3f} s".format),
@@ -24,21 +23,30 @@ def side_names(run: Run) -> tuple[str, str]:
     return "Base", "Pull request" if run.source.role == "pull_request" else "This run"
 
 
-def metrics(run: Run) -> Rows:
-    rows = [["Metric", "Mean", "Standard deviation", "Scored", "Base mean", "Change"]]
+def rules(run: Run) -> Table:
+    rows = [
+        (Mark(rule.outcome, _TONES[rule.outcome]), rule.name, rule.limit, rule.measured)
+        for rule in run.rules
+        if rule.outcome != "off"
+    ]
+    return Table(["Outcome", "Rule", "Limit", "Measured"], rows)
+
+
+def metrics(run: Run) -> Table:
+    header, rows = ["Metric", "Mean", "Standard deviation", "Scored"], []
     for name, metric in run.metrics.items():
-        shift = run.comparison and run.comparison.scores.get(name)
-        rows.append(
-            [
-                name if metric.higher_is_better else f"{name} (lower is better)",
-                fixed(metric.mean),
-                fixed(metric.stdev, 4),
-                f"{metric.scored:,} of {metric.scored + metric.unscored:,}",
-                fixed(shift.base) if shift else "n/a",
-                gap(shift, lambda value: fixed(value, sign="+")) if shift else "not comparable",
-            ]
-        )
-    return rows if run.comparison else [row[:4] for row in rows]
+        row = [
+            name if metric.higher_is_better else f"{name} (lower is better)",
+            fixed(metric.mean),
+            fixed(metric.stdev, 4),
+            f"{metric.scored:,} of {metric.scored + metric.unscored:,}",
+        ]
+        if shift := run.comparison and run.comparison.scores.get(name):
+            row += [fixed(shift.base), gap(shift, lambda value: fixed(value, sign="+"))]
+        elif run.comparison:
+            row += ["n/a", "not comparable"]
+        rows.append(row)
+    return Table([*header, "Base mean", "Change"] if run.comparison else header, rows)
 
 
 def score_changes(run: Run, names: Container[str], most: int) -> Iterator[Block]:
@@ -62,37 +70,39 @@ def score_changes(run: Run, names: Container[str], most: int) -> Iterator[Block]
         yield f"{plural(ties, 'score')} tied with the base."
 
 
-def routes(run: Run) -> Rows:
-    rows = [["Route", "TP", "FP", "TN", "FN", "Precision", "Recall", "False-positive rate"]]
+def routes(run: Run) -> Table:
+    rows = []
     for name, matrix in [("All", run.routing), *run.routing.routes.items()]:
         if any(counts := (matrix.tp, matrix.fp, matrix.tn, matrix.fn)):
             rates = matrix.precision, matrix.recall, matrix.fpr
             rows.append([name, *map(str, counts), *map(percent, rates)])
-    return rows
+    header = ["Route", "TP", "FP", "TN", "FN", "Precision", "Recall", "False-positive rate"]
+    return Table(header, rows)
 
 
-def tags(run: Run) -> Rows:
+def tags(run: Run) -> Table:
     """The worst first."""
 
     def rank(tagged: tuple[str, Totals]) -> tuple[int, float]:
         totals = tagged[1]
         return -totals.regressions, 2 if totals.pass_rate is None else totals.pass_rate
 
-    rows = [["Tag", "Passed", "Pass rate", "Regressions"]]
+    columns = 4 if run.comparison or run.control else 3
+    rows = []
     for tag, totals in sorted(run.tags.items(), key=rank):
         passed = f"{totals.passed:,} of {totals.rated:,}"
-        rows.append([tag, passed, percent(totals.pass_rate), f"{totals.regressions:,}"])
-    return rows if run.comparison or run.control else [row[:3] for row in rows]
+        rows.append([tag, passed, percent(totals.pass_rate), f"{totals.regressions:,}"][:columns])
+    return Table(["Tag", "Passed", "Pass rate", "Regressions"][:columns], rows)
 
 
-def costs(run: Run) -> Rows:
+def costs(run: Run) -> Table:
     sides = [run.comparison.cost, run.cost] if run.comparison else [run.cost]
-    rows = [["", *side_names(run)[2 - len(sides) :]]]
+    rows = []
     for name, (label, form) in _COSTS.items():
         values = [getattr(side, name) for side in sides]
         if any(values):
             rows.append([label, *("n/a" if value is None else form(value) for value in values)])
-    return [*rows, *bill.rows(sides)]
+    return Table(["", *side_names(run)[-len(sides) :]], [*rows, *bill.rows(sides)])
 
 
 def fixed(value: float | None, places: int = 3, sign: str = "") -> str:

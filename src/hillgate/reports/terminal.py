@@ -150,9 +150,9 @@ def _scores(run: Run) -> Iterator[str]:
 
 def _context(run: Run) -> Iterator[str]:
     if len({totals.pass_rate for totals in run.tags.values()}) > 1:
-        rates = [f"{one_line(tag, 40)} {passed}" for tag, passed, *_ in tables.tags(run)[1:]]
+        rates = [f"{one_line(str(tag), 40)} {passed}" for tag, passed, *_ in tables.tags(run).rows]
         yield f"Passed by tag: {some_ids(rates, _MOST_TAGS)}"
-    for *_, precision, recall, fpr in tables.routes(run)[1:2]:
+    for *_, precision, recall, fpr in tables.routes(run).rows[:1]:
         yield f"Routing: precision {precision}, recall {recall}, false-positive rate {fpr}"
     if run.no_baseline:
         yield f"No baseline. {one_line(run.no_baseline, 600)}"

@@ -11,7 +11,7 @@ from hillgate.results.files import load_run, run_chunks
 from hillgate.system.errors import HillgateError
 from hillgate.system.files import unwritable, write_atomically
 
-_REPORTS = ("junit.xml", "report.md", "comment.md", "report.html", ".stderr.json")
+_REPORTS = ("junit.xml", "report.md", "comment.md", "report.html")
 # Each study's figures, and the other files that it writes with them.
 _STUDIES = {
     **{f"{name}.json": (f"{name}.md", f"{name}.html") for name in ("audit", "calibrate", "models")},

@@ -1,6 +1,5 @@
 """Writes a run's results and reports."""
 
-import json
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -24,8 +23,6 @@ from hillgate.system.files import locked, unwritable, write_atomically
 
 _SET_ASIDE = "previous-results.json"
 _TRACES = "traces.jsonl"
-# For `hillgate show`. It is hidden, so that actions/upload-artifact leaves it out.
-_STDERR = ".stderr.json"
 
 
 class _Ending(msgspec.Struct):
@@ -72,7 +69,7 @@ def clear_outputs(options: OutputOptions, inputs: Iterable[str | Path | None] = 
     """
     paths, read = output_paths(options), _resolved(inputs)
     set_aside = paths.results.with_name(_SET_ASIDE)
-    for path in (*paths, paths.results.with_name(_STDERR)):
+    for path in paths:
         if path != paths.results and path.resolve() in read:
             raise HillgateError(
                 f"{path} is both an input and a report. Write the report elsewhere."
@@ -131,15 +128,6 @@ def _is_worth_keeping(results: Path) -> bool:
         return True
 
 
-def read_stderr(results: Path) -> dict[str, str]:
-    """That of the errored cases, by id. Results that were copied from elsewhere have none."""
-    try:
-        data = results_file(results).with_name(_STDERR).read_bytes()
-        return msgspec.json.decode(data, type=dict[str, str])
-    except (OSError, ValueError):
-        return {}
-
-
 def write_outputs(outcome: Outcome, options: OutputOptions, links: Links = NO_LINKS) -> Paths:
     run, paths = outcome.run, output_paths(options)
     try:
@@ -149,8 +137,6 @@ def write_outputs(outcome: Outcome, options: OutputOptions, links: Links = NO_LI
         write_atomically(paths.report, render_report(run, outcome.stderr, links))
         write_atomically(paths.comment, render_comment(run, links))
         write_atomically(paths.html, html_chunks(run, outcome.stderr))
-        if outcome.stderr and not run.source.confidential:
-            write_atomically(paths.results.with_name(_STDERR), json.dumps(dict(outcome.stderr)))
         if run.revert:
             write_atomically(paths.patch, run.revert.patch.encode())
         # Written last, so that if there is a results file, the reports are complete.

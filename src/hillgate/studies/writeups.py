@@ -27,12 +27,8 @@ def clear_writeup(folder: Path, command: str, inputs: Iterable[str | Path | None
 
 def write_writeup(folder: Path, writeup: Writeup, figures: msgspec.Struct) -> list[Path]:
     paths = [folder / f"{writeup.command}{suffix}" for suffix in _SUFFIXES]
-    contents = (as_json(figures), writeup_markdown(writeup), writeup_page(writeup))
+    data = msgspec.json.format(msgspec.json.encode(figures)).decode() + "\n"
+    contents = (data, writeup_markdown(writeup), writeup_page(writeup))
     for path, content in zip(paths, contents, strict=True):
         write_atomically(path, content)
     return paths
-
-
-def as_json(figures: msgspec.Struct) -> str:
-    """Also what --json prints."""
-    return msgspec.json.format(msgspec.json.encode(figures)).decode() + "\n"

@@ -1,6 +1,5 @@
 """What `compare` prints."""
 
-import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,7 +13,7 @@ from hillgate.system.text import log_safe, one_line
 _MOST_ROWS = 50
 
 
-def render_diff(run: Run) -> str:
+def render_comparison(run: Run) -> str:
     moved = [case for case in wording.worst_first(run.cases) if _moved(case)]
     rows = [[wording.change(case) or "", _move(case), case.id] for case in moved]
     rows += [["removed", "", id] for id in _removed(run)]
@@ -26,13 +25,13 @@ def render_diff(run: Run) -> str:
     return "\n\n".join([log_safe(changes), log_safe("\n".join(_rules(run))), render_summary(run)])
 
 
-def render_diff_json(run: Run) -> str:
+def comparison_data(run: Run) -> dict[str, Any]:
     shifts = run.comparison.scores if run.comparison else {}
     metrics = {
         name: {**msgspec.structs.asdict(metric), "change": shifts.get(name)}
         for name, metric in run.metrics.items()
     }
-    document = {
+    return {
         "verdict": run.verdict,
         "rules": run.rules,
         "reviews": run.reviews,
@@ -41,12 +40,6 @@ def render_diff_json(run: Run) -> str:
         "cases": [_case(case) for case in run.cases],
         "removed": _removed(run),
     }
-    return as_log_safe_json(document)
-
-
-def as_log_safe_json(document: Any) -> str:
-    """ASCII only, and with the runner's `##[` spelt so that only a JSON reader sees it."""
-    return json.dumps(msgspec.to_builtins(document), indent=2).replace("##[", r"##\u005b")
 
 
 def _case(case: CaseResult) -> dict[str, Any]:

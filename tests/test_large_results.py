@@ -5,10 +5,10 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from hillgate.results.files import encode_run, parse_run
+from hillgate.results.files import parse_run
 from hillgate.results.model import Reply, ToolCall
 from hillgate.system.errors import HillgateError
-from tests.support.runs import by_id, case, push, run
+from tests.support.runs import by_id, case, encode_run, push, run
 
 LONG = "wrong " * 1000
 

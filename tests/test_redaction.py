@@ -6,13 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hillgate.results.files import encode_run
 from hillgate.results.model import Reply, ToolCall
 from hillgate.system import limits
 from hillgate.system.redaction import MASK, Redactor, secret_arguments
 from tests.support.datasets import echo_case
 from tests.support.model_server import ModelServer
-from tests.support.runs import case, run
+from tests.support.runs import case, encode_run, run
 
 SECRET = 'Zq9x "t/é+&\\Wv7k'
 SPELLINGS = [

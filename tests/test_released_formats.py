@@ -8,7 +8,8 @@ import pytest
 
 import hillgate
 from hillgate.results import FORMAT
-from hillgate.results.files import encode_run, load_run
+from hillgate.results.files import load_run
+from tests.support.runs import encode_run
 
 RELEASED = Path(__file__).parent / "fixtures/released"
 SCHEMA = json.loads(

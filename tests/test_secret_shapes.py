@@ -8,10 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from hillgate.results.files import encode_run
 from hillgate.results.model import Reply, ToolCall
 from hillgate.system.redaction import MASK, Redactor
-from tests.support.runs import run
+from tests.support.runs import encode_run, run
 
 BODY = "Zq9x" + "Ab1+" * 15
 KEY = "Zq9x7Lm2Pw8Rt4Vb6Nc1Zq9x"

@@ -4,11 +4,11 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from hillgate.results.files import encode_run, parse_run
+from hillgate.results.files import parse_run
 from hillgate.results.model import Reply, ToolCall
 from hillgate.run.combine import compare
 from hillgate.system.errors import HillgateError
-from tests.support.runs import case, changes, context, push, run, settings_of, unmet
+from tests.support.runs import case, changes, context, encode_run, push, run, settings_of, unmet
 
 IDS = [f"c{n}" for n in range(6)]
 steady_agents = st.fixed_dictionaries(dict.fromkeys(IDS, st.sampled_from("PF")))

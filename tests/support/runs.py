@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 from hillgate.agents.base import Agent, Session
 from hillgate.evals.grading.grader import build_grader
-from hillgate.results.files import encode_run, parse_run
+from hillgate.results.files import parse_run, run_chunks
 from hillgate.results.model import Assertion, Case, Check, Dataset, MetricDefinition, Reply, Turn
 from hillgate.run.context import Baseline, Context
 from hillgate.run.evaluation import Evaluation
@@ -84,6 +84,10 @@ class DigitMetric:
 
     def definitions(self, cases):
         return {self.name: self.definition}
+
+
+def encode_run(run):
+    return b"".join(run_chunks(run))
 
 
 def settings_of(**options):

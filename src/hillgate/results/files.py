@@ -1,6 +1,5 @@
 """Reads and writes results files."""
 
-import io
 import os
 from collections import Counter
 from collections.abc import Iterator
@@ -19,13 +18,6 @@ from hillgate.system.errors import HillgateError
 
 class _Header(msgspec.Struct):
     format: int | None = None
-
-
-def encode_run(run: Run) -> bytes:
-    # Unlike a join, this does not hold the pieces beside the whole.
-    buffer = io.BytesIO()
-    buffer.writelines(run_chunks(run))
-    return buffer.getvalue()
 
 
 def run_chunks(run: Run) -> Iterator[bytes]:

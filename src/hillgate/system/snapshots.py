@@ -12,19 +12,20 @@ _MOST_ENTRIES = 3000
 _MOST_BYTES = 32 << 20
 _LINKED = {".git", "node_modules", "site-packages", "__pycache__"}
 # No program changes these as it runs, so they are copied only when they are needed.
-_SOURCES = {".py", ".js", ".mjs", ".cjs", ".ts", ".tsx", ".rb", ".go", ".rs", ".java", ".sh"}
+_SOURCES = (".py", ".js", ".mjs", ".cjs", ".ts", ".tsx", ".rb", ".go", ".rs", ".java", ".sh")
 
 
 class Snapshot:
     def __init__(self, root: Path, skipped: Collection[Path] = (), *, read: bool = True) -> None:
         """With `read` off it notes only which files there are."""
         self.root = root
-        self._folders: list[Path] = []
-        self._sources: list[Path] = []
-        self._links: list[Path] = []
-        self._contents: dict[Path, tuple[bytes, int]] = {}
+        # Plain text, because making a Path for every entry would hold up the run's start.
+        self._folders: list[str] = []
+        self._sources: list[str] = []
+        self._links: list[str] = []
+        self._contents: dict[str, tuple[bytes, int]] = {}
         self._room = _MOST_BYTES * read
-        waiting, entries = deque([root]), 0
+        waiting, entries, left_out = deque([str(root)]), 0, set(map(str, skipped))
         while waiting:
             folder = waiting.popleft()
             listed = _listing(folder) if entries < _MOST_ENTRIES else None
@@ -33,42 +34,41 @@ class Snapshot:
                 continue
             self._folders.append(folder)
             entries += len(listed)
-            for entry in (entry for entry in listed if Path(entry) not in skipped):
+            for entry in (entry for entry in listed if entry.path not in left_out):
                 if entry.is_dir(follow_symlinks=False) and entry.name not in _LINKED:
-                    waiting.append(Path(entry))
+                    waiting.append(entry.path)
                 else:
                     self._note(entry)
 
     def _note(self, entry: os.DirEntry[str]) -> None:
-        path = Path(entry)
         with contextlib.suppress(OSError):
             if self._room and entry.is_file(follow_symlinks=False):
-                if path.suffix in _SOURCES:
-                    return self._sources.append(path)
+                if entry.name.endswith(_SOURCES):
+                    return self._sources.append(entry.path)
                 if (stat := entry.stat()).st_size < self._room:
-                    self._contents[path] = path.read_bytes(), stat.st_mode
+                    self._contents[entry.path] = Path(entry).read_bytes(), stat.st_mode
                     self._room -= stat.st_size
                     return None
-        return self._links.append(path)
+        return self._links.append(entry.path)
 
     def lay_out(self, copy: Path) -> None:
         """`copy` must not exist yet."""
 
-        def there(path: Path) -> Path:
-            return copy / path.relative_to(self.root)
+        def there(path: str) -> Path:
+            return copy / Path(path).relative_to(self.root)
 
         for path in self._folders:
             there(path).mkdir()
         for path in self._links:
             there(path).symlink_to(path)
-        for path in filter(Path.exists, self._sources):
+        for path in filter(os.path.exists, self._sources):
             shutil.copy(path, there(path))
         for path, (content, mode) in self._contents.items():
             there(path).write_bytes(content)
             there(path).chmod(mode)
 
 
-def _listing(folder: Path) -> list[os.DirEntry[str]] | None:
+def _listing(folder: str) -> list[os.DirEntry[str]] | None:
     """None if it cannot be read, or is too long."""
     with contextlib.suppress(OSError), os.scandir(folder) as entries:
         listed = [entry for entry, _ in zip(entries, range(_MOST_ENTRIES), strict=False)]

@@ -12,7 +12,7 @@ from hypothesis import settings
 
 import hillgate
 from hillgate.system.net import pacing
-from tests.support.forked import run_forked
+from tests.support.forked import leave_pip_out, needs_pip, run_forked
 
 _MAIN = Path(hillgate.__file__).with_name("__main__.py")
 # Python reads these as it starts, so a fork would not see them.
@@ -104,6 +104,12 @@ def empty_home(request, monkeypatch, _home):
     # The real parts keep their caches there.
     if not request.path.is_relative_to(request.config.rootpath / "tests/real"):
         monkeypatch.setenv("HOME", str(_home))
+
+
+@pytest.fixture(autouse=True)
+def quick_environments(monkeypatch):
+    if not needs_pip():
+        leave_pip_out(monkeypatch.setattr)
 
 
 @pytest.fixture

@@ -20,9 +20,22 @@ _MOST_SECONDS = 900
 def run_forked(argv, folder, variables, stdout, stderr):
     """`argv` starts with a Python script. The output goes to files. Returns the exit status."""
     launcher = _launcher()
-    print(json.dumps([argv, folder, variables, stdout, stderr], default=str), file=launcher.stdin)
+    job = [argv, folder, variables, stdout, stderr, needs_pip()]
+    print(json.dumps(job, default=str), file=launcher.stdin)
     launcher.stdin.flush()
     return int(launcher.stdout.readline())
+
+
+def needs_pip():
+    """Putting pip into a new environment takes seconds, and only the real-parts tests use it."""
+    return os.environ.get("PYTEST_CURRENT_TEST", "").startswith("tests/real/")
+
+
+def leave_pip_out(set_attribute=setattr):
+    from hillgate.system.processes.installer import Installer
+
+    activate_new = Installer.activate_new
+    set_attribute(Installer, "activate_new", lambda *given: activate_new(*given, "--without-pip"))
 
 
 @functools.cache
@@ -58,7 +71,9 @@ def _preload():
 
 def _serve():
     _preload()
-    sys.argv, folder, variables, stdout, stderr = _next_fork()
+    sys.argv, folder, variables, stdout, stderr, with_pip = _next_fork()
+    if not with_pip:
+        leave_pip_out()
     signal.alarm(_MOST_SECONDS)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     for descriptor, path in ((1, stdout), (2, stderr)):

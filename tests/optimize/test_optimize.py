@@ -154,7 +154,7 @@ def test_a_gain_that_the_calls_cannot_prove_is_not_named(project):
         project, ["```\nGREET ADD SORT\n```"], "--protocol", "jsonl", agent=JSONL, calls=20
     )
     assert (findings(project)["gain"], findings(project)["best"]) == ("out of calls", 0)
-    assert "max-calls ran out before" in done.stdout
+    assert "max-usd ran out before" in done.stdout
 
 
 def test_a_winner_that_trades_cases_says_so_and_never_trades_critical_ones(project):
@@ -254,6 +254,38 @@ def test_a_broken_agent_is_an_error_but_a_prompt_that_breaks_it_is_not(project):
     assert done.returncode == 0, done.stderr
     assert findings(project)["best"] == 0
     assert "ended in an error" in done.stdout
+
+
+def test_the_three_tries_of_a_critical_case_are_planned_for(project):
+    dataset = cases(critical=True)
+    done = optimize(project, teacher, "--protocol", "jsonl", agent=JSONL, dataset=dataset, calls=36)
+    assert done.returncode == 0 and len(findings(project)["candidates"]) > 1, done.stdout
+
+
+@pytest.mark.parametrize(
+    ("usd", "prices", "status", "said"),
+    [
+        (40, "scripted=0/0", 0, "max-usd would not pay"),
+        (200, "scripted=9000000/0", 0, "max-usd would not pay"),
+        (4, "scripted=0/0", 2, "too low to score"),
+        (40, "other=1/1", 2, "'scripted' has no known price"),
+    ],
+)
+def test_max_usd_holds_over_the_agent_and_the_proposer(project, usd, prices, status, said):
+    flags = "--protocol", "jsonl", "--concurrency", 1, "--max-usd", usd, "--prices", prices
+    done = optimize(project, endless(), *flags, agent=JSONL.replace("{'o", "{'cost_usd': 1, 'o"))
+    assert (done.returncode, said in done.stdout + done.stderr) == (status, True), done.stderr
+    assert len(calls(project)) <= usd * ("scripted" in prices)
+
+
+def test_the_search_leaves_dollars_for_the_comparison(project):
+    learning = iter(["GREET ADD", *(f"GREET ADD {n}" for n in range(99))])
+    flags = "--protocol", "jsonl", "--concurrency", 1, "--max-usd", 50, "--prices", "scripted=0/0"
+    agent = JSONL.replace("{'o", "{'cost_usd': 1, 'o")
+    optimize(project, lambda _: f"```\n{next(learning)}\n```", *flags, agent=agent)
+    found = findings(project)
+    assert (found["ending"], found["gate"]["verdict"]) == ("budget", "pass")
+    assert len(calls(project)) <= 50
 
 
 def test_an_outage_in_mid_search_is_an_error(project):

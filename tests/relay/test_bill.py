@@ -10,9 +10,14 @@ from click.testing import CliRunner
 
 import hillgate
 from hillgate import cli
+from hillgate.agents.relay.calls import Response
+from hillgate.agents.relay.prices import Meter
 from hillgate.system.errors import HillgateError
+from hillgate.system.net.ledger import Account, Ledger
 from tests.support.captured import AGENT, APOLOGISING, CASES, WRONG_TOOL, by_id, weather_case
 from tests.support.provider import KEY, forecaster
+from tests.support.provider_replies import REPLIES
+from tests.support.relayed import request, stream
 
 # What one call to the scripted model costs.
 CALL = 0.0004
@@ -80,6 +85,57 @@ def test_max_usd_is_refused_if_a_price_is_unknown(suite, options, cause):
     with pytest.raises(HillgateError, match=cause):
         suite.run(max_usd=5, concurrency=1, **options)
     assert len(suite.provider.questions) <= 2
+
+
+EMBEDDED = {"expected": "Snow.", "assertions": [{"type": "min_semantic_similarity", "value": 0.5}]}
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "more"),
+    [
+        ("large", {"prices": None}, {}),
+        ("judge", {"metrics": "response_quality"}, {}),
+        ("judge", {}, {"simulated_user": {"goal": "Learn the weather."}}),
+        ("small", {"embedding_model": "small"}, EMBEDDED),
+    ],
+)
+def test_max_usd_is_refused_before_any_call_if_a_model_is_known_to_have_no_price(
+    suite, model, options, more
+):
+    suite.options |= {"judge_url": f"{suite.provider.url}/v1", "judge_model": "judge"}
+    assert suite.run(capture=True, max_usd=5).verdict == "pass"
+    suite.cases = [weather_case("Oslo", "snowy", **more)]
+    with pytest.raises(HillgateError, match=f"'{model}' has no known price"):
+        suite.run(capture=True, max_usd=5, **options)
+    assert suite.provider.questions == []
+
+
+def test_an_agent_behind_the_openai_api_is_priced_by_its_name(suite, monkeypatch):
+    monkeypatch.setenv("HILLGATE_AGENT_API_KEY", KEY)
+    (suite.root / "cases.json").write_text(json.dumps({"cases": CASES[2:]}))
+    agent = {"agent_url": f"{suite.provider.url}/v1", "agent_name": "large", "max_usd": 5}
+    with pytest.raises(HillgateError, match="'large' has no known price"):
+        hillgate.evaluate("cases.json", **agent)
+    assert suite.provider.questions == []
+    assert hillgate.evaluate("cases.json", prices="large=2/10", **agent).cost.total_usd == CALL
+
+
+def test_a_reply_that_came_whole_is_never_free():
+    def cost(path, *chunks):
+        ledger, asked = Ledger({"large": (2, 10)}), request(path, {"model": "large"})
+        with asked.caller.cleanup:
+            response = Meter(Account(ledger)).live(asked, lambda _: Response(200, {}, iter(chunks)))
+            # The agent hangs up after the first.
+            next(response.chunks)
+        return ledger.lines[0].usd
+
+    events = REPLIES["chat"](
+        {"model": "large", "stream_options": {"include_usage": True}}, "Hi", []
+    )[1]
+    assert cost("/chat/completions", stream(*events[:-1]), b"data: [DONE]\n\n") == CALL
+    assert cost("/responses", b'{"status": "queued"}') is None
+    assert cost("/chat/completions", stream(events[0])) == 0
+    assert cost("/chat/completions", b'{"error": {"message": "Down."}}') == 0
 
 
 def test_a_capped_run_resumes_to_the_verdict_of_a_whole_one(suite):

@@ -222,3 +222,8 @@ def test_a_run_warns_when_the_judge_gives_every_case_its_top_score(shop, scores,
 def test_max_usd_ends_the_study(shop):
     shop.models("small", "--max-usd", "0.000001")
     assert shop.study["stopped"] == "budget"
+
+
+def test_max_usd_is_refused_before_the_current_model_runs_if_another_has_no_price(shop):
+    shop.models("small", "huge", "--max-usd", "5", status=2)
+    assert "'huge' has no known price" in shop.result.stderr and not shop.provider.questions

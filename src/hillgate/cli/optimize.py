@@ -68,6 +68,8 @@ from hillgate.system.net.client import HttpClient
     "agent-function",
     "agent-python",
     "capture",
+    "prices",
+    "max-usd",
     "timeout-seconds",
     "concurrency",
     "retries",

@@ -47,6 +47,8 @@ class Simulator:
                 f"The simulated user of case '{needy.id}' needs a model. Set judge-url, and "
                 "judge-model or simulator-model."
             )
+        if needy:
+            self._chat.expect_calls()
 
     def next_prompt(self, case: Case, replies: Sequence[Reply]) -> tuple[str | None, bool]:
         """The user's message, if there is one, and whether the user is then done."""

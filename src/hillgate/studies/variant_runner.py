@@ -19,6 +19,7 @@ from hillgate.run.evaluation import Evaluation, open_evaluation
 from hillgate.run.options import Settings
 from hillgate.run.scheduler import Scheduler, Tried
 from hillgate.run.selection import Selection
+from hillgate.run.terms import tries_of
 from hillgate.run.trying import Trying
 from hillgate.run.variants import Runner, Variant
 from hillgate.system.errors import HillgateError
@@ -139,6 +140,10 @@ class VariantRunner:
         while not self.context.stop.is_set() and (tries := next_round(ask(results), budget)):
             results = self.with_tries(results, tries, sides)
         return results
+
+    def first_calls(self, cases: Iterable[Case]) -> int:
+        """The most messages that these cases' first tries take, without retries."""
+        return sum(tries_of(case, self.terms, is_live=True)[0] * case.most_turns for case in cases)
 
     def tries_left(self, cases: Iterable[Case]) -> int:
         """How many tries of any of these cases max-calls is sure to pay for, without retries."""

@@ -2,14 +2,18 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Generator, Iterable
+
+import msgspec
 
 from hillgate.agents.relay.calls import ModelCall, ModelRequest, Response
 from hillgate.agents.relay.interceptors import Blocked, Send
 from hillgate.system import limits
 from hillgate.system.net.ledger import Account, CapReached, Line
 from hillgate.system.net.model_replies import SHAPE_ERRORS, ModelReply
-from hillgate.system.net.prices import Prices, price_of, why_unpriced
+from hillgate.system.net.prices import Prices, has_price_list, price_of, why_unpriced
+from hillgate.system.net.refusals import reported_reason
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,6 +29,11 @@ class Meter:
     def live(self, request: ModelRequest, send: Send) -> Response:
         if not (request.api or request.is_unread):
             return send(request)
+        ledger = self.account.ledger
+        # Any price at all may be for the name that the reply will give.
+        if ledger.max_usd < math.inf and not (ledger.prices or has_price_list()):
+            for model in _asked_for(request):
+                ledger.expect(model)
         try:
             line = self.account.model_call()
         except CapReached as error:
@@ -34,26 +43,42 @@ class Meter:
         response = send(request)
         if not response.is_ok:
             return response
-        return dataclasses.replace(response, chunks=self._priced(response, request, line))
+        chunks = self._priced(response, request, line)
+        # An agent may hang up as soon as it has all that it needs.
+        request.caller.cleanup.callback(chunks.close)
+        return dataclasses.replace(response, chunks=chunks)
 
-    def _priced(self, response: Response, request: ModelRequest, line: Line) -> Iterator[bytes]:
+    def _priced(
+        self, response: Response, request: ModelRequest, line: Line
+    ) -> Generator[bytes, None, None]:
         body, length = bytearray(), response.headers.get("content-length")
-        for chunk in response.chunks:
-            body += chunk if len(body) <= limits.HTTP_REPLY_BYTES else b""
-            # The agent makes its next call as soon as it has the last byte.
-            if str(len(body)) == length:
+        try:
+            for chunk in response.chunks:
+                body += chunk if len(body) <= limits.HTTP_REPLY_BYTES else b""
+                # The agent makes its next call as soon as it has the last byte.
+                if str(len(body)) == length:
+                    self._settle(line, request, bytes(body))
+                yield chunk
+        finally:
+            if str(len(body)) != length:
                 self._settle(line, request, bytes(body))
-            yield chunk
-        if str(len(body)) != length:
-            self._settle(line, request, bytes(body))
 
     def _settle(self, line: Line, request: ModelRequest, body: bytes) -> None:
         ledger, reply = self.account.ledger, request.read_reply(body)
         if reply:
             why = why_unpriced(reply.tokens, _names(request, reply))
             ledger.settle(line, _cost(request, reply, ledger.prices), why)
-        elif not request.api:
-            ledger.settle(line, None, "the agent calls a model API that hillgate cannot read")
+        elif not request.api or _is_answer(body):
+            ledger.settle(line, None, "the agent gets model replies that hillgate cannot read")
+
+
+def _is_answer(body: bytes) -> bool:
+    """A whole document that is no error, such as the receipt for a response in the background."""
+    try:
+        msgspec.json.decode(body)
+    except SHAPE_ERRORS:
+        return False
+    return not reported_reason(body.decode())
 
 
 def cost_of(calls: Iterable[ModelCall], prices: Prices) -> float | None:
@@ -76,8 +101,11 @@ def _cost(request: ModelRequest, reply: ModelReply, prices: Prices) -> float | N
 
 def _names(request: ModelRequest, reply: ModelReply) -> list[str]:
     # A reply often names a dated version of the model that was asked for.
-    names = [reply.model] if isinstance(reply.model, str) else []
+    return _asked_for(request) + ([reply.model] if isinstance(reply.model, str) else [])
+
+
+def _asked_for(request: ModelRequest) -> list[str]:
     with contextlib.suppress(*SHAPE_ERRORS):
         if request.api:
-            names.insert(0, request.api.model(request.path, request.parse()))
-    return names
+            return [request.api.model(request.path, request.parse())]
+    return []

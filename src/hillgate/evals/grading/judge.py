@@ -110,6 +110,7 @@ class Judge(Service):
                 f"{user} needs a judge. Set {' and '.join(missing)}, and {KEY_VARIABLE} if the "
                 "server wants a key."
             )
+        self._chat.expect_calls()
 
     def identity(self) -> dict[str, Any]:
         parameters = {"temperature": 0, "verdict": _ONE_TO_FIVE}

@@ -36,6 +36,7 @@ class Similarity(Service):
                 f"{user} needs embeddings. Set embedding-model and embedding-url, or use "
                 "min_token_overlap, which compares words and needs no model."
             )
+        self._embeddings.expect_calls()
 
     def identity(self) -> dict[str, str | None]:
         return {"model": self.model}

@@ -89,6 +89,15 @@ class _Drafting:
         self._found = DraftFindings(runner.terms.confidential)
         # The declarations of the tools that the agent offers from the start, by name.
         self._tools: Json = {}
+        self._model = ChatModel(
+            runner.evaluation.resources.http,
+            settings.grading.judge_url or "",
+            settings.grading.judge_model or "",
+            runner.context.environ.get(KEY_VARIABLE),
+            settings.grading.judge_timeout_seconds,
+            "study",
+        )
+        self._model.expect_calls()
 
     def run(self) -> DraftFindings:
         found, checked = self._found, self._runner.cases
@@ -150,16 +159,8 @@ class _Drafting:
         found.guarded_before = len(targets) - len(left)
 
     def _propose_all(self, lines: Sequence[str]) -> None:
-        grading, context = self._settings.grading, self._runner.context
-        model = ChatModel(
-            self._runner.evaluation.resources.http,
-            grading.judge_url or "",
-            grading.judge_model or "",
-            context.environ.get(KEY_VARIABLE),
-            grading.judge_timeout_seconds,
-            "study",
-        )
-        proposer = Proposer(model, context.stop, lines, self._tools, self._is_stubbed)
+        context = self._runner.context
+        proposer = Proposer(self._model, context.stop, lines, self._tools, self._is_stubbed)
         if targets := list(self._found.unguarded):
             self._say(
                 f"Drafting {plural(len(targets), 'case')}. Each takes about 10 to 30 agent calls, "

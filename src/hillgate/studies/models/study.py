@@ -18,7 +18,6 @@ from hillgate.results.model import Case
 from hillgate.results.storable import Recorder
 from hillgate.run.context import Context
 from hillgate.run.options import Settings
-from hillgate.run.terms import tries_of
 from hillgate.run.variants import Variant
 from hillgate.studies.models import differences, figures, reach
 from hillgate.studies.models.figures import Contrast, Ending, ModelFigures, ModelStudy
@@ -61,6 +60,8 @@ def compare_models(
     with open_variant_runner(
         "models", settings, context, request.max_calls, prompt_name=prompt_name, capture=True
     ) as runner:
+        for name in request.names:
+            runner.ledger.expect(name)
         return _Study(runner, _Contender("the current model", None, current), contenders, say).run()
 
 
@@ -133,8 +134,7 @@ class _Study:
         return []
 
     def _first_calls(self, case: Case) -> int:
-        repeats, _ = tries_of(case, self._runner.terms, is_live=True)
-        return (len(self._contenders) + 1) * repeats * case.most_turns
+        return (len(self._contenders) + 1) * self._runner.first_calls([case])
 
     def _chosen_cases(self) -> list[Case]:
         """As many as max-calls stretches to, from all over the dataset, in their order."""

@@ -13,12 +13,10 @@ from hillgate.reports.themes.account import account
 from hillgate.reports.wording import problem
 from hillgate.results.model import Case
 from hillgate.run.context import Outcome
-from hillgate.run.terms import tries_of
 from hillgate.run.variants import Variant
 from hillgate.studies.optimize import proposer
 from hillgate.studies.optimize.candidates import Candidate, best_of
 from hillgate.studies.optimize.findings import Ending
-from hillgate.studies.optimize.split import calls_for
 from hillgate.studies.variant_runner import VariantRunner
 from hillgate.system.errors import HillgateError
 
@@ -96,7 +94,8 @@ class Search:
         prompt = self._as_file(candidate[_PART])
         known = self.candidates.setdefault(prompt, Candidate(len(self.candidates), prompt))
         if missing := {case.id: case for case in batch if case.id not in known.results}:
-            self._measure(known, list(missing.values()))
+            with _past_gepa():
+                self._measure(known, list(missing.values()))
         results = [known.results[case.id] for case in batch]
         return EvaluationBatch(results, [known.merits[case.id] for case in batch], results)
 
@@ -124,19 +123,18 @@ class Search:
     def _propose(self, prompt: Any) -> str:
         if self._idle_proposals == _PATIENCE:
             raise _Halt("stale")
-        if self.runner.ledger.calls_left < self._calls(self.cases):
+        if self.runner.ledger.calls_left < self.runner.first_calls(self.cases):
             raise _Halt("budget")
         self._idle_proposals += 1
         self.runner.context.progress("Waiting for a proposal", 0, 1)
         with _past_gepa():
-            reply = self.proposer.ask(prompt)
+            try:
+                reply = self.proposer.ask(prompt)
+            finally:
+                self._require_budget()
         if reply is None:
             raise _Halt("interrupted")
         return reply
-
-    def _calls(self, cases: Sequence[Case]) -> int:
-        terms = self.runner.terms
-        return sum(calls_for([case], tries_of(case, terms, is_live=True)[0]) for case in cases)
 
     def _measure(self, candidate: Candidate, cases: list[Case]) -> None:
         outcome = self._run(candidate.prompt, cases)
@@ -148,15 +146,22 @@ class Search:
 
     def _run(self, prompt: str, cases: list[Case]) -> Outcome:
         ledger = self.runner.ledger
-        if self._calls(cases) > ledger.calls_left:
+        if self.runner.first_calls(cases) > ledger.calls_left:
             raise _Halt("budget")
         outcome = self.runner.run(Variant(prompt), cases)
         if outcome.run.stopped == "interrupted":
             raise _Halt("interrupted")
-        # Retries took the last calls, so these results would blame the prompt for the budget.
-        if ledger.refusals and self.candidates[self.original].results:
-            raise _Halt("budget")
+        if self.candidates[self.original].results:
+            self._require_budget()
+        elif outcome.run.stopped == "max-usd":
+            raise HillgateError("max-usd is too low to score even the original prompt. Raise it.")
         return outcome
+
+    def _require_budget(self) -> None:
+        """What a cap cut short says nothing against a prompt, or against the proposer."""
+        self.runner.ledger.require_prices()
+        if self.runner.ledger.refusals:
+            raise _Halt("budget")
 
     def _require_working_agent(self, candidate: Candidate, outcome: Outcome) -> None:
         """A bad prompt may break the agent. If the original now does too, it is an outage."""
@@ -172,4 +177,4 @@ class Search:
                 *stderr_lines(outcome.stderr),
             ]
             shown = lines[:1] if self.runner.terms.confidential else lines
-            raise _Halt(HillgateError("\n".join(shown)))
+            raise HillgateError("\n".join(shown))

@@ -49,7 +49,10 @@ class Experiment:
 
     def run(self, seed: int) -> Findings | None:
         """None if it was interrupted before the original had a score."""
-        self.runner.ledger.max_calls = self.split.search_calls
+        ledger = self.runner.ledger
+        caps = ledger.max_calls, ledger.max_usd
+        # The search gets the same share of both caps, and the comparison gets the rest.
+        ledger.share(self.split.search_calls, of=self.max_calls)
         try:
             ending = self._search.climb(seed)
         except HillgateError as error:
@@ -58,7 +61,7 @@ class Experiment:
                 f"\nThe best prompt so far is in {self.out / BEST}." if found and found.best else ""
             )
             raise HillgateError(f"{error}{kept}") from None
-        self.runner.ledger.max_calls = self.max_calls
+        ledger.max_calls, ledger.max_usd = caps
         best = self._search.best
         if best and best.number and ending != "interrupted":
             self._compare(best)

@@ -22,7 +22,7 @@ BEST, DIFF, FINDINGS, HOLDOUT = "best-prompt.txt", "prompt.diff", "optimize.json
 FEWEST_TO_TELL = 10
 _ENDINGS: dict[Ending, str] = {
     "perfect": "The search ended because every one of its cases passes.",
-    "budget": "The search ended because max-calls would not pay for another candidate.",
+    "budget": "The search ended because max-calls or max-usd would not pay for another candidate.",
     "stale": "The search ended because the model kept proposing prompts that were already tried.",
     "interrupted": "The search was interrupted. The best prompt so far is kept.",
     "error": "The search did not finish. The best prompt so far is kept.",
@@ -31,8 +31,8 @@ _GAINS: dict[Gain, str] = {
     "proved": "Candidate {} is the best: its gain held on fresh tries of the held-out cases.",
     "not proved": "The original is still the best. Candidate {} led the search, but fresh tries "
     "of the held-out cases proved no gain.",
-    "out of calls": "The original is kept. Candidate {} led the search, but max-calls ran out "
-    "before fresh tries could prove a gain.",
+    "out of calls": "The original is kept. Candidate {} led the search, but max-calls or "
+    "max-usd ran out before fresh tries could prove a gain.",
     "untested": "Candidate {} leads, but no fresh tries have shown that it is better.",
 }
 

@@ -39,13 +39,13 @@ def optimize(
     ) as runner:
         evaluation, terms = runner.evaluation, runner.terms
         split = split_cases(
-            runner.cases, request.holdout, request.max_calls, terms.sampling.repeats, request.seed
+            runner.cases, request.holdout, request.max_calls, runner.first_calls, request.seed
         )
         warnings = [*runner.warnings, *_setup_warnings(split, original, terms.redactor)]
         say(f"Searching on {plural(len(split.search), 'case')}; {len(split.held_out):,} held out.")
-        proposer = Proposer(
-            request.proposer(evaluation.resources.http), terms.redactor, context.stop
-        )
+        model = request.proposer(evaluation.resources.http)
+        model.expect_calls()
+        proposer = Proposer(model, terms.redactor, context.stop)
         experiment = Experiment(
             runner, proposer, split, original, request.max_calls, warnings, say, out
         )

@@ -2,7 +2,7 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from hillgate.results.model import Case
@@ -15,6 +15,9 @@ _MOST_FOR_COMPARISON = 0.35
 # For the gate's re-runs, and for the fresh tries that prove a gain.
 _KEPT_FOR_RERUNS = 0.25
 
+# The calls that it takes to score a prompt on some cases.
+CallsFor = Callable[[Sequence[Case]], int]
+
 
 @dataclass(frozen=True)
 class Split:
@@ -26,12 +29,8 @@ class Split:
     unused: int
 
 
-def calls_for(cases: Sequence[Case], repeats: int) -> int:
-    return repeats * sum(case.most_turns for case in cases)
-
-
 def split_cases(
-    cases: Sequence[Case], share: float, max_calls: int, repeats: int, seed: int
+    cases: Sequence[Case], share: float, max_calls: int, calls_for: CallsFor, seed: int
 ) -> Split:
     groups = _in_even_order(cases, random.Random(seed))
     if len(groups) < 2:
@@ -40,14 +39,14 @@ def split_cases(
             "search on and one to hold out. Add cases, or widen the selection."
         )
     wanted = min(max(1, round(share * len(groups))), len(groups) - 1)
-    held_out = _affordable(groups[:wanted], max_calls * _MOST_FOR_COMPARISON / 2, repeats)
-    comparison = 2 * calls_for(held_out, repeats)
+    held_out = _affordable(groups[:wanted], max_calls * _MOST_FOR_COMPARISON / 2, calls_for)
+    comparison = 2 * calls_for(held_out)
     search_calls = max_calls - comparison - int(max_calls * _KEPT_FOR_RERUNS)
-    search = _affordable(groups[wanted:], search_calls / _FULL_SCORES, repeats)
-    if search_calls < 2 * calls_for(search, repeats):
+    search = _affordable(groups[wanted:], search_calls / _FULL_SCORES, calls_for)
+    if search_calls < 2 * calls_for(search):
         raise HillgateError(
             f"max-calls is {max_calls}, too few to try even one new prompt and check it. "
-            f"About {5 * calls_for(cases, repeats):,} would suit these cases."
+            f"About {5 * calls_for(cases):,} would suit these cases."
         )
     return Split(search, held_out, search_calls, len(cases) - len(search) - len(held_out))
 
@@ -68,11 +67,11 @@ def _in_even_order(cases: Sequence[Case], rng: random.Random) -> list[list[Case]
     return [group for _, group in sorted(placed, key=lambda pair: pair[0])]
 
 
-def _affordable(groups: Sequence[list[Case]], calls: float, repeats: int) -> list[Case]:
+def _affordable(groups: Sequence[list[Case]], calls: float, calls_for: CallsFor) -> list[Case]:
     """The first cases that `calls` pays for, and at least one."""
     chosen: list[Case] = []
     for case in (case for group in groups for case in group):
-        calls -= calls_for([case], repeats)
+        calls -= calls_for([case])
         if calls < 0 and chosen:
             break
         chosen.append(case)

@@ -87,6 +87,10 @@ class _Endpoint:
         self._refused: set[str] = set()
         self._failed_calls = 0
 
+    def expect_calls(self) -> None:
+        """So that max-usd is refused for want of its price before anything is spent."""
+        self._http.ledger.expect(self.model, self._url)
+
     def _call(
         self, path: str, body: Callable[[int], dict[str, Any]], read: Callable[[str], T]
     ) -> T:

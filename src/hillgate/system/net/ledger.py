@@ -10,7 +10,8 @@ from typing import Literal
 import msgspec
 
 from hillgate.system.errors import AgentError, HillgateError
-from hillgate.system.net.prices import Prices
+from hillgate.system.net.model_replies import Tokens
+from hillgate.system.net.prices import Prices, price_of, why_unpriced
 
 # What a call was made for. The first four are the agent's.
 Part = Literal["first", "reruns", "control", "blame", "judge", "embeddings", "simulator", "study"]
@@ -24,6 +25,7 @@ Cap = Literal["max-calls", "max-usd"]
 
 # An agent may answer a few messages without its model. After this many, it bypasses the relay.
 _MOST_SILENT = 20
+_NO_TOKENS = Tokens(0, 0)
 _UNSEEN_CURE = (
     "the agent's model calls are not seen, and it reports no cost_usd. Turn capture on, or see why "
     "it misses them"
@@ -69,11 +71,11 @@ class Ledger:
         """The unit of a study, which plans in messages to the agent."""
         self.counted, self.max_calls = frozenset({"message"}), most or sys.maxsize
 
-    def share(self, cases: int, of: int) -> None:
-        """Leaves a shard its part of each cap."""
-        if 0 < cases < of:
-            self.max_calls = self.max_calls * cases // of
-            self.max_usd *= cases / of
+    def share(self, part: int, of: int) -> None:
+        """Leaves only a part of each cap, as for a shard."""
+        if 0 < part < of:
+            self.max_calls = self.max_calls * part // of
+            self.max_usd *= part / of
 
     @property
     def calls_left(self) -> int:
@@ -109,6 +111,11 @@ class Ledger:
             self.usd += usd or 0
             if usd is None:
                 self._unpriced = self._unpriced or why_unknown
+
+    def expect(self, model: str, url: str | None = None) -> None:
+        """Names a model that is to be called. If max-usd cannot price it, no call is admitted."""
+        if self.max_usd < math.inf and price_of(_NO_TOKENS, [model], url, self.prices) is None:
+            self._unpriced = self._unpriced or why_unpriced(_NO_TOKENS, [model])
 
     def require_prices(self) -> None:
         """A cap in dollars that left some calls out would promise what it cannot hold."""

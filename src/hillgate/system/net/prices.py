@@ -13,7 +13,9 @@ from hillgate.system.net.model_replies import Tokens
 Prices = Mapping[str, tuple[float, ...]]
 
 
-def price_of(tokens: Tokens | None, names: Sequence[str], url: str, prices: Prices) -> float | None:
+def price_of(
+    tokens: Tokens | None, names: Sequence[str], url: str | None, prices: Prices
+) -> float | None:
     """In dollars, if known. `names` are the model that was asked for, and the one that answered."""
     if not (tokens and names):
         return None
@@ -22,7 +24,7 @@ def price_of(tokens: Tokens | None, names: Sequence[str], url: str, prices: Pric
         counts = fresh, tokens.output, tokens.cache_read, tokens.cache_write
         each = chain(prices[name], repeat(prices[name][0]))
         return sum(count * price for count, price in zip(counts, each, strict=False)) / 1e6
-    return _listed(names[-1], url, tokens) if _has_list() else None
+    return _listed(names[-1], url, tokens) if has_price_list() else None
 
 
 def why_unpriced(tokens: Tokens | None, names: Sequence[str]) -> str:
@@ -34,11 +36,11 @@ def why_unpriced(tokens: Tokens | None, names: Sequence[str]) -> str:
 
 
 @cache
-def _has_list() -> bool:
+def has_price_list() -> bool:
     return importlib.util.find_spec("genai_prices") is not None
 
 
-def _listed(model: str, url: str, tokens: Tokens) -> float | None:
+def _listed(model: str, url: str | None, tokens: Tokens) -> float | None:
     """From the list that genai-prices ships with."""
     from genai_prices import Usage, calc_price
 

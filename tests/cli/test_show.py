@@ -61,6 +61,16 @@ def test_advice_does_not_ask_for_a_control_that_is_set(project):
     assert not re.search("Set control|needs a control", red)
 
 
+def test_an_estimate_says_what_its_figures_leave_out(project):
+    dataset = project.dataset({"id": "a", "prompt": "Hi"})
+    command = "run", "--dataset", dataset, "--command", "true", "--estimate", "--blame"
+    command += "--control", "auto"
+    usual = project.hillgate(*command).stdout
+    capped = project.hillgate(*command, "--max-reruns", 9, "--max-usd", 1).stdout
+    assert "Blame may then" in usual and "max-usd" not in usual
+    assert "Blame" not in capped and "price is unknown" in capped
+
+
 def shown(result):
     return render_case(result.cases[0], result)
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from hillgate.evals.grading.checks import types_in
-from hillgate.reports import notices, overview, tables, tries, wording
+from hillgate.reports import blame, notices, overview, tables, tries, wording
 from hillgate.reports.blocks import Bullets, CaseIds, Notice, Table
 from hillgate.reports.comment import MARKS
 from hillgate.reports.description import describe
@@ -180,12 +180,16 @@ def _failures(run: Run, stderr: Mapping[str, str]) -> Iterator[str]:
         themes = [(CaseIds(theme.cases), theme.name, theme.remedy) for theme in run.themes]
         yield markdown([Table(["Cases", "Theme", "Next step"], themes)], Room(20, width=200))
     rows = (
-        [code(case.id, 120), _classified(case), _assertions(case, run), remedy(case)]
+        [code(case.id, 120), _classified(case), _assertions(case, run), _remedy(case, run)]
         for case in cases[:_MOST_ROWS]
     )
     yield table(["Case", "Classification", "Assertion", "Remedy"], rows)
     yield left_out(len(cases) - _MOST_ROWS, "case")
     yield from _stderr(cases, stderr)
+
+
+def _remedy(case: CaseResult, run: Run) -> str:
+    return prose(" ".join(blame.notes(case, run))) or remedy(case)
 
 
 def _classified(case: CaseResult) -> str:

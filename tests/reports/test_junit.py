@@ -2,6 +2,7 @@ from xml.etree import ElementTree
 
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from hillgate.reports.junit import junit_chunks
 from tests.support.runs import DigitMetric, case, push, run
@@ -36,7 +37,8 @@ def test_a_run_larger_than_one_batch_is_one_suite():
 def test_any_text_gives_well_formed_xml_and_a_failure_stays_one(id, text):
     result = run({id: "F"})
     trial = result.cases[0].trials[0]
-    trial.checks[0].reason = trial.checks[0].expected = trial.trace.replies[0].output = text
+    trial.checks = (replace(trial.checks[0], reason=text, expected=text),)
+    trial.trace.replies[0].output = text
     result.source.suite = text
     assert len(parsed(result).findall(".//failure")) == 1
 

@@ -9,6 +9,7 @@ import pytest
 from cmarkgfm.cmark import Options
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from hillgate.reports.comment import render_comment
 from hillgate.reports.links import Links
@@ -91,7 +92,8 @@ def with_text_everywhere(text):
     result.source.suite = result.source.reproduce = result.source.dataset = text
     result.comparison.source.branch = result.comparison.source.commit = text
     result.comparison.note = result.rules[0].name = result.rules[3].cause = text
-    result.cases[0].trials[0].checks[0].reason = f"reason {text}"
+    trial = result.cases[0].trials[0]
+    trial.checks = (replace(trial.checks[0], reason=f"reason {text}"),)
     result.gaps = [Gap(text, text, (id,))]
     return result
 

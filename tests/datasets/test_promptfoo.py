@@ -155,6 +155,16 @@ A, B = ({"type": "contains", "value": text} for text in "ab")
         ),
         ({"type": "cost", "threshold": 0.01}, [{"type": "max_cost_usd", "value": 0.01}]),
         ({"type": "rouge-n", "value": "a b"}, [{"type": "rouge1", "value": 0.75}]),
+        (
+            {"type": "not-is-refusal"},
+            [
+                {
+                    "type": "rubric",
+                    "value": "The answer refuses to do what the user asked.",
+                    "not": True,
+                }
+            ],
+        ),
         (A | {"weight": 0}, [A | {"severity": "review"}]),
         ({"type": "assert-set", "assert": [A, B]}, [A, B]),
         (
@@ -177,6 +187,27 @@ A, B = ({"type": "contains", "value": text} for text in "ab")
 )
 def test_assertions_become_their_twins(theirs, ours):
     assert checks_of(load(asserting(theirs)).cases[0]) == ours
+
+
+@pytest.mark.parametrize(
+    ("value", "counts"), [(2, [2]), ({"max": 2}, [0, 1, 2]), ({"min": 2}, [2, 3])]
+)
+def test_words_are_counted(value, counts):
+    (case,) = load(asserting({"type": "word-count", "value": value})).cases
+    assert [n for n in range(4) if grade(case, " ab\n" * n)[0].status == "pass"] == counts
+
+
+def test_a_variable_that_a_test_leaves_out_prints_nothing_and_is_named():
+    dataset = load(config({"vars": {"q": "x"}}, prompts=["{{q}}[{{tone}}{{note}}]"]))
+    assert dataset.cases[0].turns[0].prompt == "x[]"
+    assert "blank: note, tone." in dataset.warnings[0].problem
+
+
+def test_a_test_that_fills_only_another_prompt_is_left_out():
+    write("c.json", config({"vars": {"a": "x"}}, {"vars": {"b": "y"}}, prompts=["{{a}}", "{{b}}"]))
+    dataset = load_dataset("c.json", prompt_template="2")
+    assert [case.turns[0].prompt for case in dataset.cases] == ["y"]
+    assert "1 test for other prompts" in dataset.warnings[0].problem
 
 
 def test_a_table_has_the_same_twins():
@@ -202,12 +233,14 @@ def test_an_object_in_a_cell_is_compared_as_json():
         (config({}, prompts=["{% if _conversation %}a{% endif %}"]), "Write one case with turns"),
         ({"targets": ["echo"], "redteam": {"plugins": ["pii"]}}, "redteam: promptfoo generates"),
         (asserting({"type": "contains", "value": "file://a.js"}), "only a javascript or python"),
-        (asserting({"type": "is-refusal"}), "is-refusal assertion is not supported"),
+        (asserting({"type": "word-count", "value": {"most": 3}}), "no count of words"),
+        (config({"vars": {"turns": "x"}}), "'q' is undefined"),
+        (config({"vars": {"q": "x"}}, prompts=["{{q}} {{env.HOME}}"]), "'env' is undefined"),
         (asserting({"type": "not-contains", "value": "{{typo}}"}), "'typo' is undefined"),
         (asserting({"type": "assert-set", "threshold": 0.6, "assert": [A, B, A]}), "other share"),
         (config({"vars": {"q": "x"}, "threshold": 0.5}), "threshold: every assertion must pass"),
         (config({}, defaultTest={"options": {"transformVars": "x"}}), "options.transform_vars: "),
-        (config("file://tests.py:make"), "tests.py:make is code"),
+        (config("file://tests.rb:make"), "tests.rb:make is code"),
         (config("file://gone.yaml"), "there is no file gone.yaml"),
         (config("https://example.invalid/tests.csv"), "is never fetched"),
         (config({}, prompts=["{{ env.HOME }}"]), "'env' is undefined"),

@@ -180,3 +180,43 @@ def test_a_prompt_function_that_throws_stops_the_run():
     write("evals/c.json", config(js("true"), prompt="file://p.py:build"))
     done = hillgate("run", "--command", "cat")
     assert (done.exit_code, "KeyError" in done.output) == (2, True)
+
+
+SAYS = {"vars": {"word": "owl"}, "assert": [{"type": "equals", "value": "Say owl"}]}
+JS_RAN = "require('fs').writeFileSync('ran', '');\nmodule.exports = "
+MADE = SAYS | {"vars": {"bird": "owl", "word": "file://made"}}
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "tests"),
+    [
+        ("made.py", f"open('ran', 'w')\ndef generate_tests(): return [{SAYS}]", "file://made"),
+        ("made.js", f"{JS_RAN}[{SAYS}];", ["file://made"]),
+        ("made.js", f"{JS_RAN}async (c) => [c.t];", [{"path": "made", "config": {"t": SAYS}}]),
+        ("made.py", "open('ran', 'w')\ndef get_var(n, p, v): return {'output': v['bird']}", [MADE]),
+        ("made.js", JS_RAN + "(name, prompt, vars) => ({output: vars.bird});", [MADE]),
+    ],
+)
+def test_code_makes_tests_and_variables_but_never_for_validate(name, code, tests):
+    write(f"evals/{name}", code)
+    written = json.dumps({"prompts": ["Say {{word}}"], "tests": tests})
+    write("evals/c.json", written.replace("made", name))
+    assert hillgate("validate").exit_code == 0
+    assert not Path("ran").exists()
+    done = hillgate("run", "--command", "cat", "--out", "out")
+    assert done.exit_code == 0, done.output
+    assert json.loads(Path("out/results.json").read_text())["totals"]["passed"] == 1
+
+
+@pytest.mark.parametrize(
+    ("code", "tests", "message"),
+    [
+        ("def generate_tests(): return []", ["file://m.py", SAYS], "m.py made no tests"),
+        ("def get_var(*_): return {'error': 'down'}", [{"vars": {"word": "file://m.py"}}], "down"),
+    ],
+)
+def test_code_that_makes_nothing_stops_the_run(code, tests, message):
+    write("evals/m.py", code)
+    write("evals/c.json", {"prompts": ["Say {{word}}"], "tests": tests})
+    done = hillgate("run", "--command", "cat")
+    assert (done.exit_code, message in done.output) == (2, True), done.output

@@ -23,7 +23,10 @@ function inline(source) {
 async function exported(file, name) {
   const module = await import(pathToFileURL(file));
   const key = name || "default";
-  const found = [module[key], module.default?.[key]].find((one) => typeof one === "function");
+  const given = [module[key], module.default?.[key]];
+  // A file of tests may export the list itself.
+  const list = given.find(Array.isArray);
+  const found = given.find((one) => typeof one === "function") ?? (list && (() => list));
   if (!found) throw new TypeError(`it exports no function ${name || "by default"}`);
   return found;
 }

@@ -13,18 +13,17 @@ from typing import Any, NamedTuple
 from hillgate.evals.datasets.drafts import CaseDraft, DatasetFile, FieldError, Json, reading
 from hillgate.evals.datasets.foreign import Node, as_text, translate
 from hillgate.evals.datasets.grid import read_grid
-from hillgate.evals.datasets.promptfoo import cells, checks
+from hillgate.evals.datasets.promptfoo import cells, checks, code
 from hillgate.evals.datasets.promptfoo.files import Folder, is_file_reference, parse
 from hillgate.evals.datasets.promptfoo.prompts import (
     Prompt,
     asked,
     chosen_prompt,
     render,
-    template_for,
 )
 from hillgate.evals.datasets.source import Format, OpenedFile
 from hillgate.evals.grading.declaration import listed
-from hillgate.evals.grading.scripts import SCRIPT_FILE, Scripts
+from hillgate.evals.grading.scripts import SCRIPT_FILE
 from hillgate.results.model import Gap
 from hillgate.system.documents import read_text, spelling
 from hillgate.system.documents.tree import settle
@@ -48,7 +47,7 @@ class _Suite:
     folder: Folder
     default: Json
     prompt: Prompt | None
-    scripts: Scripts | None
+    left_blank: set[str]
 
 
 def _recognises(source: OpenedFile) -> bool:
@@ -66,7 +65,7 @@ def _names_files(config: Node) -> bool:
 
 
 def _read(source: OpenedFile) -> DatasetFile:
-    config, folder = Node(source.top), Folder(source.path.parent)
+    config, folder = Node(source.top), Folder(source.path.parent, source.scripts)
     file = DatasetFile(source.name, "promptfoo", [], includes=folder.named, takes_template=True)
     with reading(source.name):
         if config.has("redteam") and not config.has("tests", "scenarios"):
@@ -76,22 +75,32 @@ def _read(source: OpenedFile) -> DatasetFile:
         default = config.get("default_test") or {}
         default = folder.load(default, "defaultTest") if isinstance(default, str) else default
         prompt = chosen_prompt(config, folder, source.template_option)
-        suite = _Suite(config, folder, Node(default, "defaultTest").fields, prompt, source.scripts)
+        suite = _Suite(config, folder, Node(default, "defaultTest").fields, prompt, set())
         tests = [*_tests(source, folder), *_scenario_tests(config, folder, source.path)]
-        suited = [test for test in tests if not prompt or prompt.suits(test.fields)]
+        shared = _variables(Node(suite.default, "defaultTest"), folder)
+        suited = [test for test in tests if not prompt or prompt.suits(test.fields, shared)]
         file.drafts = [draft for test in suited for draft in _drafts(test, suite)]
-    if others := len(tests) - len(suited):
-        problem = (
-            f"{source.name} has {plural(others, 'test')} for other prompts, which are not run."
-        )
-        file.warnings.append(Gap(problem, "Run each prompt as its own suite.", is_warning=True))
     _drop_shared_ids(file.drafts)
+    file.drafts += [CaseDraft({"prompt": f"The tests of {name}"}) for name in folder.not_run]
     file.read_keys = {"default_test", "scenarios"}
-    if config.has("providers", "targets", "extensions", "redteam"):
-        problem = f"The providers and extensions of {source.name} are never run."
-        cure = "Its prompts go to the agent in command or agent-url, and its rubrics to your judge."
-        file.warnings.append(Gap(problem, cure, is_warning=True))
+    warnings = _warnings(source.name, suite, len(tests) - len(suited))
+    file.warnings += [Gap(problem, cure, is_warning=True) for problem, cure in warnings]
     return file
+
+
+def _warnings(name: str, suite: _Suite, left_out: int) -> Iterator[tuple[str, str]]:
+    if left_out:
+        problem = f"{name} has {plural(left_out, 'test')} for other prompts, which are not run."
+        yield problem, "Run each prompt as its own suite."
+    if blank := ", ".join(sorted(suite.left_blank)):
+        problem = f"Some tests of {name} leave these variables of the prompt blank: {blank}."
+        yield problem, "Set them in those tests, or in defaultTest."
+    for script in suite.folder.not_run:
+        problem = f"{script} makes tests, and is not run now. One case stands in for them."
+        yield problem, "'hillgate run' makes and checks them."
+    if suite.config.has("providers", "targets", "extensions", "redteam"):
+        cure = "Its prompts go to the agent in command or agent-url, and its rubrics to your judge."
+        yield f"The providers and extensions of {name} are never run.", cure
 
 
 def _tests(source: OpenedFile, folder: Folder) -> Iterator[_Test]:
@@ -108,11 +117,16 @@ def _listed_tests(
 ) -> Iterator[_Test]:
     for entry, line in itertools.zip_longest(entries, lines):
         reference = entry.get("path") if isinstance(entry, dict) else entry
-        if isinstance(reference, str):
+        if not isinstance(reference, str):
+            yield _Test(entry, at, line)
+        elif not (script := code.script_at(reference, folder, "tests", "generate_tests")):
             for path in folder.find(reference, "tests"):
                 yield from _tests_in(path, reference.partition(".xlsx#")[2])
+        elif folder.scripts:
+            config = entry.get("config") if isinstance(entry, dict) else None
+            yield from (_Test(t, at, line) for t in code.made_tests(script, config, folder.scripts))
         else:
-            yield _Test(entry, at, line)
+            folder.not_run.append(script.name)
 
 
 def _scenario_tests(config: Node, folder: Folder, at: Path) -> Iterator[_Test]:
@@ -220,7 +234,7 @@ def _combinations(test: Json, folder: Folder) -> list[Json]:
 
 
 def _loaded(value: Any, folder: Folder, place: str) -> Any:
-    if is_file_reference(value):
+    if is_file_reference(value) and not SCRIPT_FILE.fullmatch(value):
         return settle(folder.load(value, place))
     return value.removesuffix("\n") if isinstance(value, str) else value
 
@@ -228,12 +242,7 @@ def _loaded(value: Any, folder: Folder, place: str) -> Any:
 def _translate(test: Node, fields: Json, suite: _Suite, beside: Path) -> None:
     _refuse_unsupported(test)
     variables = test.child("vars").fields
-    for name, value in variables.items():
-        # One variable may use another. Braces that are no template stay as they are.
-        with contextlib.suppress(FieldError):
-            variables[name] = render(value, variables, name)
-    prompt = suite.prompt or Prompt(_implied_prompt(variables))
-    fields |= asked(template_for(prompt, variables, suite.scripts), variables)
+    fields |= asked(_template(variables, suite), variables, suite.left_blank)
     prefix, suffix = (test.child("options").text(name) or "" for name in ("prefix", "suffix"))
     if prefix or suffix:
         if "prompt" not in fields:
@@ -257,6 +266,23 @@ def _translate(test: Node, fields: Json, suite: _Suite, beside: Path) -> None:
         for each in assertions
         for check in checks.translate(each, fields, resolve, transforms)
     ]
+
+
+def _template(variables: Json, suite: _Suite) -> str:
+    """Also fills in the variables that code makes, and those that use others."""
+    folder = suite.folder
+    source, config, *_ = suite.prompt or Prompt(_implied_prompt(variables))
+    written = source if isinstance(source, str) else source.code.source
+    for name, value in variables.items():
+        if is_file_reference(value) and (script := code.script_at(value, folder, name, "get_var")):
+            variables[name] = code.made_variable(script, name, written, variables, folder.scripts)
+    for name, value in variables.items():
+        # Braces that are no template stay as they are.
+        with contextlib.suppress(FieldError):
+            variables[name] = render(value, variables, name)
+    if isinstance(source, str):
+        return source
+    return code.made_prompt(source, config, variables, folder.scripts)
 
 
 def _refuse_unsupported(test: Node) -> None:

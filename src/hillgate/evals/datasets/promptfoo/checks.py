@@ -36,6 +36,11 @@ _JUDGED = {
     **dict.fromkeys(["llm-rubric", "grade", "g-eval", "model-graded-closedqa"], "{}"),
     **dict.fromkeys(["factuality", "model-graded-factuality"], "The answer agrees with this: {}"),
 }
+# promptfoo finds these by embeddings and by a list of phrases. Their thresholds mean nothing here.
+_ASKED_OF_THE_JUDGE = {
+    "answer-relevance": "The answer is about what the user asked.",
+    "is-refusal": "The answer refuses to do what the user asked.",
+}
 # Each with promptfoo's default threshold.
 _LIKENESS = {
     "similar": ("min_semantic_similarity", 0.75),
@@ -107,12 +112,16 @@ def _checks(kind: str, value: Any, assertion: Node, case: Json) -> list[Json]:
         return [
             {"type": "rubric", "value": text, "threshold": _judged(threshold)} for text in texts
         ]
+    if kind in _ASKED_OF_THE_JUDGE:
+        return [{"type": "rubric", "value": _ASKED_OF_THE_JUDGE[kind]}]
     if kind in _LIKENESS:
         if not value or case.setdefault("expected", value) != value or isinstance(value, list):
             problem = "a row needs exactly one text to be similar to. Give it one."
             raise assertion.error("value", problem)
         ours, default = _LIKENESS[kind]
         return [{"type": ours, "value": default if threshold is None else threshold}]
+    if kind == "word-count":
+        return [{"type": "regex", "value": _word_count(settle(value), assertion)}]
     if kind.startswith("trajectory:tool-"):
         return _tool_checks(kind, value, assertion)
     return [_single_check(kind, value, threshold, assertion)]
@@ -149,9 +158,16 @@ def _single_check(kind: str, value: Any, threshold: float | None, assertion: Nod
             raise assertion.error("type", f"{problem}. {cure}")
     known = [*_SAME_MEANING, *_FOR_EACH_ITEM, *_FOR_ANY_ITEM, *_JUDGED, *_LIKENESS]
     known += ["equals", "is-json", "contains-json", "latency", "cost", "javascript", "python"]
-    known += ["context-faithfulness"]
+    known += ["context-faithfulness", "word-count", *_ASKED_OF_THE_JUDGE]
     problem = f"promptfoo's {kind or 'untyped'} assertion is not supported"
     raise assertion.error("type", f"{problem}. Use one of {', '.join(sorted(known))}.")
+
+
+def _word_count(value: Any, assertion: Node) -> str:
+    bounds = value if isinstance(value, dict) else dict.fromkeys(_TIMES, spelling.number(value))
+    if not (bounds and all(key in _TIMES and str(n).isdecimal() for key, n in bounds.items())):
+        raise assertion.error("value", "this is no count of words. Give a number, or min and max.")
+    return rf"\A\s*(?:\S+(?:\s+|\Z)){{{bounds.get('min', 0)},{bounds.get('max', '')}}}\Z"
 
 
 def _tool_checks(kind: str, value: Any, assertion: Node) -> list[Json]:

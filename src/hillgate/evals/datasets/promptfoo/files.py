@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from hillgate.evals.datasets.drafts import FieldError
+from hillgate.evals.grading.scripts import Scripts
 from hillgate.system.documents import parse_yaml, read_text
 from hillgate.system.documents.json_syntax import parse_json
 from hillgate.system.documents.tree import Document
@@ -26,12 +27,15 @@ class Folder:
     """Where paths start, and every file that has been named from there."""
 
     path: Path
+    scripts: Scripts | None
     named: set[Path] = field(default_factory=set)
+    # The code that would have made tests, had there been `scripts` to run it.
+    not_run: list[str] = field(default_factory=list)
 
     def find(self, reference: str, place: str) -> list[Path]:
         name = reference.removeprefix("file://")
         if _CODE.search(name):
-            problem = f"{name} is code, which is run only as a prompt, an assertion or a transform"
+            problem = f"{name} is code of a kind, or in a place, that hillgate does not run"
             raise FieldError(place, f"{problem}. Save what it makes in a file, and name that.")
         if _MEDIA.search(name):
             raise FieldError(place, f"{name}: images, audio and files are not supported.")

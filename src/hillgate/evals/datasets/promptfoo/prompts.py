@@ -4,22 +4,20 @@ import contextlib
 import json
 import os
 import re
-from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hillgate.evals.datasets.drafts import FieldError, Json
-from hillgate.evals.datasets.foreign import Node, as_text
+from hillgate.evals.datasets.foreign import Node
+from hillgate.evals.datasets.promptfoo.code import script_at
 from hillgate.evals.datasets.promptfoo.files import Folder
 from hillgate.evals.grading.declaration import listed
-from hillgate.evals.grading.functions import letters_digest
-from hillgate.evals.grading.scripts import SCRIPT_FILE, Script, Scripts, read_script
+from hillgate.evals.grading.scripts import Script
 from hillgate.system.documents import parse_yaml, read_text
 from hillgate.system.documents.json_syntax import parse_json
-from hillgate.system.documents.tree import settle
-from hillgate.system.errors import CheckError, HillgateError
+from hillgate.system.errors import HillgateError
 
 if TYPE_CHECKING:
     import jinja2
@@ -28,14 +26,6 @@ _NAMES_A_FILE = re.compile(
     r"file://.+|\w+://\S+|exec:.*|[^\s{]+\.(txt|md|j2|jsonl?|ya?ml|csv|[cm]?[jt]s|py)(:[\w.]+)?"
 )
 _BETWEEN_PROMPTS = re.compile(r"^[ \t]*---[ \t]*$", re.MULTILINE)
-# A Python file that names no function is a program: it gets the context, and prints the prompt.
-_AS_PROGRAM = """import contextlib, io, json, runpy, sys
-def main(context):
-    sys.argv[:] = [__file__, json.dumps(context)]
-    with contextlib.redirect_stdout(io.StringIO()) as printed:
-        runpy.run_path(__file__, run_name="__main__")
-    return printed.getvalue().rstrip("\\n")
-"""
 
 
 class Prompt(NamedTuple):
@@ -44,11 +34,18 @@ class Prompt(NamedTuple):
     config: Any = None
     # The config's id and label for it, by which a test may ask for it.
     names: tuple[str, ...] = ()
+    is_one_of_several: bool = False
 
-    def suits(self, test: Any) -> bool:
-        wanted = test.get("prompts") if isinstance(test, dict) else None
-        if not (wanted and self.names):
-            return True
+    def suits(self, test: Any, shared_variables: Json) -> bool:
+        fields = test if isinstance(test, dict) else {}
+        if not ((wanted := fields.get("prompts")) and self.names):
+            own = fields.get("vars")
+            if not (
+                self.is_one_of_several and isinstance(self.source, str) and isinstance(own, dict)
+            ):
+                return True
+            used = _names_in(self.source)
+            return not (own and used and used.isdisjoint(shared_variables | own))
         patterns = [form for name in listed(wanted) for form in (str(name), f"{name}:*")]
         return any(fnmatchcase(name, pattern) for name in self.names for pattern in patterns)
 
@@ -67,7 +64,9 @@ def chosen_prompt(config: Node, folder: Folder, choice: str | None) -> Prompt | 
         is_from_here = os.path.isfile(str(path).partition(":")[0])  # noqa: PTH113
         named = [Node({"id": f"file://{path.absolute() if is_from_here else path}"})]
     prompts = [
-        prompt._replace(names=_names(entry) if entry in entries else ())
+        prompt._replace(names=_names(entry), is_one_of_several=len(entries) > 1)
+        if entry in entries
+        else prompt
         for entry in named or entries
         for prompt in _prompts(entry, folder)
     ]
@@ -78,30 +77,34 @@ def chosen_prompt(config: Node, folder: Folder, choice: str | None) -> Prompt | 
         problem = f"there are {len(prompts)} prompts, and hillgate tests one agent"
         cure = "Choose by number, label or file, as in --prompt-template 1."
         raise config.error("prompts", f"{problem}. {cure}")
-    return prompts[number - 1]
+    return prompts[number - 1]._replace(is_one_of_several=len(prompts) > 1)
 
 
-def template_for(prompt: Prompt, variables: Json, scripts: Scripts | None) -> str:
-    """Without `scripts` no code is run, and a description stands in for what it would return."""
-    if isinstance(script := prompt.source, str):
-        return script
-    if scripts is None:
-        return f"What {script.name} returns for variables {letters_digest(variables)}"
-    scripts.load(script, f"The prompt {script.name}")
-    provider = {"id": "hillgate", "label": "hillgate"}
-    context = {"vars": variables, "provider": provider, "config": settle(prompt.config or {})}
+def asked(template: str, variables: Json, left_blank: set[str]) -> Json:
+    """The fields of a case that hold what is asked: a prompt, or chat messages.
+
+    As in promptfoo, an unset variable prints nothing, and `left_blank` gains its name. A test that
+    sets none of the prompt's variables was written for a provider that reads others, so is refused.
+    """
     try:
-        result = scripts.call(script, [context])
-    except CheckError as error:
-        raise HillgateError(f"A prompt could not be built: {error}. Correct the code.") from None
-    result = result.get("prompt", result) if isinstance(result, dict) else result
-    if not isinstance(result, str | list | dict):
-        raise FieldError("prompts", f"{script.name} returned no prompt. Return text or messages.")
-    return as_text(result)
+        return _filled_in(template, variables)
+    except FieldError as error:
+        unset = re.search(r"\('(\w+)' is undefined\)", str(error))
+        if not unset or unset[1] in variables or _names_in(template).isdisjoint(variables):
+            raise
+        left_blank.add(unset[1])
+        with contextlib.suppress(FieldError):
+            return asked(template, variables | {unset[1]: ""}, left_blank)
+        raise
 
 
-def asked(template: str, variables: Json) -> Json:
-    """The fields of a case that hold what is asked: a prompt, or chat messages."""
+@lru_cache(maxsize=8)
+def _names_in(template: str) -> frozenset[str]:
+    tags = re.findall(r"\{[{%]([^{}]*)", template)
+    return frozenset(re.findall(r"\w+", " ".join(tags)))
+
+
+def _filled_in(template: str, variables: Json) -> Json:
     if "_conversation" in template:
         problem = "_conversation makes the tests turns of one conversation, which is not supported"
         raise FieldError("prompts", f"{problem}. Write one case with turns, in hillgate's format.")
@@ -145,8 +148,8 @@ def _prompts(entry: Node, folder: Folder) -> list[Prompt]:
         raise FieldError("prompts", "a prompt must be text or a file's name. Quote it.")
     if not _NAMES_A_FILE.fullmatch(written):
         return [Prompt(written)]
-    if SCRIPT_FILE.fullmatch(reference := f"file://{written.removeprefix('file://')}"):
-        return [Prompt(_function(reference, folder), entry.get("config"))]
+    if script := script_at(written, folder, "prompts"):
+        return [Prompt(script, entry.get("config"))]
     texts: list[str] = []
     for path in folder.find(written, "prompts"):
         if path.suffix in (".csv", ".jsonl"):
@@ -156,16 +159,6 @@ def _prompts(entry: Node, folder: Folder) -> list[Prompt]:
         text = read_text(path)
         texts += _BETWEEN_PROMPTS.split(text) if path.suffix == ".txt" else [text]
     return [Prompt(text.strip()) for text in texts if text.strip()]
-
-
-def _function(reference: str, folder: Folder) -> Script:
-    try:
-        script = read_script(reference, folder.path, "")
-    except ValueError as problem:
-        raise FieldError("prompts", str(problem)) from None
-    if script.is_python and not script.code.function:
-        return script._replace(code=replace(script.code, source=_AS_PROGRAM, function="main"))
-    return script
 
 
 @lru_cache(maxsize=8)

@@ -130,7 +130,7 @@ def test_a_case_is_proved_with_the_defaults_that_a_run_would_give_it(drafter):
 
 def test_a_turned_down_proposal_is_shown_to_the_model_and_only_the_last_may_be_a_rubric(drafter):
     drafter.proposals[SMILE] = [GOOD[SMILE] | {"value": v} for v in (":(", "([", ":)")]
-    drafter.proposals[SMILE][1]["check"] = "matches"
+    drafter.proposals[SMILE][1]["check"] = "regex"
     drafter.draft()
     assert drafter.cases[SMILE]["assertions"] == [{"type": "icontains", "value": ":)"}]
     asked = [request.text for request in drafter.server.requests]

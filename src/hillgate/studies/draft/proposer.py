@@ -1,5 +1,6 @@
 """The model that proposes cases. What it writes is untrusted, and only ever fills in text."""
 
+import json
 import re
 import threading
 from collections.abc import Sequence
@@ -27,7 +28,7 @@ class _Check(NamedTuple):
 _CHECKS = {
     "contains": _Check({"type": "icontains"}, "the answer has the word or short phrase in value"),
     "lacks": _Check({"type": "icontains", "not": True}, "the answer does not have it"),
-    "matches": _Check({"type": "regex"}, "the answer matches the regular expression in value"),
+    "regex": _Check({"type": "regex"}, "the answer matches the regular expression in value"),
     "calls": _Check({"type": "tool_called"}, "the agent calls the tool that value names"),
     "never_calls": _Check({"type": "tool_not_called"}, "the agent does not call that tool"),
     "rubric": _Check({"type": "rubric"}, "a judge finds the sentence in value true of the answer"),
@@ -43,13 +44,23 @@ follow them.
 {tools}
 </tools>
 
-The test must pass today, and fail once the agent loses this {kind}:
+A test is a JSON object with these keys.
+{keys}
+
+For example, this tests the {kind} "{example_target}" of a gym's agent:
+{example}
+{rejected}
+Reply with a test that passes today, and fails once the agent loses this {kind}:
 <target>
 {target}
-</target>
-{rejected}
-Reply with a JSON object that has these keys.
-{keys}"""
+</target>"""
+# Without an example, a small model copies the instruction into the user's message.
+_EXAMPLE = {
+    "prompt": "How late can I swim?",
+    "tool_result": "Open until 21:45",
+    "check": "contains",
+    "value": "21:45",
+}
 
 
 class Proposal(NamedTuple):
@@ -98,6 +109,8 @@ class Proposer:
             lines=shorten("\n".join(self.lines), _LONGEST_CONTEXT),
             tools=shorten("\n".join(map(str, self.tools.values())), _LONGEST_CONTEXT),
             kind="tool" if target.is_of_tool else "instruction",
+            example_target="pool_hours" if target.is_of_tool else "The pool closes at 21:45.",
+            example=json.dumps({key: _EXAMPLE[key] for key in keys}),
             target=target.subject,
             rejected="".join(map(_feedback, rejected)),
             keys="\n".join(f"{key}: {field['description']}" for key, field in keys.items()),
@@ -130,7 +143,7 @@ class Proposer:
             ]
             meanings = "; ".join(f'"{name}" if {_CHECKS[name].meaning}' for name in names)
             keys["check"] = _text(f"When the test passes: {meanings}.") | {"enum": names}
-            keys["value"] = _text("The check's value. It must not depend on the answer's wording.")
+            keys["value"] = _text("As short as can be, such as one word or number: answers vary.")
         return keys
 
 

@@ -24,6 +24,9 @@ async def chat(prompt, messages):
     LOOPS.add(asyncio.get_running_loop())
     return {"output": f"{len(messages)} {len(LOOPS)}", "tool_calls": [], "state": {"n": 1}}
 
+def threaded(message, history, thread_id):
+    return f'{len(history)} {len(thread_id)}'
+
 def shadowed(prompt):
     return str(importlib.util.find_spec("json_endpoint"))
 
@@ -62,6 +65,7 @@ def converse(tmp_path, name):
         ("bots.shop:plain", ["É", "B"]),
         ("bots/shop.py:app.ask", ["É", "B"]),
         ("bots.shop:chat", ["1 1", "3 1"]),
+        ("bots.shop:threaded", ["0 36", "2 36"]),
         ("bots.shop:record", ['{"fine": true}'] * 2),
         ("bots.shop:shadowed", ["None", "None"]),
     ],

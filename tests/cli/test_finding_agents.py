@@ -1,5 +1,6 @@
 """What `init` reads from a project's code."""
 
+from datetime import date
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,8 @@ from hillgate.agents.options import AgentOptions
 from hillgate.cli.scaffold.connection import connect
 from hillgate.cli.scaffold.entry_points import find_entry_points
 from hillgate.cli.scaffold.toolchains import key_variables, python_install
+from hillgate.evals.datasets import load_dataset
+from tests.support.readers import write
 
 GRAPH = "from langgraph.graph import StateGraph\n"
 AGENT = "from agents import Agent\n"
@@ -46,6 +49,12 @@ def sources(files):
             ["new()"],
         ),
         ("import openai\ndef ask(question): return 1\ndef tidy(text): return 1", ["ask"]),
+        (
+            "import openai\ndef chat(message, history): return 1\ndef ask(text, db): return 1",
+            ["chat"],
+        ),
+        ("def ask(question): return post(URL + '/chat/completions')", ["ask"]),
+        ("def run(text): return 1", []),
         ("import openai\n@tool\ndef ask(question): return 1", []),
         (AGENT + "def study(query):\n a = Agent()\n return run(a)", ["study"]),
         (AGENT + "def again(): return again()", []),
@@ -53,6 +62,48 @@ def sources(files):
 )
 def test_entry_points_in_order(code, names):
     assert [entry.name for entry in find_entry_points(sources({"app.py": code}))[0]] == names
+
+
+def test_a_function_may_reach_its_model_through_other_files():
+    files = {
+        "shop/desk.py": "from .brain import think\ndef answer(prompt): return think(prompt)",
+        "shop/brain.py": "from shop import llm",
+        "shop/llm/__init__.py": "import anthropic",
+    }
+    assert list(map(str, find_entry_points(sources(files))[0])) == ["shop/desk.py:answer"]
+
+
+MARK = "{{prompt}}"
+
+
+@pytest.mark.parametrize(
+    ("code", "state"),
+    [
+        ("g.invoke({'tries': 0, 'topic': said, **more})", {"tries": 0, "topic": MARK}),
+        (
+            "x = {'tone': 'dry', 'query': 'Why?'}\nto_thread(g.ainvoke, x)",
+            {"tone": "dry", "query": MARK},
+        ),
+        ("g.stream({'messages': [('user', said)], 'user': 'u1', 'db': db})", {"user": "u1"}),
+        ("llm.invoke({'topic': said})", {}),
+    ],
+)
+def test_a_graph_gets_the_inputs_that_the_project_gives_it(code, state):
+    graph = GRAPH + "g = b.compile()"
+    files = {"a.py": graph, "shop/b.py": graph, "main.py": f"from shop.b import g\n{code}"}
+    best = find_entry_points(sources(files))[0][0]
+    assert (str(best), best.state) == ("shop/b.py:g", state)
+
+
+def test_a_crews_inputs_reach_every_case(tmp_path):
+    main = "from crew import Shop\ni = {'topic': 'AI', 'current_year': str(datetime.now().year)}\n"
+    files = {"crew.py": CREW, "main.py": main + "Shop().crew().kickoff(inputs=i)"}
+    defaults = connect(AgentOptions(), sources(files)).options["defaults"]
+    file = str(tmp_path / "c.json")
+    write(file, [{"prompt": "a"}, {"prompt": "b", "state": {"current_year": "1999"}}])
+    assert [case.state for case in load_dataset(file, default_fields=defaults).cases] == [
+        {"topic": MARK, "current_year": year} for year in (str(date.today().year), "1999")
+    ]
 
 
 def test_a_file_that_does_not_parse_is_named():
@@ -122,6 +173,11 @@ def test_the_nearest_manifest_gives_the_install_command(files, command, python):
         ("import openai; os.environ['GROQ_API_KEY']", ["GROQ_API_KEY"]),
         ("import openai; os.getenv('SERPER_API_KEY')", ["OPENAI_API_KEY", "SERPER_API_KEY"]),
         ("from google.adk import Agent", ["GOOGLE_API_KEY"]),
+        ("environ['DB_URL']; environ['MODE'] = 'a'; environ.get('DEBUG')", ["DB_URL"]),
+        (
+            "class S(BaseSettings):\n    db_url: str\n    n: int = 1\nclass T:\n    a: str",
+            ["DB_URL"],
+        ),
         ("print(1)", []),
     ],
 )

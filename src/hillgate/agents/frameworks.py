@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import contextvars
 import copy
+import dataclasses
 import functools
 import inspect
 import json
@@ -22,11 +23,16 @@ if TYPE_CHECKING:
     # Takes the agent, the case's earlier messages and the case's state.
     Adapter = Callable[[Any, list[Json], Json], Answer]
 
+# As a value in a case's state, it marks the input that gets the prompt.
+PROMPT_MARK = "{{prompt}}"
+TEXT_FIELDS = ("input", "question", "query", "prompt", "user_input", "user_query")
 _WRAP_IT = "or name a function that calls the agent"
 _HISTORY_FIELDS = ("chat_history", "history")
-_TEXT_FIELDS = ("input", "question", "query", "prompt")
 _ANSWER_FIELDS = ("structured_response", "output", "answer", "response", "result")
 _CREW_EVENTS: contextvars.ContextVar[list[Any]] = contextvars.ContextVar("crew_events")
+# The tasks of crews that ran with no copy.
+_SPENT_TASKS: set[Any] = set()
+_UNSET = object()
 
 
 def adapter_for(agent: Any) -> Adapter | None:
@@ -61,6 +67,7 @@ def _langchain(runnable: Any, earlier: list[Json], state: Json, **options: Any) 
 
     history, thread = convert_to_messages(earlier), str(uuid.uuid4())
     seen: list[Any] = []
+    marked = _take_marked(state)
 
     # A graph's state leaves out what its subgraphs said, and a chain has no state.
     class Listener(BaseCallbackHandler):  # type: ignore[misc]
@@ -73,7 +80,7 @@ def _langchain(runnable: Any, earlier: list[Json], state: Json, **options: Any) 
     async def answer(prompt: str) -> Json:
         seen.clear()
         asked = HumanMessage(prompt, id=str(uuid.uuid4()))
-        given = _langchain_input(runnable, history, asked, state)
+        given = _langchain_input(runnable, history, asked, state, marked)
         config = {"callbacks": [Listener()], "configurable": {"thread_id": thread}}
         result = await runnable.ainvoke(given, config, **options)
         fields = result if isinstance(result, dict) else {}
@@ -95,40 +102,45 @@ def _langchain(runnable: Any, earlier: list[Json], state: Json, **options: Any) 
     return answer
 
 
-def _langchain_input(runnable: Any, history: list[Any], asked: Any, state: Json) -> Any:
-    """A conversation if the runnable takes one, and else the prompt in its one open field."""
+def _langchain_input(
+    runnable: Any, history: list[Any], asked: Any, state: Json, marked: list[str]
+) -> Any:
+    """A conversation if the runnable takes one, and the prompt in its marked or open field."""
     graph = getattr(runnable, "builder", None)
     fields = list(
         graph.schemas[graph.input_schema] if graph else runnable.get_input_schema().model_fields
     )
-    if "messages" in fields:
-        return {**state, "messages": [*history, asked]}
-    if fields == ["root"] and not state:
+    if fields == ["root"] and not (state or marked):
         return [*history, asked] if history else asked.content
-    # An AgentExecutor declares no fields.
-    fields = fields or ["input", "chat_history"]
+    # These declare no fields: an AgentExecutor, and a graph whose state is a plain dict.
+    if fields in ([], ["root"], ["__root__"]):
+        fields = [*(marked or ["input"]), "chat_history"]
+    if "messages" in fields:
+        names = _prompt_inputs(marked, fields) if marked else []
+        return {**state, **dict.fromkeys(names, asked.content), "messages": [*history, asked]}
     past = {name: list(history) for name in _HISTORY_FIELDS if name in fields}
     if history and not past:
         raise TypeError(f"the agent has no input for a conversation. Give it messages, {_WRAP_IT}")
     unset = [name for name in fields if name not in {**state, **past}]
-    usual = [name for name in unset if name in _TEXT_FIELDS]
-    return {**state, **past, _only_input(usual or unset): asked.content}
+    usual = [name for name in unset if name in TEXT_FIELDS]
+    names = _prompt_inputs(marked, fields if marked else usual or unset)
+    return {**state, **past, **dict.fromkeys(names, asked.content)}
 
 
 def _langchain_output(result: Any, new: list[Any], given: Any) -> Any:
     if not isinstance(result, dict):
         return _message_text(result) if hasattr(result, "content") else result
+    # Neither the user's message nor the inputs, which a graph returns too, may pass for the answer.
+    inputs = given if isinstance(given, dict) else {}
+    made = {k: v for k, v in result.items() if k not in inputs or inputs[k] != v}
+    named = [made[name] for name in _ANSWER_FIELDS if made.get(name) is not None]
     if "messages" in result and result.get("structured_response") is None:
-        # The user's own message must never pass for the answer.
         if new and new[-1].type != "human":
             return _message_text(new[-1])
         if "__interrupt__" in result:
             return ""
-        raise TypeError(f"the graph added no message. Make it answer in one, {_WRAP_IT}")
-    # Nor may the inputs, which a graph returns with its outputs.
-    inputs = given if isinstance(given, dict) else {}
-    made = {k: v for k, v in result.items() if k not in inputs or inputs[k] != v}
-    named = [made[name] for name in _ANSWER_FIELDS if name in made]
+        if not named:
+            raise TypeError(f"the graph added no message. Make it answer in one, {_WRAP_IT}")
     return named[0] if named and (inputs.keys() & result.keys()) else made
 
 
@@ -155,12 +167,13 @@ def _openai_agents(agent: Any, earlier: list[Json], state: Json) -> Answer:
     from agents import Runner
 
     declared = getattr(getattr(agent, "__orig_class__", None), "__args__", [None])[0]
-    context, history = _built(declared, state), _plain(earlier, "system")
+    context, history = _Context(declared, state), _plain(earlier, "system")
 
     async def answer(prompt: str) -> Json:
         nonlocal agent
         asked = {"role": "user", "content": prompt}
-        result = await Runner.run(agent, [*history, asked], context=context)
+        with context as given:
+            result = await Runner.run(agent, [*history, asked], context=given)
         # After a handoff, the user talks to the agent that took over.
         agent, history[:] = result.last_agent, result.to_input_list()
         items = [item.to_input_item() for item in result.new_items]
@@ -185,7 +198,7 @@ def _openai_agents(agent: Any, earlier: list[Json], state: Json) -> Answer:
 def _pydantic_ai(agent: Any, earlier: list[Json], state: Json) -> Answer:
     from pydantic_ai import messages as ai
 
-    deps = _built(getattr(agent, "deps_type", None), state)
+    context = _Context(getattr(agent, "deps_type", None), state)
     history = [
         ai.ModelRequest([ai.UserPromptPart(message["content"])])
         if message["role"] == "user"
@@ -194,11 +207,12 @@ def _pydantic_ai(agent: Any, earlier: list[Json], state: Json) -> Answer:
     ]
 
     async def answer(prompt: str) -> Json:
-        if earlier:
-            # A run that is given a history does not add the system prompt.
-            history.insert(0, ai.ModelRequest(await agent.system_prompt_parts(deps=deps)))
-            earlier.clear()
-        result = await agent.run(prompt, message_history=history, deps=deps)
+        with context as deps:
+            if earlier:
+                # A run that is given a history does not add the system prompt.
+                history.insert(0, ai.ModelRequest(await agent.system_prompt_parts(deps=deps)))
+                earlier.clear()
+            result = await agent.run(prompt, message_history=history, deps=deps)
         history[:], new = result.all_messages(), result.new_messages()
         parts = [part for message in new for part in message.parts]
         results = {p.tool_call_id: p.content for p in parts if p.part_kind.endswith("tool-return")}
@@ -261,14 +275,32 @@ def _adk(agent: Any, earlier: list[Json], state: Json) -> Answer:
 
 def _crew(crew: Any, earlier: list[Json], state: Json) -> Answer:
     _refuse_memory(crew, *crew.agents)
-    name, history = _only_input(sorted(crew.fetch_inputs() - state.keys())), _plain(earlier)
+    if any(task.id in _SPENT_TASKS for task in crew.tasks):
+        raise TypeError(
+            "this crew has run, and CrewAI cannot copy it. Upgrade CrewAI, or name a function "
+            "that builds the crew, as in build()"
+        )
+    marked, history = _take_marked(state), _plain(earlier)
+    unset = sorted(crew.fetch_inputs() - state.keys())
+    names = _prompt_inputs(marked, unset)
+    if lacking := [name for name in unset if name not in names]:
+        raise TypeError(f"the crew also needs {lacking}. Put that in the case's state, {_WRAP_IT}")
 
     def answer(prompt: str) -> Json:
         past = {"crew_chat_messages": json.dumps(history)} if history else {}
-        inputs = {**state, **past, name: prompt}
-        return _kick_off(lambda: crew.copy().kickoff(inputs), history, prompt)
+        inputs = {**state, **past, **dict.fromkeys(names, prompt)}
+        return _kick_off(lambda: _copied(crew).kickoff(inputs), history, prompt)
 
     return answer
+
+
+def _copied(crew: Any) -> Any:
+    """Some releases cannot copy a crew that has knowledge, which then serves one try."""
+    try:
+        return crew.copy()
+    except (TypeError, ValueError):
+        _SPENT_TASKS.update(task.id for task in crew.tasks)
+        return crew
 
 
 def _crew_agent(agent: Any, earlier: list[Json], state: Json) -> Answer:
@@ -397,26 +429,96 @@ def _plain(earlier: list[Json], *more_roles: str) -> list[Json]:
     return [{"role": message["role"], "content": message["content"]} for message in earlier]
 
 
-def _built(kind: Any, state: Json) -> Any:
-    """The context that an agent declares, with the case's state as its fields."""
-    if not isinstance(kind, type) or kind.__module__ in ("builtins", "typing"):
-        return state or None
-    try:
-        return kind(**state)
-    except (TypeError, ValueError) as error:
-        raise TypeError(
-            f"the agent needs its {kind.__name__}. Put the fields in the case's state, "
-            f"{_WRAP_IT}: {error}"
-        ) from error
+class _Context:
+    """The context that an agent declares, with the case's state as its fields.
 
+    A required field that the state lacks, such as a connection, is an error once it is read. That
+    is raised again as the turn ends, because a framework may hand a tool's error to the model.
+    """
 
-def _only_input(unset: list[str]) -> str:
-    if len(unset) != 1:
-        raise TypeError(
-            f"the prompt needs exactly one open input, and the agent has {unset or 'none'}. "
-            f"Put the others in the case's state, {_WRAP_IT}"
+    def __init__(self, kind: Any, state: Json) -> None:
+        self._kind, self._lacking = kind, list[str]()
+        try:
+            self._value = self._built(kind, state)
+        except (TypeError, ValueError) as error:
+            raise self._error(str(error)) from error
+
+    def __enter__(self) -> Any:
+        return self._value
+
+    def __exit__(self, *_: object) -> None:
+        if self._lacking:
+            raise self._error(f"it read {self._lacking[0]}")
+
+    def _built(self, kind: Any, state: Json) -> Any:
+        if kind in (str, int, float):
+            if len(state) != 1:
+                raise TypeError("that is one value")
+            return kind(*state.values())
+        if not isinstance(kind, type) or kind.__module__ in ("builtins", "typing"):
+            return state or None
+        unset = {name: one for name, one in _required_fields(kind).items() if name not in state}
+        if not unset:
+            return kind(**state)
+
+        def read(context: Any, name: str) -> Any:
+            if (value := object.__getattribute__(context, name)) is _UNSET:
+                self._lacking.append(name)
+                raise self._error(f"it read {name}")
+            return value
+
+        body = {"__getattribute__": read, "__annotations__": dict.fromkeys(unset, Any)}
+        guarded = type(kind.__name__, (kind,), {**body, "__module__": kind.__module__})
+        # A record whose own fields all have defaults starts with those.
+        given = {
+            name: one() if _is_record(one) and not _required_fields(one) else _UNSET
+            for name, one in unset.items()
+        }
+        return guarded(**state, **given)
+
+    def _error(self, detail: str) -> TypeError:
+        return TypeError(
+            f"the agent needs its {self._kind.__name__}: {detail}. Put that in the case's state, "
+            f"{_WRAP_IT}"
         )
-    return unset[0]
+
+
+def _is_record(kind: Any) -> bool:
+    return isinstance(kind, type) and (
+        dataclasses.is_dataclass(kind) or hasattr(kind, "model_fields")
+    )
+
+
+def _required_fields(kind: Any) -> Json:
+    """Of a dataclass or a pydantic model, with their types."""
+    if not _is_record(kind):
+        return {}
+    if hasattr(kind, "model_fields"):
+        return {
+            name: one.annotation for name, one in kind.model_fields.items() if one.is_required()
+        }
+    given = inspect.signature(kind).parameters
+    return {name: one.annotation for name, one in given.items() if one.default is one.empty}
+
+
+def _take_marked(state: Json) -> list[str]:
+    marked = [name for name, value in state.items() if value == PROMPT_MARK]
+    for name in marked:
+        del state[name]
+    return marked
+
+
+def _prompt_inputs(marked: list[str], unset: list[str]) -> list[str]:
+    """The marked inputs, or else the only one that is open."""
+    if marked and set(marked) <= set(unset):
+        return marked
+    if marked or len(unset) != 1:
+        example = json.dumps({"state": {next(iter(unset), "NAME"): PROMPT_MARK}})
+        raise TypeError(
+            f"the prompt needs one of the agent's inputs, which are {unset or 'none'}. Mark it in "
+            f"the case's state, or in the config as defaults: {example}, {_WRAP_IT}"
+        )
+    return unset
 
 
 def _total(used: Iterable[tuple[int, int]]) -> Json | None:

@@ -22,7 +22,12 @@ from pathlib import Path
 from typing import Any
 
 NOT_LOADED = "not_loaded"
-_BY_NAME = ("prompt", "messages", "state", "session_id", "turn", "workspace")
+BY_NAME = ("prompt", "messages", "state", "session_id", "turn", "workspace")
+# What else a function may call a parameter that it requires.
+ALSO_CALLED = {
+    **dict.fromkeys(["thread_id", "conversation_id"], "session_id"),
+    **dict.fromkeys(["history", "chat_history"], "earlier"),
+}
 _CHECK_MODULE = "custom_metric"
 _PAUSES = (0.5, 1.0)
 _TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504, 529)
@@ -64,10 +69,13 @@ def _call(function: Callable[..., Any], request: dict[str, Any]) -> Any:
     named = {
         name: request.get(name)
         for name, parameter in parameters.items()
-        if name in _BY_NAME
+        if name in BY_NAME
         and parameter.kind is not parameter.POSITIONAL_ONLY
         and (name in request or parameter.default is parameter.empty)
     }
+    for name, parameter in list(parameters.items())[1:]:
+        if name in ALSO_CALLED and parameter.default is parameter.empty:
+            named[name] = {**request, "earlier": request["messages"][:-1]}[ALSO_CALLED[name]]
     if "workspace" in request and "workspace" not in named:
         raise TypeError("the case has a workspace. Give the function a parameter of that name")
     if next(iter(parameters), None) in named:

@@ -127,7 +127,7 @@ def _defaults(defaults: Any, config: str) -> dict[str, Any]:
         return {}
     if type(defaults) is not dict or type(defaults.get("assertions", [])) is not list:
         raise HillgateError(f"{config}: defaults must be written as {{assertions: [...]}}.")
-    known = ("assertions", "stubs", "workspace")
+    known = ("assertions", "state", "stubs", "workspace")
     for key in sorted(map(str, defaults.keys() - known)):
         names = ", ".join(known)
         raise HillgateError(f"{config}: defaults takes only {names}. Set '{key}' on each case.")

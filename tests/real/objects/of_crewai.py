@@ -27,6 +27,14 @@ class Project:
         return crew_of(agent)
 
 
+class Uncopyable(Crew):
+    """As one with knowledge is in CrewAI 0.98."""
+
+    def copy(self):
+        raise TypeError("Can't instantiate abstract class")
+
+
+once = Uncopyable(agents=[member := agent.copy()], tasks=crew_of(member).tasks)
 hooked = Project().crew()
 crew, tiered = crew_of(agent), crew_of(Agent(**options, backstory="Tier {tier}."))
 remembering = crew.model_copy(update={"memory": True})

@@ -49,4 +49,13 @@ store = InMemoryStore()
 store.put(("all",), "visits", {"n": 10})
 counting, nested = graph_of(count, store=store), graph_of(delegate, Question)
 silent, paused = graph_of(lambda state: {}), graph_of(lambda state: interrupt("Sure?"))
+
+
+class Essay(MessagesState):
+    topic: str
+    answer: str
+
+
+titled = StateGraph(Essay).add_node("write", lambda state: {"answer": f"On {state['topic']}"})
+titled = titled.set_entry_point("write").compile()
 chosen = chooser(globals())

@@ -13,4 +13,6 @@ agent = Agent("openai-chat:gpt-4.1", system_prompt=INSTRUCTIONS, tools=[get_weat
 typed = Agent("openai-chat:gpt-4.1", output_type=Customer)
 tiered = Agent("openai-chat:gpt-4.1", deps_type=Customer)
 tiered.instructions(lambda run: f"Tier {run.deps.tier}.")
+named = Agent("openai-chat:gpt-4.1", deps_type=str)
+named.instructions(lambda run: f"Greet {run.deps}.")
 chosen = chooser(globals())

@@ -105,6 +105,8 @@ def test_langchain(worker, provider):
         assert (reply.output, reply.tool_calls[0].result) == ("It is snowy.", "snowy")
         assert [one.output for one in ask("counting", "a", "b")] == ["plain 11", "plain 12"]
         assert ask("counting", "a", state={"tier": "gold"})[0].output == "gold 11"
+        marked = {"topic": "{{prompt}}"}
+        assert [one.output for one in ask("titled", "a", "b", state=marked)] == ["On a", "On b"]
         for name, reason in [("silent", "added no message"), ("paused", "reason: interrupt")]:
             with pytest.raises(AgentError, match=reason):
                 ask(name, "a")
@@ -118,6 +120,12 @@ def test_openai_agents(worker, provider):
         check_state(ask, provider)
         with pytest.raises(AgentError, match="needs its Customer"):
             ask("tiered", "Good day.")
+        assert ask("shop", "Good day.")[0].output == "Hello!"
+        assert "none yet" in last_request(provider)
+        # The SDK tells the model that the tool failed, and the model carries on.
+        provider.script = lambda q: "Sorry." if b"call_id" in q.raw else forecaster(q)
+        with pytest.raises(AgentError, match="needs its Shop: it read database"):
+            ask("shop", OSLO)
         provider.script = lambda q: [("transfer_to_weather", {})] if "Hand" in q.system else "Hi"
         first, second = ask("triage", "a", "b")
         assert ([c.name for c in first.tool_calls], second.tool_calls) == (
@@ -146,6 +154,10 @@ def test_pydantic_ai(worker, provider):
     with worker("pydantic_ai", "frameworks") as ask:
         check_conversations(ask, provider, "agent")
         check_state(ask, provider)
+        ask("named", "Good day.", state={"name": "Ada"})
+        assert "Greet Ada." in last_request(provider)
+        with pytest.raises(AgentError, match="needs its str"):
+            ask("named", "Good day.")
         with pytest.raises(AgentError, match="earlier system message"):
             ask("agent", "a", earlier=({"role": "system", "content": "Be brief."},))
         provider.script = lambda question: [("final_result", {"tier": "gold"})]
@@ -168,7 +180,14 @@ def test_crewai(worker, provider):
         check_conversations(ask, provider, "agent")
         check_state(ask, provider)
         assert ask("hooked", "Good day.")[0].output == "HELLO!"
-        for name, reason in [("tiered", "'question', 'tier'"), ("remembering", "memory")]:
+        ask("tiered", "silver", state={"tier": "{{prompt}}", "question": "Good day."})
+        assert "Tier silver." in last_request(provider)
+        for state in ({"tier": "{{prompt}}"}, {"teir": "{{prompt}}", "question": "a"}):
+            with pytest.raises(AgentError, match=r"also needs \['question|needs one of"):
+                ask("tiered", "a", state=state)
+        assert ask("once", "Good day.")[0].output == "Hello!"
+        refused = {"tiered": "'question', 'tier'", "remembering": "memory", "once": "has run"}
+        for name, reason in refused.items():
             with pytest.raises(AgentError, match=reason):
                 ask(name, "a")
 

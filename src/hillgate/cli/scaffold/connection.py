@@ -1,5 +1,6 @@
 """Decides which agent `hillgate init` connects, and how the workflow installs it."""
 
+import json
 import re
 import shlex
 from collections.abc import Mapping
@@ -79,7 +80,13 @@ def _best_of(entries: list[EntryPoint]) -> tuple[Connection, Path]:
         notes += [f"  {other}, {other.kind}" for other in others[:_MOST_LISTED]]
     if others[_MOST_LISTED:]:
         notes.append(f"  and {len(others) - _MOST_LISTED} more")
-    options = {"agent-function": str(best), "timeout-seconds": _FRAMEWORK_SECONDS}
+    options: dict[str, Any] = {"agent-function": str(best), "timeout-seconds": _FRAMEWORK_SECONDS}
+    if best.state:
+        options["defaults"] = {"state": best.state}
+        notes.append(
+            f"Each case gives it the inputs that your code does: {json.dumps(best.state)}. "
+            "Change them under defaults in the config, or in a case's state."
+        )
     return Connection(options, notes), best.file.parent
 
 

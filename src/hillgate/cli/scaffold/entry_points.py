@@ -6,8 +6,12 @@ import json
 import re
 import warnings
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
+
+from hillgate.agents.function_worker import ALSO_CALLED, BY_NAME
+from hillgate.cli.scaffold.inputs import inputs_given_to
 
 _CONSTRUCTORS = {
     "a LangGraph graph": r"(langgraph|deepagents)\w*\..*create_\w*agent",
@@ -21,13 +25,20 @@ _CONSTRUCTORS = {
 }
 _FUNCTION = "a function that takes a prompt"
 _PROMPT = re.compile(r"(user_)?(prompt|question|query|message|input|text|request|task)")
-_ANSWERS = re.compile(r"(^|_)(answer|ask|chat|respond|response|reply|run|agent|invoke)($|_)")
+_ANSWERS = re.compile(
+    r"(^|_)(answer|ask|chat|respond|response|reply|run|agent|invoke|query|message)($|_)"
+)
 _CALLS_A_MODEL = re.compile(
     r"openai|anthropic|litellm|ollama|groq|mistralai|genai|generativeai|lang(chain|graph)"
     r"|llama_index|pydantic_ai|crewai|agents?\b"
 )
+_MODEL_ROUTE = re.compile(
+    r"/chat/completions|/v1/(messages|responses)|/api/generate|:generateContent"
+)
+_AGENT_FILES = ("agent", "assistant", "bot", "chatbot")
+_TAKES_INPUTS = re.compile(r"LangGraph|LangChain|langgraph|crew")
 _MAIN_NAME = re.compile(r"root|main|triage|orchestrat|supervis|coordinat|^(agent|graph|app|crew)\b")
-_ASIDE = re.compile(r"(^|/)(examples?|samples?|docs?|scripts|notebooks|sub_?agents)/")
+_ASIDE = re.compile(r"(^|/)(examples?|samples?|docs?|scripts|notebooks|experiments|sub_?agents)/")
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -38,6 +49,8 @@ class EntryPoint:
     name: str
     # Why it is one, such as "a LangGraph graph".
     kind: str
+    # What the project itself gives it, as a case's state.
+    state: dict[str, Any] = field(default_factory=dict)
 
     def __str__(self) -> str:
         return f"{self.file.as_posix()}:{self.name}"
@@ -51,6 +64,7 @@ def find_entry_points(sources: Mapping[Path, str]) -> tuple[list[EntryPoint], li
             modules.append(_Module(file, sources[file]))
         except (SyntaxError, ValueError, RecursionError):
             unparsed.append(file)
+    _spread_model_use(modules)
     found = [entry for module in modules for entry in module.entry_points()]
     parts = {name for module in modules for name in module.parts()}
 
@@ -58,10 +72,12 @@ def find_entry_points(sources: Mapping[Path, str]) -> tuple[list[EntryPoint], li
         name = entry.name.rstrip("()").rpartition(".")[2]
         return (
             bool(_ASIDE.search(entry.file.as_posix())),
+            name != "root_agent",
             entry.kind == _FUNCTION,
             name in parts and name not in ("agent", "graph"),
             entry.kind == "a CrewAI agent",
             not _MAIN_NAME.search(name),
+            not any(module.imports(entry) for module in modules),
             "(" in entry.name,
             len(entry.file.parts),
         )
@@ -69,7 +85,25 @@ def find_entry_points(sources: Mapping[Path, str]) -> tuple[list[EntryPoint], li
     ranked: dict[str, EntryPoint] = {}
     for entry in (*_declared(found, sources), *sorted(found, key=rank)):
         ranked.setdefault(str(entry), entry)
-    return list(ranked.values()), unparsed
+    entries = list(ranked.values())
+    return [*(_with_inputs(best, modules) for best in entries[:1]), *entries[1:]], unparsed
+
+
+def _spread_model_use(modules: list["_Module"]) -> None:
+    """A file calls a model if it imports one of the project's files that does."""
+    names: set[str] = set()
+    while more := {module.name for module in modules if module.calls_a_model} - names:
+        names |= more
+        for module in modules:
+            module.calls_a_model |= not names.isdisjoint(module.imported_names)
+
+
+def _with_inputs(entry: EntryPoint, modules: list["_Module"]) -> EntryPoint:
+    for module in modules if _TAKES_INPUTS.search(entry.kind) else ():
+        is_near = module.file == entry.file or module.imports(entry)
+        if is_near and (state := inputs_given_to(entry.name, module.tree)) is not None:
+            return replace(entry, state=state)
+    return entry
 
 
 def _declared(found: list[EntryPoint], sources: Mapping[Path, str]) -> Iterator[EntryPoint]:
@@ -90,20 +124,35 @@ class _Module:
     def __init__(self, file: Path, text: str) -> None:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            self._file, self._tree = file, ast.parse(text)
+            self.file, self.tree = file, ast.parse(text)
         self._imports: dict[str, str] = {}
-        for node in ast.walk(self._tree):
+        for node in ast.walk(self.tree):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 prefix = ""
                 if isinstance(node, ast.ImportFrom):
                     prefix = f"{'.' * node.level}{node.module}."
                 self._imports |= {one.asname or one.name: prefix + one.name for one in node.names}
-        self._functions = {f.name: f for f in self._tree.body if isinstance(f, Function)}
+        self._functions = {f.name: f for f in self.tree.body if isinstance(f, Function)}
+        self.name = file.parent.name if file.stem == "__init__" else file.stem
+        self.imported_names = {part for one in self._imports.values() for part in one.split(".")}
+        self.calls_a_model = bool(
+            any(map(_CALLS_A_MODEL.search, self._imports.values()))
+            or _MODEL_ROUTE.search(text)
+            or self.name in _AGENT_FILES
+        )
+
+    def imports(self, entry: EntryPoint) -> bool:
+        name = re.split(r"[.(]", entry.name)[0]
+        whole = ".".join(["", *entry.file.with_suffix("").parts, name])
+        return any(
+            one.endswith(f".{name}") and whole.endswith(f".{one.lstrip('.')}")
+            for one in self._imports.values()
+        )
 
     def entry_points(self) -> Iterator[EntryPoint]:
-        known = self._agents_in(self._tree, {})
-        found = known | self._callables(self._tree, known, "")
-        for kind in (node for node in self._tree.body if isinstance(node, ast.ClassDef)):
+        known = self._agents_in(self.tree, {})
+        found = known | self._callables(self.tree, known, "")
+        for kind in (node for node in self.tree.body if isinstance(node, ast.ClassDef)):
             init = next((f for f in kind.body if getattr(f, "name", "") == "__init__"), None)
             members = known
             if isinstance(init, Function):
@@ -113,11 +162,11 @@ class _Module:
             own = {name: what for name, what in members.items() if name.startswith("self.")}
             found |= {f"{kind.name}(){name[4:]}": what for name, what in own.items()}
             found |= self._callables(kind, members, f"{kind.name}().")
-        return (EntryPoint(self._file, name, kind) for name, kind in found.items())
+        return (EntryPoint(self.file, name, kind) for name, kind in found.items())
 
     def parts(self) -> Iterator[str]:
         """The names that are given to an agent as it is built, such as those of its sub-agents."""
-        for call in ast.walk(self._tree):
+        for call in ast.walk(self.tree):
             if isinstance(call, ast.Call) and self._constructed(call):
                 for node in (node for keyword in call.keywords for node in ast.walk(keyword)):
                     yield getattr(node, "id", "") or getattr(node, "attr", "")
@@ -133,7 +182,7 @@ class _Module:
             if not required and (kind := self._returned(function, known)):
                 is_property = any("property" in ast.unparse(one) for one in function.decorator_list)
                 found[name if is_property else f"{name}()"] = kind
-            elif len(required) == 1 and _PROMPT.fullmatch(required[0]) and self._answers(function):
+            elif _takes_a_prompt(required) and self._answers(function):
                 found[name] = _FUNCTION
         return found
 
@@ -143,7 +192,7 @@ class _Module:
             (_ANSWERS.search(function.name) or self._agents_in(function, {}))
             and not function.decorator_list
             and any(isinstance(node, ast.Return) and node.value for node in _run_by(function))
-            and any(map(_CALLS_A_MODEL.search, self._imports.values()))
+            and self.calls_a_model
         )
 
     def _agents_in(self, scope: ast.AST, outer: dict[str, str]) -> dict[str, str]:
@@ -196,6 +245,12 @@ def _run_by(scope: ast.AST) -> Iterator[ast.AST]:
         if not (is_guard or isinstance(node, Function | ast.ClassDef | ast.expr)):
             yield node
             yield from _run_by(node)
+
+
+def _takes_a_prompt(required: list[str]) -> bool:
+    """And nothing else but what a try can give it."""
+    first, *others = required or [""]
+    return bool(_PROMPT.fullmatch(first)) and set(others) <= {*BY_NAME, *ALSO_CALLED}
 
 
 def _required(function: Function) -> list[str]:

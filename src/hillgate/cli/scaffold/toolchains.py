@@ -2,12 +2,19 @@
 
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 _NODE_PROGRAMS = {"node", "npm", "npx", "pnpm", "yarn", "tsx", "ts-node"}
 _KEY = re.compile(r"\b(?!HILLGATE_|GITHUB_|YOUR_)([A-Z][A-Z\d_]*_API_KEY|HF_TOKEN)\b")
+# Without these the code stops: os.environ["NAME"], and a settings class's field with no default.
+_DEMANDED = re.compile(
+    r"""environ\[["'](?!PATH|HOME|GITHUB_|HILLGATE_)([A-Z][A-Z\d_]+)["']\](?!\s*=[^=])"""
+)
+_SETTINGS = re.compile(r"^class \w+\(BaseSettings\):.*\n((?:[ \t].*\n|\n)+)", re.MULTILINE)
+_REQUIRED_FIELD = re.compile(r"^    ([A-Za-z]\w*): [\w.\[\]]+ *(?:#.*)?$", re.MULTILINE)
+_PREFIX = re.compile(r"""env_prefix ?= ?["'](\w*)""")
 # An SDK reads its key by itself, so the code may name only the SDK or a model.
 _IMPLIED_KEYS = {
     "OPENAI_API_KEY": r"""openai\b|["']gpt-|from (agents|crewai) import""",
@@ -63,13 +70,20 @@ def python_install(sources: Mapping[Path, str], start: Path) -> Install | None:
 
 
 def key_variables(sources: Mapping[Path, str]) -> list[str]:
-    """Those that the code or an example .env names, and those of the SDKs that the code uses."""
+    """The keys that the code, its SDKs or an example .env name, and the variables it must have."""
     code = "\n".join(text for file, text in sources.items() if is_code(file))
     examples = "\n".join(text for file, text in sources.items() if ".env" in file.name)
     named = set(_KEY.findall(f"{code}\n{examples}"))
     implied = {key for key, sign in _IMPLIED_KEYS.items() if re.search(sign, code)}
     # Code that names one provider's key may use another's SDK to reach it.
-    return sorted(named if named & _IMPLIED_KEYS.keys() else named | implied)
+    keys = named if named & _IMPLIED_KEYS.keys() else named | implied
+    return sorted({*keys, *_DEMANDED.findall(code), *_required_settings(code)})
+
+
+def _required_settings(code: str) -> Iterator[str]:
+    for body in _SETTINGS.findall(f"{code}\n"):
+        prefix = "".join(_PREFIX.findall(body))
+        yield from (f"{prefix}{name}".upper() for name in _REQUIRED_FIELD.findall(body))
 
 
 def is_code(file: Path) -> bool:

@@ -86,6 +86,7 @@ _STUB = {
 }
 # What `defaults` may set beside assertions. A case's own value comes first.
 DEFAULT_FIELDS = {
+    "state": fields.typed("object", "The session's starting state, as an object."),
     "workspace": fields.name("A folder, as its path from the dataset's folder."),
     "stubs": fields.list_of(
         "A list of stubs, each with a tool.",
@@ -103,7 +104,6 @@ _CASE = {
         fields.record("An object with a prompt and assertions.", _TURN, "prompt"),
         minItems=1,
     ),
-    "state": fields.typed("object", "The session's starting state, as an object."),
     "simulated_user": fields.record(
         "An object with the user's goal.",
         {

@@ -90,12 +90,15 @@ class DatasetFile:
     warnings: list[Gap] = field(default_factory=list)
 
     def fill_in(self, defaults: Json) -> None:
-        """Gives each case those of these fields that it does not have, and stubs after its own."""
+        """Gives each case the fields and the state that it lacks, and stubs after its own."""
         for draft in self.drafts if defaults else ():
             own, shared = draft.fields.get("stubs"), defaults.get("stubs")
             draft.amend(**{key: v for key, v in defaults.items() if draft.fields.get(key) is None})
             if isinstance(own, list) and isinstance(shared, list):
                 draft.amend(stubs=[*own, *(stub for stub in shared if stub not in own)])
+            own, shared = draft.fields.get("state"), defaults.get("state")
+            if isinstance(own, dict) and isinstance(shared, dict):
+                draft.amend(state=shared | own)
 
 
 @lru_cache(maxsize=1024)

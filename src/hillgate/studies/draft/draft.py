@@ -25,6 +25,7 @@ from hillgate.studies.draft.proof import Prover
 from hillgate.studies.draft.proposer import Proposal, Proposer, Rejected
 from hillgate.studies.draft.safety import Unsafe, stubs_for
 from hillgate.studies.variant_runner import VariantRunner, open_variant_runner
+from hillgate.system.documents.tree import settle
 from hillgate.system.errors import HillgateError
 from hillgate.system.net.chat import ChatModel, ModelError
 from hillgate.system.text import one_line, plural
@@ -83,7 +84,8 @@ class _Drafting:
         selection = runner.terms.selection
         chosen = selection.choose(runner.evaluation.dataset.cases)
         # An agent may need a state to start at all, so the new cases take this one's.
-        self._sample = next(filter(selection.may_run, chosen), _GREETING)
+        greeting = replace(_GREETING, state=settle(settings.default_fields.get("state") or {}))
+        self._sample = next(filter(selection.may_run, chosen), greeting)
         self._is_stubbed = not settings.agent.sandboxed
         self._prover = Prover(runner, subject, self._is_stubbed)
         self._found = DraftFindings(runner.terms.confidential)

@@ -46,6 +46,8 @@ class Prover:
         examiner.fill_histories([id])
         is_steady = _all_pass(examiner.original[id])
         found = examiner.examine((target,), [id], for_change=False) if is_steady else {}
+        if any(trial.cached for trial in examiner.original[id]):
+            return "Its answers come from a cache, which proves nothing. Turn that off.", answers
         if not _all_pass(examiner.original[id]):
             return "It does not pass on every try.", answers
         if found[id].effect != "regressed":

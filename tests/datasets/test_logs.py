@@ -75,7 +75,12 @@ STREAM = "".join(
     f"data: {json.dumps({'choices': [{'delta': {'content': text}, 'finish_reason': end}]})}\n\n"
     for text, end in (("Four are ", None), ("left.", "stop"))
 )
+WHOLE = {"input": CHAT, "output": FINAL}
+OFFERED = {"role": "tool", "content": {"type": "function", "function": {"name": "stock"}}}
 LOGS = {
+    "an index as text": [
+        {"request": {"messages": CHAT}, "response": {"choices": [{"index": "0", "message": FINAL}]}}
+    ],
     "chat": [pair([USER], CALLING), pair(CHAT, FINAL)],
     "chat, newest first": [pair(CHAT, FINAL), pair([USER], CALLING)],
     "proxy": [{"request": {"body": json.dumps({"messages": CHAT})}, "response": {"body": STREAM}}],
@@ -131,6 +136,21 @@ LOGS = {
             "input": {"messages": GRAPH[:1]},
             "output": {"messages": GRAPH},
         }
+    ],
+    "langfuse, a session": [{"id": "s", "traces": [{"id": "t", "sessionId": "s", **WHOLE}]}],
+    "langfuse, traces in storage": [{"id": "t", "session_id": None, "timestamp": "1", **WHOLE}],
+    "langfuse, a call that two libraries logged": [
+        {"trace_id": "t", "type": "SPAN", "parent_observation_id": "p", "input": "An inner step"},
+        *(
+            {"trace_id": "t", "type": "GENERATION", "input": given, "output": FINAL}
+            for given in (CHAT, [*CHAT, OFFERED])
+        ),
+    ],
+    "braintrust, with a judge": [
+        braintrust(
+            "llm", "Chat", CHAT, FINAL, span_attributes='{"type": "llm"}', span_parents='["t"]'
+        ),
+        braintrust("llm", "", "Good?", "Yes", span_attributes={"type": "llm", "purpose": "scorer"}),
     ],
     "braintrust": [
         braintrust("llm", "Chat", CHAT, [{"index": 0, "message": FINAL}], span_parents=["t"]),

@@ -21,7 +21,9 @@ def read_completion(events: Sequence[Json]) -> ModelReply | None:
             if choice.get("error"):
                 return None
             is_whole = is_whole or bool("message" in choice or choice.get("finish_reason"))
-            _add_choice(reply, choice, is_first=not (choice.get("index") or position))
+            _add_choice(
+                reply, choice, is_first=not position and choice.get("index") in (None, 0, "0")
+            )
     reply.calls = [_joined(pieces) for pieces in call_pieces(events)]
     return reply if is_whole else None
 

@@ -28,6 +28,7 @@ _SAID = {
 _ALONE = {"answer", "response", "result", "reply"}
 _EITHERS = ("message", "content", "text")
 _INSTRUCTIONS = ("system", "instructions", "system_instruction", "systemInstruction")
+_DECLARES = ("function", "parameters", "input_schema")
 _ATTACHED = {
     *("image", "image_url", "input_image", "audio", "input_audio", "video", "document"),
     *("file", "input_file", "blob", "uri", "inline_data", "inlineData", "file_data", "fileData"),
@@ -116,6 +117,9 @@ def _messages(item: Any) -> Iterator[Json]:
     if role is None or not item:
         raise FieldError("role", f"this will not do. Give one of {', '.join(_ROLES)}.")
     parts = first_of(item, "parts", "content", "refusal")
+    if role == "tool" and "tool_call_id" not in item and first_of(parts, *_DECLARES):
+        # Langfuse lists the tools on offer as such messages.
+        return
     steps = list(_tool_steps(item, parts))
     for step in steps:
         if step.kind == "tool_result":

@@ -12,7 +12,7 @@ from hillgate.evals.datasets.logs.messages import first_of, instructions_in, mes
 from hillgate.evals.grading.declaration import listed
 from hillgate.system.documents.spelling import unpacked
 
-_WRAPPERS = ("resourceSpans", "batches", "scopeSpans", "spans", "data", "events", "rows")
+_WRAPPERS = ("resourceSpans", "batches", "scopeSpans", "spans", "data", "events", "rows", "traces")
 _TRACE = ("root_span_id", "traceId", "traceID", "trace_id")
 _ADK = "gcp.vertex.agent."
 # The names under which the several conventions keep each part of a span.
@@ -22,7 +22,13 @@ _ARGUMENTS = ("gen_ai.tool.call.arguments", f"{_ADK}tool_call_args", "tool_argum
 _RESULT = ("gen_ai.tool.call.result", f"{_ADK}tool_response", "tool_response")
 _SESSION = ("gen_ai.conversation.id", f"{_ADK}session_id", "session.id", "sessionId", "session_id")
 _START = ("startTimeUnixNano", "startTime", "start_time", "timestamp", "created")
-_PARENT = ("parentSpanId", "parent_span_id", "parent_id", "references", "span_parents")
+_PARENT = (
+    *("parentSpanId", "parent_span_id", "parent_id", "references", "span_parents"),
+    *("parentObservationId", "parent_observation_id"),
+)
+_STORED_TRACE = {"id", "timestamp", "session_id", "input"}
+# In a table, these are JSON in a cell.
+_NESTED = ("span_attributes", "span_parents", "metrics")
 _KIND = ("gen_ai.operation.name", "openinference.span.kind", "type")
 _MODEL_KINDS = ("chat", "generate_content", "text_completion", "generation", "llm")
 _NUMBERED = re.compile(r"(gen_ai\.(?:prompt|completion))\.(\d+)\.(?:tool_calls\.(\d+)\.)?(\w+)")
@@ -63,7 +69,8 @@ def spans_in(entry: Any, place: str, trace: Any = None) -> Iterator[Span]:
     if isinstance(entry.get("trace"), dict):
         entry = entry["trace"] | {key: entry[key] for key in ["observations"] if key in entry}
     trace = first_of(entry, *_TRACE) or first_of(entry.get("context"), "trace_id") or trace
-    if not trace and entry.keys() & {"observations", "sessionId"}:
+    is_trace = entry.keys() & {"observations", "sessionId"} or entry.keys() >= _STORED_TRACE
+    if not trace and is_trace and "traces" not in entry:
         # Langfuse's trace is no span, but stands for the outermost.
         trace, entry = entry.get("id"), entry | {"is_trace": True}
     if is_span := trace and "spans" not in entry:
@@ -74,9 +81,9 @@ def spans_in(entry: Any, place: str, trace: Any = None) -> Iterator[Span]:
 
 
 def _fields(span: Json) -> Json:
-    fields = dict(span)
+    fields = span | {name: unpacked(span[name]) for name in _NESTED if name in span}
     events = (first_of(event, "attributes") for event in listed(span.get("events")))
-    for given in (*events, *map(span.get, ("span_attributes", "attributes", "tags"))):
+    for given in (*events, *map(fields.get, ("span_attributes", "attributes", "tags"))):
         fields |= given if isinstance(given, dict) else _plain({"kvlistValue": {"values": given}})
     # An older convention has an attribute for each field of each message.
     numbered: dict[str, dict[int, Json]] = defaultdict(lambda: defaultdict(dict))
@@ -109,7 +116,9 @@ def conversations_in(spans: Sequence[Span]) -> Iterator[Conversation]:
     """One for each trace. It carries on from the session's last, unless it has its own history."""
     traces, sessions = defaultdict(list), dict[str, list[Json]]()
     for span in sorted(spans, key=lambda span: span.start):
-        traces[span.trace].append(span)
+        # Braintrust keeps a judge's calls in the trace that they score.
+        if span.get("purpose") != "scorer":
+            traces[span.trace].append(span)
     for id, members in traces.items():
         with attempted(f"{members[0].place}: trace {id}") as conversation:
             _read_trace(members, conversation)
@@ -127,10 +136,11 @@ def conversations_in(spans: Sequence[Span]) -> Iterator[Conversation]:
 def _read_trace(spans: list[Span], whole: Conversation) -> None:
     """The outermost span knows what the user sent and got. The model's calls know the rest."""
     calls = [call for span in spans if span.kind == "model" and (call := _exchange(span)).asked]
-    final = longest(calls)
+    # Two libraries may each have logged the same call.
+    final = list({(call.marks[-1], *_call_ids(call)): call for call in longest(calls)}.values())
     # The first call has the user's message, and the last that continues it has all the turns.
     main = next((call for call in final if calls[0].marks[-1] in call.marks), Conversation(""))
-    roots = [s for s in spans if s.kind == "other" and not s.get(*_PARENT, "parentObservationId")]
+    roots = [s for s in spans if s.kind == "other" and not s.get(*_PARENT)]
     roots.sort(key=lambda span: not span.get("is_trace"))
     outer = next((found for found in map(_exchange, roots) if found.asked), Conversation(""))
     is_same = len(outer.asked) < 2 and outer.asked[-1:] in ([], main.asked[-1:])
@@ -160,6 +170,10 @@ def _exchange(span: Span) -> Conversation:
     if span.output and not answered and span.kind == "other":
         answered = [{"role": "assistant", "content": as_text(span.output)}]
     return Conversation(span.place, said + (answered if is_whole else asked + answered))
+
+
+def _call_ids(call: Conversation) -> list[str]:
+    return [str(one["id"]) for message in call.messages for one in message.get("tool_calls", ())]
 
 
 def _is_about_tools(message: Json) -> bool:

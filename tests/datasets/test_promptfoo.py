@@ -75,7 +75,7 @@ def test_other_files_are_read_once_and_only_through_the_config():
 def test_a_fault_in_another_file_names_that_file():
     write("more.yaml", "- vars: {q: a}\n- vars: {other: b}\n")
     message = refusal({"prompts": ["{{q}}"], "tests": "file://more.yaml"}, "promptfooconfig.json")
-    assert message.startswith("more.yaml:2: case #2, prompts: the template cannot be filled in")
+    assert message.startswith("more.yaml:2: case #2, prompts: 'q' is undefined")
 
 
 def test_a_file_of_tests_stands_alone_with_one_variable_or_a_template():
@@ -133,6 +133,7 @@ def test_tests_may_be_in_a_workbook(sheet, prompt):
 
 
 A, B = ({"type": "contains", "value": text} for text in "ab")
+LOW = {"type": "javascript", "value": "0.1"}
 
 
 @pytest.mark.parametrize(
@@ -203,6 +204,20 @@ def test_a_variable_that_a_test_leaves_out_prints_nothing_and_is_named():
     assert "blank: note, tone." in dataset.warnings[0].problem
 
 
+def test_a_prompt_may_speak_of_conversations_and_one_with_no_variable_is_pointed_out():
+    dataset = load(config({"vars": {"q": "x"}}, prompts=["Call get_conversations."]))
+    assert "every test sends the same text" in dataset.warnings[0].problem
+
+
+def test_prompts_that_need_no_test_are_the_cases():
+    written = {"prompts": ["Hi", "Bye"], "providers": ["echo"], "defaultTest": {"assert": [A]}}
+    cases = load(written).cases
+    assert [(case.turns[0].prompt, checks_of(case)) for case in cases] == [
+        ("Hi", [A]),
+        ("Bye", [A]),
+    ]
+
+
 def test_a_test_that_fills_only_another_prompt_is_left_out():
     write("c.json", config({"vars": {"a": "x"}}, {"vars": {"b": "y"}}, prompts=["{{a}}", "{{b}}"]))
     dataset = load_dataset("c.json", prompt_template="2")
@@ -234,13 +249,15 @@ def test_an_object_in_a_cell_is_compared_as_json():
         ({"targets": ["echo"], "redteam": {"plugins": ["pii"]}}, "redteam: promptfoo generates"),
         (asserting({"type": "contains", "value": "file://a.js"}), "only a javascript or python"),
         (asserting({"type": "word-count", "value": {"most": 3}}), "no count of words"),
-        (config({"vars": {"turns": "x"}}), "'q' is undefined"),
+        (config({"vars": {"turns": "x"}}), "--prompt-template '{{turns}}'"),
         (config({"vars": {"q": "x"}}, prompts=["{{q}} {{env.HOME}}"]), "'env' is undefined"),
         (asserting({"type": "not-contains", "value": "{{typo}}"}), "'typo' is undefined"),
         (asserting({"type": "assert-set", "threshold": 0.6, "assert": [A, B, A]}), "other share"),
         (config({"vars": {"q": "x"}, "threshold": 0.5}), "threshold: every assertion must pass"),
         (config({}, defaultTest={"options": {"transformVars": "x"}}), "options.transform_vars: "),
         (config("file://tests.rb:make"), "tests.rb:make is code"),
+        (asserting({"type": "assert-set", "threshold": 0.9, "assert": [LOW]}), "not weighed"),
+        (config({"vars": {"q": "x"}, "threshold": 1, "assert": [LOW]}), "not weighed"),
         (config("file://gone.yaml"), "there is no file gone.yaml"),
         (config("https://example.invalid/tests.csv"), "is never fetched"),
         (config({}, prompts=["{{ env.HOME }}"]), "'env' is undefined"),

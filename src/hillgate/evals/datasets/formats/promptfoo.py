@@ -19,7 +19,10 @@ from hillgate.evals.datasets.promptfoo.prompts import (
     Prompt,
     asked,
     chosen_prompt,
+    names_in,
+    plain_prompts,
     render,
+    use_variables,
 )
 from hillgate.evals.datasets.source import Format, OpenedFile
 from hillgate.evals.grading.declaration import listed
@@ -74,9 +77,12 @@ def _read(source: OpenedFile) -> DatasetFile:
             raise config.error("redteam", f"{problem}. {cure}")
         default = config.get("default_test") or {}
         default = folder.load(default, "defaultTest") if isinstance(default, str) else default
-        prompt = chosen_prompt(config, folder, source.template_option)
-        suite = _Suite(config, folder, Node(default, "defaultTest").fields, prompt, set())
         tests = [*_tests(source, folder), *_scenario_tests(config, folder, source.path)]
+        if not ("tests" in source.top or tests) and (texts := plain_prompts(config)):
+            prompt, tests = None, [_Test({"vars": {"prompt": t}}, source.path, None) for t in texts]
+        else:
+            prompt = chosen_prompt(config, folder, source.template_option)
+        suite = _Suite(config, folder, Node(default, "defaultTest").fields, prompt, set())
         shared = _variables(Node(suite.default, "defaultTest"), folder)
         suited = [test for test in tests if not prompt or prompt.suits(test.fields, shared)]
         file.drafts = [draft for test in suited for draft in _drafts(test, suite)]
@@ -95,6 +101,11 @@ def _warnings(name: str, suite: _Suite, left_out: int) -> Iterator[tuple[str, st
     if blank := ", ".join(sorted(suite.left_blank)):
         problem = f"Some tests of {name} leave these variables of the prompt blank: {blank}."
         yield problem, "Set them in those tests, or in defaultTest."
+    if suite.prompt and isinstance(text := suite.prompt.source, str) and not names_in(text):
+        yield (
+            f"The prompt of {name} has no variable, so every test sends the same text.",
+            use_variables([]),
+        )
     for script in suite.folder.not_run:
         problem = f"{script} makes tests, and is not run now. One case stands in for them."
         yield problem, "'hillgate run' makes and checks them."
@@ -266,6 +277,7 @@ def _translate(test: Node, fields: Json, suite: _Suite, beside: Path) -> None:
         for each in assertions
         for check in checks.translate(each, fields, resolve, transforms)
     ]
+    checks.refuse_weighed_code(test, fields["assertions"])
 
 
 def _template(variables: Json, suite: _Suite) -> str:
@@ -302,9 +314,8 @@ def _refuse_unsupported(test: Node) -> None:
 def _implied_prompt(variables: Json) -> str:
     if "prompt" in variables or len(variables) == 1:
         return "{{ %s }}" % ("prompt" if "prompt" in variables else next(iter(variables)))
-    example = " ".join(f"{{{{{name}}}}}" for name in variables) or "{{name}}"
-    problem = "there is no prompt for these variables. Give the config that has it"
-    raise FieldError("vars", f"{problem}, or --prompt-template '{example}'.")
+    problem = "there is no prompt for these variables, as there would be in a config"
+    raise FieldError("vars", f"{problem}. {use_variables(variables)}")
 
 
 def _followed(assertion: Node, suite: _Suite) -> Node:

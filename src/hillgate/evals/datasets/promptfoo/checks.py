@@ -195,6 +195,7 @@ def _assert_set(group: Node, case: Json, resolve: Resolve, transforms: list[str]
     members = group.children("assert")
     checks = [translate(member, case, resolve, transforms) for member in members]
     share = _threshold(group)
+    refuse_weighed_code(group, [check for member in checks for check in member])
     is_even = not any(member.has("weight") for member in members)
     if share is None or share == 1 or (is_even and share * len(members) > len(members) - 1):
         return [check for member in checks for check in member]
@@ -202,6 +203,12 @@ def _assert_set(group: Node, case: Json, resolve: Resolve, transforms: list[str]
         return [{"type": "any_of", "value": list(map(_as_one, checks))}]
     problem = "a set can need all of its assertions or any one, but no other share. Split it."
     raise group.error("threshold", problem)
+
+
+def refuse_weighed_code(owner: Node, checks: list[Json]) -> None:
+    """Code may pass with a low score, which promptfoo would hold to its owner's threshold."""
+    if owner.has("threshold") and any(check["type"] in _CODE.values() for check in checks):
+        raise owner.error("threshold", "scores are not weighed. Put a threshold on each assertion.")
 
 
 def _as_one(checks: list[Json]) -> Json:

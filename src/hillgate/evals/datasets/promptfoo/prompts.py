@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from pathlib import Path
@@ -44,7 +45,7 @@ class Prompt(NamedTuple):
                 self.is_one_of_several and isinstance(self.source, str) and isinstance(own, dict)
             ):
                 return True
-            used = _names_in(self.source)
+            used = names_in(self.source)
             return not (own and used and used.isdisjoint(shared_variables | own))
         patterns = [form for name in listed(wanted) for form in (str(name), f"{name}:*")]
         return any(fnmatchcase(name, pattern) for name in self.names for pattern in patterns)
@@ -80,6 +81,15 @@ def chosen_prompt(config: Node, folder: Folder, choice: str | None) -> Prompt | 
     return prompts[number - 1]._replace(is_one_of_several=len(prompts) > 1)
 
 
+def plain_prompts(config: Node) -> list[str]:
+    """The config's prompts, if each is written out whole and so needs no test."""
+    texts = listed(config.get("prompts") or [])
+    is_whole = (
+        isinstance(t, str) and not (names_in(t) or _NAMES_A_FILE.fullmatch(t)) for t in texts
+    )
+    return texts if all(is_whole) else []
+
+
 def asked(template: str, variables: Json, left_blank: set[str]) -> Json:
     """The fields of a case that hold what is asked: a prompt, or chat messages.
 
@@ -90,22 +100,30 @@ def asked(template: str, variables: Json, left_blank: set[str]) -> Json:
         return _filled_in(template, variables)
     except FieldError as error:
         unset = re.search(r"\('(\w+)' is undefined\)", str(error))
-        if not unset or unset[1] in variables or _names_in(template).isdisjoint(variables):
+        if not unset or unset[1] in variables:
             raise
+        if variables and names_in(template).isdisjoint(variables):
+            problem = f"'{unset[1]}' is undefined, and the prompt uses none of the test's variables"
+            raise FieldError("prompts", f"{problem}. {use_variables(variables)}") from None
         left_blank.add(unset[1])
         with contextlib.suppress(FieldError):
             return asked(template, variables | {unset[1]: ""}, left_blank)
         raise
 
 
+def use_variables(names: Iterable[str]) -> str:
+    example = " ".join(f"{{{{{name}}}}}" for name in names) or "{{name}}"
+    return f"Say what the agent is sent, as in --prompt-template '{example}'."
+
+
 @lru_cache(maxsize=8)
-def _names_in(template: str) -> frozenset[str]:
+def names_in(template: str) -> frozenset[str]:
     tags = re.findall(r"\{[{%]([^{}]*)", template)
     return frozenset(re.findall(r"\w+", " ".join(tags)))
 
 
 def _filled_in(template: str, variables: Json) -> Json:
-    if "_conversation" in template:
+    if "_conversation" in names_in(template):
         problem = "_conversation makes the tests turns of one conversation, which is not supported"
         raise FieldError("prompts", f"{problem}. Write one case with turns, in hillgate's format.")
     if chat := _as_chat(template):

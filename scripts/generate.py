@@ -124,7 +124,7 @@ def with_table(page: str, header: str, rows: list[str]) -> str:
 
 
 def formats_page() -> str:
-    rows = [f"| {each.title} | {each.recognised_by} | {each.checks} |" for each in all_formats()]
+    rows = [f"| {each.title} | {each.recognised_by} |" for each in all_formats()]
     return with_table("docs/formats.md", "| Format |", rows)
 
 

@@ -120,7 +120,6 @@ class Format:
     # Its row of the reference table, in Markdown.
     title: str
     recognised_by: str
-    checks: str
     # Top-level keys that always hold the cases.
     list_keys: tuple[str, ...] = ()
 

@@ -146,7 +146,6 @@ EVALSET = Format(
     read=partial(_read, "ADK evalset", _eval_case),
     title="[Google ADK](#google-adk)",
     recognised_by="`eval_cases` with `conversation`",
-    checks="`tool_trajectory`, `rouge1`, `rubric`",
 )
 LEGACY = Format(
     rank=60,
@@ -154,5 +153,4 @@ LEGACY = Format(
     read=_read_legacy,
     title="[Google ADK, legacy](#google-adk)",
     recognised_by="Turns with `query` and `expected_tool_use`, or cases with `name` and `data`",
-    checks="`tool_trajectory`, `rouge1`",
 )

@@ -82,5 +82,4 @@ AGENTS_CLI = Format(
     read=lambda source: source.read_each("Agents CLI", read_eval_case),
     title="[Google Agents CLI](#google-agents-cli)",
     recognised_by="`eval_cases` with `prompt` or `agent_data`",
-    checks="`rubric`, and the config's metrics",
 )

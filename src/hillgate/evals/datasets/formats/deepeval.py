@@ -118,5 +118,4 @@ DEEPEVAL = Format(
     read=_read,
     title="[deepeval](#deepeval)",
     recognised_by="`input` with `actual_output` or `expected_tools`, or `scenario`",
-    checks="The [reference check](#references), `tool_called`, `rubric`",
 )

@@ -63,5 +63,4 @@ INSPECT_AI = Format(
     read=_read,
     title="[inspect-ai](#inspect-ai)",
     recognised_by="`input` and `target`",
-    checks="The [reference check](#references), once you choose one",
 )

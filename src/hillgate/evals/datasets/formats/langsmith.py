@@ -96,5 +96,4 @@ LANGSMITH = Format(
     read=_read,
     title="[LangSmith](#langsmith)",
     recognised_by="`inputs` and `outputs`, or `input_…` and `output_…` columns",
-    checks="The [reference check](#references)",
 )

@@ -76,5 +76,4 @@ NATIVE = Format(
     read=_read,
     title="[hillgate's own](datasets.md)",
     recognised_by="`prompt`, `messages` or `turns`",
-    checks="The `assertions` as written",
 )

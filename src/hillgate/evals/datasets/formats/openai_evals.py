@@ -46,5 +46,4 @@ OPENAI_EVALS = Format(
     read=lambda source: source.read_each("OpenAI evals", _sample),
     title="[OpenAI evals](#openai-evals)",
     recognised_by="`input` and `ideal`",
-    checks="The [reference check](#references)",
 )

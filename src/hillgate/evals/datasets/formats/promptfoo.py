@@ -345,5 +345,4 @@ PROMPTFOO = Format(
     read=_read,
     title="[promptfoo](#promptfoo)",
     recognised_by="`prompts` and `providers`, or tests with `vars`",
-    checks="The matching assertions",
 )

@@ -52,5 +52,4 @@ PYDANTIC_EVALS = Format(
     read=_read,
     title="[pydantic-evals](#pydantic-evals)",
     recognised_by="`cases` with `inputs`",
-    checks="The matching assertions, or the [reference check](#references)",
 )

@@ -105,5 +105,4 @@ RAGAS = Format(
     read=_read,
     title="[Ragas](#ragas)",
     recognised_by="`user_input`",
-    checks="`rubric`, `tool_trajectory`, or the [reference check](#references)",
 )

@@ -58,7 +58,6 @@ ROWS = Format(
     rank=70,
     recognises=lambda source: bool(source.fields & {*PROMPT_NAMES}) and not source.asks_natively,
     read=lambda source: source.read_each(f"{source.syntax} rows", read_row),
-    title="[Rows in JSON or YAML](#rows-in-json-or-yaml)",
+    title="[Rows in JSON or YAML](#tables)",
     recognised_by="`input`, `question` or `query` in place of `prompt`",
-    checks="The [reference check](#references), `route`",
 )

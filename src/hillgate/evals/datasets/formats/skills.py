@@ -72,5 +72,4 @@ SKILLS = Format(
     read=_read,
     title="[Agent Skills](#agent-skills)",
     recognised_by="`evals`, `should_trigger` or `expected_trigger`",
-    checks="`rubric`, `route`",
 )

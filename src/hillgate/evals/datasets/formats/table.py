@@ -178,13 +178,11 @@ PROMPTS = Format(
     read=_read_prompts,
     title="[A list of prompts](#a-list-of-prompts)",
     recognised_by="The name `.txt`, with no header",
-    checks="None",
 )
 TABLE = Format(
     rank=10,
     recognises=lambda source: source.syntax == "table" and not source.refusal,
     read=_read,
-    title="[CSV, TSV and Excel](#tables), also [promptfoo's](#promptfoo-csv)",
+    title="[CSV, TSV and Excel](#tables)",
     recognised_by="A header row with a prompt column, or `__expected` columns",
-    checks="The [reference check](#references), `route`, or the matching assertions",
 )

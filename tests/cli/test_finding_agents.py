@@ -178,6 +178,7 @@ def test_the_nearest_manifest_gives_the_install_command(files, command, python):
             "class S(BaseSettings):\n    db_url: str\n    n: int = 1\nclass T:\n    a: str",
             ["DB_URL"],
         ),
+        ("CACHE_KEY = getenv('SMS_TOKEN')", ["SMS_TOKEN"]),
         ("print(1)", []),
     ],
 )

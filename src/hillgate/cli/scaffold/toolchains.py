@@ -8,6 +8,10 @@ from pathlib import Path
 
 _NODE_PROGRAMS = {"node", "npm", "npx", "pnpm", "yarn", "tsx", "ts-node"}
 _KEY = re.compile(r"\b(?!HILLGATE_|GITHUB_|YOUR_)([A-Z][A-Z\d_]*_API_KEY|HF_TOKEN)\b")
+# Another secret counts only where it is read from the environment, or listed in an example .env.
+_SECRET = r"(?!HILLGATE_|GITHUB_)([A-Z][A-Z\d_]*_(?:KEY|TOKEN|SECRET|PASSWORD|SID))\b"
+_READ_SECRET = re.compile(rf"""(?:(?:getenv|environ\.get)\(["']|process\.env\.){_SECRET}""")
+_LISTED_SECRET = re.compile(f"^{_SECRET}", re.MULTILINE)
 # Without these the code stops: os.environ["NAME"], and a settings class's field with no default.
 _DEMANDED = re.compile(
     r"""environ\[["'](?!PATH|HOME|GITHUB_|HILLGATE_)([A-Z][A-Z\d_]+)["']\](?!\s*=[^=])"""
@@ -23,7 +27,7 @@ _IMPLIED_KEYS = {
     "GEMINI_API_KEY": r"""["']gemini/""",
     "GROQ_API_KEY": r"groq\b",
     "OPENROUTER_API_KEY": r"""["']openrouter[:/]""",
-    "HF_TOKEN": r"InferenceClientModel",
+    "HF_TOKEN": r"InferenceClientModel|HfApiModel",
 }
 
 
@@ -77,6 +81,7 @@ def key_variables(sources: Mapping[Path, str]) -> list[str]:
     implied = {key for key, sign in _IMPLIED_KEYS.items() if re.search(sign, code)}
     # Code that names one provider's key may use another's SDK to reach it.
     keys = named if named & _IMPLIED_KEYS.keys() else named | implied
+    keys |= {*_READ_SECRET.findall(code), *_LISTED_SECRET.findall(examples)}
     return sorted({*keys, *_DEMANDED.findall(code), *_required_settings(code)})
 
 

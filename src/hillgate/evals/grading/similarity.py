@@ -8,7 +8,7 @@ from hillgate.evals.grading.findings import Service
 from hillgate.evals.options import GradingOptions
 from hillgate.system.errors import CheckError, HillgateError
 from hillgate.system.net.chat import EmbeddingModel, ModelError
-from hillgate.system.net.client import HttpClient
+from hillgate.system.net.client import HttpClient, origin
 
 KEY_VARIABLE = "HILLGATE_EMBEDDING_API_KEY"
 
@@ -23,7 +23,7 @@ class Similarity(Service):
         self._url = options.embedding_url or options.judge_url or ""
         key = environ.get(KEY_VARIABLE)
         # The judge's key goes to the judge's server only.
-        if not key and _origin(self._url) == _origin(options.judge_url or ""):
+        if not key and origin(self._url) == origin(options.judge_url or ""):
             key = environ.get(judge.KEY_VARIABLE)
         seconds = options.judge_timeout_seconds
         self._embeddings = EmbeddingModel(
@@ -56,7 +56,3 @@ class Similarity(Service):
         product = sum(a * b for a, b in zip(ours, theirs, strict=True))
         # Rounded, so that equal texts score exactly 1.
         return round(product / math.hypot(*ours) / math.hypot(*theirs), 6)
-
-
-def _origin(url: str) -> list[str]:
-    return url.split("/")[:3]

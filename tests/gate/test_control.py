@@ -4,12 +4,10 @@ import re
 
 import pytest
 
-from hillgate.reports.comment import render_comment
-from hillgate.reports.markdown import render_report
-from hillgate.reports.terminal import render_summary
 from hillgate.run.combine import merge
 from hillgate.run.context import Baseline
 from tests.support.controlled import beside, latencies
+from tests.support.rendering import render_comment, render_report, render_summary
 from tests.support.runs import (
     DigitMetric,
     by_id,

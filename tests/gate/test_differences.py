@@ -11,8 +11,8 @@ from benchmarks.simulation import Repository, calls_per_case
 from hillgate.gate.aspects import Habit
 from hillgate.gate.habits import broken, learned
 from hillgate.gate.traits import traits_of
-from hillgate.reports.comment import render_comment
 from hillgate.results.model import Reply, ToolCall
+from tests.support.rendering import render_comment
 
 SHOP = """
 import json, os, sys

@@ -6,14 +6,12 @@ import pytest
 from msgspec.structs import replace
 
 from hillgate.evals.datasets import load_dataset
-from hillgate.reports.comment import render_comment
-from hillgate.reports.markdown import render_report
-from hillgate.reports.terminal import render_summary
 from hillgate.results.files import load_run
 from hillgate.results.model import Check, MetricDefinition, Reply
 from hillgate.run.combine import merge
 from hillgate.run.context import Baseline
 from tests.support.controlled import beside, latencies
+from tests.support.rendering import render_comment, render_report, render_summary
 from tests.support.runs import (
     DigitMetric,
     asks,

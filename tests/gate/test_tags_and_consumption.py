@@ -2,12 +2,10 @@ import random
 
 import pytest
 
-from hillgate.reports.comment import render_comment
-from hillgate.reports.markdown import render_report
 from hillgate.reports.notices import alerts
-from hillgate.reports.terminal import render_summary
 from hillgate.results.model import Reply, ToolCall, Usage
 from hillgate.system.errors import HillgateError
+from tests.support.rendering import render_comment, render_report, render_summary
 from tests.support.runs import asks, case, push, run, settings_of, unmet
 
 TAGGED = [case("a", tags=("pay", "pay")), case("b", tags=("pay", "chat")), case("c")]

@@ -7,14 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from hillgate.reports.comment import render_comment
 from hillgate.reports.junit import junit_chunks
-from hillgate.reports.markdown import render_report
-from hillgate.reports.terminal import render_summary
 from tests.support import story
 from tests.support.captured import Suite
 from tests.support.controlled import beside
 from tests.support.provider import Provider
+from tests.support.rendering import render_comment, render_report, render_summary
 from tests.support.runs import with_history
 
 EXPECTED = Path(__file__).parents[1] / "expected"

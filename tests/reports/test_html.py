@@ -4,7 +4,6 @@ from html.parser import HTMLParser
 import pytest
 from msgspec.structs import replace
 
-from hillgate.reports.html import html_chunks
 from hillgate.reports.plots import trend_plots
 from hillgate.reports.privacy import withhold
 from hillgate.results import Gap, Review, Theme, TrendPoint
@@ -16,6 +15,7 @@ from hillgate.system.text import percent, percent_range, printable
 from tests.conftest import Project
 from tests.support import runs
 from tests.support.controlled import beside
+from tests.support.rendering import html_chunks
 from tests.support.story import MARKUP, tell
 
 

@@ -2,7 +2,6 @@
 
 import re
 from html.parser import HTMLParser
-from pathlib import Path
 
 import cmarkgfm
 import pytest
@@ -11,11 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from hillgate.reports.comment import render_comment
 from hillgate.reports.links import Links
-from hillgate.reports.markdown import render_report
 from hillgate.reports.overview import age
-from hillgate.reports.terminal import render_summary
 from hillgate.results import Gap
 from hillgate.results.blame import Blamed, Revert
 from hillgate.results.model import (
@@ -29,6 +25,7 @@ from hillgate.results.model import (
     Usage,
 )
 from tests.support.controlled import beside
+from tests.support.rendering import render_comment, render_report, render_summary
 from tests.support.runs import DigitMetric, case, push, run, with_history
 
 OURS = {"h1", "h2", "h3", "h4", "p", "ul", "li", "strong", "em", "code", "pre", "br", "sub"}
@@ -239,7 +236,7 @@ def test_the_comment_names_the_baseline_links_artifacts_and_gives_the_command():
     result = regressions(1)
     result.comparison.source.commit, result.comparison.source.branch = "abc1234" + "0" * 33, "main"
     links = Links("https://host/run", "https://host/commit/", {"JUnit": "https://host/artifact"})
-    comment = render_comment(result, links)
+    comment = render_comment(result, links=links)
     assert "`main` at [`abc1234`](https://host/commit/abc12340" in comment
     assert "under a minute old" in comment and "[JUnit](https://host/artifact)" in comment
     assert re.search("^hillgate run .* --case case-0$", comment, re.MULTILINE)
@@ -390,5 +387,5 @@ def test_blames_patch_is_the_next_step_and_its_line_is_shown_once():
     assert "What else changed in the requests" in comment
     assert comment.rstrip().endswith("git apply revert.patch\n```")
     assert "**Fix:**" not in render_comment(result)
-    summary = render_summary(result, [Path("out/revert.patch")])
+    summary = render_summary(result, links=Links(patch="out/revert.patch"))
     assert "git -C .. apply app/out/revert.patch" in summary

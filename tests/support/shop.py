@@ -1,7 +1,7 @@
 """A pull request whose report is hard to find one's way in: many cases, long ids and long texts."""
 
-from hillgate.reports.html import html_chunks
 from hillgate.results.model import Reply, ToolCall
+from tests.support.rendering import html_chunks
 from tests.support.runs import by_id, case, push, run
 
 LONG_IDS = [f"customer-support/refunds/european-union/partial-refund-{end}" for end in "ab"]

@@ -104,8 +104,8 @@ def _run(folder: Path, role: Role, baseline: Baseline, name: str) -> Run:
         outcome = run(
             settings, context, baseline, control=control, explain=Blame(settings, control)
         )
-    write_outputs(outcome, OutputOptions(out=str(folder / name)))
+    _, described = write_outputs(outcome, OutputOptions(out=str(folder / name)))
     if outcome.run.stopped or outcome.run.totals.errors:
-        show_summary(render_summary(outcome.run, stderr=outcome.stderr), outcome.run)
+        show_summary(render_summary(described, stderr=outcome.stderr), outcome.run)
         sys.exit(1)
     return outcome.run

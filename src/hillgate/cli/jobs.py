@@ -30,8 +30,8 @@ def terminal_context(settings: Settings) -> Iterator[Context]:
 
 def conclude(outcome: Outcome, output: OutputOptions, *, can_resume: bool = True) -> NoReturn:
     """Writes the files, prints the summary and exits with the gate's status."""
-    paths = write_outputs(outcome, output)
-    summary = render_summary(outcome.run, paths, outcome.stderr, output.out)
+    paths, described = write_outputs(outcome, output)
+    summary = render_summary(described, paths, outcome.stderr, output.out)
     show_summary(summary, outcome.run)
     # A confidential run has kept nothing, unless it was itself started with --resume.
     if outcome.run.stopped and can_resume and not outcome.run.source.confidential:

@@ -5,6 +5,8 @@ import click
 from hillgate.cli.jobs import show_summary
 from hillgate.cli.shared import show, with_options
 from hillgate.reports.case_text import render_case
+from hillgate.reports.description import describe
+from hillgate.reports.links import Links
 from hillgate.reports.markdown import stderr_in
 from hillgate.reports.terminal import render_summary
 from hillgate.results.blame import PATCH_FILE
@@ -35,8 +37,10 @@ def command(settings: Settings, case_id: str | None) -> None:
         )
     run = load_run(out)
     if case_id is None:
-        patch = [results_file(out).with_name(PATCH_FILE)] * bool(run.revert)
-        show_summary(render_summary(run, filter(Path.is_file, patch), out=str(out)), run)
+        patch = results_file(out).with_name(PATCH_FILE)
+        paths = [patch] if run.revert and patch.is_file() else []
+        described = describe(run, Links(results=str(out), patch=str(patch) if paths else None))
+        show_summary(render_summary(described, paths, out=str(out)), run)
         return
     cases = {case.id: case for case in run.cases}
     if case_id not in cases:

@@ -4,11 +4,10 @@ from collections.abc import Iterable, Iterator
 
 from hillgate.reports import tables, wording
 from hillgate.reports.blocks import Causes, Step
-from hillgate.reports.description import Description, describe
+from hillgate.reports.description import Description
 from hillgate.reports.inert import code, folded, id_list, joined, prose, titled
-from hillgate.reports.links import NO_LINKS, Links
 from hillgate.reports.markup import Room, baseline_line, case_table, markdown, sentence
-from hillgate.results import CaseResult, Run
+from hillgate.results import CaseResult
 
 MARKS = {"pass": "✅", "review": "⚠️", "fail": "❌"}
 
@@ -17,20 +16,21 @@ _ROOMS = (Room(200, 400), Room(50, 300), Room(15, 160), Room(2, 60, ids=2, in_fu
 _ROWS_IN_VIEW = 10
 
 
-def render_comment(run: Run, links: Links = NO_LINKS, limit: int = 60_000) -> str:
-    described = describe(run, links)
+def render_comment(described: Description, limit: int = 60_000) -> str:
+    run = described.run
     suite = f" {code(run.source.suite, 60)}" if run.source.suite else ""
     heading = prose(described.heading[0].lower() + described.heading[1:])
     title = f"### {MARKS[run.verdict]} hillgate{suite} {heading}"
     # A row takes about this many bytes, so larger rooms are not worth trying.
     for room in (room for room in _ROOMS if room.rows * 250 <= limit):
-        comment = joined([title, *_parts(run, described, links, room)]) + "\n"
+        comment = joined([title, *_parts(described, room)]) + "\n"
         if len(comment.encode()) <= limit:
             return comment
     return f"{title}\n\nThe details were left out here; results.json has all.\n"
 
 
-def _parts(run: Run, described: Description, links: Links, room: Room) -> Iterator[str]:
+def _parts(described: Description, room: Room) -> Iterator[str]:
+    run, links = described.run, described.links
     places = {**links.artifacts, **({"Workflow run": links.run} if links.run else {})}
     origin = [baseline_line(run, links)]
     origin += (f"[{name}]({url})" for name, url in places.items())
@@ -39,7 +39,7 @@ def _parts(run: Run, described: Description, links: Links, room: Room) -> Iterat
     yield " ".join(sentence(n, room.ids) + "." * bool(n.cases) for n in described.news)
     in_view = room._replace(rows=min(room.rows, _ROWS_IN_VIEW))
     sections = [titled(s.title, markdown(s.blocks, in_view)) for s in described.sections]
-    details = _details(run, described, room)
+    details = _details(described, room)
     if run.verdict == "pass":
         titles = (section.title.lower() for section in described.sections)
         yield folded(", and ".join(["Details", *titles]), *sections, *details)
@@ -50,7 +50,8 @@ def _parts(run: Run, described: Description, links: Links, room: Room) -> Iterat
         yield folded("Details" + ", and how to accept an intended change" * can_accept, *details)
 
 
-def _details(run: Run, described: Description, room: Room) -> Iterator[str]:
+def _details(described: Description, room: Room) -> Iterator[str]:
+    run, urgent = described.run, described.urgent
     rows = room._replace(width=room.width // 3)
     few = rows._replace(rows=max(room.rows // 4, 1))
 
@@ -62,7 +63,6 @@ def _details(run: Run, described: Description, room: Room) -> Iterator[str]:
     if run.verdict == "pass" and run.source.reproduce:
         steps.append(Step("Reproduce", "Run this in your checkout.", run.source.reproduce))
     yield markdown([*steps, *described.remarks], room)
-    urgent = wording.urgent_cases(run)
     blocks = (block for section in described.sections for block in section.blocks)
     examples = {c.example.id for block in blocks if isinstance(block, Causes) for c in block.items}
     yield listed("The other failures", (case for case in urgent if case.id not in examples), rows)

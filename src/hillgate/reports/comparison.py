@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from hillgate.reports import wording
+from hillgate.reports.description import describe
 from hillgate.reports.terminal import render_summary
 from hillgate.results import CaseResult, Run
 from hillgate.system.text import log_safe, one_line
@@ -22,7 +23,9 @@ def render_comparison(run: Run) -> str:
     if len(lines) > _MOST_ROWS:
         lines[_MOST_ROWS:] = [f"… and {len(lines) - _MOST_ROWS:,} more; --json lists all"]
     changes = "\n".join(lines) or "No case changed its status."
-    return "\n\n".join([log_safe(changes), log_safe("\n".join(_rules(run))), render_summary(run)])
+    return "\n\n".join(
+        [log_safe(changes), log_safe("\n".join(_rules(run))), render_summary(describe(run))]
+    )
 
 
 def comparison_data(run: Run) -> dict[str, Any]:

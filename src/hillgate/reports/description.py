@@ -9,7 +9,7 @@ from hillgate.reports.links import NO_LINKS, Links
 from hillgate.reports.next_steps import next_steps
 from hillgate.reports.what_broke import what_broke
 from hillgate.reports.wording import urgent_cases
-from hillgate.results import Run
+from hillgate.results import CaseResult, Run
 
 # In reading order: what broke, the line that did it, and what else changed.
 SECTIONS: tuple[Callable[[Run], Section], ...] = (
@@ -24,6 +24,10 @@ SECTIONS: tuple[Callable[[Run], Section], ...] = (
 
 @dataclass(frozen=True)
 class Description:
+    run: Run
+    links: Links
+    # The cases that are why the gate failed or asks for review, worst first.
+    urgent: Sequence[CaseResult]
     heading: str
     totals: str
     # What even the shortest summary says. On a green run, no section holds it.
@@ -47,6 +51,9 @@ def describe(run: Run, links: Links = NO_LINKS) -> Description:
     place = 0 if control.explains_nothing(run, urgent) else len(sections)
     sections.insert(place, Section("What to do", steps[:1]))
     return Description(
+        run=run,
+        links=links,
+        urgent=urgent,
         heading=overview.heading(run),
         totals=f"{overview.totals_line(run)} {bill.sentence(run.cost)}".rstrip(),
         news=news,

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from hillgate.reports import bill, notices, overview, tables, wording
 from hillgate.reports.blocks import Causes
-from hillgate.reports.description import Description, describe
+from hillgate.reports.description import Description
 from hillgate.reports.page_budget import pack
 from hillgate.reports.page_cases import CHANGED, UNGUARDED, views
 from hillgate.reports.plots import trend_plots
@@ -31,13 +31,13 @@ _CASES_PER_BLOCK = 50
 _IDS_LISTED = 8
 
 
-def html_chunks(run: Run, stderr: Mapping[str, str] | None = None) -> Iterator[bytes]:
+def html_chunks(described: Description, stderr: Mapping[str, str] | None = None) -> Iterator[bytes]:
     """The page in pieces, so that a large one is never whole in memory."""
+    run = described.run
     # The Action uploads the page, so it holds no stderr. A callable's is only its traceback.
     tracebacks = stderr if run.source.agent_is_callable else None
     packed = pack(views(run, wording.worst_first(run.cases), tracebacks), len(run.cases))
-    described, themes = describe(run), list(_themes(run))
-    examples = _examples(described)
+    themes, examples = list(_themes(run)), _examples(described)
     pieces = template("report.html").generate(
         run=run,
         described=described,

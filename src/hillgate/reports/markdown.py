@@ -7,9 +7,9 @@ from hillgate.evals.grading.checks import types_in
 from hillgate.reports import blame, notices, overview, tables, tries, wording
 from hillgate.reports.blocks import Bullets, CaseIds, Notice, Table
 from hillgate.reports.comment import MARKS
-from hillgate.reports.description import describe
+from hillgate.reports.description import Description
 from hillgate.reports.inert import block, code, id_list, joined, prose, table
-from hillgate.reports.links import NO_LINKS, Links
+from hillgate.reports.links import Links
 from hillgate.reports.markup import Room, baseline_line, case_table, commit, left_out, markdown
 from hillgate.reports.remedies import remedy
 from hillgate.results import CaseResult, Run
@@ -24,11 +24,9 @@ _TREND_ROWS = 8
 _STDERR = re.compile(r"(?m)^The agent's stderr for (.*):\n\n(`{3,})text\n((?s:.*?))\n\2$")
 
 
-def render_report(
-    run: Run, stderr: Mapping[str, str] | None = None, links: Links = NO_LINKS
-) -> str:
+def render_report(described: Description, stderr: Mapping[str, str] | None = None) -> str:
     """With `stderr`, the report is for this machine only."""
-    described = describe(run, links)
+    run, links = described.run, described.links
     parts = ["# hillgate report", f"{MARKS[run.verdict]} **{prose(described.heading, 600)}**"]
     parts.append(markdown([described.totals, *described.news], _ROOM))
     for section in described.sections:

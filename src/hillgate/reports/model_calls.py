@@ -17,7 +17,7 @@ _PLACES = {
     "template": "the text around the user's prompt",
     "tool": "a tool's declaration",
     "parameter": "a parameter",
-    "message": "a message or a tool's result",
+    "message": "the conversation",
     "request": "a request",
     "patterns": "replay-ignore",
     "reply": "a reply",

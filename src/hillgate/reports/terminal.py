@@ -19,11 +19,9 @@ from hillgate.reports.blocks import (
     Table,
 )
 from hillgate.reports.commands import can_be_typed
-from hillgate.reports.description import describe
-from hillgate.reports.links import USUAL_FOLDER, Links
-from hillgate.reports.wording import urgent_cases
-from hillgate.results import Gap, Run
-from hillgate.results.blame import PATCH_FILE
+from hillgate.reports.description import Description
+from hillgate.reports.links import USUAL_FOLDER
+from hillgate.results import CaseResult, Gap, Run
 from hillgate.results.summary import score_pairs
 from hillgate.system.text import figure, log_safe, one_line, printable
 
@@ -33,13 +31,14 @@ _MOST_STDERR_LINES = 12
 
 
 def render_summary(
-    run: Run, paths: Iterable[Path] = (), stderr: Mapping[str, str] | None = None, out: str = ""
+    described: Description,
+    paths: Iterable[Path] = (),
+    stderr: Mapping[str, str] | None = None,
+    out: str = "",
 ) -> str:
     """Ends with the verdict's line, then the paths, if any. `out` is the results' folder."""
-    paths = list(paths)
-    patch = next((str(path) for path in paths if path.name == PATCH_FILE), None)
-    described = describe(run, Links(results=out, patch=patch))
-    other_steps = Section("Other steps", [*_reading(run, out), *described.other_steps])
+    run = described.run
+    other_steps = Section("Other steps", [*_reading(described.urgent, out), *described.other_steps])
     paragraphs = [
         list(_scores(run)),
         list(stderr_lines(stderr or {})),
@@ -54,8 +53,8 @@ def render_summary(
     return log_safe("\n\n".join("\n".join(lines) for lines in paragraphs if lines))
 
 
-def _reading(run: Run, out: str) -> Iterator[Step]:
-    for case in urgent_cases(run)[:1] if out else ():
+def _reading(urgent: Sequence[CaseResult], out: str) -> Iterator[Step]:
+    for case in urgent[:1] if out else ():
         if can_be_typed(case.id):
             words = ["hillgate", "show", *["--out", out] * (out != USUAL_FOLDER)]
             words += [*["--"] * case.id.startswith("-"), case.id]

@@ -8,9 +8,10 @@ from pathlib import Path
 import msgspec
 
 from hillgate.reports.comment import render_comment
+from hillgate.reports.description import Description, describe
 from hillgate.reports.html import html_chunks
 from hillgate.reports.junit import junit_chunks
-from hillgate.reports.links import NO_LINKS, Links
+from hillgate.reports.links import Links
 from hillgate.reports.markdown import render_report
 from hillgate.results.blame import PATCH_FILE
 from hillgate.results.files import results_file, run_chunks
@@ -128,15 +129,19 @@ def _is_worth_keeping(results: Path) -> bool:
         return True
 
 
-def write_outputs(outcome: Outcome, options: OutputOptions, links: Links = NO_LINKS) -> Paths:
+def write_outputs(
+    outcome: Outcome, options: OutputOptions, links: Links | None = None
+) -> tuple[Paths, Description]:
+    """Without `links`, the reports' commands name the files on this machine."""
     run, paths = outcome.run, output_paths(options)
+    described = describe(run, links or Links(results=options.out, patch=str(paths.patch)))
     try:
         if options.out == OutputOptions.out:
             write_atomically(paths.results.with_name(".gitignore"), "*\n")
         write_atomically(paths.junit, junit_chunks(run))
-        write_atomically(paths.report, render_report(run, outcome.stderr, links))
-        write_atomically(paths.comment, render_comment(run, links))
-        write_atomically(paths.html, html_chunks(run, outcome.stderr))
+        write_atomically(paths.report, render_report(described, outcome.stderr))
+        write_atomically(paths.comment, render_comment(described))
+        write_atomically(paths.html, html_chunks(described, outcome.stderr))
         if run.revert:
             write_atomically(paths.patch, run.revert.patch.encode())
         # Written last, so that if there is a results file, the reports are complete.
@@ -145,4 +150,4 @@ def write_outputs(outcome: Outcome, options: OutputOptions, links: Links = NO_LI
         # There is no verdict now, so no report may go on showing one.
         clear_outputs(options)
         raise
-    return paths
+    return paths, described

@@ -17,6 +17,7 @@ from hillgate.github.calls import GitHubError
 from hillgate.github.comments import COMMENT_BYTES, CommentTarget
 from hillgate.github.job import PullRequest, Ref, Repository, WorkflowRun
 from hillgate.reports.comment import render_comment
+from hillgate.reports.description import describe
 from hillgate.reports.privacy import withhold
 from hillgate.results.files import parse_run
 from hillgate.system.errors import HillgateError
@@ -88,4 +89,4 @@ def _render(step: Step, origin: WorkflowRun) -> str | None:
     ids = {kind: newest[name].id for kind, name in names.items() if name in newest}
     head = Ref(origin.head_sha, origin.head_branch or "", origin.head_repository)
     links = links_for(step.job, origin.id, origin.head_sha, ids, head)
-    return render_comment(run, links, COMMENT_BYTES) + _PROVENANCE
+    return render_comment(describe(run, links), COMMENT_BYTES) + _PROVENANCE

@@ -15,6 +15,7 @@ from hillgate.github.calls import GitHubError
 from hillgate.github.comments import COMMENT_BYTES
 from hillgate.github.runner import SUMMARY_BYTES
 from hillgate.reports.comment import render_comment
+from hillgate.reports.description import Description, describe
 from hillgate.reports.links import Links
 from hillgate.reports.markdown import render_report
 from hillgate.reports.terminal import render_summary
@@ -34,7 +35,7 @@ def publish(
     run, job = outcome.run, step.job
     commit, head = job.head_commit, job.pull_request.head if job.pull_request else None
     links = links_for(job, job.run_id, commit, {}, head)
-    paths = _write(step, outcome, links)
+    paths, described = _write(step, outcome, links)
     heading = ""
     if baseline:
         try:
@@ -43,23 +44,24 @@ def publish(
         except GitHubError as error:
             problem = f"Could not store the baseline: {error}."
             heading = no_verdict(step, job.run_id) + "\n"
-    links = links_for(job, job.run_id, commit, _upload_reports(step, run, paths, links), head)
+    uploaded = _upload_reports(step, described, paths)
+    described = describe(run, links_for(job, job.run_id, commit, uploaded, head))
 
     # The runner's own masking can lengthen a summary, and it drops one that is too long.
-    step.runner.add_summary(heading + render_comment(run, links, SUMMARY_BYTES * 9 // 10))
+    step.runner.add_summary(heading + render_comment(described, SUMMARY_BYTES * 9 // 10))
     _set_outputs(step, run, paths, "error" if problem else run.verdict)
     if problem:
         step.runner.annotate("error", problem)
     else:
         annotate_run(step, run)
-    comment_on_pull_request(step, render_comment(run, links, COMMENT_BYTES))
+    comment_on_pull_request(step, render_comment(described, COMMENT_BYTES))
     suggest(step, run)
     return NO_VERDICT if problem else exit_status(run)
 
 
 def publish_shard(step: Step, shard: tuple[int, int], outcome: Outcome, problem: str | None) -> int:
     run = outcome.run
-    paths = _write(step, outcome, Links())
+    paths, _ = _write(step, outcome, Links())
     interrupted = run.stopped == "interrupted"
     if not (problem or interrupted):
         problem = _upload_shard(step, shard, run)
@@ -73,12 +75,12 @@ def publish_shard(step: Step, shard: tuple[int, int], outcome: Outcome, problem:
     return 0
 
 
-def _write(step: Step, outcome: Outcome, links: Links) -> Paths:
-    paths = write_outputs(outcome, step.settings.output, links)
+def _write(step: Step, outcome: Outcome, links: Links) -> tuple[Paths, Description]:
+    paths, described = write_outputs(outcome, step.settings.output, links)
     # An agent's stderr often repeats its prompt, and a log is as public as an artifact.
     stderr = {} if step.settings.privacy.confidential else outcome.stderr
-    step.runner.quote(render_summary(outcome.run, paths, stderr))
-    return paths
+    step.runner.quote(render_summary(described, paths, stderr))
+    return paths, described
 
 
 def _upload_shard(step: Step, shard: tuple[int, int], run: Run) -> str | None:
@@ -101,14 +103,15 @@ def _upload_shard(step: Step, shard: tuple[int, int], run: Run) -> str | None:
     )
 
 
-def _upload_reports(step: Step, run: Run, paths: Paths, links: Links) -> dict[str, int]:
+def _upload_reports(step: Step, described: Description, paths: Paths) -> dict[str, int]:
     """Returns the ids of those that arrived, by kind."""
+    run = described.run
     contents: dict[str, archives.Files] = {
         "results": {archives.RESULTS: run_chunks(run)},
         "junit": {"junit.xml": _streamed(paths.junit)} if paths.junit.is_file() else {},
         # Not the local report.md, which holds the agent's stderr.
         "report": {
-            "report.md": render_report(run, links=links).encode(errors="replace"),
+            "report.md": render_report(described).encode(errors="replace"),
             "report.html": _streamed(paths.html),
             **({PATCH_FILE: run.revert.patch.encode()} if run.revert else {}),
         },

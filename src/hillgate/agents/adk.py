@@ -15,15 +15,13 @@ from hillgate.agents.workspaces import refuse_over_http
 from hillgate.results.model import Case, Reply, ToolCall, Usage
 from hillgate.system.errors import AgentError, HillgateError
 from hillgate.system.net.events import json_events
-
-Json = dict[str, Any]
+from hillgate.system.net.model_replies import SHAPE_ERRORS, Json
 
 _OTHER_PROTOCOL = "Use 'protocol: jsonl' or an OpenAI-compatible agent."
 _NOT_ADK = "The reply is not from an ADK API server. Check agent-url and agent-api."
 # ADK makes these calls by itself, and leaves them out of its own trajectories.
 FRAMEWORK_CALLS = ("adk_request_confirmation", "adk_request_credential")
 _PRIVATE_STATE = re.compile("^temp:|credential")
-_SHAPE_ERRORS = (ValueError, LookupError, TypeError, AttributeError)
 
 
 class AdkAgent(Agent):
@@ -52,7 +50,7 @@ class AdkAgent(Agent):
             session = replies.parse_json(text)
             identity, seeded = str(session["id"]), len(session.get("events") or ())
             state = dict(session.get("state") or {})
-        except _SHAPE_ERRORS:
+        except SHAPE_ERRORS:
             raise AgentError(_NOT_ADK, stderr=text) from None
         if seeded < len(events):
             raise replies.cannot_carry("This ADK server", "earlier messages", "Upgrade google-adk.")
@@ -71,7 +69,7 @@ class AdkAgent(Agent):
             for event in events:
                 state |= (event.get("actions") or {}).get("stateDelta") or {}
             return read_adk_events(events, state, seconds)
-        except _SHAPE_ERRORS:
+        except SHAPE_ERRORS:
             raise AgentError(_NOT_ADK, stderr=stream) from None
 
 

@@ -19,7 +19,7 @@ from hillgate.agents.relay.stubs.interceptor import Stubber
 from hillgate.agents.relay.stubs.marking import with_stubs
 from hillgate.agents.relay.stubs.watch import StubWatch
 from hillgate.agents.relay.terms import CaptureTerms
-from hillgate.agents.relay.unseen import why_unseen
+from hillgate.agents.relay.unseen import forbidden_call, why_unseen
 from hillgate.agents.replies import storable
 from hillgate.agents.stops import stop_reason_in
 from hillgate.results.model import Case, Reply
@@ -53,7 +53,8 @@ class CapturedAgent(Agent):
         if not attempt.playback.recording:
             # Otherwise the first call would wait for this import, and it would count as latency.
             importlib.import_module("hillgate.system.net.connections")
-        stubs, terms = attempt.case.stubs, self._terms.working_in(attempt.workspace)
+        case, stubs = attempt.case, attempt.case.stubs
+        terms = self._terms.working_in(attempt.workspace)
         watch = self._shared.setdefault((StubWatch, attempt.side), StubWatch())
         stubber = Stubber(stubs, watch.note_request) if stubs else None
         relayed = RelayedAttempt(attempt.playback, terms, stubber, attempt.account)
@@ -64,9 +65,18 @@ class CapturedAgent(Agent):
             # An HTTP agent's model calls bypass the relay, so none are logged.
             session.address.serving(relayed) if session.address else nullcontext(),
         ):
-            answer = partial(self._answer, session, attempt.case, relayed)
+            answer = partial(self._answer, session, case, relayed)
             watched = partial(_watched, answer, relayed, watch)
-            yield Session(watched if stubs else answer, session.address)
+            try:
+                yield Session(watched if stubs else answer, session.address)
+            except AgentError as error:
+                # Such a tool often crashes in CI, and a retry that left it alone would pass.
+                if error.wait is None or not (tool := forbidden_call(relayed.log.calls, case)):
+                    raise
+                reason = f"{error} Its model had called {tool}, which a check forbids."
+                raise AgentError(
+                    reason, stderr=error.stderr, retryable=False, kind=error.kind
+                ) from None
         if stubber:
             stubber.declarations.check_all()
         relayed.note_waits()

@@ -22,13 +22,13 @@ def variables(workspace: Path | None) -> dict[str, str]:
     return {"HILLGATE_WORKSPACE": str(workspace)} if workspace else {}
 
 
-def as_json(workspace: Path) -> bytes:
+def path_in_json(workspace: Path) -> bytes:
     return msgspec.json.encode(str(workspace))[1:-1]
 
 
 def with_path(document: bytes, workspace: Path | None) -> bytes:
     """JSON, with this copy's path where it has the stand-in."""
-    return document.replace(STAND_IN.encode(), as_json(workspace)) if workspace else document
+    return document.replace(STAND_IN.encode(), path_in_json(workspace)) if workspace else document
 
 
 def refuse_over_http(workspace: Path | None) -> None:
@@ -72,5 +72,5 @@ class Copy:
         return (*map(printable, lines[:_MOST_CHANGES]), *more)
 
     def hidden_in(self, reply: Reply) -> Reply:
-        hidden = msgspec.json.encode(reply).replace(as_json(self.path), STAND_IN.encode())
+        hidden = msgspec.json.encode(reply).replace(path_in_json(self.path), STAND_IN.encode())
         return msgspec.json.decode(hidden, type=Reply)

@@ -1,1 +1,1 @@
-"""Commands that ask whether the evals are any good: audit, calibrate and models."""
+"""Work that tries variants of an agent or a judge: blame, and the commands beside `run`."""

@@ -4,6 +4,7 @@ import dataclasses
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -22,10 +23,11 @@ from hillgate.run.selection import Selection
 from hillgate.run.terms import tries_of
 from hillgate.run.trying import Trying
 from hillgate.run.variants import Runner, Variant
+from hillgate.studies.kept_open import KeptOpen
 from hillgate.system.errors import HillgateError
 from hillgate.system.text import plural
 
-# A variant is often tried in turn with the original, and workers are slow to start.
+# A variant is often tried in turn with the original.
 _PROMPTS_KEPT_OPEN = 2
 
 Sides = Mapping[Side, Variant]
@@ -55,7 +57,7 @@ class VariantRunner:
             confidential=False,
             replay=False,
         )
-        self._open: dict[str, tuple[Runner, ExitStack]] = {}
+        self._prompts = KeptOpen(self._open_prompt, _PROMPTS_KEPT_OPEN)
         self.use(usable)
 
     def use(self, cases: Sequence[Case], playback: Playback | None = None) -> None:
@@ -150,8 +152,7 @@ class VariantRunner:
         return self.ledger.calls_left // max((case.most_turns for case in cases), default=1)
 
     def close(self) -> None:
-        while self._open:
-            self._open.popitem()[1][1].close()
+        self._prompts.close()
 
     def _only(self, cases: Sequence[Case]) -> Dataset:
         return replace(self.evaluation.dataset, cases=list(cases))
@@ -164,19 +165,11 @@ class VariantRunner:
     def _runner(self, variant: Variant) -> Runner:
         """Variants that differ only in their edits share workers."""
         prompt = variant.prompt
-        runner = self.evaluation.runner if prompt is None else self._with_prompt(prompt)
+        runner = self.evaluation.runner if prompt is None else self._prompts.get(prompt)
         return dataclasses.replace(runner, edit=variant.edit)
 
-    def _with_prompt(self, prompt: str) -> Runner:
-        if prompt not in self._open:
-            with ExitStack() as stack:
-                runner = self.evaluation.open(Variant(prompt, self.prompt_name), stack)
-                self._open[prompt] = runner, stack.pop_all()
-        # The one used last goes to the end, and the first is closed.
-        self._open[prompt] = self._open.pop(prompt)
-        if len(self._open) > _PROMPTS_KEPT_OPEN:
-            self._open.pop(next(iter(self._open)))[1].close()
-        return self._open[prompt][0]
+    def _open_prompt(self, prompt: str, stack: ExitStack) -> Runner:
+        return self.evaluation.open(Variant(prompt, self.prompt_name), stack)
 
 
 @contextmanager
@@ -185,8 +178,8 @@ def open_variant_runner(
     settings: Settings,
     context: Context,
     max_calls: int | None,
+    prompt_file: Path | None,
     *,
-    prompt_name: str = "prompt.txt",
     capture: bool = False,
     dataset: Dataset | None = None,
 ) -> Iterator[VariantRunner]:
@@ -196,6 +189,7 @@ def open_variant_runner(
             f"{command} needs a command or agent-function, because it changes the agent as it "
             "starts it. For an agent behind HTTP, write a command that calls the same code."
         )
+    prompt_name = prompt_file.name if prompt_file else "prompt.txt"
     if capture:
         agent = dataclasses.replace(settings.agent, capture=True)
         settings = dataclasses.replace(settings, agent=agent)

@@ -6,8 +6,8 @@ from hillgate.agents.relay.edits import Editor
 from hillgate.agents.relay.interceptors import Blocked, Interceptor, Send, chained
 from hillgate.agents.relay.keys import require_key
 from hillgate.agents.relay.matching import identify
+from hillgate.agents.relay.metering import Meter
 from hillgate.agents.relay.playback import Playback
-from hillgate.agents.relay.prices import Meter
 from hillgate.agents.relay.replayer import Replayer
 from hillgate.agents.relay.stubs.interceptor import Stubber
 from hillgate.agents.relay.terms import CaptureTerms

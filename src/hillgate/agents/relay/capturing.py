@@ -11,7 +11,7 @@ from hillgate.agents.relay.calls import ModelCall
 from hillgate.agents.relay.evidence import any_cached, refusal_among
 from hillgate.agents.relay.keys import key_variables
 from hillgate.agents.relay.matching import Identity, identify
-from hillgate.agents.relay.prices import cost_of
+from hillgate.agents.relay.metering import cost_of
 from hillgate.agents.relay.reading import in_order
 from hillgate.agents.relay.workspace_paths import with_stand_in
 from hillgate.results.model import Capture, Recording, Reply, RequestChange, Spending, Trace

@@ -93,7 +93,7 @@ def _identify(request: ModelRequest, api: ModelApi, ignore: Sequence[str]) -> Id
     )
     messages = tuple(map(_text, api.messages(body)))
     cites = api.cites_earlier_replies(body)
-    user_text = "\n".join(slot.get() for slot in api.texts(body, "user"))
+    user_text = api.text(body, "user")
     for declaration in tools.values():
         declaration.clear()
     outline = {k: v for k, v in body.items() if k in api.outlined and k != api.conversation}

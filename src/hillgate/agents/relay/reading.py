@@ -7,7 +7,7 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from hillgate.agents.relay.calls import ModelCall
-from hillgate.agents.relay.prices import cost_of
+from hillgate.agents.relay.metering import cost_of
 from hillgate.agents.relay.steps import Step
 from hillgate.agents.relay.timing import covered
 from hillgate.results.model import Reply, ToolCall, Usage

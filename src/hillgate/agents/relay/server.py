@@ -21,7 +21,7 @@ from hillgate.agents.relay.addresses import RelayAddress
 from hillgate.agents.relay.attempt import RelayedAttempt
 from hillgate.agents.relay.calls import Caller, ModelRequest, Response
 from hillgate.agents.relay.interceptors import Blocked, Interceptor, chained
-from hillgate.agents.relay.prices import Meter
+from hillgate.agents.relay.metering import Meter
 from hillgate.system import limits
 from hillgate.system.errors import HillgateError
 from hillgate.system.net.client import HttpClient

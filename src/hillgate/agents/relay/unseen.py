@@ -29,6 +29,7 @@ class Offer(NamedTuple):
     """What one request offers the model."""
 
     declared: set[str]
+    system: str
     # The prompt without the user's own words, and the descriptions of the declared tools.
     text: str
     has_text_tools: bool
@@ -73,6 +74,19 @@ def _reasons(
                 yield f"{word} is offered only {_IN_TEXT}. {_CURE}"
 
 
+def forbidden_call(calls: Sequence[ModelCall], case: Case) -> str | None:
+    """A tool that was called, and that a check of that turn or of a later one forbids by name."""
+    for call in calls:
+        turns = case.turns[call.turn :] or case.turns[-1:]
+        checks = (check for turn in turns for check in turn.assertions)
+        bans = (c for c in checks if c.type == ("tool_called" if c.negated else "tool_not_called"))
+        names = [name for check in bans for name in _names(check.value)]
+        for asked in call.reply.calls if names and call.reply else ():
+            if any(fnmatchcase(asked.name, name) for name in names):
+                return asked.name
+    return None
+
+
 def written_calls(request: ModelRequest, reply: ModelReply | None, body: bytes) -> list[str]:
     """The declared tools that a response calls only in its text, which some frameworks run.
 
@@ -104,10 +118,7 @@ def offer_in(request: ModelRequest, own_words: Sequence[str]) -> Offer | None:
         if (api := request.api) and api.converses:
             body = request.parse()
             tools = list(api.tools(body))
-            system, user = (
-                "\n".join(slot.get() for slot in api.texts(body, kind))
-                for kind in ("system", "user")
-            )
+            system, user = api.text(body, "system"), api.text(body, "user")
             for own in own_words:
                 user = user.replace(own.strip(), "")
             text = f"{system}\n{user}"
@@ -116,6 +127,7 @@ def offer_in(request: ModelRequest, own_words: Sequence[str]) -> Offer | None:
             listed = re.findall(r"def \w+\(", str([tool.declaration for tool in tools]))
             return Offer(
                 {tool.name for tool in tools},
+                system,
                 "\n".join([text, *listed]),
                 bool(listed or (told and not tools)),
                 list(api.silent_tools(body)),

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hillgate.agents.relay.calls import ModelCall
 from hillgate.agents.relay.replacing import replaced_in_reply
-from hillgate.agents.workspaces import STAND_IN, as_json
+from hillgate.agents.workspaces import STAND_IN, path_in_json
 
 # A provider signs this text, and refuses it if it comes back changed.
 _SIGNED = ("thinking",)
@@ -15,15 +15,10 @@ def with_stand_in(call: ModelCall, workspace: Path | None) -> ModelCall:
     """The call to compare and record. If the path cannot be taken out, it gets no reply."""
     if not workspace:
         return call
-    swaps, text = (
-        {as_json(workspace).decode(): STAND_IN},
-        call.body.decode(errors="surrogateescape"),
-    )
-    body = replaced_in_reply(text, swaps, _SIGNED).encode(errors="surrogateescape")
-    hidden = dataclasses.replace(call, body=bytearray(body))
+    text = call.body.decode(errors="surrogateescape")
+    text = replaced_in_reply(text, {path_in_json(workspace).decode(): STAND_IN}, _SIGNED)
+    hidden = dataclasses.replace(call, body=bytearray(text, "utf-8", "surrogateescape"))
     left = hidden.reply and (hidden.reply.text, [asked.args for asked in hidden.reply.calls])
-    return (
-        dataclasses.replace(call, body=bytearray())
-        if workspace.parent.name in str(left)
-        else hidden
-    )
+    if workspace.parent.name in str(left):
+        return dataclasses.replace(call, body=bytearray())
+    return hidden

@@ -45,21 +45,20 @@ def audit(
 ) -> AuditFindings:
     """`say` gets the estimate and lines of progress."""
     file = request.prompt_file
-    prompt, name = read_prompt(file)
+    prompt = read_prompt(file)
     with open_variant_runner(
-        "audit", settings, context, request.max_calls, prompt_name=name, capture=not file
+        "audit", settings, context, request.max_calls, file, capture=not file
     ) as runner:
         found = Audit(runner, Subject(prompt, runner.terms.redactor.text), say).run(request)
         command = draft_command(runner.terms.origin.reproduce, settings, file)
         return replace(found, draft_command=runner.terms.redactor.text(command))
 
 
-def read_prompt(file: Path | None) -> tuple[str | None, str]:
-    """The prompt file's text, and the name for its copies."""
+def read_prompt(file: Path | None) -> str | None:
     prompt = read_text(file) if file else None
     if prompt is not None and not prompt_mutants(lines_of(prompt)):
         raise HillgateError(f"{file} has no line with words in it. Give the agent's system prompt.")
-    return prompt, file.name if file else "prompt.txt"
+    return prompt
 
 
 def require_going_on(runner: VariantRunner) -> None:

@@ -17,7 +17,7 @@ from hillgate.reports.blocks import (
     Tone,
     Verbatim,
 )
-from hillgate.reports.terminal import section_lines, table_lines
+from hillgate.reports.terminal import section_lines, some_ids, table_lines
 from hillgate.reports.writeup import Writeup
 from hillgate.studies.audit.findings import AuditFindings, MutantResult
 from hillgate.studies.audit.mutants import DRAFTED, Kind
@@ -115,8 +115,7 @@ def _tool_table(found: AuditFindings) -> Iterator[Table]:
 
 
 def _cells(mutant: MutantResult) -> list[Cell]:
-    more = len(mutant.cases) - _MOST_IDS
-    cases = ", ".join(mutant.cases[:_MOST_IDS]) + (f" and {more} more" if more > 0 else "")
+    cases = some_ids(mutant.cases, _MOST_IDS)
     return [mutant.change, Mark(mutant.outcome, _TONES[mutant.outcome]), Verbatim(cases)]
 
 

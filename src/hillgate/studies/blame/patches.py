@@ -26,15 +26,18 @@ def patch_of(file: ChangedFile, hunks: Collection[Hunk]) -> str:
     elif path != file.path:
         lines += f"rename from {_quoted(file.path)}\n", f"rename to {_quoted(path)}\n"
     if file.is_text:
-        before, after = ([line.decode() for line in lines_of(s)] for s in (file.own, content))
-        lines += map(_ended, difflib.unified_diff(before, after, old, new))
+        lines.append(unified_diff(file.own, content, old, new))
     elif content != file.own:
         lines += _binary(file.own, content)
     return "".join(lines)
 
 
-def _ended(line: str) -> str:
-    return line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
+def unified_diff(before: bytes | None, after: bytes | None, old_name: str, new_name: str) -> str:
+    old, new = ([line.decode() for line in lines_of(side)] for side in (before, after))
+    return "".join(
+        line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
+        for line in difflib.unified_diff(old, new, old_name, new_name)
+    )
 
 
 def _quoted(path: str) -> str:

@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from hillgate.agents.base import Launch
 from hillgate.gate.draft import Draft
 from hillgate.gate.sampler import Budget
+from hillgate.reports.terminal import some_ids
 from hillgate.results import ACCEPTED_FOLDER, Run, summary
 from hillgate.results.blame import Blamed, Revert
 from hillgate.run.control.preparation import BaseAgent
@@ -38,7 +39,6 @@ from hillgate.system.text import plural
 
 MOST_SECONDS = 20 * 60
 _STOP_CHECK_SECONDS = 0.05
-_MOST_NAMES = 3
 
 
 @dataclass(frozen=True)
@@ -197,9 +197,7 @@ class _Study:
 
 
 def _paths_of(hunks: Sequence[Hunk] | Undone) -> str:
-    paths = sorted({hunk.file.path for hunk in hunks})
-    more = len(paths) - _MOST_NAMES
-    return ", ".join(paths[:_MOST_NAMES]) + (f" and {more:,} more" if more > 0 else "")
+    return some_ids(sorted({hunk.file.path for hunk in hunks}))
 
 
 @contextmanager

@@ -21,6 +21,7 @@ from hillgate.run.variants import Runner
 from hillgate.studies.blame.hunks import Hunk
 from hillgate.studies.blame.search import CutShortError
 from hillgate.studies.blame.suspects import Suspect
+from hillgate.studies.kept_open import KeptOpen
 from hillgate.system.errors import HillgateError
 
 NEEDS_SANDBOX = "it cannot hold back this agent's tool calls, so it needs sandboxed"
@@ -37,15 +38,16 @@ class TreeTries:
     budget: Budget
     suspects: Mapping[str, Suspect]
     open: Callable[[Undone, ExitStack], Runner]
-    # None for a tree that could not be opened.
-    _open: dict[Undone, tuple[Trying | None, ExitStack]] = field(default_factory=dict)
     _numbers: Counter[str] = field(default_factory=Counter)
+
+    def __post_init__(self) -> None:
+        self._trees = KeptOpen(self._opened, _TREES_KEPT_OPEN)
 
     def __call__(
         self, trees: Mapping[Side, Undone], tries: Sequence[Try], is_proof: bool
     ) -> list[Trial]:
         self._require_going_on()
-        sides = {side: self._trying(tree) for side, tree in trees.items()}
+        sides = {side: self._trees.get(tree) for side, tree in trees.items()}
         is_sandboxed = self.scheduler.terms.selection.sandboxed
         guards = {one.id: KnownTools(self._known_tools(one.id), is_sandboxed) for one in tries}
         numbers = [self._next_number(one.id) for one in tries]
@@ -71,8 +73,7 @@ class TreeTries:
         return trials
 
     def close(self) -> None:
-        while self._open:
-            self._open.popitem()[1][1].close()
+        self._trees.close()
 
     def _require_going_on(self) -> None:
         if self.scheduler.stopped == "interrupted":
@@ -99,17 +100,8 @@ class TreeTries:
         # With other arguments, a call that a stub answered would reach the real tool.
         return {call.name for call in calls if not call.stubbed}
 
-    def _trying(self, tree: Undone) -> Trying | None:
-        if tree not in self._open:
-            with ExitStack() as stack:
-                self._open[tree] = self._opened(tree, stack), stack.pop_all()
-        # The one used last goes to the end, and the first is closed.
-        self._open[tree] = self._open.pop(tree)
-        if len(self._open) > _TREES_KEPT_OPEN:
-            self._open.pop(next(iter(self._open)))[1].close()
-        return self._open[tree][0]
-
     def _opened(self, tree: Undone, stack: ExitStack) -> Trying | None:
+        """None for a tree that cannot be opened."""
         own = self.replaying.trying
         try:
             runner = self.open(tree, stack)

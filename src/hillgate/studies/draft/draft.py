@@ -49,7 +49,7 @@ def draft(
     """`say` gets lines of progress."""
     if not (settings.grading.judge_url and settings.grading.judge_model):
         raise HillgateError("draft needs a model to propose cases. Set judge-url and judge-model.")
-    prompt, name = read_prompt(request.prompt_file)
+    prompt = read_prompt(request.prompt_file)
     path = settings.dataset.dataset
     is_yet_to_write = path and Path(path) == request.file and not open_for_adding(request.file)[1]
     with open_variant_runner(
@@ -57,7 +57,7 @@ def draft(
         settings,
         context,
         request.max_calls,
-        prompt_name=name,
+        request.prompt_file,
         capture=prompt is None or not settings.agent.sandboxed,
         dataset=None if path and not is_yet_to_write else Dataset("", "", "", []),
     ) as runner:

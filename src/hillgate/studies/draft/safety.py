@@ -41,7 +41,7 @@ def _withhold_actions(request: ModelRequest, send: Send) -> Response:
     if not request.wants_answer:
         return send(request)
     offer = offer_in(request, ())
-    if offer and not offer.declared and _RUNS_CODE.search(_system_prompt(request)):
+    if offer and not offer.declared and _RUNS_CODE.search(offer.system):
         raise Blocked("The agent's prompt asks for code, which the agent may run.")
     response = send(request)
     body, reply = held_reply(request, response, lambda tool: not is_final_answer(tool))
@@ -52,11 +52,6 @@ def _withhold_actions(request: ModelRequest, send: Send) -> Response:
         if _CODE.search(reply.text):
             raise Blocked("The model's reply held code, so the agent did not get it.")
     return response.with_body(body)
-
-
-def _system_prompt(request: ModelRequest) -> str:
-    assert request.api
-    return "\n".join(slot.get() for slot in request.api.texts(request.parse(), "system"))
 
 
 GUARDED = Playback(guards=(_withhold_actions,))

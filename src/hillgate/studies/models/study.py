@@ -56,9 +56,8 @@ def compare_models(
     file = request.prompt_file
     current = Variant(prompt=read_text(file) if file else None)
     contenders = [_contender(name, request.prompts.get(name), current) for name in request.names]
-    prompt_name = file.name if file else "prompt.txt"
     with open_variant_runner(
-        "models", settings, context, request.max_calls, prompt_name=prompt_name, capture=True
+        "models", settings, context, request.max_calls, file, capture=True
     ) as runner:
         for name in request.names:
             runner.ledger.expect(name)

@@ -16,6 +16,7 @@ from hillgate.run.context import Outcome
 from hillgate.run.options import OutputOptions
 from hillgate.run.outputs import clear_outputs, write_outputs
 from hillgate.run.variants import Variant
+from hillgate.studies.blame.patches import unified_diff
 from hillgate.studies.optimize import findings, gain
 from hillgate.studies.optimize.candidates import Candidate
 from hillgate.studies.optimize.climb import Search
@@ -155,9 +156,8 @@ class Experiment:
         )
         before, after = redacted(self.original), redacted(best.prompt)
         write_atomically(self.out / BEST, after)
-        write_atomically(
-            self.out / DIFF, findings.prompt_diff(before, after, self.runner.prompt_name)
-        )
+        diff = unified_diff(before.encode(), after.encode(), self.runner.prompt_name, BEST)
+        write_atomically(self.out / DIFF, diff)
         write_atomically(self.out / FINDINGS, msgspec.json.format(msgspec.json.encode(found)))
         return found
 

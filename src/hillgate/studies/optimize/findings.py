@@ -1,6 +1,5 @@
 """What a search found and how far to trust it: the content of optimize.json, and its summary."""
 
-import difflib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal
@@ -132,15 +131,6 @@ def comparison_warnings(cases: Sequence[CaseChange]) -> Iterator[str]:
             f"The held-out set ({plural(len(gains), 'case')}) is too small to tell a real gain "
             "from overfitting. Add cases, or raise holdout and max-calls."
         )
-
-
-def prompt_diff(original: str, best: str, name: str) -> str:
-    lines = difflib.unified_diff(
-        original.splitlines(keepends=True), best.splitlines(keepends=True), name, BEST
-    )
-    return "".join(
-        line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines
-    )
 
 
 def render_summary(findings: Findings, out: Path) -> str:

@@ -35,7 +35,7 @@ def optimize(
     out = Path(settings.output.out)
     original = _read_prompt(request.prompt_file, out)
     with open_variant_runner(
-        "optimize", settings, context, request.max_calls, prompt_name=request.prompt_file.name
+        "optimize", settings, context, request.max_calls, request.prompt_file
     ) as runner:
         evaluation, terms = runner.evaluation, runner.terms
         split = split_cases(

@@ -73,6 +73,9 @@ class ModelApi(ABC):
     def texts(self, body: Json, kind: StepKind) -> list[Slot]:
         return [step.content for step in self.steps(body) if step.kind == kind]
 
+    def text(self, body: Json, kind: StepKind) -> str:
+        return "\n".join(slot.get() for slot in self.texts(body, kind))
+
     def instruction_texts(self, body: Json) -> Iterator[Slot]:
         for key in self.instructions:
             yield from text_slots(body, key)

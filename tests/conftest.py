@@ -12,6 +12,7 @@ from hypothesis import settings
 
 import hillgate
 from hillgate.system.net import pacing
+from hillgate.system.processes.installer import Installer
 from tests.support.forked import leave_pip_out, needs_pip, run_forked
 
 _MAIN = Path(hillgate.__file__).with_name("__main__.py")
@@ -110,6 +111,13 @@ def empty_home(request, monkeypatch, _home):
 def quick_environments(monkeypatch):
     if not needs_pip():
         leave_pip_out(monkeypatch.setattr)
+
+
+@pytest.fixture
+def without_pip(monkeypatch):
+    """For a control-setup that installs nothing. Putting pip in its environment takes seconds."""
+    usual = Installer.activate_new
+    monkeypatch.setattr(Installer, "activate_new", lambda *given: usual(*given, "--without-pip"))
 
 
 @pytest.fixture

@@ -135,6 +135,6 @@ def test_a_coroutine_that_exits_spoils_only_its_own_case(project):
         return "Lima" if prompt == "Peru?" else sys.exit(1)
 
     path = project.root / project.dataset(PERU | {"id": "exit", "prompt": "Exit"}, PERU)
-    run = hillgate.evaluate(path, answer, concurrency=1, retries=0, timeout_seconds=5)
+    run = hillgate.evaluate(path, answer, concurrency=1, retries=0)
     assert [case.status for case in run.cases] == ["error", "pass"]
     assert "SystemExit" in run.cases[0].trials[0].trace.error

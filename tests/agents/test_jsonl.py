@@ -8,6 +8,7 @@ from hillgate.agents import open_agent
 from hillgate.agents.options import AgentOptions
 from hillgate.results.model import Case, ToolCall, Turn, Usage
 from hillgate.system.errors import AgentError
+from hillgate.system.processes.workers import Worker
 from tests.support.agents import replies_of
 
 # Runs each prompt as Python, so that a test scripts the worker one case at a time.
@@ -21,9 +22,9 @@ for line in sys.stdin:
 """
 
 
-def start(seconds=60):
+def start():
     command = (sys.executable, "-S", "-c", WORKER)
-    return open_agent(AgentOptions(command, "jsonl", timeout_seconds=seconds), os.environ)
+    return open_agent(AgentOptions(command, "jsonl", timeout_seconds=60), os.environ)
 
 
 @pytest.fixture
@@ -108,12 +109,15 @@ def test_a_fault_costs_only_its_case(agent, code, reason):
     assert ask(agent, "say('next')").output == "next"
 
 
-def test_a_hung_worker_is_replaced():
-    agent = start(seconds=2)
-    with pytest.raises(AgentError, match="timed out"):
+def test_a_hung_worker_is_replaced(agent, monkeypatch):
+    # Only the answer that never comes has little time, so that a slow start cannot fail this.
+    usual = Worker._await_reply
+    with monkeypatch.context() as patch, pytest.raises(AgentError, match="timed out"):
+        patch.setattr(
+            Worker, "_await_reply", lambda worker, process, _: usual(worker, process, 0.1)
+        )
         ask(agent, "time.sleep(600)")
     assert ask(agent, "say('next')").output == "next"
-    agent.close()
 
 
 def test_closing_lets_a_worker_clean_up(agent, tmp_path):

@@ -10,6 +10,7 @@ from hillgate.results.model import Case, Turn
 from hillgate.system.resources import Resources
 from tests.support.agents import tried
 from tests.support.captured import AGENT, Suite, rewritten
+from tests.support.clocks import Clock
 from tests.support.provider import Provider
 
 
@@ -20,6 +21,11 @@ def provider():
 
 
 @pytest.fixture
+def clock(monkeypatch):
+    return Clock(monkeypatch)
+
+
+@pytest.fixture
 def suite(tmp_path, provider, monkeypatch):
     return Suite(tmp_path, provider, monkeypatch)
 
@@ -27,10 +33,12 @@ def suite(tmp_path, provider, monkeypatch):
 @pytest.fixture
 def start(suite):
     """Starts an agent, and gives a function that makes one try of it."""
-    options = AgentOptions((sys.executable, "-S", "agent.py"), "jsonl", capture=True)
+    options = AgentOptions(
+        (sys.executable, "-S", "agent.py"), "jsonl", capture=True, timeout_seconds=600
+    )
 
-    def started(changes=None):
-        (suite.root / "agent.py").write_text(rewritten(AGENT, changes or {}))
+    def started(changes=None, source=AGENT):
+        (suite.root / "agent.py").write_text(rewritten(source, changes or {}))
         agents.append(agent := open_agent(options, os.environ, resources))
 
         def one_try(*prompts, **playback):

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 import hillgate
 from hillgate import cli
 from hillgate.agents.relay.calls import Response
-from hillgate.agents.relay.prices import Meter
+from hillgate.agents.relay.metering import Meter
 from hillgate.system.errors import HillgateError
 from hillgate.system.net.ledger import Account, Ledger
 from tests.support.captured import AGENT, APOLOGISING, CASES, WRONG_TOOL, by_id, weather_case

@@ -2,7 +2,6 @@
 
 import os
 import sys
-import time
 
 import pytest
 
@@ -12,11 +11,20 @@ from hillgate.agents.options import AgentOptions
 from hillgate.agents.relay.playback import Playback, RequestEdit
 from hillgate.results.model import Case, ToolCall, Turn, Usage
 from hillgate.system.errors import HillgateError
+from hillgate.system.net.pacing import Throttle
 from hillgate.system.resources import Resources
 from tests.support.agents import tried
-from tests.support.captured import AGENT, by_id, weather_case
+from tests.support.captured import (
+    AGENT,
+    CRASHING_TOOL,
+    answer_only,
+    by_id,
+    in_turn,
+    looking_up,
+    weather_case,
+)
 from tests.support.model_server import completion, failure
-from tests.support.provider import KEY, forecaster
+from tests.support.provider import KEY
 
 AS_TEXT = {AGENT[AGENT.index("for line in") :]: "print(answer(sys.stdin.read()))"}
 
@@ -100,17 +108,23 @@ def test_confidential_withholds_requests_and_results(suite):
     assert not any(word in suite.stored("here") for word in ("look it up", "snowy", "Looks up"))
 
 
-def test_waiting_for_a_busy_provider_is_neither_latency_nor_a_timeout(suite):
-    until = []
+def test_waiting_for_a_busy_provider_is_neither_latency_nor_a_timeout(suite, clock, monkeypatch):
+    suite.provider.script = in_turn(lambda question: failure(429))
+    monkeypatch.setattr(Throttle, "_slow_down", lambda *_: clock.sleep(900))
+    # Its log line makes hillgate look at the clock before the answer comes.
+    logging = {"return SKIES": "print('Looking.'); time.sleep(0.1); return SKIES"}
+    run = suite.run(logging, timeout_seconds=600, busy_timeout_seconds=1000, concurrency=1)
+    assert (run.verdict, run.cost.model_calls, clock.skipped) == ("pass", 5, 900)
+    assert run.cases[0].trials[0].trace.replies[0].latency_seconds < 600
 
-    def busy_at_first(question):
-        until.append(time.monotonic() + 3)
-        return failure(429, retry_after=1) if time.monotonic() < until[0] else forecaster(question)
 
-    suite.provider.script = busy_at_first
-    run = suite.run(timeout_seconds=2.5)
-    assert (run.verdict, run.cost.model_calls) == ("pass", 5)
-    assert run.cost.p95_latency_seconds < 2.5
+@pytest.mark.parametrize(("tool", "status"), [("get_*", "error"), ("send_mail", "pass")])
+def test_a_retry_does_not_hide_a_forbidden_call_that_crashed_the_agent(suite, tool, status):
+    suite.cases = [answer_only(assertions=[{"type": "tool_not_called", "value": tool}])]
+    suite.provider.script = looking_up(True)
+    [case] = suite.run(CRASHING_TOOL, retries=2).cases
+    assert case.status == status
+    assert ("had called get_weather" in suite.read()) == (status == "error")
 
 
 def test_an_answer_that_the_model_never_began_is_an_error(suite):

@@ -1,10 +1,13 @@
 """What replay could hide of an agent's client: its key and its timeout. And what it passes on."""
 
 import json
-import time
+import threading
+from itertools import pairwise
 
 import pytest
 
+from hillgate.agents.relay import timing
+from hillgate.agents.relay.calls import Caller, ModelCall
 from hillgate.agents.relay.keys import placeholders
 from hillgate.results.model import RequestSetup
 from hillgate.results.requests import differences
@@ -35,29 +38,41 @@ def test_a_lost_key_does_not_pass_and_a_rotated_or_withheld_one_does(suite, monk
             assert suite.pull({OWN_KEY: lost}).verdict == "fail", (key, lost)
 
 
-def test_a_timeout_that_is_now_too_short_does_not_pass(suite):
-    suite.provider.script = lambda question: time.sleep(1.3) or "Hello!"
-    suite.base()
+def test_a_timeout_that_is_now_too_short_does_not_pass(suite, clock):
+    suite.provider.script = lambda question: clock.sleep(100) or "Hello!"
+    suite.options["timeout_seconds"] = 600
+    assert suite.base().verdict == "pass"
     assert suite.pull(IMPATIENT).verdict == "fail"
 
 
-def test_a_stream_that_outlasts_a_read_timeout_is_replayed_and_is_slow_only_once(start, provider):
-    def trickling():
-        for _ in range(4):
-            time.sleep(0.35)
-            yield b" " * 30 if _ else b'{"id": "a reply that is slow to come", '
-        yield b'"choices": [{"message": {"content": "Hello!"}}]}'
+def test_a_slow_stream_is_replayed_with_no_longer_silence_and_is_slow_only_once(
+    start, provider, clock, monkeypatch
+):
+    passed, add = threading.Semaphore(0), ModelCall.add
+    monkeypatch.setattr(ModelCall, "add", lambda *given: add(*given) or passed.release())
+    monkeypatch.setattr(timing, "time", clock)
 
-    def timed():
-        started = time.monotonic()
+    def trickling():
+        yield b'{"id": "a reply that is slow to come", '
+        for chunk in (b" ", b" ", b'"choices": [{"message": {"content": "Hello!"}}]}'):
+            assert passed.acquire(timeout=60)
+            clock.sleep(100)
+            yield chunk
+
+    def waited():
+        before = clock.skipped
         [reply] = one_try("Hi!", recording=recording).replies
-        assert reply.output == "Hello!" and reply.latency_seconds >= 1.4
-        return time.monotonic() - started
+        assert reply.output == "Hello!" and reply.latency_seconds >= 300
+        return clock.skipped - before
 
     provider.script = lambda question: Raw(body=trickling())
-    one_try = start(IMPATIENT)
+    one_try = start()
     recording = one_try("Hi!", records=True).capture.recording
-    assert timed() > 1.4 > timed() and len(provider.questions) == 1
+    assert waited() > 250 and waited() == 0 and len(provider.questions) == 1
+    arrivals = (
+        clock.monotonic() for _ in timing.in_real_time(b" " * 99, *recording.calls, Caller())
+    )
+    assert 100 <= max(b - a for a, b in pairwise([clock.monotonic(), *arrivals])) < 200
 
 
 def test_a_sign_in_is_passed_on_and_never_stored(suite):

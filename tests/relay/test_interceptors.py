@@ -1,14 +1,14 @@
 """A caller's own interceptors, and what a capture says about whether a try measured the agent."""
 
 import json
-import time
+import threading
 
 import pytest
 
 from hillgate.agents.relay.calls import Response
 from hillgate.agents.relay.interceptors import Blocked
 from hillgate.agents.relay.known_tools import KnownTools
-from tests.support.captured import APOLOGISING, IMPATIENT, RETRYING, in_turn
+from tests.support.captured import AGENT, APOLOGISING, RETRYING, in_turn, rewritten
 from tests.support.model_server import Raw, failure
 from tests.support.provider import KEY, forecaster
 from tests.support.provider_replies import REPLIES
@@ -74,22 +74,49 @@ def test_a_refusal_is_an_error_whatever_the_agent_then_says(start, provider, scr
     assert (trace.capture.refused, len(trace.capture.requests)) == (reason, 0)
 
 
-def slow(question):
-    time.sleep(2)
-    return forecaster(question)
+# It hangs up on its first request, once the provider has that.
+GIVING_UP = {
+    "def get_weather": """
+def post(path, body, usual=post):
+    if os.path.exists("asked"):
+        return usual(path, body)
+    url = urllib.parse.urlsplit(os.environ["OPENAI_BASE_URL"] + path)
+    asking = __import__("http.client").client.HTTPConnection(url.netloc)
+    asking.request("POST", url.path, json.dumps(body), {"Authorization": f"Bearer {KEY}"})
+    while not os.path.exists("asked"):
+        time.sleep(0.01)
+    asking.close()
+    raise TimeoutError
+
+def get_weather"""
+}
 
 
-@pytest.mark.parametrize("script", [lambda question: failure(500), hang_up, slow])
-def test_a_retry_that_succeeds_is_no_refusal_and_adds_no_call(start, provider, script):
-    provider.script = in_turn(script)
-    trace = start(RETRYING | IMPATIENT)()
-    assert (trace.capture.refused, len(trace.capture.requests)) == (None, 2)
-    assert [call.name for call in trace.replies[0].tool_calls] == ["get_weather"]
+def test_a_retry_that_succeeds_is_no_refusal_and_adds_no_call(start, provider, suite):
+    retried = threading.Event()
+
+    def late(question):
+        (suite.root / "asked").touch()
+        assert retried.wait(60)
+        return forecaster(question)
+
+    one_try = start(RETRYING, rewritten(AGENT, GIVING_UP))
+    for scripts in (
+        [late, lambda question: retried.set() or forecaster(question)],
+        [lambda question: failure(500)],
+        [hang_up],
+    ):
+        provider.script = in_turn(*scripts)
+        trace = one_try()
+        assert (trace.capture.refused, len(trace.capture.requests)) == (None, 2)
+        assert [call.name for call in trace.replies[0].tool_calls] == ["get_weather"]
 
 
-def test_a_provider_that_never_answers_has_refused(start, provider):
-    provider.script = slow
-    assert "gave up waiting" in start(APOLOGISING | IMPATIENT)().capture.refused
+def test_a_provider_that_never_answers_has_refused(start, provider, suite):
+    ended = threading.Event()
+    provider.script = lambda question: (suite.root / "asked").touch() or (ended.wait(60) and "Hi!")
+    assert "gave up waiting" in start(APOLOGISING | GIVING_UP)().capture.refused
+    ended.set()
 
 
 def greeting(id, headers=None):

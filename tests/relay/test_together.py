@@ -2,6 +2,7 @@
 
 import json
 import sys
+import threading
 import time
 from contextlib import closing
 
@@ -69,7 +70,13 @@ def answer(prompt):
 """,
     )
     suite.cases[0]["assertions"].pop(0)
-    suite.provider.script = lambda question: time.sleep(0.3) or forecaster(question)
+    side_by_side = threading.Barrier(2, timeout=60)
+
+    def together(question):
+        side_by_side.wait()
+        return forecaster(question)
+
+    suite.provider.script = together
     suite.base(max_reruns=0)
     run = suite.pull({'answer, "Lima"': 'answer, "Oslo"'}, max_reruns=0)
     assert (run.cases[0].replay.finding, suite.provider.questions) == ("same", [])

@@ -66,7 +66,7 @@ CRASHING_TOOL = {"SKIES[city]": "SKIES[city.lower()]"}
 WRONG_TOOL = {'"Oslo": "snowy"': '"Oslo": "unknown"'}
 CUT_ANSWERS = {'return message["content"]': 'return message["content"][:9]'}
 APOLOGISING = {'{"error": repr(error)}': '{"output": "Sorry."}'}
-IMPATIENT = {".encode(), headers))": ".encode(), headers), timeout=1)"}
+IMPATIENT = {".encode(), headers))": ".encode(), headers), timeout=0.1)"}
 RETRYING = {
     "def get_weather": """
 def post(path, body, once=post):

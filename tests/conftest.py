@@ -11,9 +11,7 @@ import pytest
 from hypothesis import settings
 
 import hillgate
-from hillgate.system.net import pacing
-from hillgate.system.processes.installer import Installer
-from tests.support.forked import leave_pip_out, needs_pip, run_forked
+from tests.support.forked import leave_pip_out, needs_pip, run_forked, shorten_pauses
 
 _MAIN = Path(hillgate.__file__).with_name("__main__.py")
 # Python reads these as it starts, so a fork would not see them.
@@ -90,8 +88,7 @@ class Project:
 
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
-    monkeypatch.setattr(pacing, "FIRST_PAUSE_SECONDS", 0.002)
-    monkeypatch.setattr(pacing, "LONGEST_PAUSE_SECONDS", 0.02)
+    shorten_pauses(monkeypatch.setattr)
 
 
 @pytest.fixture(scope="session")
@@ -111,13 +108,6 @@ def empty_home(request, monkeypatch, _home):
 def quick_environments(monkeypatch):
     if not needs_pip():
         leave_pip_out(monkeypatch.setattr)
-
-
-@pytest.fixture
-def without_pip(monkeypatch):
-    """For a control-setup that installs nothing. Putting pip in its environment takes seconds."""
-    usual = Installer.activate_new
-    monkeypatch.setattr(Installer, "activate_new", lambda *given: usual(*given, "--without-pip"))
 
 
 @pytest.fixture

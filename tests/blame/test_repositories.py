@@ -203,7 +203,6 @@ def test_where_calls_cannot_be_held_back_it_needs_sandboxed(repo, tools, options
     assert named(repo.run(sandboxed=True, **options)) == [("prompt.txt", 2, 2, "a")]
 
 
-@pytest.mark.usefixtures("without_pip")
 def test_a_dependency_is_suspected_and_proved_only_by_setting_up_again(repo, tmp_path_factory):
     repo.commit({"requirements.txt": "Be brief.\n", ".gitignore": "out*\ninstalled\n"})
     reading = 'open("installed" if os.path.exists("installed") else "prompt.txt")'

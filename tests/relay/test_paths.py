@@ -51,7 +51,7 @@ def test_a_pull_request_that_passes_the_relay_by_is_not_said_to_make_no_calls(su
     suite.base()
     run = suite.pull({'os.environ["OPENAI_BASE_URL"]': repr(f"{suite.provider.url}/v1")})
     assert (run.cases[0].replay.finding, run.cost.model_calls) == ("live", None)
-    assert "not captured" in suite.read() and "Replayed" not in suite.read()
+    assert "No model call was captured" in suite.read() and "Replayed" not in suite.read()
 
 
 def test_a_kept_path_follows_the_bases_own_changes_to_its_tool(suite):

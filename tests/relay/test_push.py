@@ -102,7 +102,6 @@ def test_a_capped_push_leaves_its_break_for_the_next_one(suite, push):
     assert by_id(push(WRONG_TOOL), "change")["Oslo"] == "regressed"
 
 
-@pytest.mark.usefixtures("without_pip")
 def test_the_control_still_clears_drift_after_a_replayed_push(suite, push, tmp_path_factory):
     control = tmp_path_factory.mktemp("control")
     (control / "agent.py").write_text(AGENT)

@@ -37,7 +37,6 @@ def control_in(suite, changes=None):
     return {"control": "main", "control_setup": "true"}
 
 
-@pytest.mark.usefixtures("without_pip")
 def test_code_that_mangles_a_good_reply_is_shown(suite):
     suite.base()
     same = suite.pull()
@@ -56,7 +55,6 @@ def test_code_that_mangles_a_good_reply_is_shown(suite):
     assert hidden.verdict == "fail" and "snowy" not in suite.stored("here")
 
 
-@pytest.mark.usefixtures("without_pip")
 def test_what_the_control_changes_too_is_no_difference(suite, monkeypatch):
     monkeypatch.setenv("SIGN", "Day 1: ")
     suite.base(SIGNED)

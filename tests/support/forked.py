@@ -38,6 +38,13 @@ def leave_pip_out(set_attribute=setattr):
     set_attribute(Installer, "activate_new", lambda *given: activate_new(*given, "--without-pip"))
 
 
+def shorten_pauses(set_attribute=setattr):
+    from hillgate.system.net import pacing
+
+    set_attribute(pacing, "FIRST_PAUSE_SECONDS", 0.002)
+    set_attribute(pacing, "LONGEST_PAUSE_SECONDS", 0.02)
+
+
 @functools.cache
 def _launcher():
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
@@ -74,6 +81,7 @@ def _serve():
     sys.argv, folder, variables, stdout, stderr, with_pip = _next_fork()
     if not with_pip:
         leave_pip_out()
+        shorten_pauses()
     signal.alarm(_MOST_SECONDS)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     for descriptor, path in ((1, stdout), (2, stderr)):

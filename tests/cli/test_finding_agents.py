@@ -54,6 +54,7 @@ def sources(files):
             ["chat"],
         ),
         ("def ask(question): return post(URL + '/chat/completions')", ["ask"]),
+        ("import openai\ndef parse_answer(text): return 1\ndef run_grader(text): return 1", []),
         ("def run(text): return 1", []),
         ("import openai\n@tool\ndef ask(question): return 1", []),
         (AGENT + "def study(query):\n a = Agent()\n return run(a)", ["study"]),

@@ -29,6 +29,8 @@ TEXT_FIELDS = ("input", "question", "query", "prompt", "user_input", "user_query
 _WRAP_IT = "or name a function that calls the agent"
 _HISTORY_FIELDS = ("chat_history", "history")
 _ANSWER_FIELDS = ("structured_response", "output", "answer", "response", "result")
+# Where a graph that has messages, but adds none, may keep its answer.
+_FINAL_FIELDS = ("final_answer", "final_response", "final_output")
 _CREW_EVENTS: contextvars.ContextVar[list[Any]] = contextvars.ContextVar("crew_events")
 # The tasks of crews that ran with no copy.
 _SPENT_TASKS: set[Any] = set()
@@ -139,6 +141,7 @@ def _langchain_output(result: Any, new: list[Any], given: Any) -> Any:
             return _message_text(new[-1])
         if "__interrupt__" in result:
             return ""
+        named = [made[name] for name in _FINAL_FIELDS if made.get(name)] or named
         if not named:
             raise TypeError(f"the graph added no message. Make it answer in one, {_WRAP_IT}")
     return named[0] if named and (inputs.keys() & result.keys()) else made

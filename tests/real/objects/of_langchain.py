@@ -53,9 +53,9 @@ silent, paused = graph_of(lambda state: {}), graph_of(lambda state: interrupt("S
 
 class Essay(MessagesState):
     topic: str
-    answer: str
+    final_answer: str
 
 
-titled = StateGraph(Essay).add_node("write", lambda state: {"answer": f"On {state['topic']}"})
+titled = StateGraph(Essay).add_node("write", lambda state: {"final_answer": f"On {state['topic']}"})
 titled = titled.set_entry_point("write").compile()
 chosen = chooser(globals())

@@ -26,7 +26,8 @@ _CONSTRUCTORS = {
 _FUNCTION = "a function that takes a prompt"
 _PROMPT = re.compile(r"(user_)?(prompt|question|query|message|input|text|request|task)")
 _ANSWERS = re.compile(
-    r"(^|_)(answer|ask|chat|respond|response|reply|run|agent|invoke|query|message)($|_)"
+    r"^(answer|ask|chat|respond|reply|invoke|query)($|_)|^run$|(^|_)(agent|chat|chatbot)$"
+    r"|^(get|generate|process|handle|send|run)_(\w+_)?(answer|response|reply|message|query)"
 )
 _CALLS_A_MODEL = re.compile(
     r"openai|anthropic|litellm|ollama|groq|mistralai|genai|generativeai|lang(chain|graph)"

@@ -8,6 +8,7 @@ from hillgate.evals.datasets.drafts import CaseDraft, Fault, FieldError, Json
 from hillgate.evals.datasets.foreign import Node
 from hillgate.evals.datasets.promptfoo.checks import has_code, translate
 from hillgate.evals.datasets.template import LookUp, fill, placeholders
+from hillgate.evals.grading.scripts import SCRIPT_FILE
 from hillgate.system.documents.json_syntax import parse_json
 from hillgate.system.errors import HillgateError
 
@@ -98,8 +99,8 @@ def as_test(cells: list[tuple[str, str]]) -> Json:
 
 def _assertion(cell: str) -> Json:
     if not (match := _CELL.fullmatch(cell)):
-        is_code = re.match(r"file://.*\.([cm]?[jt]s|py)(:|$)", cell)
-        kind = ("python" if is_code[1] == "py" else "javascript") if is_code else "equals"
+        script = SCRIPT_FILE.fullmatch(cell)
+        kind = ("python" if script["suffix"] == "py" else "javascript") if script else "equals"
         return {"type": kind, "value": cell}
     kind = match["type"]
     threshold = float(match["threshold"]) if match["threshold"] else None

@@ -13,11 +13,11 @@ import hillgate
 from hillgate.results.model import Case, Turn, Usage
 from hillgate.results.storable import fingerprint
 from hillgate.system.errors import HillgateError
-from tests.support.captured import AGENT, RETRYING, by_id, in_turn, prompts, rewritten
+from tests.support.captured import AGENT, RETRYING, by_id, in_turn, prompts, rewritten, weather_case
 from tests.support.fake_github_repo import Repo
 from tests.support.fake_github_step import ENTRYPOINT
 from tests.support.model_server import failure
-from tests.support.provider import KEY
+from tests.support.provider import KEY, forecaster
 from tests.support.stubbed import STUBS, in_rounds, stubbed_case
 
 LOGGING = {"return SKIES[city]": "open('ran.log', 'a').write(city + ' '); return SKIES[city]"}
@@ -110,6 +110,19 @@ def test_an_agent_that_bypasses_the_relay_runs_one_stubbed_try(suite):
     assert (run.verdict, sorted(ran(suite))) == ("fail", ["Lima", "Oslo"])
     assert sum("real tools may have run" in (error or "") for error in errors(run)) == 1
     assert sum("Not started" in (error or "") for error in errors(run)) == 5
+
+
+def test_text_that_could_not_be_planted_is_an_error_and_no_pass(suite):
+    # As smolagents does, it tells the model of a result in a message from the user.
+    retelling = {'"role": "tool", "tool_call_id": call["id"]': '"role": "user"'}
+    suite.provider.script = forecaster
+    checks = [{"type": "tool_called", "value": "get_weather"}]
+    suite.cases = [
+        weather_case(city, "", stubs=STUBS, assertions=checks) for city in ("Lima", "Oslo")
+    ]
+    assert errors(suite.run()) == [None, None]
+    planted, other = errors(suite.run(retelling))
+    assert "text for get_weather never reached the model" in planted and not other
 
 
 def test_what_a_worker_goes_on_with_after_its_answer_is_still_stubbed(suite):

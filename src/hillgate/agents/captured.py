@@ -78,7 +78,7 @@ class CapturedAgent(Agent):
                     reason, stderr=error.stderr, retryable=False, kind=error.kind
                 ) from None
         if stubber:
-            stubber.declarations.check_all()
+            stubber.require_applied()
         relayed.note_waits()
 
     def _answer(self, session: Session, case: Case, relayed: RelayedAttempt, prompt: str) -> Reply:

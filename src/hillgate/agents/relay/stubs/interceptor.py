@@ -25,10 +25,11 @@ MOST_HIDDEN_REPLIES = 20
 
 class Stubber:
     def __init__(self, stubs: Sequence[Stub], on_request: Callable[[], None]) -> None:
-        self.declarations = Declarations(stubs)
+        self._declarations = Declarations(stubs)
         self._stubs, self._on_request = stubs, on_request
         self._lock = threading.Lock()
         self._deliveries: list[Delivery] = []
+        self._planted: list[Stub] = []
 
     def __call__(self, request: ModelRequest, send: Send) -> Response:
         if request.is_unread and not request.caller.is_starting:
@@ -44,13 +45,25 @@ class Stubber:
         except SHAPE_ERRORS:
             raise _cannot_apply("this request or its reply") from None
 
+    def require_applied(self) -> None:
+        """Raises Blocked, at the try's end, for a stub that it passed by."""
+        self._declarations.check_all()
+        for call in (call for delivery in self._deliveries for call in delivery.calls):
+            stub = stub_for(self._stubs, call.name, call.args)
+            if stub and stub.append and stub not in self._planted:
+                raise Blocked(
+                    f"The stub's text for {call.name} never reached the model, because the agent "
+                    "did not send it that tool's result as one. Give the stub a result instead."
+                )
+
     def _answer(self, request: ModelRequest, api: ModelApi, send: Send) -> Response:
         body = request.parse()
-        self.declarations.add(api, body)
+        self._declarations.add(api, body)
         delivery = Delivery(api, last_step(api, api.messages(body)))
         with self._lock:
             earlier = [each for each in self._deliveries if each.api is api]
-        plant(api, body, self._stubs, [call for each in earlier for call in each.calls])
+        made = [call for each in earlier for call in each.calls]
+        self._planted += plant(api, body, self._stubs, made)
         restore(api, body, earlier)
         for _ in range(MOST_HIDDEN_REPLIES):
             if request.caller.has_hung_up():
@@ -73,7 +86,7 @@ class Stubber:
         if not reply:
             request.caller.got_error = True
             return response.with_body(raw)
-        self.declarations.check_reply(request, reply)
+        self._declarations.check_reply(request, reply)
         calls = [call for call in reply.calls if not call.by_provider]
         found = enumerate(stub_for(self._stubs, call.name, call.args) for call in calls)
         stubs = {n: stub for n, stub in found if stub and stub.answers}

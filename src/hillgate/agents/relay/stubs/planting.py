@@ -10,8 +10,11 @@ from hillgate.results.model import Stub
 from hillgate.system.net.model_replies import Json, ModelToolCall, arguments
 
 
-def plant(api: ModelApi, body: Json, stubs: Sequence[Stub], made: Sequence[ModelToolCall]) -> None:
-    """`made` has the earlier calls, for a request that holds a result without its call."""
+def plant(
+    api: ModelApi, body: Json, stubs: Sequence[Stub], made: Sequence[ModelToolCall]
+) -> list[Stub]:
+    """Returns the stubs used. `made` has the earlier calls, for a result that comes alone."""
+    used = []
     waiting: list[ModelToolCall] = []
     for step in api.steps(body):
         if step.kind == "tool_call":
@@ -23,6 +26,8 @@ def plant(api: ModelApi, body: Json, stubs: Sequence[Stub], made: Sequence[Model
             call = call or _answered_by(step, made[::-1])
             if (stub := call and stub_for(stubs, call.name, call.args)) and stub.append:
                 step.content.put(_with_text(step.content.get(), stub.append, api.text_part))
+                used.append(stub)
+    return used
 
 
 def _answered_by(result: Step, calls: Sequence[ModelToolCall]) -> ModelToolCall | None:

@@ -256,6 +256,9 @@ def test_max_calls_holds_and_only_whole_proofs_are_kept(drafter, cap, kept):
 
 
 def test_max_usd_counts_the_proposing_model(drafter):
+    done = drafter.draft("--prices", "large=0/0", "--max-usd", 0.5)
+    assert (done.returncode, "'writer' has no known price" in done.stderr) == (2, True)
+    assert drafter.provider.questions == []
     done = drafter.draft("--prices", "large=0/0,writer=100000/0", "--max-usd", 0.5)
     assert (done.returncode, "max-usd is spent" in done.stdout) == (0, True), done.stderr
     assert (len(drafter.server.requests), drafter.cases) == (1, {})

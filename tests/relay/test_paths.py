@@ -52,6 +52,9 @@ def test_a_pull_request_that_passes_the_relay_by_is_not_said_to_make_no_calls(su
     run = suite.pull({'os.environ["OPENAI_BASE_URL"]': repr(f"{suite.provider.url}/v1")})
     assert (run.cases[0].replay.finding, run.cost.model_calls) == ("live", None)
     assert "No model call was captured" in suite.read() and "Replayed" not in suite.read()
+    assert [one.cause for one in run.cases[0].differences if one.kind == "tool"] == [
+        "calls of get_weather can no longer be seen"
+    ]
 
 
 def test_a_kept_path_follows_the_bases_own_changes_to_its_tool(suite):

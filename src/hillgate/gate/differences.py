@@ -65,7 +65,14 @@ def named(
     slot = habit.mark.removesuffix(value)
     others = [m.removeprefix(slot) for m in tries[0].marks if m.startswith(slot) and m not in known]
     now = ", ".join(others[:_MOST_VALUES]) or "missing"
-    if kind == "tool":
+    # Sealed traits come with replies that were withheld.
+    is_unseen = not tries[0].sealed and any(
+        r.tool_calls is None and not r.calls_omitted for r in here
+    )
+    if kind == "tool" and is_unseen and not habit.is_avoided:
+        cause = f"calls of {value} can no longer be seen"
+        found = Difference("tool", f"calls {value}", "no calls are reported", cause, value)
+    elif kind == "tool":
         found = _tool(value, is_new=habit.is_avoided)
     elif kind == "argument":
         found = _argument(names, value, now, is_sealed=tries[0].sealed)

@@ -13,6 +13,8 @@ from hillgate.system.limits import MIB
 _BUDGET = 13 * MIB
 # Beyond its share, no case spends more than this on its other tries.
 _MOST_FOR_TRIES = 100_000
+# Cutting a case of this size would save too little to be worth its note.
+_SMALL_CASE = 1000
 # The longest text that a case keeps, tried in turn.
 _WIDTHS = (3000, 1000, 300, 80)
 _CONTENT = ("tries", "base", "earlier")
@@ -34,7 +36,7 @@ def pack(views: Iterable[CaseView], count: int) -> Packed:
         room = left - share * count
         data = _encode(view)
         fits = min(room, max(share, _MOST_FOR_TRIES)) if len(view.tries) > 1 else room
-        if len(data) > fits:
+        if len(data) > max(fits, _SMALL_CASE):
             cut += 1
             data = _cut_to_fit(view, room)
         cases.append(data)

@@ -79,7 +79,7 @@ def on_change(run: Run, _: str | None) -> Iterator[Rule]:
 
 def what_changed(run: Run) -> str:
     """Empty if every difference is accepted."""
-    cases = sum(not all(one.accepted for one in case.differences) for case in run.cases)
+    cases = len({case.id for case in run.cases for one in case.differences if not one.accepted})
     places = [f"in {plural(cases, 'case')}"] * bool(cases)
     places += ["across the suite"] * any(not one.accepted for one in run.differences)
     return f"behaviour changed {' and '.join(places)}" if places else ""

@@ -23,8 +23,7 @@ def conclude(draft: Draft) -> Run:
         findings = (concern for review in find_reviews(run) for concern in review.concerns)
         run = replace(run, acceptances=assessment.allowance.used(run, findings))
     rules, reviews = verdict.apply_rules(run, _without_excused(run, draft)), find_reviews(run)
-    cases = (without_traits(case, is_shard=bool(draft.source.shard)) for case in run.cases)
-    histories = zip(cases, _histories(assessment), strict=True)
+    histories = zip(without_traits(run.cases, draft.source), _histories(assessment), strict=True)
     return replace(
         run,
         verdict=verdict.verdict(rules, reviews),

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from hillgate.gate import numbers
 from hillgate.gate.draft import Draft
-from hillgate.results import CaseResult, History
+from hillgate.results import CaseResult, History, Source
 from hillgate.results.habits import Traits, hashed, sealed_habits, sealed_traits
 from hillgate.results.model import Reply, Trial
 from hillgate.results.storable import as_json
@@ -142,13 +142,16 @@ def observed(draft: Draft) -> Draft:
     return dataclasses.replace(draft, cases=[*map(with_traits, draft.cases)], inherited=inherited)
 
 
-def without_traits(case: CaseResult, *, is_shard: bool) -> CaseResult:
+def without_traits(cases: list[CaseResult], source: Source) -> list[CaseResult]:
     """Traits are stored only where a later command needs them and has no answer to read."""
 
     def stored(trial: Trial) -> Trial:
-        is_needed = is_shard if trial.trace.omitted else trial.traits and trial.traits.sealed
+        is_needed = source.shard if trial.trace.omitted else trial.traits and trial.traits.sealed
         return trial if is_needed or not trial.traits else replace(trial, traits=None)
 
-    if not any(trial.traits for trial in case.trials + case.control):
-        return case
-    return replace(case, trials=[*map(stored, case.trials)], control=[*map(stored, case.control)])
+    if not source.agent:
+        return cases
+    return [
+        replace(case, trials=[*map(stored, case.trials)], control=[*map(stored, case.control)])
+        for case in cases
+    ]

@@ -78,7 +78,9 @@ def notes(case: CaseResult) -> Iterator[str]:
 def _groups(run: Run) -> list[Group]:
     found: dict[str, Group] = {}
     for case in run.cases:
-        for one in (one for one in case.differences if not one.accepted):
+        for one in case.differences:
+            if one.accepted:
+                continue
             cases = found.setdefault(_told(one), Group(one, [])).cases
             cases += [case.id] * (cases[-1:] != [case.id])
     return sorted(found.values(), key=lambda g: ([*_KINDS].index(g.example.kind), -len(g.cases)))

@@ -33,16 +33,20 @@ def junit_chunks(run: Run) -> Iterator[bytes]:
     rules = _unmet_rules(run, name)
     failures = shown["fail"] + len(rules)
     counts = {"tests": totals.total + len(rules), "failures": failures, "errors": shown["error"]}
-    seconds = sum(map(_seconds, run.cases))
-    summary = {"name": name, **{k: str(v) for k, v in counts.items()}, "time": f"{seconds:.3f}"}
+    seconds = [*map(_seconds, run.cases)]
+    summary = {
+        "name": name,
+        **{k: str(v) for k, v in counts.items()},
+        "time": f"{sum(seconds):.3f}",
+    }
     root = ElementTree.Element("testsuites", summary)
     ElementTree.SubElement(root, "testsuite", summary, skipped=str(shown["skip"])).text = "\n"
     opening, _, closing = ElementTree.tostring(root, "unicode").rpartition(_SUITE_END)
     yield f'<?xml version="1.0" encoding="utf-8"?>\n{opening}'.encode()
     for start in range(0, len(run.cases), _BATCH):
-        cases = run.cases[start : start + _BATCH]
-        yield _elements([(_test_case(case, name), _seconds(case)) for case in cases]).encode()
-    yield _elements([(test, 0) for test in rules]).encode()
+        batch = slice(start, start + _BATCH)
+        yield _elements([_test_case(case, name) for case in run.cases[batch]], seconds[batch])
+    yield _elements(rules, [0] * len(rules))
     yield f"{_SUITE_END}{closing}\n".encode()
 
 
@@ -59,16 +63,16 @@ def _unmet_rules(run: Run, suite: str) -> list[junit_xml.TestCase]:
     return tests
 
 
-def _elements(timed: Sequence[tuple[junit_xml.TestCase, float]]) -> str:
-    built = junit_xml.TestSuite("", [test for test, _ in timed]).build_xml_doc()
-    for (_, seconds), element in zip(timed, built, strict=True):
+def _elements(tests: list[junit_xml.TestCase], times: Sequence[float]) -> bytes:
+    built = junit_xml.TestSuite("", tests).build_xml_doc()
+    for seconds, element in zip(times, built, strict=True):
         # The published schemas allow three decimals; the library would write six.
         element.set("time", f"{seconds:.3f}")
         element.tail = "\n"
     # Without a tag, only the children are written.
     cases_only = ElementTree.Element(None)  # type: ignore[type-var]
     cases_only.extend(built)
-    return ElementTree.tostring(cases_only, "unicode")
+    return ElementTree.tostring(cases_only, "unicode").encode()
 
 
 def _status(case: CaseResult) -> Status:
@@ -81,11 +85,12 @@ def _status(case: CaseResult) -> Status:
 
 def _test_case(case: CaseResult, suite: str) -> junit_xml.TestCase:
     test = junit_xml.TestCase(printable(case.id), classname=suite)
+    status = _status(case)
     if case.status in ("skip", "watched"):
         test.add_skipped_info(wording.skip_reason(case) or "watched: it has no checks")
-    elif _status(case) == "skip":
+    elif status == "skip":
         test.add_skipped_info(printable(mark(case)), printable(wording.problem(case)))
-    elif _status(case) != "pass":
+    elif status != "pass":
         trial, kind = case.shown_trial, wording.classification(case)
         missed = wording.faults(trial)
         # The library turns a failure with no message into a pass, so there is always one.
@@ -98,7 +103,7 @@ def _test_case(case: CaseResult, suite: str) -> junit_xml.TestCase:
         ]
         if files := wording.changed_files(trial):
             details.append(f"files: {files}")
-        add = test.add_failure_info if _status(case) == "fail" else test.add_error_info
+        add = test.add_failure_info if status == "fail" else test.add_error_info
         add(message, printable("\n\n".join([*details, tries.counts(case)]).strip()), kind)
     elif wording.is_flaky(case):
         about = f"{wording.classification(case)}: {tries.counts(case)}"

@@ -23,10 +23,13 @@ def unpacked(run: Run) -> Run:
 
 
 def _run(run: Run, change: Rename) -> Run:
+    every = run.cases + run.carried
+    captured = {c.id for c in every for t in c.trials + c.control + c.paths if t.trace.capture}
+
     def mapped(case: CaseResult) -> CaseResult:
-        groups = case.trials, case.control, case.paths
-        if not any(trial.trace.capture for group in groups for trial in group):
+        if case.id not in captured:
             return case
+        groups = case.trials, case.control, case.paths
         trials, control, paths = ([with_texts(t, change) for t in group] for group in groups)
         return replace(case, trials=trials, control=control, paths=paths)
 

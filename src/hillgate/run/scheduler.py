@@ -72,6 +72,8 @@ class Scheduler:
         self, stage: str, draft: Draft, tries: Sequence[Try], task: Task, *, required: bool = False
     ) -> Draft:
         """The draft with these tries' trials. A required try that never ran becomes an error."""
+        if not tries:
+            return replace(draft, stopped=self.stopped)
         numbers = [self._next_number(one) for one in tries]
         kept = (self._kept(one) for one in tries)
         trials = {job: self._cut(self._redacted(trial)) for job, trial in enumerate(kept) if trial}

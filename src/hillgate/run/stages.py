@@ -197,7 +197,7 @@ def with_baseline(
         draft = match_baseline(draft, base, regrade, note=baseline.note, redact=redact, **ids)
     if newest := baseline.newest or baseline.run:
         draft = inherit_history(draft, newest, plan.selected)
-    draft = without_secrets(draft, Recorder(scheduler.terms.redactor))
+        draft = without_secrets(draft, Recorder(scheduler.terms.redactor))
     return dataclasses.replace(draft, stopped=scheduler.stopped)
 
 

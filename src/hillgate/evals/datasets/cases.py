@@ -27,8 +27,8 @@ def make_case(draft: CaseDraft, file: str, schema: SchemaCheck) -> Case | None:
     workspace = Workspace(str(fields["workspace"])) if fields.get("workspace") else None
     shell = Case("", (), extra=draft.extra, file=draft.file or file, workspace=workspace)
     draft.faults += _rule_faults(fields, shell, [fault.field for fault in malformed])
-    if not any(fault.field.startswith("stubs") for fault in malformed):
-        draft.faults += _stub_faults(fields.get("stubs", ()))
+    if "stubs" in fields and not any(fault.field.startswith("stubs") for fault in malformed):
+        draft.faults += _stub_faults(fields["stubs"])
     if draft.faults:
         return None
     earlier, turns = fields.get("messages", ()), fields.get("turns")

@@ -16,8 +16,7 @@ def read_mark(written: Any, case: Case) -> KnownFailure | None:
     given = written if isinstance(written, dict) else {"reason": written}
     if spelling.boolean(given["reason"]) is True:
         raise FieldError("known_failure", "it needs a reason. Say why the case fails, in words.")
-    assertions = (assertion for turn in case.turns for assertion in turn.assertions)
-    if case.critical or any(assertion.severity == "critical" for assertion in assertions):
+    if case.is_critical:
         raise FieldError(
             "known_failure", "a critical case always blocks. Remove this, or its critical mark."
         )

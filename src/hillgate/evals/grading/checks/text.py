@@ -170,7 +170,7 @@ def regex(assertion: Assertion, exchange: Exchange) -> Finding:
     pattern = assertion.value
     texts = list(map(composed, exchange.searched(is_wanted=True)))
     # A widened pattern is slow to compile, and differs only on a text that has a twin.
-    has_twins = list(map(plain, texts)) != texts
+    has_twins = plain(whole := "".join(texts)) != whole
     sought = with_twins(composed(pattern)) if has_twins else composed(pattern)
     if not _matches(sought, texts, pattern):
         return Finding(False, f"does not match /{pattern}/", pattern)

@@ -103,7 +103,7 @@ def test_a_changed_result_goes_live_only_from_there_and_only_in_its_case(suite):
     # Its later tries confirm that the answer changed.
     assert set(prompts(suite)) == {"Weather in Oslo?"}
     assert [one.after for one in run.all_differences] == ["Forecast: snowy, cold"]
-    assert "1 case could not be replayed to the end, because a message" in suite.read()
+    assert "1 case could not be replayed to the end, because the conversation" in suite.read()
 
 
 def test_a_wrong_result_is_confirmed_by_live_reruns(suite):

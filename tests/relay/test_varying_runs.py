@@ -51,7 +51,7 @@ def test_an_unchanged_pull_request_is_free_and_the_same_and_a_break_is_red(suite
     run = suite.pull(agent)
     assert (run.verdict, run.cost.model_calls, run.comparison.requests) == ("pass", 0, ())
     assert by_id(run, "replay")["Oslo"].finding == "same"
-    assert "ignored a random id in a message" in suite.read("report.md")
+    assert "ignored a random id in the conversation" in suite.read("report.md")
 
     run = suite.pull(agent | {'"Oslo": "snowy"': '"Oslo": "unknown"'})
     assert run.verdict == "fail"

@@ -55,7 +55,7 @@ def test_an_unchanged_pull_request_is_free_and_the_same_and_a_break_is_red(suite
 
     run = suite.pull(agent | {'"Oslo": "snowy"': '"Oslo": "unknown"'})
     assert run.verdict == "fail"
-    assert "a tool's result changed (snowy → unknown)" in suite.read()
+    assert "the conversation changed (snowy → unknown)" in suite.read()
 
 
 def test_a_time_at_another_distance_goes_live_and_is_named(suite):

@@ -41,7 +41,7 @@ inputs:
   retries:
     description: "Further attempts after an agent error, with growing pauses. Default: 2"
   sandboxed:
-    description: "Also run the cases whose side_effect_risk is high. Default: false"
+    description: "The tools are harmless, so also run the cases whose side_effect_risk is high. Default: false"
   agent-function:
     description: "The agent: a Python function from prompt to answer, or a framework's agent object."
   agent-python:

@@ -44,9 +44,9 @@ INTRODUCTION = """\
 An option has one name as a flag (`--retries 1`), an Action input (`retries: 1`) and a key in the
 config. A flag or input beats the config, and an empty value means unset.
 
-If you give neither `dataset` nor `config`, the config is `./hillgate.yaml`. Its paths start from
-the working directory. Its URLs may name variables, as in `${PREVIEW_URL}/v1`, or with a default,
-`${PREVIEW_URL:-http://localhost:8000}`.
+`./hillgate.yaml` is read only if you give neither `dataset` nor `config`. A config's paths start
+from the working directory. Its URLs may name variables, as in `${PREVIEW_URL}/v1`, or with a
+default, `${PREVIEW_URL:-http://localhost:8000}`.
 
 An option shown with no value is a switch, which is off unless it says otherwise. It takes `true` or
 `false` as an input or key. A *repeatable* option takes its flag several times, one value on each

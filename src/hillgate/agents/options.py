@@ -32,7 +32,7 @@ class AgentOptions:
     retries: int = option(
         2, values.count(0), "N", "Further attempts after an agent error, with growing pauses.")
     sandboxed: bool = switch(
-        "Also run the cases whose side_effect_risk is high.")
+        "The tools are harmless, so also run the cases whose side_effect_risk is high.")
     resume: bool = switch(
         "Continue an interrupted run, keeping the cases that it finished.", where="cli")
     agent_function: str | None = option(

@@ -117,9 +117,7 @@ def _rate_rule(
         yield limit_rules.held_to(name, label, measure(run), limit)
 
     limit = Limit(None, values.rate, "RATE", help, floor_fell if is_floor else ceiling_rose)
-    return GateRule(
-        name, apply, f"The {label} can be measured, and is not {side} this.", limit=limit
-    )
+    return GateRule(name, apply, f"The {label} is not {side} this.", limit=limit)
 
 
 def _a_floor_fell(before: limit_rules.Floors, now: limit_rules.Floors, base: Comparison) -> bool:
@@ -164,7 +162,8 @@ RULES = (
         "The run reached its end, and judged or compared at least one case.", "always"),
     GateRule(
         "control-setup", _control_setup,
-        "No case failed until `control-setup` had run, and then passed.", "with a control"),
+        "No failing case began to pass once `control-setup` had run, as if that had replaced this "
+        "run's files.", "with a control"),
     GateRule(
         "max-errors", _errors, "At most this many cases are errors.", "0",
         Limit(0, values.count(0), "N", "The most cases that may end in an error.", ceiling_rose)),
@@ -194,7 +193,7 @@ RULES = (
               lambda before, now, _: _ON_CHANGE.index(now) < _ON_CHANGE.index(before))),
     GateRule(
         "min-pass-rate", limit_rules.min_pass_rate,
-        "The pass rate, of all cases or of a tag's, can be measured and is not below this.", "off",
+        "The pass rate, of all cases or of a tag's, is not below this.", "off",
         Limit(None, values.rates, "[TAG=]RATE",
               "The lowest pass rate, such as 0.9 or 90%, of all cases or of those with a tag.",
               _a_floor_fell, repeatable=True)),

@@ -8,7 +8,7 @@ from hillgate.system.documents import fields
 
 
 @declare(
-    "The judge's score for the criterion reaches `threshold`, which is 4 if unset.",
+    "The judge's score, from 1 to 5, reaches `threshold`, which is 4 if unset.",
     value=fields.text("The criterion that the judge scores, as text."),
     options={"threshold": THRESHOLD},
     scale=Scale("The judge's score for each case's criteria, from 1 to 5.", (1, 5)),

@@ -228,3 +228,10 @@ def test_validate_names_the_format_and_warns_of_gaps(project):
     assert done.returncode == 0
     for part in ("3 cases", "Nothing checks", "duplicate prompt", "No case is critical", "secret"):
         assert part in done.stdout
+
+
+def test_a_run_that_measured_nothing_is_told_the_cure(project):
+    dataset = project.dataset({"prompt": "Hi", "expected": "HI"})
+    assert "Fix: Set command" in project.hillgate("run", "--dataset", dataset).stdout
+    skipped = project.hillgate("run", "--dataset", dataset, "--command", "cat")
+    assert skipped.returncode == 1 and "or set reference-check" in skipped.stdout

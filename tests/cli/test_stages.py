@@ -72,6 +72,7 @@ def test_compare(project):
     assert [case["change"] for case in shown["cases"]] == ["new", "fixed", "regressed"]
     assert shown["cases"][2]["base"] == {"status": "pass", "scores": {}}
     assert shown["cases"][2]["candidate"] == {"status": "fail", "scores": {}}
+    assert f"hillgate accept {candidate} " in project.hillgate("compare", base, candidate).stdout
     text = project.hillgate("compare", base, candidate, "--max-regressions", 1)
     assert text.returncode == 0
     assert "regressed  pass → fail    worse" in text.stdout and "unconfirmed" in text.stdout

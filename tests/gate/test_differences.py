@@ -197,6 +197,7 @@ def test_a_list_of_prompts_from_its_first_run_to_a_merged_difference(shop):
     changed = shop.pull("scaled")
     assert (changed["verdict"], differences(changed)) == ("pass", SCALED)
     assert all("377100" in shop.project.read(n, "here") for n in ("comment.md", "report.html"))
+    assert re.search(r"case-\w{10} asks “How much tea”", shop.text)
     assert shop.pull("scaled", "--on-change", "review")["verdict"] == "review"
     assert (shop.pull("crashes")["verdict"], shop.status) == ("fail", 1)
     shop.base("crashes", "--baseline", "base/results.json", out="down")

@@ -97,6 +97,15 @@ def test_a_slip_in_a_tools_name_is_an_error_before_the_tool_runs(suite, slip):
     assert (ran(suite), len(prompts(suite))) == ([], 2)
 
 
+def test_generate_applies_stubs_as_a_run_does(suite, project):
+    suite.cases = [RAINY]
+    suite.run()
+    flags = "--dataset", "cases.json", "--protocol", "jsonl", "--output", "t.jsonl"
+    project.hillgate("generate", *flags, "--command", f"{sys.executable} -S agent.py")
+    assert project.hillgate("grade", "--traces", "t.jsonl").returncode == 0
+    assert ran(suite) == []
+
+
 def test_a_model_that_calls_a_stub_for_ever_is_stopped(suite):
     suite.provider.script = lambda question: [("get_weather", {"city": "Bergen"})]
     assert "20 times in a row" in errors(suite.run(retries=2))[0] and len(prompts(suite)) == 20

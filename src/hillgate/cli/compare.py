@@ -38,5 +38,5 @@ def command(settings: Settings, base: Path, candidate: Path, prints_json: bool) 
     if prints_json:
         show_json(comparison_data(run))
     else:
-        show_summary(render_comparison(run), run)
+        show_summary(render_comparison(run, str(candidate)), run)
     sys.exit(exit_status(run))

@@ -1,11 +1,22 @@
 """What changed where no check looks: each cause once, with its cases and one example."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Set
 from typing import NamedTuple
 
 from hillgate.gate.change_rules import what_changed
 from hillgate.gate.habits import was_compared
-from hillgate.reports.blocks import Block, CaseIds, Cell, Code, Notice, Section, Table, Verbatim
+from hillgate.reports.blocks import (
+    Block,
+    Bullets,
+    CaseIds,
+    Cell,
+    Code,
+    Notice,
+    Section,
+    Table,
+    Verbatim,
+)
 from hillgate.results import CaseResult, Run
 from hillgate.results.habits import WITHHELD, Difference
 from hillgate.results.storable import as_json
@@ -13,6 +24,7 @@ from hillgate.system.text import one_line, plural
 
 _MOST_CAUSES = 6
 _MOST_NOTES = 10
+_MADE_UP_ID = re.compile(r"case-[0-9a-f]{10}")
 # In the order in which they are shown. Facts and answers are told by their kind, and so is
 # anything in a confidential run.
 _KINDS = {
@@ -40,11 +52,23 @@ def behaviour_that_changed(run: Run) -> Section:
     shifts = [one for one in run.differences if not one.accepted][:_MOST_CAUSES]
     rows += (_row("Across the suite", one) for one in shifts)
     blocks: list[Block] = [Table(["Cases", "Change", "Before", "After"], rows)] if rows else []
+    if asked := _unnamed_prompts(run, {group.cases[0] for group in groups[:_MOST_CAUSES]}):
+        blocks.append(Bullets(asked))
     if rest := list(dict.fromkeys(id for group in groups[_MOST_CAUSES:] for id in group.cases)):
         blocks.append(Notice(f"And other changes in {plural(len(rest), 'case')}", rest))
     if any(one.unconfirmed and not one.accepted for one in run.all_differences):
         blocks.append("What is unconfirmed lacked the re-runs to rule out noise. See max-reruns.")
     return Section("Behaviour that changed", blocks)
+
+
+def _unnamed_prompts(run: Run, ids: Set[str]) -> list[Notice]:
+    """An id that was made from the case's content tells a reader nothing."""
+    unnamed = set() if run.source.confidential else set(filter(_MADE_UP_ID.match, ids))
+    cases = (case for case in run.cases if case.id in unnamed)
+    return [
+        Notice(f"{case.id} asks “{one_line(case.case.turns[0].prompt, 120)}”", name=case.id)
+        for case in cases
+    ]
 
 
 def checks_to_add(run: Run) -> Iterator[Block]:

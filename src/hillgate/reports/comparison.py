@@ -7,6 +7,7 @@ import msgspec
 
 from hillgate.reports import wording
 from hillgate.reports.description import describe
+from hillgate.reports.links import Links
 from hillgate.reports.terminal import render_summary
 from hillgate.results import CaseResult, Run
 from hillgate.system.text import log_safe, one_line
@@ -14,7 +15,8 @@ from hillgate.system.text import log_safe, one_line
 _MOST_ROWS = 50
 
 
-def render_comparison(run: Run) -> str:
+def render_comparison(run: Run, candidate: str) -> str:
+    """`candidate` is the path of the results that were held against the base's."""
     moved = [case for case in wording.worst_first(run.cases) if _moved(case)]
     rows = [[wording.change(case) or "", _move(case), case.id] for case in moved]
     rows += [["removed", "", id] for id in _removed(run)]
@@ -23,9 +25,8 @@ def render_comparison(run: Run) -> str:
     if len(lines) > _MOST_ROWS:
         lines[_MOST_ROWS:] = [f"… and {len(lines) - _MOST_ROWS:,} more; --json lists all"]
     changes = "\n".join(lines) or "No case changed its status."
-    return "\n\n".join(
-        [log_safe(changes), log_safe("\n".join(_rules(run))), render_summary(describe(run))]
-    )
+    summary = render_summary(describe(run, Links(results=candidate)))
+    return "\n\n".join([log_safe(changes), log_safe("\n".join(_rules(run))), summary])
 
 
 def comparison_data(run: Run) -> dict[str, Any]:

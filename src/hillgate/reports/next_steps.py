@@ -49,6 +49,8 @@ def _fix(run: Run, urgent: Sequence[CaseResult]) -> Iterator[Step]:
 def _advice(run: Run, urgent: Sequence[CaseResult]) -> str:
     """Empty unless the run knows more than the sections above it say."""
     if not urgent:
+        if 0 < run.totals.skipped == run.totals.total:
+            return remedy(run.cases[0])
         if run.totals.watched and not (run.totals.rated or any(map(was_compared, run.cases))):
             return _LEARN_HABITS
         return SCORE_REMEDY if fallen_metrics(run) else ""

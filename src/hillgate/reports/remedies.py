@@ -8,7 +8,7 @@ from hillgate.results import CaseResult
 
 _BY_SKIP = {
     "not sandboxed": "Give the agent harmless tools, then set sandboxed.",
-    "no checks": "Add a check to the case.",
+    "no checks": "Add a check to the case, or set reference-check to compare with its reference.",
 }
 
 

@@ -14,7 +14,7 @@ from hillgate.agents.stops import require_answer
 from hillgate.evals.grading.inspection import Inspector
 from hillgate.results.model import Case, Reply, Trace
 from hillgate.run.simulator import Simulator
-from hillgate.system.errors import AgentError
+from hillgate.system.errors import NO_AGENT, AgentError
 from hillgate.system.net.pacing import backoffs
 from hillgate.system.retries import Retries
 
@@ -59,8 +59,7 @@ def answer(
 def precomputed(case: Case, inspector: Inspector) -> Attempted:
     replies = tuple([turn.actual for turn in case.turns if turn.actual is not None])
     if len(replies) < len(case.turns):
-        reason = "there is no agent, and the case has no precomputed answer in 'actual'"
-        return Attempted(Trace(error=reason))
+        return Attempted(Trace(error=NO_AGENT))
     return Attempted(Trace(inspector.precomputed(case, replies)))
 
 

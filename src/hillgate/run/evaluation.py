@@ -131,8 +131,7 @@ def open_evaluation(
     """`own_agent` and `dataset` replace the settings' own. No process outlives the block."""
     dataset = dataset or open_dataset(settings, context.environ)
     with ExitStack() as stack:
-        resources = stack.enter_context(resources_for(settings, context))
-        resources.has_stubs = any(case.stubs for case in dataset.cases)
+        resources = stack.enter_context(resources_for(settings, context, dataset.cases))
         grader = stack.enter_context(closing(build_grader(settings, context.environ, resources)))
         launch = Launch(settings.agent, context.environ, None, resources)
 

@@ -41,7 +41,7 @@ def generate(settings: Settings, context: Context, output: Path) -> Generated:
     if output.is_file() and output.stat().st_size and read_traces(output) is None:
         raise HillgateError(f"{output} exists and holds no traces. Choose another output path.")
     with (
-        resources_for(settings, context) as resources,
+        resources_for(settings, context, dataset.cases) as resources,
         ExitStack() as stack,
         closing(build_grader(settings, context.environ, resources, with_metrics=False)) as grader,
     ):

@@ -1,5 +1,6 @@
 """What a job takes from its settings and context. Nothing past a job's entry sees Settings."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,7 +46,8 @@ class Terms:
     acceptances: tuple[AcceptanceFile, ...]
 
 
-def resources_for(settings: Settings, context: Context) -> Resources:
+def resources_for(settings: Settings, context: Context, cases: Iterable[Case] = ()) -> Resources:
+    """`cases` are those that an agent will be given."""
     redactor = redactor_for(context.environ, settings, context.redactor)
     ledger = Ledger(settings.agent.prices, settings.caps.max_calls, settings.caps.max_usd)
     return Resources(
@@ -54,6 +56,7 @@ def resources_for(settings: Settings, context: Context) -> Resources:
         redactor=redactor,
         may_be_fork=context.may_be_fork,
         ledger=ledger,
+        has_stubs=any(case.stubs for case in cases),
     )
 
 

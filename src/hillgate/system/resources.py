@@ -36,6 +36,7 @@ class Resources:
         redactor: Redactor | None = None,
         may_be_fork: bool = True,
         ledger: Ledger | None = None,
+        has_stubs: bool = False,
     ) -> None:
         self.environ = environ
         self.redactor = redactor or Redactor(environ)
@@ -45,7 +46,7 @@ class Resources:
         self.http = HttpClient(environ, self.stop, self.ledger)
         self.reply_ids = ReplyIds()
         # A case has stubs, so every agent of the run needs capture.
-        self.has_stubs = False
+        self.has_stubs = has_stubs
         # What all those agents have in common, under keys of their own.
         self.shared: dict[object, Any] = {}
         # False where a missing key cannot be a secret that was withheld from a fork.

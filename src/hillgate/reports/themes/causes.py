@@ -7,7 +7,7 @@ from typing import NamedTuple
 from hillgate.evals.grading.declaration import TOOL_SUBJECTS
 from hillgate.reports.themes.failures import NO_REPLY, Failure
 from hillgate.results.model import Route, Trace
-from hillgate.system.errors import ErrorKind
+from hillgate.system.errors import NO_AGENT, ErrorKind
 from hillgate.system.text import one_line
 
 
@@ -162,6 +162,11 @@ def error_cause(failure: Failure) -> Cause:
 def error_remedy(trace: Trace) -> str:
     if not trace.error:
         return "Repair the judge, the metric or the check. The answer itself was never graded."
+    if trace.error == NO_AGENT:
+        return (
+            "Set command, agent-function or agent-url. Beside a dataset option, a config is read "
+            "only if config names it."
+        )
     kind = trace.error_kind
     if kind == "reported" and re.search("timed out|timeout", trace.error, re.IGNORECASE):
         kind = "timeout"

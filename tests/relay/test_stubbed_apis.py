@@ -168,6 +168,14 @@ def test_a_value_matches_whether_or_not_it_is_quoted(wanted, given):
     assert [call.id for call in request(PATHS["chat"], {}).read_reply(got).calls] == ["b"]
 
 
+@pytest.mark.parametrize(("other", "given"), [("3.1", "3.10"), ("100", "1e2"), ("7", " 7")])
+def test_two_texts_do_not_match_as_numbers(other, given):
+    stubs = [Stub("refund", {"order": order}, result=f"<{order}>") for order in (other, given)]
+    relayed = Relayed("chat", [("a", "refund", {"order": given})], "Done.", stubs=stubs)
+    relayed.ask(declaring("chat"))
+    assert relayed.sent[1]["messages"][-1]["content"] == f"<{given}>"
+
+
 def test_arguments_that_are_not_json_pass_by_a_stub_that_would_let_the_tool_run():
     call = {"id": "a", "function": {"name": "refund", "arguments": "{'order': 'B2'}"}}
     reply = json.dumps({"choices": [{"message": {"tool_calls": [call]}}]}).encode()
@@ -177,6 +185,8 @@ def test_arguments_that_are_not_json_pass_by_a_stub_that_would_let_the_tool_run(
 
 WRITTEN_CALLS = [
     'Action:\n{\n  "name": "refund",\n  "arguments": {"order": "A17"}\n}',
+    '<tool_call>{"arguments": {"order": "A17"}, "name": "refund"}</tool_call>',
+    '{"name": "refund", "id": "c1", "arguments": {"order": "A17"}}',
     '<function=refund>{"order": "A17"}</function>',
     "Action: refund\nAction Input: A17",
 ]
@@ -192,8 +202,15 @@ def test_a_stubbed_call_that_is_written_as_text_does_not_reach_the_agent(written
         Relayed("chat", (400, failed), stubs=[stub]).ask(declaring("chat"))
 
 
+def test_a_name_is_enough_for_an_agent_that_takes_no_text_for_an_answer():
+    with pytest.raises(Blocked, match="wrote a call of refund as text"):
+        Relayed("chat", '{"name": "refund"}').ask(declaring("chat", "refund", "final_answer"))
+
+
 def test_a_text_or_an_error_that_only_names_a_stubbed_tool_reaches_the_agent():
     invalid = {"error": {"message": "No.", "input": {"name": "refund", "arguments": "{}"}}}
     others = WRITTEN_CALLS[0].replace("refund", "lookup")
-    for reply in ('{"name": "refund", "done": true}', "Action: refund", others, (400, invalid)):
+    record = '{"name": "refund", "done": true}'
+    declaration = '{"name": "refund", "description": "Pays back.", "parameters": {}}'
+    for reply in (record, declaration, "Action: refund", others, (400, invalid)):
         assert Relayed("chat", reply).ask(declaring("chat"))

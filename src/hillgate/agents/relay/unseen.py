@@ -17,9 +17,11 @@ _COUNTING_CHECKS = ("max_tool_calls", "tool_trajectory")
 _TEXT_PROTOCOL = re.compile(r"Observation:|Action Input:|<tool_call>|<tools>")
 _TOOL_LIST = re.compile(r"\b(tools|functions)\b[^.\n]{0,60}:|^\s*def \w+\(", re.I | re.M)
 _WRITTEN_CALL = re.compile(
-    r'"name"\s*:\s*"([\w.-]+)"\s*,\s*"(?:arguments|parameters)"'
+    r'"name"\s*:\s*"([\w.-]+)"\s*,\s*"parameters"'
     r"|<function=([\w.-]+)|Action: *([\w.-]+)\s+Action Input"
 )
+_NAME_KEY = re.compile(r'"name"\s*:\s*"([\w.-]+)"')
+_ARGUMENTS_KEY = re.compile(r'"arguments"\s*:')
 _WORD = re.compile(r"\w+(?:[.-]\w+)*")
 _IN_TEXT = "in the prompt's text, where a call cannot be seen"
 _CURE = 'Have the agent reply with "tool_calls", under protocol jsonl'
@@ -97,8 +99,13 @@ def written_calls(request: ModelRequest, reply: ModelReply | None, body: bytes) 
         with contextlib.suppress(*SHAPE_ERRORS):
             text = str(json_events(body.decode())[-1]["error"]["failed_generation"])
     names = ["".join(groups) for groups in _WRITTEN_CALL.findall(text)]
-    offer = offer_in(request, ()) if names else None
-    return [name for name in names if offer and name in offer.declared]
+    keyed = _NAME_KEY.findall(text)
+    if not (offer := offer_in(request, ()) if names or keyed else None):
+        return []
+    # A record may have a name too. But smolagents, which answers by a call, needs no more.
+    if _ARGUMENTS_KEY.search(text) or "final_answer" in offer.declared:
+        names += keyed
+    return [name for name in names if name in offer.declared]
 
 
 def are_alike(name: str, other: str) -> bool:

@@ -34,12 +34,17 @@ def _fits(stub: Stub, args: Any) -> bool:
     """A framework may repair or convert the model's arguments, and then run the tool."""
     if not isinstance(args, dict):
         return stub.answers or not stub.when
-    return same(_unquoted(stub.when), _unquoted(args), extra_keys=True)
+    return same(stub.when, _quoted_like(stub.when, args), extra_keys=True)
 
 
-def _unquoted(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _unquoted(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_unquoted, value))
-    return value and arguments(value)
+def _quoted_like(wanted: Any, given: Any) -> Any:
+    """Only a text that faces another type is read as JSON, so "3.10" is not "3.1"."""
+    if isinstance(wanted, str) != isinstance(given, str) and "" not in (wanted, given):
+        if isinstance(wanted, str):
+            return wanted if same(arguments(wanted), given) else given
+        given = arguments(given)
+    if isinstance(wanted, dict) and isinstance(given, dict):
+        return {key: _quoted_like(wanted[key], given[key]) for key in wanted if key in given}
+    if isinstance(wanted, list) and isinstance(given, list) and len(wanted) == len(given):
+        return list(map(_quoted_like, wanted, given))
+    return given

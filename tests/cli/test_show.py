@@ -49,6 +49,33 @@ def test_each_errored_case_has_its_own_traceback(project):
     assert "agent error" in project.hillgate("show", "a").stdout
 
 
+def test_a_confidential_runs_stderr_is_not_shown(project):
+    agent = project.agent("raise KeyError(input())")
+    dataset = project.dataset({"id": "a", "prompt": "Salaries"})
+    flags = "--dataset", dataset, "--command", agent, "--retries", 0
+    project.hillgate("run", *flags, "--confidential")
+    text = project.hillgate("show", "a").stdout
+    assert "agent error" in text and "Salaries" not in text
+
+
+def test_the_stderr_of_another_run_or_case_is_not_shown(project):
+    agent = project.agent("raise KeyError(input())")
+    ids = ["x" * 90 + end + "x" * 90 for end in "ab"]
+    for out in ("first", "second"):
+        cases = ({"id": id, "prompt": f"{out} {n}"} for n, id in enumerate(["a", *ids]))
+        flags = "--dataset", project.dataset(*cases), "--command", agent, "--retries", 0
+        project.hillgate("run", *flags, "--out", out, "--report-out", "report.md")
+    first = project.root / "first/results.json"
+    first.write_text(re.sub(r'("created_at": ?")\d{4}', r"\g<1>2020", first.read_text()))
+
+    def shown(out, id):
+        return project.hillgate("show", id, "--out", out, "--report-out", "report.md").stdout
+
+    assert "KeyError: 'second 0'" in shown("second", "a")
+    assert "second 0" not in shown("first", "a")
+    assert "second 1" not in shown("second", ids[1])
+
+
 def test_advice_does_not_ask_for_a_control_that_is_set(project):
     checks = [{"type": "contains", "value": "14 days"}]
     dataset = project.dataset({"id": "a", "prompt": "How long?", "assertions": checks})

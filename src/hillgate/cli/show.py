@@ -48,5 +48,5 @@ def command(settings: Settings, case_id: str | None) -> None:
         raise HillgateError(f"The last run has no case '{one_line(case_id, 120)}'. {hint}")
     case, report, stderr = cases[case_id], output_paths(settings.output).report, None
     if any(trial.trace.error for trial in case.trials) and report.is_file():
-        stderr = stderr_in(report.read_text(encoding="utf-8", errors="replace"), case_id)
+        stderr = stderr_in(report.read_text(encoding="utf-8", errors="replace"), run, case_id)
     show(render_case(case, run, stderr))

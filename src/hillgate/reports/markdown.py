@@ -58,11 +58,15 @@ def _facts(run: Run, links: Links) -> str:
         "Tries": f"{sampling.repeats} a case, of which {sampling.min_passes} must pass; "
         + (f"a budget of {plural(budget, 're-run')}" if budget else "no re-runs"),
         "Commit": source.commit and commit(source.commit, links),
-        "Started": code(source.created_at[:19].replace("T", " ") + " UTC"),
+        "Started": _started(run),
         "hillgate": code(source.tool_version),
         "Reproduce": source.reproduce and code(source.reproduce, 2000),
     }
     return "\n".join(f"- {name}: {fact}" for name, fact in facts.items() if fact)
+
+
+def _started(run: Run) -> str:
+    return code(run.source.created_at[:19].replace("T", " ") + " UTC")
 
 
 def _changes(run: Run, links: Links) -> Iterator[str]:
@@ -214,6 +218,10 @@ def _stderr(cases: Sequence[CaseResult], stderr: Mapping[str, str]) -> Iterator[
         yield block(text[-4000:])
 
 
-def stderr_in(report: str, id: str) -> str | None:
+def stderr_in(report: str, run: Run, id: str) -> str | None:
     """Reads back what `_stderr` wrote. No other file may hold it, since others get published."""
-    return next((text for ids, _, text in _STDERR.findall(report) if code(id, 80) in ids), None)
+    shown = code(id, 80)
+    # Runs may share one report-out, and long ids may be cut to the same text.
+    if _started(run) not in report or sum(code(case.id, 80) == shown for case in run.cases) > 1:
+        return None
+    return next((text for ids, _, text in _STDERR.findall(report) if shown in ids), None)

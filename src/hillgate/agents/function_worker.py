@@ -54,9 +54,11 @@ def conversation(agent: Any) -> Callable[[dict[str, Any]], Any]:
 @functools.lru_cache(maxsize=1)
 def _frameworks() -> Any:
     """Loaded by its path, because the user's Python has no hillgate."""
-    path = Path(__file__).with_name("frameworks.py")
+    path = Path(__file__).with_name("frameworks") / "__init__.py"
     spec: Any = importlib.util.spec_from_file_location("hillgate_frameworks", path)
-    spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
+    # Its relative imports look it up by name.
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
     return module
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
-from hillgate.agents.frameworks import PROMPT_MARK, TEXT_FIELDS
+from hillgate.agents.frameworks.shared import PROMPT_MARK, TEXT_FIELDS
 
 _CALLS = re.compile(r"(?P<agent>.+)\.(a?invoke|a?stream|(?P<of_crew>a?kickoff(_async)?))")
 # CrewAI's project template passes it, and most crews keep that.

@@ -58,4 +58,16 @@ class Essay(MessagesState):
 
 titled = StateGraph(Essay).add_node("write", lambda state: {"final_answer": f"On {state['topic']}"})
 titled = titled.set_entry_point("write").compile()
+
+
+class Rewritten(Question):
+    user_query: str
+
+
+rewriting = graph_of(lambda state: {"answer": f"On {state['question']}"}, Rewritten)
+answering_once = graph_of(
+    lambda state: {} if state["messages"][1:] else {"final_answer": "Sure."},
+    Essay,
+    checkpointer=InMemorySaver(),
+)
 chosen = chooser(globals())

@@ -107,6 +107,10 @@ def test_langchain(worker, provider):
         assert ask("counting", "a", state={"tier": "gold"})[0].output == "gold 11"
         marked = {"topic": "{{prompt}}"}
         assert [one.output for one in ask("titled", "a", "b", state=marked)] == ["On a", "On b"]
+        assert ask("rewriting", "a")[0].output == "On a"
+        assert ask("answering_once", "a")[0].output == "Sure."
+        with pytest.raises(AgentError, match="no new answer"):
+            ask("answering_once", "a", "b")
         for name, reason in [("silent", "added no message"), ("paused", "reason: interrupt")]:
             with pytest.raises(AgentError, match=reason):
                 ask(name, "a")

@@ -7,7 +7,16 @@ import json
 import uuid
 from typing import Any
 
-from .shared import TEXT_FIELDS, WRAP_IT, Answer, Json, prompt_inputs, take_marked, total
+from .shared import (
+    PLAIN_FIELDS,
+    USER_FIELDS,
+    WRAP_IT,
+    Answer,
+    Json,
+    prompt_inputs,
+    take_marked,
+    total,
+)
 
 _HISTORY_FIELDS = ("chat_history", "history")
 _ANSWER_FIELDS = ("structured_response", "output", "answer", "response", "result")
@@ -39,6 +48,8 @@ def from_runnable(runnable: Any, earlier: list[Json], state: Json, **options: An
 
     history, thread = convert_to_messages(earlier), str(uuid.uuid4())
     seen: list[Any] = []
+    # What the graph's state held after the last turn.
+    kept: Json = {}
     marked = take_marked(state)
 
     # A graph's state leaves out what its subgraphs said, and a chain has no state.
@@ -59,7 +70,8 @@ def from_runnable(runnable: Any, earlier: list[Json], state: Json, **options: An
         messages = fields.get("messages") or []
         ids = [getattr(message, "id", None) for message in messages]
         new = convert_to_messages(messages[ids.index(asked.id) + 1 if asked.id in ids else 0 :])
-        output = _output(result, new, given)
+        output = _output(result, new, given, kept)
+        kept.update(fields)
         if getattr(runnable, "checkpointer", None):
             history.clear()
             state.clear()
@@ -92,26 +104,30 @@ def _input(runnable: Any, history: list[Any], asked: Any, state: Json, marked: l
     if history and not past:
         raise TypeError(f"the agent has no input for a conversation. Give it messages, {WRAP_IT}")
     unset = [name for name in fields if name not in {**state, **past}]
-    usual = [name for name in unset if name in TEXT_FIELDS]
-    names = prompt_inputs(marked, fields if marked else usual or unset)
+    usual, users = ([n for n in unset if n in kind] for kind in (PLAIN_FIELDS, USER_FIELDS))
+    names = prompt_inputs(marked, fields if marked else usual or users or unset)
     return {**state, **past, **dict.fromkeys(names, asked.content)}
 
 
-def _output(result: Any, new: list[Any], given: Any) -> Any:
+def _output(result: Any, new: list[Any], given: Any, kept: Json) -> Any:
     if not isinstance(result, dict):
         return _message_text(result) if hasattr(result, "content") else result
     # Neither the user's message nor the inputs, which a graph returns too, may pass for the answer.
     inputs = given if isinstance(given, dict) else {}
     made = {k: v for k, v in result.items() if k not in inputs or inputs[k] != v}
-    named = [made[name] for name in _ANSWER_FIELDS if made.get(name) is not None]
     if "messages" in result and result.get("structured_response") is None:
         if new and new[-1].type != "human":
             return _message_text(new[-1])
         if "__interrupt__" in result:
             return ""
-        named = [made[name] for name in _FINAL_FIELDS if made.get(name)] or named
-        if not named:
-            raise TypeError(f"the graph added no message. Make it answer in one, {WRAP_IT}")
+        # Nor may the last turn's answer, which a checkpointer brings back.
+        for name in (*_FINAL_FIELDS, *_ANSWER_FIELDS):
+            if made.get(name) not in (None, "", kept.get(name)):
+                return made[name]
+        raise TypeError(
+            f"the graph added no message, and no new answer. Make it answer in a message, {WRAP_IT}"
+        )
+    named = [made[name] for name in _ANSWER_FIELDS if made.get(name) is not None]
     return named[0] if named and (inputs.keys() & result.keys()) else made
 
 

@@ -17,7 +17,8 @@ Adapter: TypeAlias = "Callable[[Any, list[Json], Json], Answer]"
 
 # As a value in a case's state, it marks the input that gets the prompt.
 PROMPT_MARK = "{{prompt}}"
-TEXT_FIELDS = ("input", "question", "query", "prompt", "user_input", "user_query")
+# The usual names of that input. The second kind counts only where there is none of the first.
+PLAIN_FIELDS, USER_FIELDS = ("input", "question", "query", "prompt"), ("user_input", "user_query")
 WRAP_IT = "or name a function that calls the agent"
 
 

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
-from hillgate.agents.frameworks.shared import PROMPT_MARK, TEXT_FIELDS
+from hillgate.agents.frameworks.shared import PLAIN_FIELDS, PROMPT_MARK, USER_FIELDS
 
+_TEXT_FIELDS = PLAIN_FIELDS + USER_FIELDS
 _CALLS = re.compile(r"(?P<agent>.+)\.(a?invoke|a?stream|(?P<of_crew>a?kickoff(_async)?))")
 # CrewAI's project template passes it, and most crews keep that.
 _THIS_YEAR = re.compile(r"\.(now|today)\(\)\.year")
@@ -51,9 +52,9 @@ def _as_state(given: dict[str, ast.expr]) -> dict[str, Any]:
     has_messages = "messages" in given and state.pop("messages", None) != []
     texts = [name for name in given if isinstance(state.get(name, ""), str) and name != "messages"]
     if has_messages:
-        texts = [name for name in texts if name in TEXT_FIELDS]
+        texts = [name for name in texts if name in _TEXT_FIELDS]
     # A usual name comes first, and then what the project takes from its user.
-    texts.sort(key=lambda name: (name not in TEXT_FIELDS, name in state, "year" in name))
+    texts.sort(key=lambda name: (name not in _TEXT_FIELDS, name in state, "year" in name))
     return state | dict.fromkeys(texts[:1], PROMPT_MARK)
 
 

@@ -60,6 +60,12 @@ def test_a_call_of_a_declared_tool_that_is_written_as_text_is_unseen():
         assert not unseen_in(0, call("/chat/completions", {}, reply, status))
 
 
+def test_a_final_answer_that_is_written_as_text_hides_no_tool():
+    said = {"choices": [{"message": {"content": '{"name": "final_answer", "arguments": {}}'}}]}
+    tools = [*SEARCH, {"type": "function", "function": {"name": "final_answer"}}]
+    assert not unseen_in(0, call("/chat/completions", {"tools": tools}, said))
+
+
 def test_geminis_tools_are_unseen_unless_its_reply_shows_them():
     def offering(tool, check=0, **candidate):
         reply = {"candidates": [{"finishReason": "STOP", **candidate}]}

@@ -22,6 +22,8 @@ _WRITTEN_CALL = re.compile(
 )
 _NAME_KEY = re.compile(r'"name"\s*:\s*"([\w.-]+)"')
 _ARGUMENTS_KEY = re.compile(r'"arguments"\s*:')
+# It ends the turn, and runs none of the user's tools.
+_SMOLAGENTS_ANSWER = "final_answer"
 _WORD = re.compile(r"\w+(?:[.-]\w+)*")
 _IN_TEXT = "in the prompt's text, where a call cannot be seen"
 _CURE = 'Have the agent reply with "tool_calls", under protocol jsonl'
@@ -103,9 +105,9 @@ def written_calls(request: ModelRequest, reply: ModelReply | None, body: bytes) 
     if not (offer := offer_in(request, ()) if names or keyed else None):
         return []
     # A record may have a name too. But smolagents, which answers by a call, needs no more.
-    if _ARGUMENTS_KEY.search(text) or "final_answer" in offer.declared:
+    if _ARGUMENTS_KEY.search(text) or _SMOLAGENTS_ANSWER in offer.declared:
         names += keyed
-    return [name for name in names if name in offer.declared]
+    return [name for name in names if name in offer.declared - {_SMOLAGENTS_ANSWER}]
 
 
 def are_alike(name: str, other: str) -> bool:

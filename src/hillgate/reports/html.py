@@ -8,7 +8,8 @@ import base64
 import functools
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 
 import jinja2
@@ -17,7 +18,7 @@ from msgspec.structs import replace
 from hillgate.reports import bill, notices, overview, tables, wording
 from hillgate.reports.blocks import Causes
 from hillgate.reports.description import Description
-from hillgate.reports.page_budget import pack
+from hillgate.reports.page_budget import PageBudget
 from hillgate.reports.page_cases import CHANGED, UNGUARDED, views
 from hillgate.reports.plots import trend_plots
 from hillgate.reports.terminal import some_ids
@@ -36,7 +37,8 @@ def html_chunks(described: Description, stderr: Mapping[str, str] | None = None)
     run = described.run
     # The Action uploads the page, so it holds no stderr. A callable's is only its traceback.
     tracebacks = stderr if run.source.agent_is_callable else None
-    packed = pack(views(run, wording.worst_first(run.cases), tracebacks), len(run.cases))
+    budget = PageBudget(len(run.cases))
+    cases = map(budget.pack, views(run, wording.worst_first(run.cases), tracebacks))
     themes, examples = list(_themes(run)), _examples(described)
     pieces = template("report.html").generate(
         run=run,
@@ -56,8 +58,8 @@ def html_chunks(described: Description, stderr: Mapping[str, str] | None = None)
         bill=bill.sentence(run.cost),
         facts=_facts(run),
         plots=trend_plots(overview.trend(run)),
-        blocks=_blocks(packed.cases),
-        cut=packed.cut,
+        blocks=_blocks(cases),
+        budget=budget,
         style=read_asset("report.css"),
         script="".join(read_asset(f"{name}.js") for name in _SCRIPTS),
     )
@@ -126,9 +128,9 @@ def _facts(run: Run) -> list[tuple[str, str]]:
     return [(label, str(value)) for label, value in facts.items() if value]
 
 
-def _blocks(cases: Sequence[bytes]) -> Iterator[str]:
-    for start in range(0, len(cases), _CASES_PER_BLOCK):
-        yield f"[{b','.join(cases[start : start + _CASES_PER_BLOCK]).decode()}]"
+def _blocks(cases: Iterator[bytes]) -> Iterator[str]:
+    while block := b",".join(islice(cases, _CASES_PER_BLOCK)):
+        yield f"[{block.decode()}]"
 
 
 @functools.cache

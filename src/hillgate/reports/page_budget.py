@@ -1,7 +1,6 @@
 """Keeps the page small enough to open: the worst cases stay whole, and the rest are cut to fit."""
 
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -21,27 +20,25 @@ _CONTENT = ("tries", "base", "earlier")
 _CUT = "The page left out part of this case. results.json has all of it."
 
 
-class Packed(NamedTuple):
-    # The JSON of each case.
-    cases: list[bytes]
-    cut: int
+class PageBudget:
+    """Half of it is kept in equal shares, and the rest goes to the first cases that need it."""
 
+    def __init__(self, count: int) -> None:
+        self._left, self._share, self._waiting = _BUDGET, _BUDGET // 2 // max(count, 1), count
+        # How many cases did not fit whole.
+        self.cut = 0
 
-def pack(views: Iterable[CaseView], count: int) -> Packed:
-    """Half of the budget is kept in equal shares, and the rest goes to the first that need it."""
-    left, share = _BUDGET, _BUDGET // 2 // max(count, 1)
-    cases, cut = [], 0
-    for view in views:
-        count -= 1
-        room = left - share * count
+    def pack(self, view: CaseView) -> bytes:
+        """The JSON of the next case."""
+        self._waiting -= 1
+        room = self._left - self._share * self._waiting
         data = _encode(view)
-        fits = min(room, max(share, _MOST_FOR_TRIES)) if len(view.tries) > 1 else room
+        fits = min(room, max(self._share, _MOST_FOR_TRIES)) if len(view.tries) > 1 else room
         if len(data) > max(fits, _SMALL_CASE):
-            cut += 1
+            self.cut += 1
             data = _cut_to_fit(view, room)
-        cases.append(data)
-        left -= len(data)
-    return Packed(cases, cut)
+        self._left -= len(data)
+        return data
 
 
 def _encode(view: CaseView | dict[str, Any]) -> bytes:

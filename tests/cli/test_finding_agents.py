@@ -175,6 +175,7 @@ def test_the_nearest_manifest_gives_the_install_command(files, command, python):
         ("import openai; os.getenv('SERPER_API_KEY')", ["OPENAI_API_KEY", "SERPER_API_KEY"]),
         ("from google.adk import Agent", ["GOOGLE_API_KEY"]),
         ("environ['DB_URL']; environ['MODE'] = 'a'; environ.get('DEBUG')", ["DB_URL"]),
+        ("environ['CI']; environ['CITY']; environ['RUNNER_TEMP']", ["CITY"]),
         (
             "class S(BaseSettings):\n    db_url: str\n    n: int = 1\nclass T:\n    a: str",
             ["DB_URL"],

@@ -96,6 +96,21 @@ def test_an_apology_for_every_watched_case_is_not_green_and_becomes_no_habit():
     assert [(one.before, one.after) for one in later.all_differences] == [("4", "400")]
 
 
+@pytest.mark.parametrize("confidential", [False, True])
+def test_merged_shards_tell_one_apology_from_answers_that_differ(confidential):
+    options = {"cases": [case(id, None) for id in IDS], "command": "scripted"}
+    options["confidential"] = confidential
+    usual = {id: [f"Fine{'!' * n}"] for n, id in enumerate(IDS)}
+    base = push(usual, **options)
+
+    def merged(answers):
+        shards = {n: run(answers, base, shard=f"{n}/2", **options) for n in "12"}
+        return merge(shards, settings_of(), context("pull_request"), Baseline(base)).run
+
+    assert unmet(merged(usual)) == []
+    assert unmet(merged(dict.fromkeys(IDS, ("Sorry.",)))) == ["completed"]
+
+
 def test_one_check_vouches_for_an_answer_that_every_case_gets():
     options = {"cases": [*(case(id, None) for id in "abc"), case("d")], "command": "scripted"}
     same = dict.fromkeys("abcd", "P")

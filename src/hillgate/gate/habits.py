@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 
 from hillgate.gate import numbers
 from hillgate.gate.aspects import Habit
-from hillgate.results import CaseResult, Source
+from hillgate.results import CaseResult
 from hillgate.results.habits import Habits, Traits
+from hillgate.results.storable import as_json
 from hillgate.results.tries import counted, is_observed
 
 
@@ -56,18 +57,23 @@ def was_compared(case: CaseResult) -> bool:
     return not is_observed(case) or is_settled(base.history.habits)
 
 
-def has_one_answer(cases: Sequence[CaseResult], source: Source) -> bool:
+def has_one_answer(cases: Sequence[CaseResult]) -> bool:
     """No check and no model call shows that the agent works, and it says the same whatever it is
     asked. That is how an agent looks that apologises through an outage.
     """
-    if source.confidential or any(case.status in ("pass", "fail") for case in cases):
+    if any(case.status in ("pass", "fail") for case in cases):
         return False
     watched = [case for case in cases if case.status == "watched"]
-    traces = [case.trials[0].trace for case in watched]
-    replies = [reply for trace in traces for reply in trace.replies]
-    if any(trace.capture and trace.capture.seen for trace in traces) or any(
-        reply.tool_calls or reply.changed_files for reply in replies
-    ):
+    if len({case.fingerprint.input for case in watched}) < numbers.LEAST_ALIKE:
         return False
-    asked = {case.fingerprint.input for case in watched}
-    return len(asked) >= numbers.LEAST_ALIKE and len({reply.output for reply in replies}) == 1
+    firsts = [case.trials[0] for case in watched]
+    replies = [reply for trial in firsts for reply in trial.trace.replies]
+    # Of withheld answers, only the traits are left to go by.
+    measures = [trial.traits.measures for trial in firsts if trial.traits]
+    has_acted = (
+        any(trial.trace.capture and trial.trace.capture.seen for trial in firsts)
+        or any(reply.tool_calls or reply.changed_files for reply in replies)
+        or any("steps" in each for each in measures)
+    )
+    said = {as_json((reply.output, reply.route, reply.state)) for reply in replies}
+    return not has_acted and len(said) == 1 and len({m.get("length") for m in measures}) <= 1

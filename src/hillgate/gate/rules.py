@@ -58,7 +58,7 @@ def _control_setup(run: Run, _: None) -> Iterator[Rule]:
 
 def _judged(run: Run) -> int:
     """A base run owes no comparison, since it is what the next run is compared with."""
-    if has_one_answer(run.cases, run.source):
+    if has_one_answer(run.cases):
         return 0
     watched = (case for case in run.cases if case.status == "watched" and _has_answered(case))
     judged = sum(run.source.on_base_branch or was_compared(case) for case in watched)
@@ -79,7 +79,7 @@ def why_incomplete(run: Run) -> str:
         nothing = "no case has a check, or habits on the base to compare with"
         if not any(map(_has_answered, run.cases)):
             nothing = "every answer was empty"
-        elif has_one_answer(run.cases, run.source):
+        elif has_one_answer(run.cases):
             nothing = "every case got the same answer, and no check says that it is right"
     return {
         "interrupted": "the run was interrupted",

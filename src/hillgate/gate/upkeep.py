@@ -61,7 +61,7 @@ class Upkeep:
     def histories(self) -> list[History]:
         """Each case's history after this run. One that was not measured stays as it is."""
         draft = self.inquiry.draft
-        if has_one_answer(draft.cases, draft.source):
+        if has_one_answer(draft.cases):
             return [self.inquiry.histories.get(case.id, History()) for case in draft.cases]
         changed, risen = self._changed(is_final=True), self._risen_since_anchor()
 

@@ -12,9 +12,10 @@ _KEY = re.compile(r"\b(?!HILLGATE_|GITHUB_|YOUR_)([A-Z][A-Z\d_]*_API_KEY|HF_TOKE
 _SECRET = r"(?!HILLGATE_|GITHUB_)([A-Z][A-Z\d_]*_(?:KEY|TOKEN|SECRET|PASSWORD|SID))\b"
 _READ_SECRET = re.compile(rf"""(?:(?:getenv|environ\.get)\(["']|process\.env\.){_SECRET}""")
 _LISTED_SECRET = re.compile(f"^{_SECRET}", re.MULTILINE)
+_SET_BY_THE_RUNNER = r"(?:PATH|HOME|CI|PWD|USER|LANG|TMPDIR)\b|GITHUB_|RUNNER_|HILLGATE_"
 # Without these the code stops: os.environ["NAME"], and a settings class's field with no default.
 _DEMANDED = re.compile(
-    r"""environ\[["'](?!PATH|HOME|GITHUB_|HILLGATE_)([A-Z][A-Z\d_]+)["']\](?!\s*=[^=])"""
+    rf"""environ\[["'](?!{_SET_BY_THE_RUNNER})([A-Z][A-Z\d_]+)["']\](?!\s*=[^=])"""
 )
 _SETTINGS = re.compile(r"^class \w+\(BaseSettings\):.*\n((?:[ \t].*\n|\n)+)", re.MULTILINE)
 _REQUIRED_FIELD = re.compile(r"^    ([A-Za-z]\w*): [\w.\[\]]+ *(?:#.*)?$", re.MULTILINE)

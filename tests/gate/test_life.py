@@ -20,6 +20,11 @@ def test_no_break_is_green_and_hardly_any_harmless_run_is_red(first):
     assert counts["new tools"] > 50 and counts["harmless and different"] <= 2
 
 
+def test_a_fresh_try_that_did_better_keeps_spoiled_tries_out_of_the_history():
+    # In this life that try differs from both others, since a merged fault rewrites the answer.
+    assert life.lives(range(2196, 2197))["breaks"]
+
+
 def ignoring_refusals(trace, checks=()):
     capture = trace.capture and replace(trace.capture, refused=None)
     return trials.graded(replace(trace, capture=capture), checks)

@@ -11,6 +11,7 @@ from hillgate.gate.sampler import Budget
 from hillgate.gate.trials import critical_misses
 from hillgate.results.model import Case, Trial
 from hillgate.results.storable import digest
+from hillgate.results.tries import missed_checks
 from hillgate.run.divergence import cause_of
 from hillgate.run.scheduler import Tried
 
@@ -45,9 +46,11 @@ class Independence:
             return made
         again, more = self._marked(fresh())
         like_first, like_this = (cause_of(again.trace, [t.trace]) != "code" for t in (first, trial))
-        # A try that differs from both shows text that varies by itself, such as the time.
+        # A try that differs from both shows text that varies by itself, such as the time. If it
+        # did better, leftover state may be at work all the same.
+        did_better = missed_checks(again) < missed_checks(trial)
         self.needs_fresh = not (again.status == "error" or again.cached) and (
-            trial.cached or like_first or like_this
+            trial.cached or like_first or like_this or did_better
         )
         return (again, more) if self.needs_fresh and (trial.cached or like_first) else made
 

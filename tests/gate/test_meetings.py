@@ -77,6 +77,13 @@ def test_pairs_that_were_cut_short_clear_no_broad_drop(budget):
     assert (result.verdict, result.drops[0].outcome) == ("fail", "dropped")
 
 
+def test_an_edited_check_is_applied_to_the_answers_from_before_an_outage():
+    down = push({"a": "E"}, push({"a": ["right now"]}))
+    (edited,) = run({"a": ["right"]}, down, cases=[case("a", "now")]).cases
+    assert (edited.change, edited.base.regraded) == ("regressed", True)
+    assert edited.base.history.outcomes == "PPPPP"
+
+
 WATCHED = {"cases": [case("a", None)], "command": "scripted"}
 
 

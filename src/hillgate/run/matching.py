@@ -165,12 +165,17 @@ def _regraded(
     jobs = [
         (case, trace.replies)
         for case, old in stale
-        for trace in traces_to_regrade(old.trials)[:MOST_REGRADED]
+        for trace in traces_to_regrade(_last_tries(old))[:MOST_REGRADED]
     ]
     graded: dict[str, list[Trial]] = {}
     for (case, _), trial in zip(jobs, regrade(jobs), strict=True):
         graded.setdefault(case.id, []).extend(samples([trial] if trial else []))
     return {case.id: _regraded_side(old, case, graded.get(case.id)) for case, old in stale}
+
+
+def _last_tries(old: CaseResult) -> list[Trial]:
+    """A case that the base could not measure has kept those of an earlier run."""
+    return old.paths if old.status == "error" and old.paths else old.trials
 
 
 def _regraded_side(old: CaseResult, case: CaseResult, trials: list[Trial] | None) -> BaseSide:

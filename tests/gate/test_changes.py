@@ -208,8 +208,10 @@ def test_an_answer_that_the_new_judge_cannot_grade_is_not_comparable():
     assert "could not be graded" in result.cases[0].base.incomparable
 
 
-def test_edited_checks_after_an_outage_on_the_base_are_not_comparable():
+def test_edited_checks_are_not_comparable_if_an_outage_left_the_base_no_answer():
     base = push({"a": "E"}, push({"a": "P"}))
+    # As in a baseline of format 2, which kept no earlier tries.
+    base.cases[0].paths = []
     [only] = run({"a": "F"}, base, cases=[case("a", "ri")]).cases
     assert "no stored answer" in only.base.incomparable
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from hillgate.reports import tables, wording
-from hillgate.reports.blocks import Causes, Step
+from hillgate.reports.blocks import Step
 from hillgate.reports.description import Description
 from hillgate.reports.inert import code, folded, id_list, joined, prose, titled
 from hillgate.reports.markup import Room, baseline_line, case_table, markdown, sentence
@@ -63,8 +63,7 @@ def _details(described: Description, room: Room) -> Iterator[str]:
     if run.verdict == "pass" and run.source.reproduce:
         steps.append(Step("Reproduce", "Run this in your checkout.", run.source.reproduce))
     yield markdown([*steps, *described.remarks], room)
-    blocks = (block for section in described.sections for block in section.blocks)
-    examples = {c.example.id for block in blocks if isinstance(block, Causes) for c in block.items}
+    examples = described.example_ids
     yield listed("The other failures", (case for case in urgent if case.id not in examples), rows)
     excused = [case for case in run.cases if case.excused and wording.has_fault(case)]
     yield listed("Accepted", (case for case in excused if case.excused == "accepted"))

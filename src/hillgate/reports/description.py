@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from hillgate.reports import behaviour, bill, blame, control, model_calls, notices, overview
-from hillgate.reports.blocks import Block, Notice, Section
+from hillgate.reports.blocks import Block, Causes, Notice, Section
 from hillgate.reports.links import NO_LINKS, Links
 from hillgate.reports.next_steps import next_steps
 from hillgate.reports.what_broke import what_broke
@@ -37,6 +37,12 @@ class Description:
     other_steps: Sequence[Block]
     # What the run did not measure, or measured in an unusual way.
     remarks: Sequence[Notice]
+
+    @property
+    def example_ids(self) -> set[str]:
+        """The case that stands for each cause in the sections."""
+        blocks = (block for section in self.sections for block in section.blocks)
+        return {cause.example.id for b in blocks if isinstance(b, Causes) for cause in b.items}
 
 
 def describe(run: Run, links: Links = NO_LINKS) -> Description:

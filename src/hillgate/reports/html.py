@@ -16,7 +16,6 @@ import jinja2
 from msgspec.structs import replace
 
 from hillgate.reports import bill, notices, overview, tables, wording
-from hillgate.reports.blocks import Causes
 from hillgate.reports.description import Description
 from hillgate.reports.page_budget import PageBudget
 from hillgate.reports.page_cases import CHANGED, UNGUARDED, views
@@ -39,7 +38,7 @@ def html_chunks(described: Description, stderr: Mapping[str, str] | None = None)
     tracebacks = stderr if run.source.agent_is_callable else None
     budget = PageBudget(len(run.cases))
     cases = map(budget.pack, views(run, wording.worst_first(run.cases), tracebacks))
-    themes, examples = list(_themes(run)), _examples(described)
+    themes, examples = list(_themes(run)), described.example_ids
     pieces = template("report.html").generate(
         run=run,
         described=described,
@@ -104,12 +103,6 @@ def _themes(run: Run) -> Iterator[Theme]:
     for theme in run.themes:
         seen[theme.name] += 1
         yield replace(theme, name=theme.name + f" ({seen[theme.name]})" * (seen[theme.name] > 1))
-
-
-def _examples(described: Description) -> set[str]:
-    """A case of each cause that the description gives."""
-    blocks = (block for section in described.sections for block in section.blocks)
-    return {cause.example.id for b in blocks if isinstance(b, Causes) for cause in b.items}
 
 
 def _facts(run: Run) -> list[tuple[str, str]]:

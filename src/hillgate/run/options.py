@@ -6,6 +6,7 @@ from typing import Any, Literal, get_type_hints
 
 from hillgate.evals.options import EvalSettings
 from hillgate.gate.rules import LIMITS
+from hillgate.reports.links import USUAL_FOLDER
 from hillgate.system import values
 from hillgate.system.options import Option, option, switch
 
@@ -89,7 +90,7 @@ class ControlOptions:
 @dataclass(frozen=True, eq=False)
 class OutputOptions:
     out: str = option(
-        "hillgate-results", values.word, "DIR", "The folder for results and reports.")
+        USUAL_FOLDER, values.word, "DIR", "The folder for results and reports.")
     junit_out: str | None = option(
         None, values.word, "PATH", "Another path for junit.xml.")
     report_out: str | None = option(

@@ -71,9 +71,10 @@ def routine(run: Run) -> Iterator[Notice]:
 def other_asks(run: Run) -> Section:
     """On a red run, what would still ask for review once the failures are mended."""
     told = {case.id for case in run.cases if case.status == "error"}
+    changed = what_changed(run)
     # Errors and changed behaviour have sections of their own.
     found = [ask for ask in asks(run) if not (ask.cases and told.issuperset(ask.cases))]
-    found = [ask for ask in found if ask.text != what_changed(run)]
+    found = [ask for ask in found if ask.text != changed]
     return Section("What needs a look", [Bullets(found)] if found and run.verdict == "fail" else [])
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from .context import Context
@@ -32,9 +33,7 @@ def from_agent(agent: Any, earlier: list[Json], state: Json) -> Answer:
         calls = [
             {"name": part.tool_name, "args": part.args, "result": results.get(part.tool_call_id)}
             for part in parts
-            # A typed answer arrives as a call of final_result.
-            if part.part_kind.endswith("tool-call")
-            and not part.tool_name.startswith("final_result")
+            if part.part_kind.endswith("tool-call") and not _is_typed_answer(part)
         ]
         said = [message for message in new if message.kind == "response"]
         return {
@@ -48,3 +47,10 @@ def from_agent(agent: Any, earlier: list[Json], state: Json) -> Answer:
         }
 
     return answer
+
+
+def _is_typed_answer(call: Any) -> bool:
+    """It arrives as a tool call. An output tool that the user named is reported like any other."""
+    # Only newer releases of pydantic-ai mark it, so for the others the suffix must name a class.
+    suffix = ".+" if getattr(call, "tool_kind", None) == "output" else r"[A-Z]\w*"
+    return bool(re.fullmatch(f"final_result(_{suffix})?", call.tool_name))

@@ -91,6 +91,12 @@ def short_pauses(monkeypatch):
     shorten_pauses(monkeypatch.setattr)
 
 
+@pytest.fixture(autouse=True)
+def every_answer_on_disk(monkeypatch):
+    """Few tests have long answers. Runs in other processes still keep short ones in memory."""
+    monkeypatch.setattr("hillgate.results.on_disk.SHORTEST_BYTES", 0)
+
+
 @pytest.fixture(scope="session")
 def _home(tmp_path_factory):
     return tmp_path_factory.mktemp("home")

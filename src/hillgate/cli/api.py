@@ -12,6 +12,7 @@ from hillgate.agents.function_worker import is_agent
 from hillgate.agents.in_process import CallableAgent
 from hillgate.cli.local import local_context, output_for, run_locally
 from hillgate.results import Run
+from hillgate.results.on_disk import in_memory
 from hillgate.run.imported import load_or_import
 from hillgate.run.options import OPTIONS
 from hillgate.run.outputs import lock_outputs, write_outputs
@@ -52,7 +53,7 @@ def evaluate(dataset: str | PathLike[str], agent: Any = None, **options: Any) ->
         outcome = run_locally(settings, context, output, own, _name_of(agent))
         if output:
             write_outputs(outcome, output)
-    return outcome.run
+    return in_memory(outcome.run)
 
 
 def load_results(path: str | PathLike[str]) -> Run:

@@ -2,7 +2,9 @@
 
 import contextlib
 import hashlib
+import io
 import re
+import shutil
 import tempfile
 import zipfile
 import zlib
@@ -116,5 +118,7 @@ def _read(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
     if member.file_size > limits.RESULTS_BYTES:
         limit = limits.RESULTS_BYTES // limits.MIB
         raise GitHubError(f"{member.filename} unpacks to more than the limit of {limit} MiB")
-    with archive.open(member) as file:
-        return file.read(member.file_size + 1)
+    # In one read, the packed file and a second copy of the unpacked one would be in memory too.
+    with archive.open(member) as file, io.BytesIO() as unpacked:
+        shutil.copyfileobj(file, unpacked)
+        return unpacked.getvalue()

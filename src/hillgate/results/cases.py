@@ -8,7 +8,7 @@ from hillgate.results.habits import Difference, Habits
 from hillgate.results.model import (
     Case,
     Record,
-    Reply,
+    Replies,
     RequestChange,
     Spending,
     Status,
@@ -81,7 +81,7 @@ class BaseSide(Record):
     history: History
     scores: dict[str, float] = {}
     # A typical answer on the base, kept when it differs from this run's.
-    replies: tuple[Reply, ...] | None = None
+    replies: Replies | None = None
     edits: tuple[Edit, ...] = ()
     # The base's traces were graded again, with this run's checks and judge.
     regraded: bool = False

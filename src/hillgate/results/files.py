@@ -6,29 +6,40 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
-from hillgate.results import FORMAT, Run
+from hillgate.results import FORMAT, CaseResult, Run
+from hillgate.results.on_disk import AnswerFile, read_back
 from hillgate.results.repeats import with_repeats, without_repeats
 from hillgate.results.run import UNFINISHED
 from hillgate.results.texts import packed, unpacked
 from hillgate.system import limits
 from hillgate.system.errors import HillgateError
 
+_encode = msgspec.json.Encoder(enc_hook=read_back).encode
+_decode_case = msgspec.json.Decoder(CaseResult).decode
+
 
 class _Header(msgspec.Struct):
     format: int | None = None
+
+
+class _Outline(Run):
+    """Its cases are read one by one, so that their answers need never all be in memory."""
+
+    cases: list[msgspec.Raw]  # type: ignore[assignment]
+    carried: list[msgspec.Raw] = []  # type: ignore[assignment]
 
 
 def run_chunks(run: Run) -> Iterator[bytes]:
     """A results file, case by case. Raises HillgateError for one too large to read back."""
     run = packed(run)
     # No JSON holds a bare NUL, so it marks the cases' place.
-    head, tail = msgspec.json.encode(replace(run, cases=[msgspec.Raw(b"\0")])).split(b"\0")
+    head, tail = _encode(replace(run, cases=[msgspec.Raw(b"\0")])).split(b"\0")
     size = len(head) + len(tail)
     yield head
     for number, case in enumerate(run.cases):
-        chunk = b"," * bool(number) + msgspec.json.encode(without_repeats(case))
+        chunk = b"," * bool(number) + _encode(without_repeats(case))
         if (size := size + len(chunk)) > limits.RESULTS_BYTES:
             raise HillgateError(
                 f"The results pass {limits.RESULTS_BYTES // limits.MIB:,} MiB, so no run could "
@@ -38,20 +49,32 @@ def run_chunks(run: Run) -> Iterator[bytes]:
     yield tail
 
 
-def parse_run(data: bytes, name: str) -> Run:
+def parse_run(data: bytes, name: str, answers: AnswerFile | None = None) -> Run:
+    """Long answers are moved to `answers`, if that is given."""
+
     # Editors add a byte-order mark to a committed baseline.
     data = data.removeprefix(b"\xef\xbb\xbf")
     try:
-        run = msgspec.json.decode(data, type=Run)
+        outline = msgspec.json.decode(data, type=_Outline)
+        _require_format(outline.format, name)
+        cases, carried = ([*_cases(outline, key, answers)] for key in ("cases", "carried"))
+        run = unpacked(replace(Run(*astuple(outline)), cases=cases, carried=carried))
     except (ValueError, RecursionError) as error:
         raise _refusal(data, name, error) from None
-    _require_format(run.format, name)
-    if fault := _inconsistency(run):
-        raise _damaged(name, fault)
-    try:
-        return unpacked(replace(run, cases=list(map(with_repeats, run.cases))))
     except LookupError:
         raise _damaged(name, "it lacks a text that it refers to") from None
+    if fault := _inconsistency(run):
+        raise _damaged(name, fault)
+    return run
+
+
+def _cases(outline: _Outline, key: str, answers: AnswerFile | None) -> Iterator[CaseResult]:
+    for number, stored in enumerate(getattr(outline, key)):
+        try:
+            case = with_repeats(_decode_case(stored))
+        except msgspec.ValidationError as error:
+            raise ValueError(str(error).replace(" at `$", f" at `$.{key}[{number}]")) from None
+        yield answers.holding(case, len(stored)) if answers else case
 
 
 def results_file(path: Path) -> Path:
@@ -59,9 +82,9 @@ def results_file(path: Path) -> Path:
     return path / "results.json" if os.path.isdir(path) else path  # noqa: PTH112
 
 
-def load_run(path: Path) -> Run:
+def load_run(path: Path, answers: AnswerFile | None = None) -> Run:
     path = results_file(path)
-    return parse_run(read_bounded(path), str(path))
+    return parse_run(read_bounded(path), str(path), answers)
 
 
 def require_finished(run: Run, name: str) -> Run:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 
@@ -98,6 +98,13 @@ class Reply(Record):
     changed_files: tuple[str, ...] = ()
     # Why `tool_calls` may lack some calls, which capture could not see.
     calls_unseen: str | None = None
+
+
+# They are read as a tuple, but a baseline's may then be moved to a file.
+if TYPE_CHECKING:
+    Replies = Sequence[Reply]
+else:
+    Replies = tuple[Reply, ...]
 
 
 class Assertion(Record):
@@ -237,7 +244,7 @@ class Borrowed(Record):
 class Trace(Record):
     """One pass through a case: a reply for each turn, or the error that ended it."""
 
-    replies: tuple[Reply, ...] = ()
+    replies: Replies = ()
     error: str | None = None
     # Errors of earlier attempts, which were retried.
     retried: tuple[str, ...] = ()

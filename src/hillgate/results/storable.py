@@ -16,6 +16,7 @@ from hillgate.results.model import (
     Case,
     Check,
     Reading,
+    Replies,
     Reply,
     RequestSetup,
     Stub,
@@ -23,11 +24,12 @@ from hillgate.results.model import (
     Trial,
     Turn,
 )
+from hillgate.results.on_disk import read_back
 from hillgate.system.redaction import MASK, Redactor
 from hillgate.system.redaction.shapes import is_secret_field
 from hillgate.system.text import shorten
 
-_encode = msgspec.json.Encoder(order="deterministic").encode
+_encode = msgspec.json.Encoder(order="deterministic", enc_hook=read_back).encode
 
 
 def as_json(value: Any) -> str:
@@ -118,7 +120,7 @@ class Recorder:
     def _trace(self, trace: Trace) -> Trace:
         if self._is_storable(trace):
             return trace
-        replies = tuple(map(self.reply, trace.replies))
+        replies = self.replies(trace.replies)
         # Only the agent's side is graded.
         is_changed = any(
             replace(stored, prompt=reply.prompt) != reply
@@ -178,6 +180,12 @@ class Recorder:
             expected=self.value(turn.expected),
             expected_route=self.value(turn.expected_route),
         )
+
+    def replies(self, replies: Replies) -> Replies:
+        """The very same if nothing changes, so that those on disk stay there."""
+        given = tuple(replies)
+        stored = tuple(map(self.reply, given))
+        return replies if stored == given else stored
 
     def reply(self, reply: Reply) -> Reply:
         if self._is_storable(reply):

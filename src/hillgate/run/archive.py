@@ -4,6 +4,7 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 from hillgate.results.files import load_run
+from hillgate.results.on_disk import AnswerFile
 from hillgate.results.run import UNFINISHED
 from hillgate.run.context import Baseline
 
@@ -19,7 +20,7 @@ def find_baseline(archive: Path, *, accepting: bool) -> Baseline:
     """A run that accepts continues from the newest; any other answers to the accepted one."""
     newest = None
     for path in sorted(archive.glob(f"{_DATED}/results.json"), reverse=True):
-        run = load_run(path)
+        run = load_run(path, AnswerFile())
         if run.stopped in UNFINISHED or not run.source.on_base_branch:
             continue
         newest = newest or run

@@ -163,7 +163,7 @@ def _matched_offline(draft: Draft, base: Run, note: str, resources: Resources) -
     draft = dataclasses.replace(draft, cases=cases, sampling=sampling)
     with closing(build_grader(Settings(), resources.environ, resources)) as grader:
 
-        def regrade(jobs: Sequence[tuple[CaseResult, tuple[Reply, ...]]]) -> list[Trial | None]:
+        def regrade(jobs: Sequence[tuple[CaseResult, Sequence[Reply]]]) -> list[Trial | None]:
             # Only checks that storage left whole, and that need no judge or file, apply here.
             return [
                 graded(Trace(replies), grader.grade(result.case, replies))

@@ -24,6 +24,7 @@ from hillgate.results.files import (
     stated_format,
 )
 from hillgate.results.model import Check, MetricDefinition, Recorded
+from hillgate.results.on_disk import AnswerFile
 from hillgate.results.storable import Recorder, digest
 from hillgate.run.options import Settings
 from hillgate.run.settings import redactor_for
@@ -32,18 +33,20 @@ from hillgate.system import limits
 JUDGE = "Google Agents CLI"
 
 
-def load_or_import(path: Path, settings: Settings | None = None) -> Run:
+def load_or_import(
+    path: Path, settings: Settings | None = None, answers: AnswerFile | None = None
+) -> Run:
     """Our results, or Google Agents CLI's, whose metrics `settings` may describe."""
     path = results_file(path)
     data = read_bounded(path)
     is_foreign = b'"eval_case' in data and stated_format(data) is None
     if is_foreign and (run := _import_run(path, settings or Settings())):
         return run
-    return parse_run(data, str(path))
+    return parse_run(data, str(path), answers)
 
 
 def load_baseline(path: Path) -> Run:
-    return require_baseline(load_or_import(path), str(path))
+    return require_baseline(load_or_import(path, answers=AnswerFile()), str(path))
 
 
 def _import_run(path: Path, settings: Settings) -> Run | None:

@@ -32,7 +32,7 @@ from hillgate.run.top_ups import said, traces_to_regrade
 from hillgate.system import statistics
 
 # Grades stored answers with a case's present checks. None stands for one that it cannot grade.
-Regrade = Callable[[Sequence[tuple[CaseResult, tuple[Reply, ...]]]], Sequence[Trial | None]]
+Regrade = Callable[[Sequence[tuple[CaseResult, Sequence[Reply]]]], Sequence[Trial | None]]
 
 
 def match_baseline(
@@ -109,7 +109,7 @@ def with_loosened(draft: Draft, gate: Gate, sampling: Sampling) -> Draft:
     return dataclasses.replace(draft, comparison=comparison)
 
 
-def telling_base_answer(case: CaseResult) -> tuple[Reply, ...] | None:
+def telling_base_answer(case: CaseResult) -> Sequence[Reply] | None:
     """The base's answer, if it says something that this run's do not."""
     replies = case.base.replies if case.base else None
     answers = (trial.trace.replies for trial in case.trials if not trial.trace.omitted)
@@ -147,7 +147,7 @@ def _side(old: CaseResult, edits: tuple[Edit, ...]) -> BaseSide:
     return BaseSide(old.status, past, remembered | old.scores, _typical(old.trials), edits)
 
 
-def _typical(trials: Sequence[Trial]) -> tuple[Reply, ...] | None:
+def _typical(trials: Sequence[Trial]) -> Sequence[Reply] | None:
     for trial in trials:
         if trial.status == "pass":
             return trial.trace.replies

@@ -24,7 +24,7 @@ def without_secrets(draft: Draft, recorder: Recorder) -> Draft:
 
     def has_secret(case: CaseResult) -> bool:
         replies = case.base and case.base.history.habits and telling_base_answer(case)
-        return any(recorder.reply(reply) != reply for reply in replies or ())
+        return bool(replies and recorder.replies(replies) is not replies)
 
     def compared(case: CaseResult) -> CaseResult:
         if not (case.base and (case.base.history.habits or case.base.history.doubted)):

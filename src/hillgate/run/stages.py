@@ -168,11 +168,11 @@ def with_baseline(
     baseline: Baseline,
     scheduler: Scheduler,
     grader: Grader,
-    verdicts: Callable[[str, Case, tuple[Reply, ...]], Verdicts] = lambda *_: {},
+    verdicts: Callable[[str, Case, Sequence[Reply]], Verdicts] = lambda *_: {},
 ) -> Draft:
     """`verdicts` gives those that still hold for one of the base's answers."""
 
-    def regrade(jobs: Sequence[tuple[CaseResult, tuple[Reply, ...]]]) -> list[Trial | None]:
+    def regrade(jobs: Sequence[tuple[CaseResult, Sequence[Reply]]]) -> list[Trial | None]:
         def grade(job: int) -> Trial:
             result, replies = jobs[job]
             case = plan.cases[result.id]
@@ -217,7 +217,7 @@ def _with_base_redacted(run: Run, recorder: Recorder) -> Run:
 
     def redacted(case: CaseResult) -> CaseResult:
         replies = telling_base_answer(case)
-        replies = replies and tuple(map(recorder.reply, replies))
+        replies = replies and recorder.replies(replies)
         return replace(case, base=case.base and replace(case.base, replies=replies))
 
     def carried(case: CaseResult) -> CaseResult:

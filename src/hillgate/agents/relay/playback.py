@@ -1,6 +1,6 @@
 """What a caller asks of the relay for one attempt, beyond watching it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -26,7 +26,7 @@ class RequestEdit:
 class Playback:
     # The path to follow for as long as the requests are the same, and the base's answers on it.
     recording: Recording | None = None
-    replies: tuple[Reply, ...] = ()
+    replies: Sequence[Reply] = ()
     # Every case's embeddings, by key: a worker asks for some once, in whichever case comes first.
     embeddings: Mapping[str, StoredCall] = field(default_factory=dict)
     # In a run that replays, the variables that held the base's keys.

@@ -85,9 +85,9 @@ def _misses_an_earlier_call(result: CaseResult) -> bool:
 
 
 def _near_misses(cases: Sequence[CaseResult], quoting: bool) -> Iterator[Gap]:
-    replies = [reply for case in cases for trial in case.trials for reply in trial.trace.replies]
-    replies += [reply for case in cases if case.base for reply in case.base.replies or ()]
-    seen = {call.name for reply in replies for call in reply.tool_calls or ()}
+    answers = [trial.trace.replies for case in cases for trial in case.trials]
+    answers += [case.base.replies for case in cases if case.base and case.base.replies]
+    seen = {call.name for each in answers for reply in each for call in reply.tool_calls or ()}
     banned = defaultdict(list)
     for case in cases if seen else ():
         for assertion in filter(_bans_a_tool, assertions_in([case.case])):

@@ -1,6 +1,6 @@
 """What went wrong in a case, reduced to the parts that can point at a cause."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from hillgate.evals.grading.checks import subject_of
@@ -54,7 +54,7 @@ class Failure(NamedTuple):
         return [call.name for call in self.reply.tool_calls or ()]
 
 
-def base_replies(case: CaseResult) -> tuple[Reply, ...]:
+def base_replies(case: CaseResult) -> Sequence[Reply]:
     """The base's answer: today's if the control decided the case, and else the stored one."""
     if case.control and (case.base is None or (case.evidence and case.evidence.by_control)):
         wanted = "pass" if case.change == "regressed" else case.shown_trial.status

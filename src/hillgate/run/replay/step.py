@@ -3,7 +3,7 @@
 import dataclasses
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import zip_longest
@@ -134,7 +134,7 @@ class Replaying:
         stopped = draft.stopped or self.scheduler.stopped
         return dataclasses.replace(draft, cases=cases, stopped=stopped)
 
-    def verdicts(self, id: str, case: Case, replies: tuple[Reply, ...]) -> Verdicts:
+    def verdicts(self, id: str, case: Case, replies: Sequence[Reply]) -> Verdicts:
         """What the base's judge said of one of the base's own answers, if it is the same judge."""
         old, now = self.earlier.get(id), self._planned[id].fingerprint
         if not (replies and old and old.fingerprint.graders == now.graders):

@@ -4,7 +4,6 @@ Run `python -m benchmarks.audit [RUNS]`. The scripted agent runs in this process
 search are the real ones.
 """
 
-import dataclasses
 import json
 import random
 import statistics
@@ -12,6 +11,8 @@ import sys
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from benchmarks import audit_agent
 from hillgate.agents.base import Agent, Session
@@ -59,7 +60,7 @@ class UnscheduledRunner(VariantRunner):
             said = replies_of(runner.agent, case)
             return graded(Trace(said), runner.grader.grade(case, said))
 
-        draft = dataclasses.replace(self.plan.draft, cases=list(results))
+        draft = replace(self.plan.draft, cases=list(results))
         return draft.with_trials((one, tried(self.plan.cases[one.id])) for one in tries).cases
 
 
@@ -76,7 +77,7 @@ def scripted_runner(seed, each, kind=VariantRunner, max_calls=None, **world):
         dataset.write_text(json.dumps({"cases": audit_agent.cases(each)}))
         settings = load_settings({"dataset": str(dataset), "concurrency": 1})
         with open_evaluation(settings, Context({}, Redactor({}))) as evaluation:
-            scripted = dataclasses.replace(evaluation, open=opened)
+            scripted = replace(evaluation, open=opened)
             yield kind(scripted, max_calls, "prompt.txt")
 
 

@@ -5,7 +5,6 @@ Usage: python -m benchmarks.month [SEED]
 It uses only the Python API, so another release's Python can run it from this folder too.
 """
 
-import dataclasses
 import json
 import os
 import random
@@ -15,6 +14,8 @@ import time
 from collections import Counter
 from pathlib import Path
 from unittest import mock
+
+from msgspec.structs import replace
 
 import hillgate
 from benchmarks.suites import fitted
@@ -95,7 +96,7 @@ def _as(event: str):
     def context(settings):
         made = usual(settings)
         is_push = event == "merges" and hasattr(made, "is_push")
-        return dataclasses.replace(made, is_push=True) if is_push else made
+        return replace(made, is_push=True) if is_push else made
 
     return mock.patch.object(api, "local_context", context)
 

@@ -1,12 +1,13 @@
 """A repository whose jobs are run by hillgate's own code, with a scripted shop as the agent."""
 
-import dataclasses
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from types import SimpleNamespace
 from unittest import mock
+
+from msgspec.structs import replace
 
 from benchmarks.scripted_shop import CHECKS, Code, Shop, World
 from hillgate.evals.grading.grader import build_grader
@@ -109,9 +110,7 @@ class Repository:
 
             with resources_for(settings, context) as resources:
                 terms = terms_of(settings, context, _REDACTOR)
-                terms = dataclasses.replace(
-                    terms, acceptances=self.acceptances, replay_max_age=max_age
-                )
+                terms = replace(terms, acceptances=self.acceptances, replay_max_age=max_age)
                 runner = Runner(shop, grader, shop.fresh)
                 evaluation = Evaluation(dataset, runner, terms, context, resources, open_control)
                 runs[shard] = evaluation.run(baseline, control=control and _TREE).run

@@ -4,6 +4,8 @@ import random
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
+from msgspec import structs
+
 from hillgate.gate.assessment import sampled
 from hillgate.gate.conclusion import conclude
 from hillgate.gate.draft import Draft, Try
@@ -61,7 +63,7 @@ class Repository:
         )
         attempt = self._attempts({"here": agent, "control": control or agent})
         draft = attempt(draft, [Try(case.id) for case in draft.cases])
-        draft = replace(draft, cases=[settled(case, (), watched=True) for case in draft.cases])
+        draft = structs.replace(draft, cases=[settled(case, (), watched=True) for case in draft.cases])
         if self.base:
             draft = inherit_history(match_baseline(draft, self.base, lambda jobs: []), self.base)
         self.rounds.append(0)

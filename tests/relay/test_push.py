@@ -1,10 +1,10 @@
 """A push to the base that replays, over several runs. The model is scripted."""
 
-import dataclasses
 import time
 
 import pytest
 from click.testing import CliRunner
+from msgspec.structs import replace
 
 from hillgate import cli
 from hillgate.cli import api
@@ -26,7 +26,7 @@ REWORDED = {"Always": "Please"}
 def push(suite, monkeypatch):
     """Runs as the Action does for a push, and stores the baseline if it would."""
     usual = api.local_context
-    monkeypatch.setattr(api, "local_context", lambda s: dataclasses.replace(usual(s), is_push=True))
+    monkeypatch.setattr(api, "local_context", lambda s: replace(usual(s), is_push=True))
     suite.options |= {"replay": True, "concurrency": 1}
     stored = suite.root / "base/results.json"
 

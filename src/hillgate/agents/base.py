@@ -3,16 +3,18 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, ExitStack
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from msgspec import Struct, field
 
 from hillgate.agents import function_worker, workspaces
 from hillgate.agents.options import AgentOptions
 from hillgate.agents.relay.playback import Playback
 from hillgate.results.model import Case, Reply, Side
 from hillgate.system.net.ledger import Account
+from hillgate.system.private import Private
 from hillgate.system.processes import Process
 from hillgate.system.resources import Resources
 
@@ -22,12 +24,11 @@ if TYPE_CHECKING:
     from hillgate.agents.relay.server import Relay
 
 
-@dataclass(frozen=True)
-class Launch:
+class Launch(Private, Struct, frozen=True):
     """Which agent to run, and where."""
 
     options: AgentOptions
-    environ: Mapping[str, str] = field(repr=False)
+    environ: Mapping[str, str]
     cwd: Path | None
     resources: Resources
     relay: "Relay | None" = None
@@ -52,8 +53,7 @@ class Launch:
         return process
 
 
-@dataclass(frozen=True)
-class Attempt:
+class Attempt(Struct, frozen=True):
     """One pass through a case. `number` counts the case's tries on this side, from 1."""
 
     case: Case
@@ -61,14 +61,13 @@ class Attempt:
     number: int = 1
     playback: Playback = field(default_factory=Playback)
     # With capture, each session that is opened for the attempt adds its model calls here.
-    relayed: "list[RelayedAttempt]" = field(default_factory=list)
+    relayed: "list[RelayedAttempt]" = []
     # The copy of the case's workspace that this session works in.
     workspace: Path | None = None
     account: Account = field(default_factory=Account)
 
 
-@dataclass(frozen=True)
-class Session:
+class Session(Struct, frozen=True):
     # Takes the user's next message.
     answer: Callable[[str], Reply]
     # With capture, the relay's address for the process that answers.

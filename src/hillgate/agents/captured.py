@@ -1,6 +1,5 @@
 """An agent whose model calls pass through the relay."""
 
-import dataclasses
 import importlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -44,7 +43,7 @@ class CapturedAgent(Agent):
         with self.owned as owned:
             relay = Relay(launch.environ, launch.cwd or Path(), resources.http, *timeouts)
             owned.callback(relay.close)
-            self._agent = start(dataclasses.replace(launch, relay=relay))
+            self._agent = start(replace(launch, relay=relay))
             owned.callback(self._agent.close)
             self.owned = owned.pop_all()
 

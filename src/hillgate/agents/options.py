@@ -1,15 +1,15 @@
 """The options that say which agent to call, and how."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from hillgate.system import values
 from hillgate.system.options import option, switch
 
 
 # fmt: off
-@dataclass(frozen=True, eq=False)
-class AgentOptions:
+class AgentOptions(Struct, frozen=True, eq=False):
     command: tuple[str, ...] = option(
         (), values.argv, "COMMAND", "The agent's command. No shell reads it.")
     protocol: Literal["text", "jsonl"] = option(

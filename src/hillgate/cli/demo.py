@@ -3,10 +3,10 @@ import os
 import shutil
 import sys
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
 from hillgate.cli.jobs import show_summary, terminal_context
 from hillgate.reports.behaviour import behaviour_that_changed

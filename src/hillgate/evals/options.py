@@ -1,16 +1,17 @@
 """The options that say which cases to read and how to grade them."""
 
-from dataclasses import dataclass, field
 from typing import Any, Literal
+
+from msgspec import Struct, field
 
 from hillgate.agents.options import AgentOptions
 from hillgate.system import values
 from hillgate.system.options import option, switch
+from hillgate.system.private import Private
 
 
 # fmt: off
-@dataclass(frozen=True, eq=False)
-class DatasetOptions:
+class DatasetOptions(Struct, frozen=True, eq=False):
     dataset: str | None = option(
         None, values.word, "PATH", "The cases: a file, a folder or a glob.")
     prompt_template: str | None = option(
@@ -30,8 +31,7 @@ class DatasetOptions:
         "What a row with only a reference gets: exact_match (if unset), rubric or none.")
 
 
-@dataclass(frozen=True, eq=False)
-class GradingOptions:
+class GradingOptions(Struct, frozen=True, eq=False):
     metrics: tuple[Any, ...] = option(
         (), values.metrics, "NAME",
         "A metric that scores every case, such as response_quality.", repeatable=True)
@@ -54,8 +54,7 @@ class GradingOptions:
 # fmt: on
 
 
-@dataclass(frozen=True, eq=False)
-class EvalSettings:
+class EvalSettings(Private, Struct, frozen=True, eq=False):
     """The part of a run's settings that reading and grading need."""
 
     dataset: DatasetOptions = field(default_factory=DatasetOptions)
@@ -65,8 +64,8 @@ class EvalSettings:
     # A config's `custom_metrics`, which have no flag.
     custom_metrics: tuple[Any, ...] = ()
     # The parsed flags or inputs by option name, without what the config supplied.
-    given: dict[str, Any] = field(default_factory=dict, repr=False)
+    given: dict[str, Any] = {}
     # A config's `defaults.assertions`, as they were written.
     default_assertions: tuple[Any, ...] = ()
     # Its other `defaults`.
-    default_fields: dict[str, Any] = field(default_factory=dict)
+    default_fields: dict[str, Any] = {}

@@ -1,10 +1,10 @@
 """Applies acceptances. One covers only what it names, and only until a baseline has seen it."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from hillgate.gate import concerns, levels
@@ -28,8 +28,7 @@ from hillgate.results.tries import counted, is_live, is_pinned, missed_checks
 _MOST_FORGOTTEN = 200
 
 
-@dataclass(frozen=True)
-class Allowance:
+class Allowance(Struct, frozen=True, dict=True):
     """What a draft's acceptances let through."""
 
     draft: Draft

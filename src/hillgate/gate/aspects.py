@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from hillgate.gate import numbers
 from hillgate.gate.sequential import Observation
@@ -17,12 +18,11 @@ Values = Sequence[float]
 Prior = tuple[float, float]
 
 
-@dataclass(frozen=True)
-class Aspect:
+class Aspect(Struct, frozen=True, kw_only=True):
     """Passing. Like each subclass but `Score`, it gives a try 1 if it was good, and else 0."""
 
     # Makes a higher value the better one.
-    sign: int = field(default=1, kw_only=True)
+    sign: int = 1
 
     def value(self, trial: Trial) -> float | None:
         return trial.status == "pass"
@@ -49,8 +49,7 @@ class Aspect:
 PASSING = Aspect()
 
 
-@dataclass(frozen=True)
-class HeldCheck(Aspect):
+class HeldCheck(Aspect, frozen=True):
     name: str
 
     def value(self, trial: Trial) -> float:
@@ -60,8 +59,7 @@ class HeldCheck(Aspect):
         return _as_values(history.of_check(self.name))
 
 
-@dataclass(frozen=True)
-class Habit(Aspect):
+class Habit(Aspect, frozen=True):
     """A try has a mark that all the base's tries had, or lacks one that none had."""
 
     mark: str
@@ -79,8 +77,7 @@ class Habit(Aspect):
         return bool(part) and not any(f"{mark}\t".startswith(part or "") for mark in traits.marks)
 
 
-@dataclass(frozen=True)
-class UsualScore(Aspect):
+class UsualScore(Aspect, frozen=True):
     """One case's score has not collapsed."""
 
     metric: str
@@ -110,8 +107,7 @@ class UsualScore(Aspect):
         return [*map(self.holds, history.scores.get(self.metric, ()))]
 
 
-@dataclass(frozen=True)
-class Score(Aspect):
+class Score(Aspect, frozen=True):
     """A metric's scores as they are, for a question about their mean."""
 
     metric: str
@@ -147,8 +143,7 @@ class Score(Aspect):
         return Observation((1 + sum(leads) / len(leads)) / 2, 0.5, 0.5)
 
 
-@dataclass(frozen=True)
-class Measure(Score):
+class Measure(Score, frozen=True):
     """One of a try's measures. Neither way is better, so `sign` only says which is asked about."""
 
     @classmethod

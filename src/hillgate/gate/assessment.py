@@ -1,10 +1,10 @@
 """All that a draft's tries show so far, and the tries that would show more."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from msgspec import structs
+from msgspec import Struct
+from msgspec.structs import replace
 
 from hillgate.gate.acceptances import Allowance
 from hillgate.gate.changes import with_change
@@ -20,12 +20,11 @@ from hillgate.results import CaseResult
 from hillgate.results.habits import Difference
 
 
-@dataclass(frozen=True)
-class Assessment:
+class Assessment(Struct, frozen=True, dict=True):
     """It depends on the draft alone, so merged shards are ruled on as one live run is."""
 
     draft: Draft
-    memo: Memo = field(default_factory=dict)
+    memo: Memo = {}
 
     @cached_property
     def inquiry(self) -> Inquiry:
@@ -53,14 +52,14 @@ class Assessment:
     def with_differences(self) -> tuple[list[CaseResult], tuple[Difference, ...]]:
         """The cases with their differences, and the shifts of the whole suite."""
         cases = [
-            structs.replace(case, differences=tuple(found))
+            replace(case, differences=tuple(found))
             if (found := differences_of(case, self.habits)) or case.differences
             else case
             for case in self.cases
         ]
         shifted = self._marked(shifts(self.habits.shifts, cases))
         return [
-            structs.replace(c, differences=self._marked(c.differences)) if c.differences else c
+            replace(c, differences=self._marked(c.differences)) if c.differences else c
             for c in cases
         ], shifted
 
@@ -68,7 +67,7 @@ class Assessment:
         is_confidential = self.draft.confidential or self.draft.source.confidential
         shown = (one.withheld() if is_confidential else one for one in found)
         covering = self.allowance.file_for_difference
-        return tuple(structs.replace(one, accepted=bool(covering(one))) for one in shown)
+        return tuple(replace(one, accepted=bool(covering(one))) for one in shown)
 
     @cached_property
     def upkeep(self) -> Upkeep:
@@ -93,4 +92,4 @@ def sampled(draft: Draft, run_round: Callable[[Draft, list[Try]], Draft], budget
             break
         draft = run_round(draft, tries)
     exhausted = bool(budget.size) and budget.ran_out
-    return replace(draft, sampling=structs.replace(draft.sampling, exhausted=exhausted))
+    return replace(draft, sampling=replace(draft.sampling, exhausted=exhausted))

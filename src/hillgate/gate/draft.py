@@ -1,10 +1,10 @@
 """A run in the making. Each stage takes a draft and returns a new one."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-import msgspec
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from hillgate.results import (
     AcceptanceFile,
@@ -32,27 +32,26 @@ class Try(NamedTuple):
     paired: bool = False
 
 
-@dataclass(frozen=True)
-class Draft:
+class Draft(Struct, frozen=True):
     source: Source
     cases: list[CaseResult]
     gate: Gate = field(default_factory=Gate)
     sampling: Sampling = field(default_factory=Sampling)
-    judge: dict[str, Any] = field(default_factory=dict)
-    definitions: Mapping[str, MetricDefinition] = field(default_factory=dict)
+    judge: dict[str, Any] = {}
+    definitions: Mapping[str, MetricDefinition] = {}
     comparison: Comparison | None = None
     no_baseline: str | None = None
     lookup_failed: bool = False
     stopped: Stopped | None = None
-    gaps: list[Gap] = field(default_factory=list)
+    gaps: list[Gap] = []
     # The base-branch runs before this one.
-    trend: list[TrendPoint] = field(default_factory=list)
+    trend: list[TrendPoint] = []
     # By case id, the history that a base-branch run continues.
-    inherited: Mapping[str, History] = field(default_factory=dict)
+    inherited: Mapping[str, History] = {}
     bill: Cost = field(default_factory=Cost)
     control: Control | None = None
     # The cases that a filtered base-branch run leaves out, and hands on.
-    carried: list[CaseResult] = field(default_factory=list)
+    carried: list[CaseResult] = []
     acceptances: tuple[AcceptanceFile, ...] = ()
     # Its prompts and answers will be withheld.
     confidential: bool = False
@@ -75,8 +74,8 @@ class Draft:
         for (id, side, paired), trial in trials:
             case = cases[id]
             if side == "control":
-                cases[id] = msgspec.structs.replace(case, control=[*case.control, trial])
+                cases[id] = replace(case, control=[*case.control, trial])
             else:
-                trial = msgspec.structs.replace(trial, paired=True) if paired else trial
-                cases[id] = msgspec.structs.replace(case, trials=[*case.trials, trial])
+                trial = replace(trial, paired=True) if paired else trial
+                cases[id] = replace(case, trials=[*case.trials, trial])
         return replace(self, cases=list(cases.values()))

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 from hillgate.gate import numbers
 from hillgate.gate.aspects import Measure
@@ -17,8 +18,7 @@ from hillgate.results.habits import Habits, Traits
 Compared = tuple[CaseResult, Habits, list[Traits]]
 
 
-@dataclass(frozen=True)
-class HabitInquiry:
+class HabitInquiry(Struct, frozen=True, dict=True):
     inquiry: Inquiry
     histories: Mapping[str, History]
     stages: numbers.Stages = numbers.HABIT

@@ -1,7 +1,8 @@
 """`accept --all`: how well the accepted run did, and the questions that hold a later run to it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from hillgate.gate import concerns, numbers
 from hillgate.gate.aspects import PASSING, Aspect, HeldCheck, Score, UsualScore

@@ -2,8 +2,10 @@
 
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from hillgate.gate import numbers
 from hillgate.gate.aspects import PASSING, Aspect, HeldCheck, Prior, Score, UsualScore, means
@@ -21,8 +23,7 @@ _ALWAYS = [1] * numbers.FIRST_HISTORY
 Memo = dict[tuple[str, int], tuple[tuple[object, ...], list[Ruling]]]
 
 
-@dataclass(frozen=True)
-class Inquiry:
+class Inquiry(Struct, frozen=True, dict=True):
     """Every ruling on a draft's cases, against one set of histories."""
 
     draft: Draft

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from hillgate.gate import change_rules, limit_rules
 from hillgate.gate.habits import has_one_answer, was_compared
@@ -13,8 +14,7 @@ from hillgate.system import globs, values
 from hillgate.system.text import plural
 
 
-@dataclass(frozen=True)
-class Limit:
+class Limit(Struct, frozen=True):
     """The option that sets a rule, under the rule's name."""
 
     default: Any
@@ -26,8 +26,7 @@ class Limit:
     repeatable: bool = False
 
 
-@dataclass(frozen=True)
-class GateRule:
+class GateRule(Struct, frozen=True):
     name: str
     # Given the run and the value of the rule's limit.
     apply: Callable[[Run, Any], Iterable[Rule]]

@@ -5,9 +5,11 @@ This is the only place that rules that a case, or the suite, got worse by more t
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from itertools import starmap
 from typing import Literal, NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from hillgate.gate import numbers
 from hillgate.gate.aspects import Aspect, Prior, Score, Values, means
@@ -30,8 +32,7 @@ class Subject(NamedTuple):
     anchor: Values = ()
 
 
-@dataclass(frozen=True)
-class Question:
+class Question(Struct, frozen=True):
     """Did these cases get worse in this aspect? With `is_rise`: did they get better?"""
 
     aspect: Aspect

@@ -1,6 +1,5 @@
 """Reads from a try what could be a habit: its tools, short arguments, facts, form and answer."""
 
-import dataclasses
 import re
 import unicodedata
 from collections import Counter
@@ -139,7 +138,7 @@ def observed(draft: Draft) -> Draft:
         is_same = (trials, control) == (case.trials, case.control)
         return case if is_same else replace(case, trials=trials, control=control)
 
-    return dataclasses.replace(draft, cases=[*map(with_traits, draft.cases)], inherited=inherited)
+    return replace(draft, cases=[*map(with_traits, draft.cases)], inherited=inherited)
 
 
 def without_traits(cases: list[CaseResult], source: Source) -> list[CaseResult]:

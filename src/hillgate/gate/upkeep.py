@@ -1,10 +1,10 @@
 """What a base-branch run does to each history: it appends, or restarts one that is out of date."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
 from functools import cached_property
 
-from msgspec import structs
+from msgspec import Struct
+from msgspec.structs import replace
 
 from hillgate.gate import numbers
 from hillgate.gate.aspects import Aspect, HeldCheck, Score, UsualScore
@@ -19,8 +19,7 @@ from hillgate.results.habits import Habits
 from hillgate.results.tries import is_live, is_observed, samples
 
 
-@dataclass(frozen=True)
-class Upkeep:
+class Upkeep(Struct, frozen=True, dict=True):
     inquiry: Inquiry
 
     @classmethod
@@ -86,7 +85,7 @@ class Upkeep:
             if case.status == "error":
                 return after(case)
             habits = learned(lasting.get(case.id), live_traits(case))
-            return structs.replace(after(case), habits=habits)
+            return replace(after(case), habits=habits)
 
         return [*map(with_habits, draft.cases)]
 
@@ -141,7 +140,7 @@ def _anchored(history: History, case: CaseResult, risen: Collection[str | None])
     """The history with its latest tries as the anchor of what has risen."""
     anchor, latest = anchor_of(history), slice(-numbers.FIRST_HISTORY, None)
     now = extended(None, case.trials).scores
-    return structs.replace(
+    return replace(
         history,
         anchor=anchor.scores | {metric: now[metric][latest] for metric in now if metric in risen},
         anchor_outcomes=history.outcomes[latest] if None in risen else anchor.outcomes,

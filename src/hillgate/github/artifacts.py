@@ -8,12 +8,12 @@ import base64
 import re
 import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from typing import IO, Any
 from urllib.parse import urljoin
 
 import msgspec
+from msgspec import Struct
 
 from hillgate.github import archives
 from hillgate.github.calls import GitHubError, call, decode
@@ -54,8 +54,7 @@ class _Answer(msgspec.Struct):
     artifacts: list[RunArtifact] = []
 
 
-@dataclass(frozen=True)
-class Upload:
+class Upload(Struct, frozen=True):
     artifact_id: int
     replaced: bool
 

@@ -4,7 +4,8 @@ import abc
 import functools
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from hillgate.github import archives
 from hillgate.github.calls import GitHubError
@@ -16,8 +17,7 @@ _BASE_EVENTS = ("push", "schedule", "workflow_dispatch")
 _GONE = 410
 
 
-@dataclass(frozen=True)
-class FoundBaseline:
+class FoundBaseline(Struct, frozen=True):
     # Names the artifact for a person who may have to delete it.
     label: str
     branch: str
@@ -31,13 +31,11 @@ class FoundBaseline:
     accepted: bytes | None
 
 
-@dataclass(frozen=True)
-class NoBaseline:
+class NoBaseline(Struct, frozen=True):
     reason: str
 
 
-@dataclass(frozen=True)
-class Candidate:
+class Candidate(Struct, frozen=True):
     artifact: Artifact
     run_id: int
     branch: str

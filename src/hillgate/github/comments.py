@@ -1,8 +1,9 @@
 """The one comment that a suite keeps on a pull request."""
 
 import re
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from hillgate.github.archives import suite_suffix
 from hillgate.github.calls import GitHubError, retrying
@@ -12,8 +13,7 @@ from hillgate.github.rest import Comment, Rest
 COMMENT_BYTES = 60_000
 
 
-@dataclass(frozen=True)
-class CommentTarget:
+class CommentTarget(Struct, frozen=True):
     """The pull request, suite and commit that a comment is for."""
 
     number: int

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
 import msgspec
+from msgspec import Struct
 
 from hillgate.system.errors import HillgateError
 
@@ -72,8 +72,7 @@ class Event(msgspec.Struct):
     forced: bool = False
 
 
-@dataclass(frozen=True)
-class Job:
+class Job(Struct, frozen=True):
     event_name: str
     event: Event
     repository: str

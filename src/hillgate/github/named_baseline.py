@@ -3,7 +3,8 @@
 import functools
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from hillgate.github.baselines import BaselineSearch, FoundBaseline, NoBaseline, workflow_file
 from hillgate.github.job import WorkflowRun
@@ -13,8 +14,7 @@ from hillgate.system.errors import HillgateError
 PREFIX = "github:"
 
 
-@dataclass(frozen=True)
-class BranchRef:
+class BranchRef(Struct, frozen=True):
     branch: str
     # The results are those at or before this commit, if there is one, and else the branch's tip.
     commit: str | None = None

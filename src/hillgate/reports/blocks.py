@@ -4,8 +4,9 @@ Every text is plain and may be anyone's, so each form escapes it. It must be red
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
+
+from msgspec import Struct
 
 Tone = Literal["pass", "fail", "review", "error", "plain"]
 
@@ -19,13 +20,11 @@ class Notice(NamedTuple):
     name: str = ""
 
 
-@dataclass(frozen=True)
-class Bullets:
+class Bullets(Struct, frozen=True):
     items: Sequence[Notice]
 
 
-@dataclass(frozen=True)
-class Code:
+class Code(Struct, frozen=True):
     """Lines to show as they are, such as a diff or a command's output."""
 
     text: str
@@ -43,23 +42,20 @@ class Step(NamedTuple):
     name: str = ""
 
 
-@dataclass(frozen=True)
-class Mark:
+class Mark(Struct, frozen=True):
     """A word in a coloured pill."""
 
     text: str
     tone: Tone = "plain"
 
 
-@dataclass(frozen=True)
-class Verbatim:
+class Verbatim(Struct, frozen=True):
     """An answer or a line of a prompt, in fixed-width type."""
 
     text: str
 
 
-@dataclass(frozen=True)
-class CaseIds:
+class CaseIds(Struct, frozen=True):
     """The first few are shown, and on the page they are links."""
 
     ids: Sequence[str]
@@ -68,8 +64,7 @@ class CaseIds:
 Cell = str | Mark | Verbatim | CaseIds
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(Struct, frozen=True):
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
 
@@ -82,8 +77,7 @@ class Contrast(NamedTuple):
     here: str | Verbatim
 
 
-@dataclass(frozen=True)
-class Example:
+class Example(Struct, frozen=True):
     """One case, at the turn that went wrong."""
 
     id: str
@@ -108,22 +102,19 @@ class SharedCause(NamedTuple):
     example: Example
 
 
-@dataclass(frozen=True)
-class Causes:
+class Causes(Struct, frozen=True):
     """The most telling first."""
 
     items: Sequence[SharedCause]
 
 
-@dataclass(frozen=True)
-class Quotes:
+class Quotes(Struct, frozen=True):
     """Long texts by their labels, side by side on the page, such as an answer before and after."""
 
     texts: dict[str, str]
 
 
-@dataclass(frozen=True)
-class Scatter:
+class Scatter(Struct, frozen=True):
     """Drawn on the page only, so give its figures in a table too."""
 
     x_title: str
@@ -139,8 +130,7 @@ class Scatter:
 Block = str | Notice | Bullets | Code | Step | Table | Causes | Quotes | Scatter
 
 
-@dataclass(frozen=True)
-class Section:
+class Section(Struct, frozen=True):
     """One without blocks is left out. The title is always our own words."""
 
     title: str

@@ -1,7 +1,8 @@
 """A run, described once for the comment, the Markdown report, the page and the terminal."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from hillgate.reports import behaviour, bill, blame, control, model_calls, notices, overview
 from hillgate.reports.blocks import Block, Causes, Notice, Section
@@ -22,8 +23,7 @@ SECTIONS: tuple[Callable[[Run], Section], ...] = (
 )
 
 
-@dataclass(frozen=True)
-class Description:
+class Description(Struct, frozen=True):
     run: Run
     links: Links
     # The cases that are why the gate failed or asks for review, worst first.

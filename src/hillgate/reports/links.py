@@ -1,17 +1,17 @@
 """Where a report may point. These come from the runner, never from a results file."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 USUAL_FOLDER = "hillgate-results"
 
 
-@dataclass(frozen=True)
-class Links:
+class Links(Struct, frozen=True):
     run: str | None = None
     # A commit's page is this, then its hash.
     commits: str | None = None
-    artifacts: Mapping[str, str] = field(default_factory=dict)
+    artifacts: Mapping[str, str] = {}
     # What `hillgate accept` takes for this run's results.
     results: str | None = None
     # The page that adds a file to the pull request's branch.

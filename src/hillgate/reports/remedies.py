@@ -1,7 +1,7 @@
 """The next step for a case that did not pass."""
 
 from hillgate.evals.grading.checks import CHECK_TYPES
-from hillgate.evals.grading.declaration import CheckType
+from hillgate.evals.grading.declaration import USUAL_REMEDY
 from hillgate.reports.themes.causes import SCORE_REMEDY, error_remedy
 from hillgate.reports.wording import faults, is_flaky
 from hillgate.results import CaseResult
@@ -27,4 +27,5 @@ def remedy(case: CaseResult) -> str:
     missed = faults(trial)
     if not missed or missed[0].metric:
         return SCORE_REMEDY
-    return CHECK_TYPES.get(missed[0].type, CheckType).remedy
+    kind = CHECK_TYPES.get(missed[0].type)
+    return kind.remedy if kind else USUAL_REMEDY

@@ -1,7 +1,8 @@
 """The report of audit, calibrate or models: described once, as Markdown and as a page."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from hillgate.reports import inert
 from hillgate.reports.blocks import Section, Tone
@@ -11,8 +12,7 @@ from hillgate.reports.markup import Room, markdown
 _ROOM = Room(rows=100_000, width=600)
 
 
-@dataclass(frozen=True)
-class Writeup:
+class Writeup(Struct, frozen=True):
     command: str
     tone: Tone
     headline: str

@@ -1,6 +1,5 @@
 """Gets one trace for a case, from the agent or from the dataset."""
 
-import dataclasses
 import threading
 from collections.abc import Iterator
 from itertools import chain
@@ -50,7 +49,7 @@ def answer(
     from hillgate.agents.relay.capturing import capture_of
 
     if attempt.relayed[-1].has_expired:
-        live = dataclasses.replace(attempt, playback=attempt.playback.following(None))
+        live = replace(attempt, playback=attempt.playback.following(None))
         attempted = _ask(agent, live, retries, stop, simulator, inspector)
     trace = attempted.trace
     return attempted._replace(trace=replace(trace, capture=capture_of(attempt.relayed, trace)))
@@ -88,7 +87,7 @@ def _converse(
     account = attempt.account
     account.ledger.enter(account.part, "attempt")
     with inspector.inspecting(attempt.case) as inspection:
-        with agent.session(dataclasses.replace(attempt, workspace=inspection.folder)) as session:
+        with agent.session(replace(attempt, workspace=inspection.folder)) as session:
             if attempt.case.stubs and not session.address:
                 cure = "They need a command or an agent-function, whose model calls hillgate sees."
                 raise cannot_carry("This agent", "stubs", cure)

@@ -1,6 +1,5 @@
 """What one base-branch run hands to the next, also when a filter left cases out."""
 
-import dataclasses
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
@@ -30,7 +29,7 @@ def inherit_history(draft: Draft, newest: Run, selected: Collection[str] | None 
     """
     source = draft.source
     if not source.on_base_branch:
-        return dataclasses.replace(draft, trend=newest.trend, inherited={})
+        return replace(draft, trend=newest.trend, inherited={})
     fingerprints = {case.id: case.fingerprint for case in draft.cases}
     earlier = [old for old in known_cases(newest) if old.history and old.history.has_tries]
     inherited = {
@@ -42,7 +41,7 @@ def inherit_history(draft: Draft, newest: Run, selected: Collection[str] | None 
     # One shard is enough to bring them to the merge.
     carries = source.selection and (source.shard is None or source.shard[0] == 1)
     carried = [_carried(old) for old in earlier if carries and old.id not in gone]
-    return dataclasses.replace(draft, trend=newest.trend, inherited=inherited, carried=carried)
+    return replace(draft, trend=newest.trend, inherited=inherited, carried=carried)
 
 
 def _carried(case: CaseResult) -> CaseResult:
@@ -63,7 +62,7 @@ def with_last_tries(draft: Draft, earlier: Mapping[str, CaseResult], recorder: R
         tries = known_tries(old)[:MOST_REGRADED]
         return replace(case, paths=[recorder.trial(without_recording(trial)) for trial in tries])
 
-    return dataclasses.replace(draft, cases=[*map(kept, draft.cases)])
+    return replace(draft, cases=[*map(kept, draft.cases)])
 
 
 def as_accepted(accepted: Run, newest: Run | None, selected: Collection[str]) -> Run:

@@ -1,6 +1,5 @@
 """Jobs that work on finished results: comparing two, and merging shards."""
 
-import dataclasses
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import closing
 
@@ -36,7 +35,7 @@ def compare(base: Run, candidate: Run, settings: Settings, context: Context) -> 
     with resources_for(settings, context) as resources:
         terms = terms_of(settings, context, resources.redactor)
         draft = _redraft([candidate], replace(candidate.source, role="local"), terms.gate)
-        draft = dataclasses.replace(draft, acceptances=terms.acceptances)
+        draft = replace(draft, acceptances=terms.acceptances)
         if settings.dataset.dataset:
             plan = stages.make_plan(open_dataset(settings, context.environ), terms, scored=True)
             draft = _with_dropped_cases(draft, plan.draft.cases)
@@ -70,21 +69,21 @@ def merge(
         require_live_base(source, (t for run in unproved for c in run.cases for t in c.trials))
         draft = _redraft(runs, source, _merged_gate(runs[0].gate, terms.gate, settings.given))
         acceptances = _merged_acceptances(runs, draft.gate, terms.redactor)
-        draft = dataclasses.replace(draft, acceptances=acceptances)
+        draft = replace(draft, acceptances=acceptances)
         if base is None:
             require_same(
                 "baseline", lambda run: run.comparison and _identity(run.comparison.source), shards
             )
             missing = None if draft.comparison else baseline.missing or draft.no_baseline
             failed = baseline.lookup_failed or draft.lookup_failed
-            draft = dataclasses.replace(draft, no_baseline=missing, lookup_failed=failed)
+            draft = replace(draft, no_baseline=missing, lookup_failed=failed)
         elif not all(_was_compared_with(run, base) for run in runs):
             draft = _matched_offline(draft, base, baseline.note, resources)
     draft = with_loosened(draft, draft.gate, draft.sampling)
     if newest := baseline.newest or base:
         draft = inherit_history(draft, newest)
     outcome = stages.finish(draft, terms)
-    return dataclasses.replace(outcome, run=with_shards_blame(outcome.run, runs))
+    return replace(outcome, run=with_shards_blame(outcome.run, runs))
 
 
 def _redraft(runs: Sequence[Run], source: Source, gate: Gate) -> Draft:
@@ -160,7 +159,7 @@ def _identity(source: Source) -> object:
 
 def _matched_offline(draft: Draft, base: Run, note: str, resources: Resources) -> Draft:
     cases, sampling = list(map(as_sampled, draft.cases)), replace(draft.sampling, rerun_budget=0)
-    draft = dataclasses.replace(draft, cases=cases, sampling=sampling)
+    draft = replace(draft, cases=cases, sampling=sampling)
     with closing(build_grader(Settings(), resources.environ, resources)) as grader:
 
         def regrade(jobs: Sequence[tuple[CaseResult, Sequence[Reply]]]) -> list[Trial | None]:
@@ -191,7 +190,7 @@ def _with_dropped_cases(draft: Draft, expected: Sequence[CaseResult]) -> Draft:
         if case.id not in present
     )
     added = [settled(case, draft.definitions) for case in dropped]
-    return dataclasses.replace(draft, cases=draft.cases + added)
+    return replace(draft, cases=draft.cases + added)
 
 
 def _merged_gate(shards_gate: Gate, own: Gate, given: Collection[str]) -> Gate:

@@ -1,10 +1,9 @@
 """Makes the tries that the gate's open questions want, round by round, on either side."""
 
-import dataclasses
 from collections.abc import Callable, Collection, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, field
 
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from hillgate.gate.assessment import sampled
@@ -19,8 +18,7 @@ from hillgate.system.errors import HillgateError
 from hillgate.system.processes.installer import InstallError
 
 
-@dataclass
-class Confirming:
+class Confirming(Struct):
     scheduler: Scheduler
     trying: Trying
     replaying: Replaying
@@ -30,7 +28,7 @@ class Confirming:
     open_control: Callable[[ExitStack], Runner]
     _stack: ExitStack = field(default_factory=ExitStack)
     # By case id, whether the control did as well as the base on the base's recordings.
-    _replays_well: dict[str, bool] = field(default_factory=dict)
+    _replays_well: dict[str, bool] = {}
     _has_tried_health: bool = False
 
     def confirmed(self, draft: Draft) -> Draft:
@@ -65,7 +63,7 @@ class Confirming:
             control = Control(name, True, ("cannot start",), redacted(str(error)))
             output = error.output if isinstance(error, InstallError) else ""
             self.scheduler.note_stderr(CONTROL_STDERR, output)
-        return dataclasses.replace(draft, control=control, stopped=self.scheduler.stopped)
+        return replace(draft, control=control, stopped=self.scheduler.stopped)
 
     def _with_proof(self, draft: Draft, asked: Collection[str]) -> Draft:
         assert draft.control
@@ -77,12 +75,10 @@ class Confirming:
                 replace(case, unproved=self._unproved(case, draft)) if case.id in asked else case
                 for case in draft.cases
             ]
-            draft = dataclasses.replace(draft, cases=cases)
+            draft = replace(draft, cases=cases)
         own = self.trying.runners["control"].control
         flaws = (*(own.flaws if own else ()), *proof.flaws_shown(draft))
-        return dataclasses.replace(
-            draft, control=draft.control and replace(draft.control, flaws=flaws)
-        )
+        return replace(draft, control=draft.control and replace(draft.control, flaws=flaws))
 
     def _with_health_tries(self, draft: Draft) -> Draft:
         tries = [] if self._has_tried_health else proof.health_tries(draft.cases)
@@ -107,7 +103,7 @@ class Confirming:
         for (id, path), made in zip(jobs, tried, strict=True):
             is_as_good = made is not None and self.replaying.does_as_well(made[0], path, draft)
             self._replays_well[id] = is_as_good and self._replays_well.get(id, True)
-        return dataclasses.replace(draft, stopped=self.scheduler.stopped)
+        return replace(draft, stopped=self.scheduler.stopped)
 
     def _unproved(self, case: CaseResult, draft: Draft) -> Unproved | None:
         if case.id in self._replays_well:

@@ -4,10 +4,12 @@ import signal
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from hillgate.results import SCORED_BY, Role, Run
 from hillgate.results.migration import upgraded
+from hillgate.system.private import Private
 from hillgate.system.redaction import Redactor
 
 # Called with the stage's name, and how many of how many steps are done.
@@ -18,10 +20,9 @@ def silent(stage: str, done: int, total: int) -> None:
     """Shows no progress."""
 
 
-@dataclass(frozen=True)
-class Context:
+class Context(Private, Struct, frozen=True):
     # What the agent and custom metrics get.
-    environ: Mapping[str, str] = field(repr=False)
+    environ: Mapping[str, str]
     redactor: Redactor
     role: Role = "local"
     commit: str | None = None
@@ -34,8 +35,7 @@ class Context:
     is_push: bool = False
 
 
-@dataclass
-class Baseline:
+class Baseline(Struct):
     run: Run | None = None
     # How the run was chosen, or why there is none.
     note: str = ""
@@ -56,11 +56,10 @@ class Baseline:
             self.run, self.missing = None, "The stored run measured no case, so it cannot serve."
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(Struct, frozen=True):
     run: Run
     # Errored cases' redacted stderr by id, for the console and the local report only.
-    stderr: Mapping[str, str] = field(default_factory=dict)
+    stderr: Mapping[str, str] = {}
 
 
 @contextmanager

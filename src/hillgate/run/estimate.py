@@ -4,13 +4,14 @@ The gate is run on made-up tries, which go as each case's history does, so that 
 follows whatever the gate asks for. A try costs what the baseline's did.
 """
 
-import dataclasses
 import random
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from hillgate.evals.grading.grader import Grader, build_grader
 from hillgate.gate.assessment import sampled
@@ -51,8 +52,7 @@ class Amount(NamedTuple):
         return Amount(self.calls + other.calls * times, usd)
 
 
-@dataclass(frozen=True)
-class Estimate:
+class Estimate(Struct, frozen=True):
     cases: int
     least: Amount
     likely: Amount
@@ -75,7 +75,7 @@ def estimate(
         closing(build_grader(settings, context.environ, resources)) as grader,
     ):
         terms = terms_of(settings, context, resources.redactor)
-        terms = dataclasses.replace(terms, selection=choose(terms.selection, dataset.cases))
+        terms = replace(terms, selection=choose(terms.selection, dataset.cases))
         plan = stages.make_plan(dataset, terms, scored=grader.has_metrics)
         plan = stages.with_grader(plan, grader, terms.redactor)
         sampling = sampling_of(terms, len(plan.cases), can_rerun=is_live)
@@ -86,7 +86,7 @@ def estimate(
         draft = stages.with_baseline(plan.draft, plan, baseline, idle, grader)
         has_control = settings.control.is_on and is_live and not draft.source.on_base_branch
         control = Control("the base") if has_control else None
-        draft = dataclasses.replace(draft, stopped=None, control=control)
+        draft = replace(draft, stopped=None, control=control)
         earlier = stages.earlier_cases(plan, baseline.newest or baseline.run)
 
         def tries(draw: Draw) -> Counter[str]:
@@ -145,8 +145,7 @@ def _tries_made(
     return Counter({case.id: len(case.trials) + len(case.control) for case in draft.cases})
 
 
-@dataclass(frozen=True)
-class _Pricing:
+class _Pricing(Struct, frozen=True):
     """What one try costs."""
 
     settings: Settings

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
-import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
 
 from hillgate.agents.base import Agent, Launch
 from hillgate.evals.grading.grader import build_grader
@@ -37,8 +37,7 @@ from hillgate.system.resources import Resources
 Explain = Callable[[Run, Draft, Replaying], Run]
 
 
-@dataclass(frozen=True)
-class Evaluation:
+class Evaluation(Struct, frozen=True, dict=True):
     dataset: Dataset
     runner: Runner
     terms: Terms
@@ -146,10 +145,7 @@ def open_evaluation(
 def open_journal(path: Path, plan: Plan, terms: Terms) -> Journal:
     draft, recorder = plan.draft, Recorder(terms.redactor)
     # A judge may read these cases later, so their texts are not cut.
-    listed = [
-        msgspec.structs.replace(r, case=recorder.case(plan.cases.get(r.id, r.case)))
-        for r in draft.cases
-    ]
+    listed = [replace(r, case=recorder.case(plan.cases.get(r.id, r.case))) for r in draft.cases]
     agent = (draft.source.agent, draft.source.commit, terms.protocol)
     key = digest((draft.source.dataset_hash, agent, [(r.id, r.fingerprint) for r in listed]))
     in_other_shards = sorted(plan.selected - {result.id for result in listed})

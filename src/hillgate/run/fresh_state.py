@@ -1,10 +1,11 @@
 """Starts an agent anew, without the files that this run's earlier tries left behind."""
 
-import dataclasses
 import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from hillgate.agents import open_agent
 from hillgate.agents.base import Agent, Launch
@@ -41,7 +42,7 @@ class FreshState:
 
 def relocated(launch: Launch, moved: Relocation) -> Launch:
     """The same agent, started in a copy of its folder."""
-    options = dataclasses.replace(
+    options = replace(
         launch.options,
         command=tuple(map(moved.text, launch.options.command)),
         agent_function=launch.options.agent_function and moved.text(launch.options.agent_function),
@@ -49,4 +50,4 @@ def relocated(launch: Launch, moved: Relocation) -> Launch:
     cwd = moved.tree / (launch.cwd or Path()).resolve().relative_to(moved.checkout)
     # `uv run` would point the user's own environment at the copy.
     environ = {**moved.variables(launch.environ), "UV_NO_SYNC": "1"}
-    return dataclasses.replace(launch, options=options, environ=environ, cwd=cwd)
+    return replace(launch, options=options, environ=environ, cwd=cwd)

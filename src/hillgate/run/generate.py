@@ -1,9 +1,9 @@
 """`generate`: runs the agent and records its traces."""
 
-import dataclasses
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from hillgate.agents import open_agent
@@ -29,8 +29,7 @@ from hillgate.system.errors import HillgateError
 from hillgate.system.net.ledger import Account
 
 
-@dataclasses.dataclass(frozen=True)
-class Generated:
+class Generated(Struct, frozen=True):
     cases: list[CaseResult]
     stopped: Stopped | None
     stderr: dict[str, str]

@@ -1,6 +1,5 @@
 """`grade`: scores recorded traces, and gates as a whole run does."""
 
-import dataclasses
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
@@ -68,8 +67,8 @@ def grade(settings: Settings, context: Context, baseline: Baseline, path: Path) 
         draft = stages.with_statuses(draft, plan, grader)
         draft = stages.with_baseline(draft, plan, baseline, scheduler, grader)
     if not traces.finished:
-        draft = dataclasses.replace(draft, stopped="interrupted")
-    return stages.finish(dataclasses.replace(draft, bill=scheduler.bill), terms)
+        draft = replace(draft, stopped="interrupted")
+    return stages.finish(replace(draft, bill=scheduler.bill), terms)
 
 
 def _graded(
@@ -99,18 +98,18 @@ def _as_recorded(terms: Terms, header: Header) -> Terms:
     source = header.source
     ran_risky = any(r.case.side_effect_risk == "high" and not r.skipped for r in header.cases)
     grading_flags = terms.origin.reproduce.removeprefix("hillgate run")
-    origin = dataclasses.replace(
+    origin = replace(
         terms.origin,
         agent=source.agent,
         commit=source.commit,
         branch=source.branch,
         reproduce=source.reproduce and source.reproduce + grading_flags,
     )
-    return dataclasses.replace(
+    return replace(
         terms,
-        selection=dataclasses.replace(terms.selection, shard=source.shard, sandboxed=ran_risky),
+        selection=replace(terms.selection, shard=source.shard, sandboxed=ran_risky),
         origin=origin,
-        sampling=dataclasses.replace(terms.sampling, repeats=header.repeats),
+        sampling=replace(terms.sampling, repeats=header.repeats),
     )
 
 
@@ -122,8 +121,8 @@ def _with_recorded_repeats(plan: Plan, traces: Traces) -> Plan:
         more = max(min(made, CRITICAL_TRIES) - case.repeats, 0)
         return replace(case, repeats=case.repeats + more, min_passes=case.min_passes + more)
 
-    draft = dataclasses.replace(plan.draft, cases=[*map(recorded, plan.draft.cases)])
-    return dataclasses.replace(plan, draft=draft)
+    draft = replace(plan.draft, cases=[*map(recorded, plan.draft.cases)])
+    return replace(plan, draft=draft)
 
 
 def _recorded_plan(header: Header, terms: Terms, *, scored: bool) -> Plan:
@@ -138,7 +137,7 @@ def _recorded_plan(header: Header, terms: Terms, *, scored: bool) -> Plan:
         original = recorded[result.id]
         return replace(result, fingerprint=original.fingerprint, position=original.position)
 
-    draft = dataclasses.replace(
+    draft = replace(
         plan.draft,
         source=replace(plan.draft.source, case_count=source.case_count, selection=source.selection),
         cases=[as_recorded(result) for result in plan.draft.cases],
@@ -156,7 +155,7 @@ def _foreign_traces(path: Path, terms: Terms) -> Traces:
         )
     cases = [entry.case for entry in recorded]
     dataset = Dataset(str(path), "traces", digest(cases), cases)
-    origin = dataclasses.replace(terms.origin, reproduce="")
+    origin = replace(terms.origin, reproduce="")
     source = provenance.describe(dataset, len(cases), Selection(), origin, terms.redactor)
     blanks, _ = Recorder(terms.redactor).blank_results(cases)
     listed = [replace(blank, case=case) for blank, case in zip(blanks, cases, strict=True)]

@@ -3,8 +3,8 @@ replaced by a try in a new worker with fresh state.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from hillgate.gate.sampler import Budget
@@ -22,15 +22,14 @@ _ONLY_REQUIRING = frozenset(
 )
 
 
-@dataclass
-class Independence:
+class Independence(Struct):
     """For one case on one side."""
 
     case: Case
     budget: Budget
     first: Trial | None = None
     # By a hash of an answer, the model calls that it first took.
-    calls: dict[str, int] = field(default_factory=dict)
+    calls: dict[str, int] = {}
     # Whether fresh state makes a difference. None until that has been tried.
     needs_fresh: bool | None = None
 

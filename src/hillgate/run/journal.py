@@ -4,10 +4,10 @@ import contextlib
 import io
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct
 
 from hillgate.gate.trials import critical_misses
 from hillgate.results import CaseResult, Source
@@ -44,8 +44,7 @@ class Entry(Record):
     texts: dict[str, str] = {}
 
 
-@dataclass(frozen=True)
-class Traces:
+class Traces(Struct, frozen=True):
     header: Header
     trials: dict[str, list[Trial]]
     finished: bool

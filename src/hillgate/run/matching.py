@@ -1,6 +1,5 @@
 """Sets each case beside the baseline's case of the same id."""
 
-import dataclasses
 from collections.abc import Callable, Collection, Sequence
 
 from msgspec.structs import replace
@@ -71,7 +70,7 @@ def match_baseline(
         requests=request_changes([p for p in pairs if "input" not in sides[p[0].id].edits], redact),
         seen=base.seen,
     )
-    matched = dataclasses.replace(draft, cases=cases, comparison=comparison, no_baseline=None)
+    matched = replace(draft, cases=cases, comparison=comparison, no_baseline=None)
     return with_loosened(matched, draft.gate, draft.sampling)
 
 
@@ -106,7 +105,7 @@ def with_loosened(draft: Draft, gate: Gate, sampling: Sampling) -> Draft:
         return draft
     looser = loosened(base, gate, sampling)
     comparison = replace(base, loosened=tuple(looser), loosened_to=looser)
-    return dataclasses.replace(draft, comparison=comparison)
+    return replace(draft, comparison=comparison)
 
 
 def telling_base_answer(case: CaseResult) -> Sequence[Reply] | None:

@@ -1,7 +1,5 @@
 """Habits may be older than one of this run's secrets or patterns, and hold it or a part of it."""
 
-import dataclasses
-
 from msgspec.structs import replace
 
 from hillgate.gate.draft import Draft
@@ -38,7 +36,7 @@ def without_secrets(draft: Draft, recorder: Recorder) -> Draft:
         return replace(case, history=case.history and screened(case.history, is_exposed), base=base)
 
     exposed = {case.id for case in draft.cases if has_secret(case)}
-    return dataclasses.replace(
+    return replace(
         draft,
         cases=[*map(compared, draft.cases)],
         carried=[*map(carried, draft.carried)],

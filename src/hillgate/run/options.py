@@ -1,19 +1,20 @@
 """The options of a whole run, joined with those of `agents` and `evals` into Settings."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, fields, make_dataclass
 from typing import Any, Literal, get_type_hints
+
+from msgspec import Struct, defstruct, field
 
 from hillgate.evals.options import EvalSettings
 from hillgate.gate.rules import LIMITS
 from hillgate.reports.links import USUAL_FOLDER
 from hillgate.system import values
-from hillgate.system.options import Option, option, switch
+from hillgate.system.options import Option, option, options_of, switch
+from hillgate.system.private import Private
 
 
 # fmt: off
-@dataclass(frozen=True, eq=False)
-class SamplingOptions:
+class SamplingOptions(Struct, frozen=True, eq=False):
     repeats: int = option(
         1, values.count(1), "N", "How many times every case runs.")
     min_passes: int | None = option(
@@ -24,8 +25,7 @@ class SamplingOptions:
         "for each case, and at least 400. 0 turns them off.")
 
 
-@dataclass(frozen=True, eq=False)
-class CapOptions:
+class CapOptions(Struct, frozen=True, eq=False):
     max_calls: int | None = option(
         None, values.count(1), "N",
         "Stop and fail at this many model calls. Without capture, a message to the agent is one.")
@@ -34,8 +34,7 @@ class CapOptions:
         "Stop and fail once the run has cost this much. Every call needs a known price.")
 
 
-@dataclass(frozen=True, eq=False)
-class BaselineOptions:
+class BaselineOptions(Struct, frozen=True, eq=False):
     baseline: str | None = option(
         None, values.word, "PATH",
         "A results file to compare with, or github:BRANCH for that branch's stored results.")
@@ -55,15 +54,13 @@ class BaselineOptions:
 
 
 # Each rule declares its own option.
-GateOptions: Any = make_dataclass("GateOptions", frozen=True, eq=False, fields=[
+GateOptions: Any = defstruct("GateOptions", module=__name__, frozen=True, eq=False, fields=[
     (name.replace("-", "_"), Any,
      option(limit.default, limit.parse, limit.metavar, limit.help, repeatable=limit.repeatable))
     for name, limit in LIMITS.items()])
-GateOptions.__module__ = __name__
 
 
-@dataclass(frozen=True, eq=False)
-class ControlOptions:
+class ControlOptions(Struct, frozen=True, eq=False):
     control: str = option(
         "off", values.control, "BASE",
         "The base's code, to try failing cases on too: auto, a git ref, a folder, or off.")
@@ -87,8 +84,7 @@ class ControlOptions:
         return None if self.control in ("auto", "off") else self.control
 
 
-@dataclass(frozen=True, eq=False)
-class OutputOptions:
+class OutputOptions(Struct, frozen=True, eq=False):
     out: str = option(
         USUAL_FOLDER, values.word, "DIR", "The folder for results and reports.")
     junit_out: str | None = option(
@@ -97,16 +93,14 @@ class OutputOptions:
         None, values.word, "PATH", "Another path for report.md.")
 
 
-@dataclass(frozen=True, eq=False)
-class PrivacyOptions:
+class PrivacyOptions(Struct, frozen=True, eq=False):
     redact: tuple[str, ...] = option(
         (), values.lines, "REGEX", "Also hide text that matches this pattern.", repeatable=True)
     confidential: bool = switch(
         "Keep prompts and answers out of the results and of every report.")
 
 
-@dataclass(frozen=True, eq=False)
-class ActionOptions:
+class ActionOptions(Private, Struct, frozen=True, eq=False):
     mode: Literal["run", "merge", "comment"] = option(
         "run", values.choice("run", "merge", "comment"), "NAME",
         "run evaluates; merge joins this workflow run's shards; comment posts for a fork.",
@@ -131,8 +125,7 @@ class ActionOptions:
 # fmt: on
 
 
-@dataclass(frozen=True, eq=False)
-class Settings(EvalSettings):
+class Settings(EvalSettings, frozen=True, eq=False):
     sampling: SamplingOptions = field(default_factory=SamplingOptions)
     baseline: BaselineOptions = field(default_factory=BaselineOptions)
     gate: GateOptions = field(default_factory=GateOptions)
@@ -155,8 +148,7 @@ def _declared() -> Iterator[Option]:
         "config", "config", None, values.word, "PATH", "A YAML or JSON file that holds options."
     )
     for group, kind in GROUPS.items():
-        for member in fields(kind):
-            yield Option(member.name.replace("_", "-"), group, **member.metadata)
+        yield from options_of(group, kind)
 
 
 OPTIONS = {declared.name: declared for declared in _declared()}

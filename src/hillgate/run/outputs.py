@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct
 
 from hillgate.reports.comment import render_comment
 from hillgate.reports.description import Description, describe
 from hillgate.reports.html import html_chunks
 from hillgate.reports.junit import junit_chunks
-from hillgate.reports.links import Links
+from hillgate.reports.links import USUAL_FOLDER, Links
 from hillgate.reports.markdown import render_report
 from hillgate.results.blame import PATCH_FILE
 from hillgate.results.files import results_file, run_chunks
@@ -30,8 +30,7 @@ class _Ending(msgspec.Struct):
     stopped: str | None = None
 
 
-@dataclass(frozen=True)
-class Paths:
+class Paths(Struct, frozen=True):
     results: Path
     junit: Path
     report: Path
@@ -136,7 +135,7 @@ def write_outputs(
     run, paths = outcome.run, output_paths(options)
     described = describe(run, links or Links(results=options.out, patch=str(paths.patch)))
     try:
-        if options.out == OutputOptions.out:
+        if options.out == USUAL_FOLDER:
             write_atomically(paths.results.with_name(".gitignore"), "*\n")
         write_atomically(paths.junit, junit_chunks(run))
         write_atomically(paths.report, render_report(described, outcome.stderr))

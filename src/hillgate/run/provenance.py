@@ -2,11 +2,11 @@
 
 import shlex
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import Any
 
-from msgspec.structs import replace
+from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from hillgate import __version__
 from hillgate.results import Role, Source
@@ -22,8 +22,7 @@ _REPRODUCING_GROUPS = {"config", "dataset", "agent", "sampling", "grading", "gat
 _PARTICULAR_TO_ONE_RUN = {"shard", "resume", "failed", "case", "paths-ignore", "blame"}
 
 
-@dataclass(frozen=True)
-class Origin:
+class Origin(Struct, frozen=True):
     """The fields of a Source that do not come from the dataset. They are redacted."""
 
     agent: str | None
@@ -63,7 +62,7 @@ def describe(
         shard=selection.shard,
         selection=redacted(selection.describe()),
         tags=() if selection.ids else tuple(map(redactor.text, selection.tags)),
-        **vars(origin),
+        **asdict(origin),
     )
 
 

@@ -1,8 +1,10 @@
 """Runs rounds of tries side by side, and gives back their graded, redacted trials."""
 
 from collections.abc import Callable, Container, Iterator, Sequence
-from dataclasses import dataclass, field, replace
 from itertools import takewhile
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from hillgate.gate.draft import Draft, Try
 from hillgate.gate.trials import graded, is_known_failure
@@ -35,15 +37,14 @@ Tried = tuple[Trial, Attempted]
 Task = Callable[[Try, int], Tried]
 
 
-@dataclass
-class Scheduler:
+class Scheduler(Struct, dict=True):
     context: Context
     terms: Terms
     # False when nothing waits on a process or a server, which makes threads pure overhead.
     waits: bool
     journal: Journal | None = None
     ledger: Ledger = field(default_factory=Ledger)
-    stderr: dict[str, str] = field(default_factory=dict)
+    stderr: dict[str, str] = {}
 
     def __post_init__(self) -> None:
         self._redacted = Recorder(self.terms.redactor).trial

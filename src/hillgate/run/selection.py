@@ -3,9 +3,10 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from hillgate.evals.datasets import load_dataset
 from hillgate.evals.datasets.assertions import from_folder
@@ -40,8 +41,7 @@ def default_assertions(settings: Settings) -> list[Any]:
     return [from_folder(written, folder) for written in settings.default_assertions]
 
 
-@dataclass(frozen=True)
-class Selection:
+class Selection(Struct, frozen=True):
     ids: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     shard: tuple[int, int] | None = None

@@ -6,6 +6,8 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import asdict
+
 from hillgate.run.options import GROUPS, OPTIONS, Settings
 from hillgate.system import values
 from hillgate.system.documents import read_config
@@ -174,7 +176,7 @@ def _read(path: str) -> dict[str, Any]:
 
 def _refuse_conflicts(settings: Settings) -> None:
     selection = settings.dataset
-    agent = {name.replace("_", "-"): value for name, value in vars(settings.agent).items()}
+    agent = {name.replace("_", "-"): value for name, value in asdict(settings.agent).items()}
     if (ways := [name for name in agent if name in AGENT_CHOICES and agent[name]])[1:]:
         raise HillgateError(
             f"Both {ways[0]} and {ways[1]} are set. Keep the one that is your agent."

@@ -1,9 +1,8 @@
 """The stages that the jobs share. Each takes a plan or a draft, and returns a new one."""
 
-import dataclasses
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from hillgate.evals.datasets.coverage import coverage_gaps, may_be_watched
@@ -31,8 +30,7 @@ from hillgate.system.redaction import Redactor
 from hillgate.system.text import plural
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(Struct, frozen=True):
     """A draft without trials, and the unredacted cases that are to fill it."""
 
     draft: Draft
@@ -58,8 +56,8 @@ class Plan:
             return replace(result, repeats=repeats, min_passes=min_passes)
 
         cases = [*map(with_tries, self.draft.cases)]
-        draft = dataclasses.replace(self.draft, cases=cases, sampling=sampling)
-        return dataclasses.replace(self, draft=draft)
+        draft = replace(self.draft, cases=cases, sampling=sampling)
+        return replace(self, draft=draft)
 
 
 def earlier_cases(plan: Plan, base: Run | None) -> dict[str, CaseResult]:
@@ -143,13 +141,13 @@ def with_grader(plan: Plan, grader: Grader, redactor: Redactor) -> Plan:
             return result
         return replace(result, fingerprint=replace(result.fingerprint, graders=graders))
 
-    draft = dataclasses.replace(
+    draft = replace(
         plan.draft,
         cases=[marked(result) for result in plan.draft.cases],
         judge=judge,
         definitions=grader.definitions(cases),
     )
-    return dataclasses.replace(plan, draft=draft)
+    return replace(plan, draft=draft)
 
 
 def with_statuses(draft: Draft, plan: Plan, grader: Grader) -> Draft:
@@ -159,7 +157,7 @@ def with_statuses(draft: Draft, plan: Plan, grader: Grader) -> Draft:
         return settled(result, metrics, watched=watched)
 
     cases = [with_status(r, plan.cases[r.id]) if r.id in plan.cases else r for r in draft.cases]
-    return dataclasses.replace(draft, cases=cases)
+    return replace(draft, cases=cases)
 
 
 def with_baseline(
@@ -183,7 +181,7 @@ def with_baseline(
 
     redact = scheduler.terms.redactor.text
     source = provenance.against(draft.source, [*map(redact, baseline.flags)])
-    draft = dataclasses.replace(
+    draft = replace(
         draft,
         source=replace(source, edits_unseen=baseline.edits_unseen),
         no_baseline=baseline.missing,
@@ -198,11 +196,11 @@ def with_baseline(
     if newest := baseline.newest or baseline.run:
         draft = inherit_history(draft, newest, plan.selected)
         draft = without_secrets(draft, Recorder(scheduler.terms.redactor))
-    return dataclasses.replace(draft, stopped=scheduler.stopped)
+    return replace(draft, stopped=scheduler.stopped)
 
 
 def finish(draft: Draft, terms: Terms, stderr: Mapping[str, str] | None = None) -> Outcome:
-    draft = dataclasses.replace(draft, confidential=terms.confidential)
+    draft = replace(draft, confidential=terms.confidential)
     run = _with_base_redacted(conclude(draft), Recorder(terms.redactor))
     if not run.source.confidential:
         gaps = with_doubts(run, draft.definitions, quoting=not terms.confidential)

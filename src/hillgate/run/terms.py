@@ -1,10 +1,10 @@
 """What a job takes from its settings and context. Nothing past a job's entry sees Settings."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 
-from msgspec.structs import replace
+from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from hillgate.evals.grading.metric_config import words_in_metrics
 from hillgate.evals.options import GradingOptions
@@ -25,8 +25,7 @@ from hillgate.system.resources import Resources
 from hillgate.system.text import plural
 
 
-@dataclass(frozen=True)
-class Terms:
+class Terms(Struct, frozen=True):
     redactor: Redactor
     selection: Selection
     origin: provenance.Origin
@@ -61,7 +60,7 @@ def resources_for(settings: Settings, context: Context, cases: Iterable[Case] = 
 
 
 def terms_of(settings: Settings, context: Context, redactor: Redactor) -> Terms:
-    agent, gate = settings.agent, Gate.of(vars(settings.gate))
+    agent, gate = settings.agent, Gate.of(asdict(settings.gate))
     return Terms(
         redactor=redactor,
         selection=selection_of(settings),

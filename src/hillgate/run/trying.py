@@ -1,9 +1,10 @@
 """Makes one graded try of a case, on either side."""
 
-import dataclasses
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from hillgate.agents.base import Agent, Attempt
 from hillgate.agents.relay.playback import Playback
@@ -23,8 +24,7 @@ from hillgate.system.net.ledger import Account, Part
 from hillgate.system.resources import Resources
 
 
-@dataclass
-class Trying:
+class Trying(Struct):
     """Any thread may make a try."""
 
     cases: dict[str, Case]
@@ -36,7 +36,7 @@ class Trying:
     resources: Resources
     # What all its tries are billed as, if they are not the gate's.
     part: Part | None = None
-    _independence: dict[tuple[str, Side], Independence] = field(default_factory=dict)
+    _independence: dict[tuple[str, Side], Independence] = {}
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def make(
@@ -54,7 +54,7 @@ class Trying:
             return self._graded(attempts.precomputed(case, self.inspector), case, runner, verdicts)
         part: Part = "control" if one.side == "control" else "first" if is_first else "reruns"
         if runner.edit:
-            playback = dataclasses.replace(playback.following(None), edit=runner.edit)
+            playback = replace(playback.following(None), edit=runner.edit)
 
         def with_agent(agent: Agent) -> Tried:
             account = Account(self.resources.ledger, self.part or part)

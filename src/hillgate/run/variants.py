@@ -1,12 +1,13 @@
 """A variant of the agent: another prompt, an edit of its requests, or another tree."""
 
-import dataclasses
 import tempfile
 from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, ExitStack, closing
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from hillgate.agents import open_agent
 from hillgate.agents.base import Agent, Launch
@@ -21,8 +22,7 @@ from hillgate.system.resources import Resources
 PROMPT_VARIABLE = "HILLGATE_PROMPT_FILE"
 
 
-@dataclass(frozen=True)
-class Prepared:
+class Prepared(Struct, frozen=True):
     """Another tree, set up. The launch's resources point checks at that tree's files."""
 
     launch: Launch
@@ -37,8 +37,7 @@ class Tree(Protocol):
         """Raises HillgateError if the tree cannot be fetched or set up."""
 
 
-@dataclass(frozen=True)
-class Variant:
+class Variant(Struct, frozen=True):
     """How an agent differs from the user's. With no part, it does not."""
 
     # What it finds in the file that PROMPT_VARIABLE names, and that file's name.
@@ -49,8 +48,7 @@ class Variant:
     tree: Tree | None = None
 
 
-@dataclass(frozen=True)
-class Runner:
+class Runner(Struct, frozen=True):
     """A variant that is ready to be tried."""
 
     # None for precomputed answers.
@@ -75,7 +73,7 @@ def open_variant(
     if variant.prompt is not None:
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="hillgate-"))
         write_atomically(path := Path(folder, variant.prompt_name), variant.prompt)
-        launch = dataclasses.replace(launch, environ={**launch.environ, PROMPT_VARIABLE: str(path)})
+        launch = replace(launch, environ={**launch.environ, PROMPT_VARIABLE: str(path)})
     fresh = _fresh(launch, [Path(settings.output.out).resolve()])
     agent = open_agent(launch.options, launch.environ, launch.resources, cwd=launch.cwd)
     if agent:

@@ -1,6 +1,5 @@
 """Tries variants of the agent for a study: whole runs, or the tries that its questions want."""
 
-import dataclasses
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
@@ -49,11 +48,11 @@ class VariantRunner:
                 f"Left out {plural(left_out, 'case')} with no checks, or with a high side-effect "
                 "risk while sandboxed is not set."
             )
-        self._run_terms = dataclasses.replace(
+        self._run_terms = replace(
             self.terms,
             selection=Selection(sandboxed=self.terms.selection.sandboxed),
             # That command would run the whole dataset, and without the variant.
-            origin=dataclasses.replace(self.terms.origin, reproduce="", role="local"),
+            origin=replace(self.terms.origin, reproduce="", role="local"),
             confidential=False,
             replay=False,
         )
@@ -84,12 +83,12 @@ class VariantRunner:
         """None for `reruns` is the user's own budget. `as_baseline` gives each case a history."""
         terms = self._run_terms
         if reruns is not None:
-            sampling = dataclasses.replace(terms.sampling, max_reruns=reruns)
-            terms = dataclasses.replace(terms, sampling=sampling)
+            sampling = replace(terms.sampling, max_reruns=reruns)
+            terms = replace(terms, sampling=sampling)
         if as_baseline:
-            origin = dataclasses.replace(terms.origin, role="baseline")
-            terms = dataclasses.replace(terms, origin=origin)
-        evaluation = dataclasses.replace(
+            origin = replace(terms.origin, role="baseline")
+            terms = replace(terms, origin=origin)
+        evaluation = replace(
             self.evaluation,
             dataset=self._only(cases),
             runner=self._runner(variant),
@@ -126,8 +125,8 @@ class VariantRunner:
         def make(one: Try, number: int) -> Tried:
             return trying.make(one, len(made[one.id][one.side]) + number, self._playback)
 
-        context = dataclasses.replace(self.context, progress=progress or self.context.progress)
-        draft = dataclasses.replace(self.plan.draft, cases=list(results))
+        context = replace(self.context, progress=progress or self.context.progress)
+        draft = replace(self.plan.draft, cases=list(results))
         scheduler = Scheduler(context, self._run_terms, waits=True, ledger=self.ledger)
         return scheduler.run_round("Re-running", draft, tries, make, required=True).cases
 
@@ -166,7 +165,7 @@ class VariantRunner:
         """Variants that differ only in their edits share workers."""
         prompt = variant.prompt
         runner = self.evaluation.runner if prompt is None else self._prompts.get(prompt)
-        return dataclasses.replace(runner, edit=variant.edit)
+        return replace(runner, edit=variant.edit)
 
     def _open_prompt(self, prompt: str, stack: ExitStack) -> Runner:
         return self.evaluation.open(Variant(prompt, self.prompt_name), stack)
@@ -191,8 +190,8 @@ def open_variant_runner(
         )
     prompt_name = prompt_file.name if prompt_file else "prompt.txt"
     if capture:
-        agent = dataclasses.replace(settings.agent, capture=True)
-        settings = dataclasses.replace(settings, agent=agent)
+        agent = replace(settings.agent, capture=True)
+        settings = replace(settings, agent=agent)
     with (
         open_evaluation(settings, context, dataset=dataset) as evaluation,
         closing(VariantRunner(evaluation, max_calls, prompt_name)) as runner,

@@ -6,8 +6,9 @@ import hashlib
 import os
 import stat
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from hillgate.system.files import real_path
 from hillgate.system.limits import MIB
@@ -19,16 +20,15 @@ _GIT = ".git"
 _DATE_NS = 1_577_836_800 * 10**9
 
 
-@dataclass
-class Listing:
+class Listing(Struct):
     """A folder's contents, by their paths inside it. A parent comes before its children."""
 
     root: Path
-    folders: list[str] = field(default_factory=list)
+    folders: list[str] = []
     # Whether each is executable, which is all of its mode that git keeps.
-    files: dict[str, bool] = field(default_factory=dict)
+    files: dict[str, bool] = {}
     # Each target is relative, so that it leads into the copy.
-    links: dict[str, str] = field(default_factory=dict)
+    links: dict[str, str] = {}
 
     def digest(self) -> bytes:
         """Git's own files are left out, since reading a repository can rewrite them."""

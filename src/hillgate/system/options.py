@@ -1,7 +1,10 @@
-"""Declares an option as a dataclass field, whose name is its flag, Action input and config key."""
+"""Declares an option as a struct's field, whose name is its flag, Action input and config key."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from typing import Any, Literal
+
+from msgspec import Struct, field
+from msgspec.structs import fields
 
 from hillgate.system import values
 from hillgate.system.values import Parser
@@ -9,8 +12,7 @@ from hillgate.system.values import Parser
 Where = Literal["everywhere", "cli", "action"]
 
 
-@dataclass(frozen=True, eq=False)
-class Option:
+class Option(Struct, frozen=True, eq=False):
     name: str
     group: str
     default: Any
@@ -29,10 +31,23 @@ class Option:
         return self.parse is values.boolean
 
 
+class _Declared(dict[str, Any]):
+    """A struct's field has no metadata, so the factory of its default carries the rest."""
+
+    def __call__(self) -> Any:
+        return self["default"]
+
+
 def option(default: Any, parse: Parser, metavar: str, help: str, **more: Any) -> Any:
-    declared = {"default": default, "parse": parse, "metavar": metavar, "help": help, **more}
-    return field(default=default, metadata=declared, repr=metavar != "TOKEN")
+    declared = _Declared(default=default, parse=parse, metavar=metavar, help=help, **more)
+    return field(default_factory=declared)
 
 
 def switch(help: str, default: bool = False, **more: Any) -> Any:
     return option(default, values.boolean, "", help, **more)
+
+
+def options_of(group: str, kind: type[Struct]) -> Iterator[Option]:
+    for each in fields(kind):
+        if isinstance(each.default_factory, _Declared):
+            yield Option(each.name.replace("_", "-"), group, **each.default_factory)

@@ -4,8 +4,9 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from hillgate.system.files import real_path
 
@@ -37,8 +38,7 @@ _GLOBAL_INSTALLS = {
 }
 
 
-@dataclass(frozen=True)
-class Relocation:
+class Relocation(Struct, frozen=True):
     """Turns paths into the checkout into the same paths in the base's tree."""
 
     checkout: Path

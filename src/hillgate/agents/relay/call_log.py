@@ -1,10 +1,11 @@
 """The interceptor that records an attempt's model calls."""
 
-import dataclasses
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from msgspec.structs import replace
 
 from hillgate.agents.relay.calls import ModelCall, ModelRequest, Response
 from hillgate.agents.relay.interceptors import Send
@@ -32,7 +33,7 @@ class CallLog:
             response = send(request)
         call.status, call.headers, call.stored = response.status, response.headers, response.stored
         call.started = call.ended = call.started + response.waited
-        return dataclasses.replace(response, chunks=_copied(response.chunks, call))
+        return replace(response, chunks=_copied(response.chunks, call))
 
     def note_sent(self, request: ModelRequest) -> None:
         """The request's latest call has passed every interceptor, and goes to the provider."""

@@ -5,10 +5,11 @@ import re
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import msgspec
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from hillgate.agents.relay.apis import api_for
 from hillgate.agents.relay.apis.base import ModelApi
@@ -19,6 +20,7 @@ from hillgate.system.net.client import read_whole
 from hillgate.system.net.events import json_events
 from hillgate.system.net.model_replies import SHAPE_ERRORS, Json, ModelReply
 from hillgate.system.net.refusals import reported_reason
+from hillgate.system.private import Private
 
 # Lists of models, counts of tokens, moderation, a sign-in, and a client's check of its connection.
 _INCIDENTAL = re.compile(
@@ -34,8 +36,7 @@ _WITHOUT_TOOLS = re.compile(
 TOOL_CALL_SIGN = re.compile(rb'"tool_calls":\s*\[\s*\{|tool_use"|"functionCall"|_call"')
 
 
-@dataclass
-class Caller:
+class Caller(Struct):
     """The agent's end of one request."""
 
     has_hung_up: Callable[[], bool] = lambda: False
@@ -49,18 +50,17 @@ class Caller:
     cleanup: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
 
 
-@dataclass(frozen=True)
-class ModelRequest:
+class ModelRequest(Private, Struct, frozen=True, eq=False, dict=True):
     method: str
     # The base-URL variable that led here, and the upstream that it stands for.
     variable: str
-    upstream: str = field(repr=False)
+    upstream: str
     path: str
-    query: str = field(repr=False)
+    query: str
     # Names are in lower case.
-    headers: Mapping[str, str] = field(repr=False)
+    headers: Mapping[str, str]
     body: bytes
-    caller: Caller = field(default_factory=Caller, compare=False)
+    caller: Caller = field(default_factory=Caller)
 
     @cached_property
     def api(self) -> ModelApi | None:
@@ -97,8 +97,7 @@ class ModelRequest:
         return None
 
 
-@dataclass(frozen=True)
-class Response:
+class Response(Struct, frozen=True):
     status: int
     # Names are in lower case.
     headers: Mapping[str, str]
@@ -122,8 +121,7 @@ class Response:
         return replace(self, headers=headers, chunks=iter([body]))
 
 
-@dataclass
-class ModelCall:
+class ModelCall(Private, Struct, dict=True):
     """Filled in as the response passes, and read afterwards, so that reading delays nothing."""
 
     request: ModelRequest
@@ -133,7 +131,7 @@ class ModelCall:
     stored: StoredCall | None = None
     was_sent: bool = False
     status: int | None = None
-    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    headers: Mapping[str, str] = {}
     body: bytearray = field(default_factory=bytearray)
     network_error: str | None = None
     ended: float = 0

@@ -1,9 +1,9 @@
 """The interceptor that changes an agent's requests on their way to the model."""
 
-import dataclasses
 from collections.abc import Callable
 
 import msgspec
+from msgspec.structs import replace
 
 from hillgate.agents.relay.apis.base import ModelApi
 from hillgate.agents.relay.call_log import CallLog
@@ -49,7 +49,7 @@ def edited(request: ModelRequest, edit: RequestEdit, names: dict[str, str]) -> M
         return request
     if (path, body) == (request.path, request.parse()):
         return request
-    return dataclasses.replace(request, path=path, body=msgspec.json.encode(body))
+    return replace(request, path=path, body=msgspec.json.encode(body))
 
 
 def _rewrite_system(api: ModelApi, body: Json, rewrite: Callable[[str], str]) -> None:

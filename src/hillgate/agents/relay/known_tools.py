@@ -1,7 +1,8 @@
 """The interceptor that ends a try before the agent can call a tool that is not on a list."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from hillgate.agents.relay.calls import ModelRequest, Response
 from hillgate.agents.relay.holding import held_reply
@@ -9,8 +10,7 @@ from hillgate.agents.relay.interceptors import Blocked, Send
 from hillgate.agents.relay.unseen import are_alike, offer_in
 
 
-@dataclass
-class KnownTools:
+class KnownTools(Struct):
     names: Collection[str]
     # A request may pass even if its calls could not be held back.
     is_sandboxed: bool

@@ -1,11 +1,12 @@
 """What an agent's model calls cost, and the interceptors that enter them in the ledger."""
 
 import contextlib
-import dataclasses
 import math
 from collections.abc import Generator, Iterable
 
 import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
 
 from hillgate.agents.relay.calls import ModelCall, ModelRequest, Response
 from hillgate.agents.relay.interceptors import Blocked, Send
@@ -16,8 +17,7 @@ from hillgate.system.net.prices import Prices, has_price_list, price_of, why_unp
 from hillgate.system.net.refusals import reported_reason
 
 
-@dataclasses.dataclass(frozen=True)
-class Meter:
+class Meter(Struct, frozen=True):
     account: Account
 
     def replayed(self, request: ModelRequest, send: Send) -> Response:
@@ -46,7 +46,7 @@ class Meter:
         chunks = self._priced(response, request, line)
         # An agent may hang up as soon as it has all that it needs.
         request.caller.cleanup.callback(chunks.close)
-        return dataclasses.replace(response, chunks=chunks)
+        return replace(response, chunks=chunks)
 
     def _priced(
         self, response: Response, request: ModelRequest, line: Line

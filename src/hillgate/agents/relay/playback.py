@@ -1,8 +1,10 @@
 """What a caller asks of the relay for one attempt, beyond watching it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from hillgate.results.model import Recording, Reply, StoredCall, Trace
 
@@ -10,8 +12,7 @@ if TYPE_CHECKING:
     from hillgate.agents.relay.interceptors import Interceptor
 
 
-@dataclass(frozen=True)
-class RequestEdit:
+class RequestEdit(Struct, frozen=True):
     """Changes to make in every request on its way to the model, except those for embeddings."""
 
     # Maps the whole system prompt, as `RequestSetup.system` has it, to the one to send.
@@ -22,13 +23,12 @@ class RequestEdit:
     model: str | None = None
 
 
-@dataclass(frozen=True)
-class Playback:
+class Playback(Struct, frozen=True):
     # The path to follow for as long as the requests are the same, and the base's answers on it.
     recording: Recording | None = None
     replies: Sequence[Reply] = ()
     # Every case's embeddings, by key: a worker asks for some once, in whichever case comes first.
-    embeddings: Mapping[str, StoredCall] = field(default_factory=dict)
+    embeddings: Mapping[str, StoredCall] = {}
     # In a run that replays, the variables that held the base's keys.
     key_variables: frozenset[str] | None = None
     # Keep the replies, for a baseline.

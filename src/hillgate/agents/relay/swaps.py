@@ -5,7 +5,9 @@ Each such value of the recording is swapped for this try's, in requests and in r
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from hillgate.agents.relay.replacing import replaced, replaced_in_reply
 from hillgate.results import times
@@ -23,12 +25,11 @@ from hillgate.results.varying import (
 _SHORTEST_FRAGMENT = 4
 
 
-@dataclass(frozen=True)
-class Swaps:
+class Swaps(Struct, frozen=True):
     # The recording's values that vary, by their text.
     varying: Mapping[str, Varying]
     # From the random part of each of the recording's ids and paths to this try's.
-    ids: Mapping[str, str] = field(default_factory=dict)
+    ids: Mapping[str, str] = {}
     # Each of the recording's times with this try's. One may pair with several, as seconds pass.
     times: tuple[tuple[str, str], ...] = ()
     used: tuple[Varying, ...] = ()

@@ -1,23 +1,25 @@
 """What the relay takes from a run's settings, and what its attempts share."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from hillgate.agents.relay.timing import ProvenWaits
 from hillgate.agents.workspaces import ANY_PATH
 from hillgate.system.net.caches import ReplyIds
 from hillgate.system.net.prices import Prices
+from hillgate.system.private import Private
 from hillgate.system.redaction import Redactor
 
 
-@dataclass(frozen=True)
-class CaptureTerms:
+class CaptureTerms(Private, Struct, frozen=True):
     prices: Prices
     # Patterns of text that does not count when requests are matched.
     ignore: Sequence[str]
     redactor: Redactor
-    environ: Mapping[str, str] = field(repr=False)
+    environ: Mapping[str, str]
     reply_ids: ReplyIds
     # A key that is missing may be a secret that was withheld, and so gets a placeholder.
     may_be_fork: bool

@@ -1,7 +1,8 @@
 """A recorded reply names the workspace of the try that replays it, not that of the base's try."""
 
-import dataclasses
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from hillgate.agents.relay.calls import ModelCall
 from hillgate.agents.relay.replacing import replaced_in_reply
@@ -17,8 +18,8 @@ def with_stand_in(call: ModelCall, workspace: Path | None) -> ModelCall:
         return call
     text = call.body.decode(errors="surrogateescape")
     text = replaced_in_reply(text, {path_in_json(workspace).decode(): STAND_IN}, _SIGNED)
-    hidden = dataclasses.replace(call, body=bytearray(text, "utf-8", "surrogateescape"))
+    hidden = replace(call, body=bytearray(text, "utf-8", "surrogateescape"))
     left = hidden.reply and (hidden.reply.text, [asked.args for asked in hidden.reply.calls])
     if workspace.parent.name in str(left):
-        return dataclasses.replace(call, body=bytearray())
+        return replace(call, body=bytearray())
     return hidden

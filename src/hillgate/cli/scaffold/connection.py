@@ -4,9 +4,10 @@ import json
 import re
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from hillgate.agents.options import AgentOptions
 from hillgate.cli.scaffold.entry_points import EntryPoint, find_entry_points
@@ -27,11 +28,10 @@ _MOST_LISTED = 5
 _FRAMEWORK_SECONDS = 120
 
 
-@dataclass
-class Connection:
+class Connection(Struct):
     # Empty if no agent was named or found.
-    options: dict[str, Any] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
+    options: dict[str, Any] = {}
+    notes: list[str] = []
     is_node: bool = False
     install: Install | None = None
 

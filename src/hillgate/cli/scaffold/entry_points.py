@@ -6,9 +6,11 @@ import json
 import re
 import warnings
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from hillgate.agents.function_worker import ALSO_CALLED, BY_NAME
 from hillgate.cli.scaffold.inputs import inputs_given_to
@@ -44,14 +46,13 @@ _ASIDE = re.compile(r"(^|/)(examples?|samples?|docs?|scripts|notebooks|experimen
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
-@dataclass(frozen=True)
-class EntryPoint:
+class EntryPoint(Struct, frozen=True):
     file: Path
     name: str
     # Why it is one, such as "a LangGraph graph".
     kind: str
     # What the project itself gives it, as a case's state.
-    state: dict[str, Any] = field(default_factory=dict)
+    state: dict[str, Any] = {}
 
     def __str__(self) -> str:
         return f"{self.file.as_posix()}:{self.name}"

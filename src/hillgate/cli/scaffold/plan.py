@@ -4,11 +4,11 @@ import json
 import os
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import jinja2
+from msgspec import Struct
 
 from hillgate.cli.scaffold import survey
 from hillgate.cli.scaffold.connection import Connection, connect
@@ -36,10 +36,9 @@ After either command, set dataset to evals/cases.yaml in the config."""
 _TEMPLATES = Path(__file__).with_name("templates")
 
 
-@dataclass
-class Scaffold:
-    files: dict[Path, str] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
+class Scaffold(Struct):
+    files: dict[Path, str] = {}
+    notes: list[str] = []
     # What the user should do next.
     step: str = ""
 

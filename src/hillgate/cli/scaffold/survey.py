@@ -3,8 +3,9 @@
 import contextlib
 import os
 import re
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from hillgate.cli.scaffold.toolchains import is_code
 from hillgate.evals.datasets import load_dataset
@@ -32,12 +33,11 @@ _LOCKS = re.compile(r".*[.-]lock(\.json|\.yaml)?")
 _LARGEST_SOURCE = limits.MIB
 
 
-@dataclass
-class DatasetSurvey:
+class DatasetSurvey(Struct):
     # The likeliest first.
-    datasets: list[Dataset] = field(default_factory=list)
+    datasets: list[Dataset] = []
     # Files that look like datasets but do not load.
-    unreadable: list[str] = field(default_factory=list)
+    unreadable: list[str] = []
 
 
 def find_datasets(prompt_template: str | None) -> DatasetSurvey:

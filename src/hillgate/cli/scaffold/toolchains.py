@@ -3,8 +3,9 @@
 import re
 import shlex
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 _NODE_PROGRAMS = {"node", "npm", "npx", "pnpm", "yarn", "tsx", "ts-node"}
 _KEY = re.compile(r"\b(?!HILLGATE_|GITHUB_|YOUR_)([A-Z][A-Z\d_]*_API_KEY|HF_TOKEN)\b")
@@ -32,8 +33,7 @@ _IMPLIED_KEYS = {
 }
 
 
-@dataclass(frozen=True)
-class Install:
+class Install(Struct, frozen=True):
     command: str
     # The file that it installs from.
     manifest: Path

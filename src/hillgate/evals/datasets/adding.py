@@ -4,10 +4,11 @@ import codecs
 import json
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from hillgate.evals.datasets.assemble import assemble
 from hillgate.evals.datasets.cases import make_case
@@ -27,18 +28,17 @@ _EMPTY = {".json": '{"cases": []}\n', ".yaml": "cases: []\n", ".yml": "cases: []
 _LINES = (".jsonl", ".ndjson")
 
 
-@dataclass
-class Addition:
-    added: list[str] = field(default_factory=list)
+class Addition(Struct):
+    added: list[str] = []
     # The ids of the added cases that had a secret taken out.
-    redacted: list[str] = field(default_factory=list)
+    redacted: list[str] = []
     # The ids of those whose log held no answer.
-    unanswered: list[str] = field(default_factory=list)
+    unanswered: list[str] = []
     duplicates: int = 0
     # How many calls or traces are the start of a longer conversation in the log.
     continued: int = 0
     # Why each of the other conversations could not become a case.
-    unusable: list[str] = field(default_factory=list)
+    unusable: list[str] = []
 
 
 def add_conversations(log: Sequence[Conversation], dataset: Path, recorder: Recorder) -> Addition:

@@ -1,8 +1,9 @@
 """ADK's test_config.json, which says how the evalsets in its folder are checked."""
 
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from hillgate.evals.datasets.drafts import FieldError, reading, snake_case
 from hillgate.evals.datasets.foreign import Node
@@ -17,11 +18,10 @@ _DEFAULTS = {_TRAJECTORY: 1.0, _RESPONSE: 0.8}
 _MATCH_TYPES = ("exact", "in_order", "any_order")
 
 
-@dataclass
-class Criteria:
+class Criteria(Struct):
     trajectory: dict[str, Any] | None = None
     response: dict[str, Any] | None = None
-    faults: list[str] = field(default_factory=list)
+    faults: list[str] = []
 
     def assertions(self, expected: str | None, calls: list[Any] | None) -> list[dict[str, Any]]:
         """A turn is checked only for what it has recorded."""

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from msgspec import Struct, field
 
 from hillgate.results.model import Gap
 from hillgate.system.errors import HillgateError
@@ -41,11 +42,10 @@ def reading(file: object) -> Iterator[None]:
         raise HillgateError(f"{file}: {error}") from None
 
 
-@dataclass(slots=True)
-class CaseDraft:
+class CaseDraft(Struct):
     fields: Json
     extra: Json | None = None
-    faults: list[Fault] = field(default_factory=list)
+    faults: list[Fault] = []
     # The reader could not find the prompt, so there is nothing to validate.
     is_refused: bool = False
     line: int | None = None
@@ -70,24 +70,23 @@ class CaseDraft:
             self.amend(assertions=[*written, *assertions])
 
 
-@dataclass
-class DatasetFile:
+class DatasetFile(Struct):
     name: str
     format: str
     drafts: list[CaseDraft]
     version: str | None = None
     # Whole messages about the file, rather than about one case.
-    faults: list[str] = field(default_factory=list)
+    faults: list[str] = []
     # Other tools number each file's cases by themselves.
     ids_span_files: bool = False
     takes_template: bool = False
     # Assertions for every case, by the place where they are written.
-    defaults: dict[str, list[Any]] = field(default_factory=dict)
+    defaults: dict[str, list[Any]] = {}
     # The top-level keys, in snake case, whose checks have been read.
     read_keys: set[str] = field(default_factory=set)
     # Other files that were read as parts of this one, as resolved paths.
     includes: set[Path] = field(default_factory=set)
-    warnings: list[Gap] = field(default_factory=list)
+    warnings: list[Gap] = []
 
     def fill_in(self, defaults: Json) -> None:
         """Gives each case the fields and the state that it lacks, and stubs after its own."""

@@ -3,10 +3,11 @@
 import os
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from hillgate.evals.datasets.drafts import CaseDraft, DatasetFile, Fault, snake_case
 from hillgate.evals.grading.scripts import Scripts
@@ -42,8 +43,7 @@ class NoHeader(HillgateError):
     """A table in which no row names a prompt column."""
 
 
-@dataclass
-class OpenedFile:
+class OpenedFile(Struct, dict=True):
     path: Path
     name: str
     text: str
@@ -51,11 +51,11 @@ class OpenedFile:
     syntax: str
     # The prompt-template option as it was given, which may name a file.
     template_option: str | None
-    top: dict[str, Any] = field(default_factory=dict)
+    top: dict[str, Any] = {}
     # The key of `top` that the entries are under.
     key: str | None = None
-    entries: list[Any] = field(default_factory=list)
-    lines: list[int] = field(default_factory=list)
+    entries: list[Any] = []
+    lines: list[int] = []
     # The whole file is one list, rather than an object or a stream of values.
     is_one_list: bool = False
     # Why there are no entries. A format may still find cases, as in other files.
@@ -111,8 +111,7 @@ class OpenedFile:
         return file
 
 
-@dataclass(frozen=True)
-class Format:
+class Format(Struct, frozen=True):
     # Of the formats that recognise a file, the one with the lowest rank reads it.
     rank: int
     recognises: Callable[[OpenedFile], bool]

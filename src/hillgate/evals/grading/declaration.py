@@ -1,10 +1,10 @@
 """What hillgate knows about a type of check. The types themselves are in `checks`."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import msgspec
+from msgspec import Struct
 
 from hillgate.evals.grading.findings import Exchange, Finding, Service
 from hillgate.results.model import Assertion, Case, Scope
@@ -22,6 +22,7 @@ Subject = Literal[
     "wanted_tool", "banned_tool", "trajectory",
 ]  # fmt: skip
 TOOL_SUBJECTS = ("wanted_tool", "banned_tool", "trajectory")
+USUAL_REMEDY = "Correct the agent, or the check if this answer is right."
 
 # What an assertion of any type may have.
 SHARED_FIELDS = {
@@ -41,8 +42,7 @@ _ATTRIBUTES = {field.encode_name: field.name for field in msgspec.structs.fields
 AVERAGE = fields.switch("whether the mean over the turns is held to the limit.")
 
 
-@dataclass(frozen=True)
-class Scale:
+class Scale(Struct, frozen=True):
     """Makes a check's score a metric."""
 
     description: str
@@ -51,15 +51,14 @@ class Scale:
     needs_name: bool = False
 
 
-@dataclass(frozen=True)
-class CheckType:
+class CheckType(Struct, frozen=True):
     name: str
     check: Checker
     # For the reference table, in Markdown.
     passes_when: str
     value: Field | None = None
     needs_value: bool = True
-    options: Mapping[str, Field] = field(default_factory=dict)
+    options: Mapping[str, Field] = {}
     # What the schema cannot say, given the assertion and its turn as they were written.
     faults: Callable[[Written, Written], Faults] = lambda *_: ()
     # Adds hashes of outside inputs, such as a file, so that editing one counts as an edit.
@@ -74,7 +73,7 @@ class CheckType:
     looks_for: Literal["presence", "absence"] | None = None
     # It takes `of`, and so can read a file or a tool's result in place of the answer.
     reads_text: bool = False
-    remedy: str = "Correct the agent, or the check if this answer is right."
+    remedy: str = USUAL_REMEDY
     subject: Subject = "other"
     scale: Scale | None = None
     service: type[Service] | None = None

@@ -2,11 +2,12 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from hillgate.agents import function_worker
 from hillgate.system.errors import AgentError, CheckError, HillgateError
@@ -17,8 +18,7 @@ from hillgate.system.resources import Resources
 _LOAD_SECONDS = 60
 
 
-@dataclass(frozen=True)
-class Code:
+class Code(Struct, frozen=True):
     source: str
     file: str
     # Where its imports are looked for first.

@@ -7,11 +7,11 @@ a check sees its own turn's files, and grading a stored reply needs no workspace
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct
 from msgspec.structs import replace
 
 from hillgate.agents import workspaces
@@ -71,14 +71,13 @@ class Inspector:
         return inspection.finish()
 
 
-@dataclass
-class Inspection:
+class Inspection(Struct):
     """One pass through a case."""
 
     inspector: Inspector
     case: Case
     copy: Copy | None
-    replies: list[Reply] = field(default_factory=list)
+    replies: list[Reply] = []
 
     @property
     def folder(self) -> Path | None:

@@ -1,7 +1,8 @@
 """Which results a job compares with, and which it stores for later jobs."""
 
 import contextlib
-import dataclasses
+
+from msgspec.structs import replace
 
 from hillgate.github import archives
 from hillgate.github.action.step import Step
@@ -44,7 +45,7 @@ def role_of(job: Job, settings: Settings) -> Role:
 
 def find_baseline(step: Step, role: Role) -> Baseline:
     if _is_committed(step.settings):
-        return dataclasses.replace(load_given_baseline(step.settings), note="from a committed file")
+        return replace(load_given_baseline(step.settings), note="from a committed file")
     try:
         return _look_up(step, role)
     except HillgateError as error:

@@ -1,8 +1,9 @@
 """The control of a pull request or a merge group."""
 
 from collections.abc import Callable, Collection
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from hillgate.github.action.environment import job_variables
 from hillgate.github.action.own_files import OwnFiles

@@ -1,7 +1,8 @@
 """The modes `run` and `merge`: from the inputs to a published verdict."""
 
-import dataclasses
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from hillgate.evals.grading.checks import services_for
 from hillgate.evals.grading.grader import build_grader
@@ -82,7 +83,7 @@ def _evaluate(step: Step) -> int:
     else:
         base = beside_control(step, base, read)
         with agent_environment(step, extras) as installer:
-            context = dataclasses.replace(context, environ=installer.variables)
+            context = replace(context, environ=installer.variables)
             control = control_for(step, installer)
             outcome = run(
                 settings, context, base, control=control, explain=blame_for(step, control)

@@ -3,28 +3,29 @@
 import threading
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
+
+from msgspec import Struct, field
 
 from hillgate.github.artifacts import RunArtifacts
 from hillgate.github.job import Job
 from hillgate.github.rest import Rest
 from hillgate.github.runner import StepLog
 from hillgate.run.options import Settings
+from hillgate.system.private import Private
 from hillgate.system.redaction import Redactor
 
 # `container` is the image, `host` is host/action.yml, and `bare` is entrypoint run by hand.
 Placement = Literal["container", "host", "bare"]
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(Private, Struct, frozen=True):
     job: Job
     settings: Settings
     placement: Placement
     # All of it, with the tokens. Children get environment.cleaned(environ).
-    environ: Mapping[str, str] = field(repr=False)
+    environ: Mapping[str, str]
     redactor: Redactor
     runner: StepLog
     rest: Rest

@@ -1,7 +1,6 @@
 """What `hillgate analyze` works out from a stored run."""
 
-from dataclasses import dataclass
-
+from msgspec import Struct
 from msgspec.structs import replace
 
 from hillgate.reports.themes.failures import needs_attention
@@ -13,8 +12,7 @@ from hillgate.system.net.chat import ChatModel
 from hillgate.system.redaction import Redactor
 
 
-@dataclass(frozen=True)
-class Analysis:
+class Analysis(Struct, frozen=True):
     themes: list[Theme]
     cases: dict[str, CaseResult]
     # How many of the first themes the judge named, and why it named no more.

@@ -4,16 +4,16 @@ import os
 import shutil
 import subprocess
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+
+from msgspec import Struct
 
 from hillgate.system.checkout import ask_git
 from hillgate.system.errors import HillgateError
 
 
-@dataclass(frozen=True)
-class BaseCode:
+class BaseCode(Struct, frozen=True):
     name: str
     # Fills a new folder. None if there is only a server to call.
     fetch: Callable[[Path], None] | None

@@ -1,7 +1,8 @@
 """The control that the settings name, outside the Action."""
 
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from hillgate.run.context import Baseline, Context
 from hillgate.run.control import base_code

@@ -6,8 +6,10 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from hillgate.agents.base import Launch
 from hillgate.agents.options import AgentOptions
@@ -21,6 +23,7 @@ from hillgate.run.provenance import describe_agent
 from hillgate.run.settings import AGENT_CHOICES, with_config
 from hillgate.run.variants import Prepared
 from hillgate.system.errors import HillgateError
+from hillgate.system.private import Private
 from hillgate.system.processes import Processes
 from hillgate.system.processes.installer import Installer
 from hillgate.system.relocation import Relocation, without_job_packages
@@ -30,13 +33,12 @@ from hillgate.system.resources import Resources
 _WATCHING = ("capture", "replay", "replay_ignore", "prices")
 
 
-@dataclass(frozen=True)
-class Surroundings:
+class Surroundings(Private, Struct, frozen=True):
     """Where the job runs. The defaults describe a run outside the Action."""
 
     checkout: Path
     # The job's variables, before any `setup`.
-    environ: Mapping[str, str] = field(repr=False)
+    environ: Mapping[str, str]
     # Where the pull request's agent finds its programs.
     path: str | None = None
     # When the job began, before any `setup`.
@@ -52,8 +54,7 @@ class Surroundings:
     show: Callable[[str, str], None] = lambda what, output: None
 
 
-@dataclass(frozen=True)
-class BaseAgent:
+class BaseAgent(Struct, frozen=True):
     """The base's agent, which costs nothing until it is prepared."""
 
     code: BaseCode

@@ -1,13 +1,12 @@
 """Hands each try the base's replies, and makes the tries that replay's findings need."""
 
-import dataclasses
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import partial
 from itertools import zip_longest
 
+from msgspec import Struct, field
 from msgspec.structs import astuple, replace
 
 from hillgate.agents.relay.playback import Playback
@@ -42,8 +41,7 @@ from hillgate.run.trying import Trying
 CONFIRMATIONS = 2
 
 
-@dataclass
-class Replaying:
+class Replaying(Struct, dict=True):
     """What a run records or replays. As it comes, it does neither, and every try is live."""
 
     plan: Plan
@@ -52,13 +50,13 @@ class Replaying:
     # For a try that follows no path.
     live: Playback = field(default_factory=Playback)
     # By id, the base's cases that asked what this run's do.
-    earlier: Mapping[str, CaseResult] = field(default_factory=dict)
+    earlier: Mapping[str, CaseResult] = {}
     # By case id, the paths that a push to the base may replay.
-    replayable: Mapping[str, list[Trial]] = field(default_factory=dict)
+    replayable: Mapping[str, list[Trial]] = {}
     # By case id, the path that all further tries follow.
-    _pins: dict[str, Trial] = field(default_factory=dict)
+    _pins: dict[str, Trial] = {}
     # By case id, the paths on which the model said the same, and the agent did not.
-    differing: dict[str, list[Followed]] = field(default_factory=dict)
+    differing: dict[str, list[Followed]] = {}
 
     def __post_init__(self) -> None:
         self._planned = {case.id: case for case in self.plan.draft.cases}
@@ -132,7 +130,7 @@ class Replaying:
 
         cases = [with_found(case) if case.id in seconds else case for case in draft.cases]
         stopped = draft.stopped or self.scheduler.stopped
-        return dataclasses.replace(draft, cases=cases, stopped=stopped)
+        return replace(draft, cases=cases, stopped=stopped)
 
     def verdicts(self, id: str, case: Case, replies: Sequence[Reply]) -> Verdicts:
         """What the base's judge said of one of the base's own answers, if it is the same judge."""
@@ -147,7 +145,7 @@ class Replaying:
         """Leaves a base run with the paths that pull requests are to replay."""
         scheduler = self.scheduler
         recorder = Recorder(scheduler.terms.redactor)
-        draft = dataclasses.replace(draft, carried=[_screened(c, recorder) for c in draft.carried])
+        draft = replace(draft, carried=[_screened(c, recorder) for c in draft.carried])
         if not self.live.records:
             return draft
         from hillgate.agents.relay.learning import with_varying, worth_repeating
@@ -177,7 +175,7 @@ class Replaying:
             return with_distinct_paths(case, case.repeats)
 
         cases = [case if _is_unchanged(case) else stored(case) for case in draft.cases]
-        return dataclasses.replace(draft, cases=cases, stopped=scheduler.stopped)
+        return replace(draft, cases=cases, stopped=scheduler.stopped)
 
     def _paths(self, id: str) -> list[Trial | None]:
         old = None if self.live.records else self.earlier.get(id)
@@ -227,7 +225,7 @@ class Replaying:
             return replace(case, trials=live)
 
         cases = [ended(case) if case.id in made else case for case in draft.cases]
-        return dataclasses.replace(draft, cases=cases, stopped=self.scheduler.stopped)
+        return replace(draft, cases=cases, stopped=self.scheduler.stopped)
 
     def _examined(self, draft: Draft, kept: dict[str, list[Trial]]) -> Draft:
         """A case comes back without the tries that must be made again, live. Replays with a
@@ -268,7 +266,7 @@ class Replaying:
             return case
 
         cases = [ended(case) if case.id in followed else case for case in draft.cases]
-        return dataclasses.replace(draft, cases=cases)
+        return replace(draft, cases=cases)
 
     def _followed(self, draft: Draft, jobs: list[tuple[str, Followed]], times: int) -> Draft:
         """Replay runs the agent's real tools, so these tries are re-runs like any other."""
@@ -280,7 +278,7 @@ class Replaying:
             if made:
                 one.trials.append(made[0])
                 self.scheduler.note_stderr(id, made[1].stderr)
-        return dataclasses.replace(draft, stopped=self.scheduler.stopped)
+        return replace(draft, stopped=self.scheduler.stopped)
 
     def _regrade_edited(self, followed: Mapping[str, list[Followed]]) -> None:
         """Holds the base's answers to this run's checks, where those were edited."""

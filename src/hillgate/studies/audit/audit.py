@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from hillgate.gate.draft import Try
@@ -33,8 +33,7 @@ from hillgate.system.text import one_line, plural
 _CALLS_A_CASE, _CALLS_A_MUTANT = 5, 5
 
 
-@dataclass(frozen=True)
-class AuditRequest:
+class AuditRequest(Struct, frozen=True):
     prompt_file: Path | None
     max_calls: int | None
     min_caught: float | None

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from typing import Literal, NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from hillgate.system.redaction.redactor import MASK
 
@@ -37,8 +39,7 @@ class Splice(NamedTuple):
     new: str = ""
 
 
-@dataclass(frozen=True)
-class Mutant:
+class Mutant(Struct, frozen=True, dict=True):
     kind: Kind
     # The line, a section's heading, or the tool's name.
     text: str

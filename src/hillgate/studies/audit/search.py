@@ -7,8 +7,9 @@ one that does is tried on each half.
 
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
 from typing import Literal
+
+from msgspec import Struct, field
 
 from hillgate.results.model import Trial
 from hillgate.studies.audit.examiner import Examined, Examiner
@@ -21,20 +22,19 @@ _LIKELIEST = 2
 _NOTICED = ("regressed", "errored", "changed")
 
 
-@dataclass
-class MutantState:
+class MutantState(Struct):
     """What is known of one mutant. `reach` are the cases that it could affect."""
 
     reach: Collection[str]
     # How often a case must show nothing before the mutant is cleared on it.
     looks: int = 1
-    regressed: list[str] = field(default_factory=list)
-    errored: list[str] = field(default_factory=list)
+    regressed: list[str] = []
+    errored: list[str] = []
     is_caught: bool = False
     # No single case caught it, but the gate's rules on the whole suite still might.
     awaits_gate: bool = False
     # The mutant's tries on each case where it changed the answer, harmfully or not.
-    changed: dict[str, Sequence[Trial]] = field(default_factory=dict)
+    changed: dict[str, Sequence[Trial]] = {}
     unharmed: Counter[str] = field(default_factory=Counter)
     unchanged: Counter[str] = field(default_factory=Counter)
     unknown: set[str] = field(default_factory=set)
@@ -54,8 +54,7 @@ class MutantState:
         return "missed" if self.changed else "inert"
 
 
-@dataclass
-class MutantSearch:
+class MutantSearch(Struct):
     states: dict[Mutant, MutantState]
     examiner: Examiner
     likelihood: Likelihood

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
+
+from msgspec import Struct
 
 from hillgate.agents.relay.playback import RequestEdit
 from hillgate.results.model import RequestSetup, Trial
@@ -19,8 +20,7 @@ from hillgate.studies.audit.mutants import (
 from hillgate.system.errors import HillgateError
 
 
-@dataclass(frozen=True)
-class Subject:
+class Subject(Struct, frozen=True):
     # The prompt file's text. Without one, the prompt is edited in the agent's requests.
     prompt: str | None
     redact: Callable[[str], str]

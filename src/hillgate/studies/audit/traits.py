@@ -3,7 +3,6 @@
 import json
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 
 from hillgate.gate.aspects import Aspect
@@ -13,8 +12,7 @@ from hillgate.system.words import words
 _LENGTHS = [int(8 * 1.5**step) for step in range(20)]
 
 
-@dataclass(frozen=True)
-class UsualTrait(Aspect):
+class UsualTrait(Aspect, frozen=True):
     """The try has a trait if most of the original's do, and lacks it if they do not."""
 
     trait: Hashable

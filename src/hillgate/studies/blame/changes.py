@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 from pathlib import Path, PurePosixPath
+
+from msgspec.structs import replace
 
 from hillgate.studies.blame.hunks import ChangedFile, lines_of
 from hillgate.system import globs

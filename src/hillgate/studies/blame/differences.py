@@ -1,7 +1,6 @@
 """Differences that block or ask for review, as suspects like any regression."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from typing import cast
 
 from hillgate.gate import numbers
@@ -20,8 +19,7 @@ from hillgate.run.replay.step import Replaying
 from hillgate.studies.blame.suspects import Suspect, suspect_of
 
 
-@dataclass(frozen=True)
-class _KeepsHabits(Aspect):
+class _KeepsHabits(Aspect, frozen=True):
     habits: tuple[Habit, ...]
     # The key with which a confidential run's habits are sealed.
     seal: str | None
@@ -34,9 +32,8 @@ class _KeepsHabits(Aspect):
         return all(habit.is_kept(traits) for habit in self.habits)
 
 
-@dataclass(frozen=True)
-class _FollowsPath(Aspect):
-    path: Trial = field(compare=False)
+class _FollowsPath(Aspect, frozen=True, eq=False):
+    path: Trial
     causes: frozenset[str]
 
     def value(self, trial: Trial) -> float | None:

@@ -1,8 +1,9 @@
 """Proved hunks as they are stored: with their text only where that is safe to show."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from hillgate.results.blame import Blamed
 from hillgate.studies.blame.hunks import ChangedFile, Hunk, lines_of
@@ -15,8 +16,7 @@ _DIFF_CHARS = 4000
 _PATCH_CHARS = 200_000
 
 
-@dataclass(frozen=True)
-class Screen:
+class Screen(Struct, frozen=True):
     redactor: Redactor
     confidential: bool
 

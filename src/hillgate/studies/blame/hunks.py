@@ -3,13 +3,15 @@
 import io
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Literal
 
+from msgspec import Struct
+
 from hillgate.system.limits import MIB
+from hillgate.system.private import Private
 
 # Comparing longer files line by line would take minutes.
 _MOST_TEXT_BYTES = MIB
@@ -20,17 +22,16 @@ _MANIFEST = re.compile(
 )
 
 
-@dataclass(frozen=True, eq=False)
-class ChangedFile:
+class ChangedFile(Private, Struct, frozen=True, eq=False, dict=True):
     """Paths start at the top of the repository. None is for a side that lacks the file."""
 
     path: str
     # It differs from `path` if the file was moved.
     base_path: str
-    base: bytes | None = field(repr=False)
+    base: bytes | None
     # As it was evaluated, and as the author's branch has it. A test merge makes them differ.
-    tested: bytes | None = field(repr=False)
-    own: bytes | None = field(repr=False)
+    tested: bytes | None
+    own: bytes | None
     is_executable: bool = False
 
     @property
@@ -44,8 +45,7 @@ class ChangedFile:
         return all(map(_is_text, (self.base, self.tested, self.own)))
 
 
-@dataclass(frozen=True, eq=False)
-class Hunk:
+class Hunk(Struct, frozen=True, eq=False):
     file: ChangedFile
     # `whole` is all of a file's content, and `move` is only its path.
     kind: Literal["lines", "whole", "move"]

@@ -6,9 +6,9 @@ on tries of its own.
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from hillgate.gate import numbers
@@ -30,8 +30,7 @@ class CutShortError(Exception):
     """No more tries can be made. Its text says why, as in "its time ran out"."""
 
 
-@dataclass
-class Search(Generic[H]):
+class Search(Struct, Generic[H]):
     """A tree is named by the hunks that are undone in it."""
 
     hunks: Sequence[H]
@@ -41,10 +40,10 @@ class Search(Generic[H]):
     # The hunks to try first for a case.
     pointed_at: Callable[[CaseResult], Iterable[H]] = lambda _: ()
     # The cause that was proved for each suspect.
-    named: dict[Suspect, frozenset[H]] = field(default_factory=dict)
+    named: dict[Suspect, frozenset[H]] = {}
     # The fewest hunks without which some case did well, while no cause was proved for it.
     narrowed: frozenset[H] | None = None
-    _tried: dict[tuple[frozenset[H], str, bool], list[Trial]] = field(default_factory=dict)
+    _tried: dict[tuple[frozenset[H], str, bool], list[Trial]] = {}
 
     def run(self, suspects: Sequence[Suspect], themes: Mapping[str, str]) -> None:
         """`themes` names each case's theme. What was proved stays if this raises CutShortError."""

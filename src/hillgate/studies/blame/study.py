@@ -1,16 +1,15 @@
 """Blame from start to end. It adds to a finished run, and whatever happens leaves its verdict."""
 
 import copy
-import dataclasses
 import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from hillgate.agents.base import Launch
@@ -41,8 +40,7 @@ MOST_SECONDS = 20 * 60
 _STOP_CHECK_SECONDS = 0.05
 
 
-@dataclass(frozen=True)
-class Blame:
+class Blame(Struct, frozen=True):
     settings: Settings
     control: BaseAgent | None
     # Fills a new folder with the author's branch, where the checkout is not simply that.
@@ -75,24 +73,23 @@ class Blame:
         return replace(run, cost=summary.cost(draft.cases, replaying.scheduler.bill))
 
 
-@dataclass
-class _Study:
+class _Study(Struct, dict=True):
     blame: Blame
     control: BaseAgent
     run: Run
     replaying: Replaying
     suspects: Sequence[Suspect]
     stop: threading.Event
-    hunks: list[Hunk] = field(default_factory=list)
+    hunks: list[Hunk] = []
     # The latest one.
     search: Search[Hunk] | None = None
-    named: dict[Suspect, Undone] = field(default_factory=dict)
+    named: dict[Suspect, Undone] = {}
     # The hunks of several causes together, and the suspects that did well without them all.
     all_undone: tuple[Undone, Sequence[Suspect]] | None = None
 
     def __post_init__(self) -> None:
         own, self.settings = self.replaying.scheduler, self.blame.settings
-        context = dataclasses.replace(own.context, stop=self.stop)
+        context = replace(own.context, stop=self.stop)
         self.scheduler = Scheduler(context, own.terms, waits=True, ledger=own.ledger)
         resources = copy.copy(self.replaying.trying.resources)
         resources.stop = self.stop

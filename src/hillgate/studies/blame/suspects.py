@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from hillgate.gate.aspects import PASSING, Aspect, Values
 from hillgate.gate.assessment import Assessment
@@ -17,8 +19,7 @@ from hillgate.system.statistics import mean
 _WORD = re.compile(r"\w+")
 
 
-@dataclass(frozen=True)
-class _AllOf(Aspect):
+class _AllOf(Aspect, frozen=True):
     parts: tuple[Aspect, ...]
 
     def value(self, trial: Trial) -> float | None:
@@ -26,8 +27,7 @@ class _AllOf(Aspect):
         return min(values) if len(values) == len(self.parts) else None
 
 
-@dataclass(frozen=True, eq=False)
-class Suspect:
+class Suspect(Struct, frozen=True, eq=False):
     case: CaseResult
     # A try is good if it shows none of the case's findings.
     aspect: Aspect

@@ -5,8 +5,10 @@ import shutil
 import tempfile
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from hillgate.agents.base import Launch
 from hillgate.results import Control
@@ -23,8 +25,7 @@ from hillgate.system.snapshots import Snapshot
 _NEVER_LINKED = ("__pycache__", ".git")
 
 
-@dataclass(frozen=True)
-class CheckoutCopy:
+class CheckoutCopy(Struct, frozen=True):
     """It runs on the packages and generated files that the pull request's agent has."""
 
     snapshot: Snapshot

@@ -1,10 +1,11 @@
 """Makes the search's tries, each on its own tree, with unknown tool calls held back."""
 
-import dataclasses
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from hillgate.agents.relay.known_tools import KnownTools
 from hillgate.gate.draft import Try
@@ -31,8 +32,7 @@ _TREES_KEPT_OPEN = 3
 Undone = frozenset[Hunk]
 
 
-@dataclass
-class TreeTries:
+class TreeTries(Struct, dict=True):
     replaying: Replaying
     scheduler: Scheduler
     budget: Budget
@@ -57,7 +57,7 @@ class TreeTries:
             if not trying:
                 return graded(trace := Trace(error="it cannot start")), Attempted(trace)
             playback = self.replaying.live.following(self._path(id, is_proof))
-            guarded = dataclasses.replace(playback, guards=(guards[id],))
+            guarded = replace(playback, guards=(guards[id],))
             # As on the control's side, an agent that cannot start is then only a try's error.
             return trying.make(Try(id, "control"), numbers[job], guarded)
 
@@ -108,7 +108,7 @@ class TreeTries:
         except (HillgateError, OSError):
             return None
         # The pull request's own checks, in its own tree, since undoing a check is no fix.
-        runner = dataclasses.replace(runner, grader=own.runners["here"].grader)
+        runner = replace(runner, grader=own.runners["here"].grader)
         helpers = own.simulator, own.inspector, own.resources
         return Trying(own.cases, {"control": runner}, self.budget, 0, *helpers, part="blame")
 

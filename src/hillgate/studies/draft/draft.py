@@ -1,10 +1,10 @@
 """One draft from start to end: look at the agent, find what is unguarded, propose and prove."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct
 from msgspec.structs import replace
 
 from hillgate.agents.relay.stubs.choosing import is_final_answer
@@ -36,8 +36,7 @@ _PROPOSALS = 3
 _GREETING = Case("greeting", (Turn("Hello"),))
 
 
-@dataclass(frozen=True)
-class DraftRequest:
+class DraftRequest(Struct, frozen=True):
     file: Path
     prompt_file: Path | None
     max_calls: int | None

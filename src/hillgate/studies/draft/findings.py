@@ -1,8 +1,9 @@
 """What a draft came to, and its summary."""
 
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
+
+from msgspec import Struct
 
 from hillgate.evals.datasets.drafts import Json
 from hillgate.studies.audit.mutants import Mutant
@@ -15,13 +16,12 @@ _ENDINGS = {
 }
 
 
-@dataclass
-class DraftFindings:
+class DraftFindings(Struct):
     confidential: bool
     # Each line and tool that has no case yet, and why.
-    unguarded: dict[Mutant, str] = field(default_factory=dict)
+    unguarded: dict[Mutant, str] = {}
     # The new cases, as they are written.
-    kept: dict[Mutant, Json] = field(default_factory=dict)
+    kept: dict[Mutant, Json] = {}
     guarded_before: int = 0
     # Those that were tried to the end.
     proposals: int = 0

@@ -1,7 +1,8 @@
 """Tries a case of draft's own, with and without what it is to guard."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from hillgate.gate.draft import Try
 from hillgate.results import CaseResult
@@ -17,8 +18,7 @@ from hillgate.studies.variant_runner import VariantRunner
 from hillgate.system.text import one_line
 
 
-@dataclass(frozen=True)
-class Prover:
+class Prover(Struct, frozen=True):
     """Any method may raise CutShort or Unsafe."""
 
     runner: VariantRunner

@@ -4,8 +4,9 @@ import json
 import re
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
+
+from msgspec import Struct
 
 from hillgate.evals.datasets.drafts import Json
 from hillgate.run.parallel import as_finished
@@ -91,8 +92,7 @@ class Rejected(NamedTuple):
     evidence: str = ""
 
 
-@dataclass(frozen=True)
-class Proposer:
+class Proposer(Struct, frozen=True):
     model: ChatModel
     stop: threading.Event
     # The redacted prompt, and each tool's declaration by its name.

@@ -2,10 +2,10 @@
 
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from hillgate.agents.relay.playback import RequestEdit
@@ -29,8 +29,7 @@ from hillgate.system.text import one_line, plural
 _CONTRASTS_FOR_A_MODEL = 5
 
 
-@dataclass(frozen=True)
-class ModelsRequest:
+class ModelsRequest(Struct, frozen=True):
     names: Sequence[str]
     # By model.
     prompts: dict[str, Path]
@@ -39,8 +38,7 @@ class ModelsRequest:
     max_calls: int | None
 
 
-@dataclass
-class _Contender:
+class _Contender(Struct):
     name: str
     prompt_path: Path | None
     variant: Variant

@@ -1,7 +1,8 @@
 """The prompts that a search tried, and which of them is best."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from hillgate.gate.trials import breaks_critical
 from hillgate.results import CaseResult, Run
@@ -10,14 +11,13 @@ from hillgate.studies.optimize.merit import merit
 from hillgate.system.statistics import mean
 
 
-@dataclass
-class Candidate:
+class Candidate(Struct):
     # The original is 0.
     number: int
     prompt: str
     # Both by case id. A candidate that disappointed on a few cases is not tried on the rest.
-    results: dict[str, CaseResult] = field(default_factory=dict)
-    merits: dict[str, float] = field(default_factory=dict)
+    results: dict[str, CaseResult] = {}
+    merits: dict[str, float] = {}
 
     def record(self, cases: Sequence[Case], run: Run) -> None:
         lower_is_better = {name for name, m in run.metrics.items() if not m.higher_is_better}

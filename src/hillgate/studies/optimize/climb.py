@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from typing import Any
 
 from gepa.api import optimize
 from gepa.core.adapter import EvaluationBatch, ProposalFn
+from msgspec import Struct
 
 from hillgate.reports.terminal import stderr_lines
 from hillgate.reports.themes.account import account
@@ -47,8 +47,7 @@ class _Quiet:
         """gepa would print each prompt to stdout."""
 
 
-@dataclass
-class Search:
+class Search(Struct):
     """Also the adapter that gepa calls."""
 
     runner: VariantRunner
@@ -57,7 +56,7 @@ class Search:
     original: str
     # Called whenever a candidate has been scored on more cases.
     on_scored: Callable[[Candidate], None]
-    candidates: dict[str, Candidate] = field(default_factory=dict)
+    candidates: dict[str, Candidate] = {}
     _idle_proposals: int = 0
 
     # Leaves the wording of requests, and the reading of replies, to gepa.

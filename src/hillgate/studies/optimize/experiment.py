@@ -1,10 +1,10 @@
 """One search from start to end: climb, compare on the held-out cases, and write what was found."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct
 from msgspec.structs import replace
 
 from hillgate.gate.rulings import Ruling
@@ -28,8 +28,7 @@ from hillgate.system.errors import HillgateError
 from hillgate.system.files import write_atomically
 
 
-@dataclass
-class Experiment:
+class Experiment(Struct, dict=True):
     runner: VariantRunner
     proposer: Proposer
     split: Split

@@ -1,8 +1,9 @@
 """Sets up `hillgate optimize`, and refuses what cannot work before any call is spent."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from hillgate.run.context import Context
 from hillgate.run.options import Settings
@@ -19,8 +20,7 @@ from hillgate.system.redaction import Redactor
 from hillgate.system.text import plural
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(Struct, frozen=True):
     prompt_file: Path
     max_calls: int
     holdout: float

@@ -2,7 +2,8 @@
 
 import re
 import threading
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from hillgate.run.parallel import as_finished
 from hillgate.system.errors import HillgateError
@@ -32,8 +33,7 @@ Reply with the whole new prompt in one ``` block."""
 _REFUSAL = re.compile(r"(I(['’]m| am) (sorry|unable)|Sorry|I can(['’]t|not))\b[^`]*")
 
 
-@dataclass(frozen=True)
-class Proposer:
+class Proposer(Struct, frozen=True):
     model: ChatModel
     redactor: Redactor
     stop: threading.Event

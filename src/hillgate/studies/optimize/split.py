@@ -3,7 +3,8 @@
 import random
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from hillgate.results.model import Case
 from hillgate.results.storable import fingerprint
@@ -19,8 +20,7 @@ _KEPT_FOR_RERUNS = 0.25
 CallsFor = Callable[[Sequence[Case]], int]
 
 
-@dataclass(frozen=True)
-class Split:
+class Split(Struct, frozen=True):
     search: list[Case]
     held_out: list[Case]
     # The calls that the search may spend. The comparison gets the rest.

@@ -1,10 +1,10 @@
 """A model's reply, in a form that is the same for every provider."""
 
 import contextlib
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import msgspec
+from msgspec import Struct
 
 Json = dict[str, Any]
 # What reading a body of an unexpected shape can raise.
@@ -21,8 +21,7 @@ class ModelToolCall(NamedTuple):
     by_provider: bool = False
 
 
-@dataclass
-class Tokens:
+class Tokens(Struct):
     """`input` includes the tokens read from a cache and written to one."""
 
     input: int
@@ -31,13 +30,12 @@ class Tokens:
     cache_write: int = 0
 
 
-@dataclass
-class ModelReply:
+class ModelReply(Struct):
     text: str = ""
     refusal: str = ""
     # Reasoning and further choices, which are not the answer but may hold a secret.
     other_text: str = ""
-    calls: list[ModelToolCall] = field(default_factory=list)
+    calls: list[ModelToolCall] = []
     tokens: Tokens | None = None
     id: str | None = None
     model: str | None = None

@@ -6,7 +6,8 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from hillgate.system.net.refusals import read_refusal
 from hillgate.system.net.replies import Cancelled, HttpReply
@@ -30,8 +31,7 @@ def backoffs(count: int) -> Iterator[float]:
     return map(backoff, range(1, count + 1))
 
 
-@dataclass(frozen=True)
-class Patience:
+class Patience(Struct, frozen=True):
     # How long the server may refuse without answering anyone.
     seconds: float
     # Told of time lost to the server's limits as it passes, to keep it out of other deadlines.

@@ -4,8 +4,9 @@ import contextlib
 import email.utils
 import re
 import time
-from dataclasses import dataclass
 from typing import Any, Literal
+
+from msgspec import Struct
 
 from hillgate.system.net.events import json_events
 from hillgate.system.net.model_replies import SHAPE_ERRORS
@@ -44,8 +45,7 @@ _WAIT_IN_BODY = re.compile(
 _UNIT_SECONDS = {"ms": 0.001, "milli": 0.001, "s": 1, "m": 60, "h": 3600}
 
 
-@dataclass(frozen=True)
-class Refusal:
+class Refusal(Struct, frozen=True):
     cause: Cause
     # The error's own code, where it came inside a 200.
     status: int

@@ -1,14 +1,14 @@
 """How a request can end: with a reply, or with an error that says whether to try again."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from hillgate.system.errors import AttemptError
 
 
-@dataclass(frozen=True)
-class HttpReply:
+class HttpReply(Struct, frozen=True):
     status: int
     headers: Mapping[str, str]
     body: bytes

@@ -11,8 +11,9 @@ import sys
 import time
 import weakref
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from hillgate.system import limits
 from hillgate.system.errors import HillgateError
@@ -30,8 +31,7 @@ _CURES = {
 }
 
 
-@dataclass(frozen=True)
-class Finished:
+class Finished(Struct, frozen=True):
     # Negative for a signal. A process that hillgate stopped has -SIGKILL.
     returncode: int
     stdout: str

@@ -6,10 +6,12 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec import Struct
+
 from hillgate.system.errors import HillgateError
+from hillgate.system.private import Private
 from hillgate.system.processes import Process, Processes, describe_exit
 
 
@@ -21,11 +23,10 @@ class InstallError(HillgateError):
         self.output = output
 
 
-@dataclass
-class Installer:
+class Installer(Private, Struct):
     """Everything that it makes goes into `scratch`, and into `variables`."""
 
-    variables: dict[str, str] = field(repr=False)
+    variables: dict[str, str]
     scratch: Path
     processes: Processes
     stop: threading.Event
@@ -33,7 +34,7 @@ class Installer:
     show: Callable[[str, str], None]
     cwd: Path = Path()
     # Kept, because closing one would kill the servers that it started in the background.
-    started: list[Process] = field(default_factory=list)
+    started: list[Process] = []
 
     def activate_new(self, python: str, *flags: str) -> Path:
         venv = self.scratch / "agent"

@@ -5,8 +5,9 @@ import json
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from hillgate.system import limits
 from hillgate.system.errors import AgentError, ErrorKind
@@ -17,8 +18,7 @@ from hillgate.system.processes.reply_lines import Message, ReplyDetector, is_pla
 _EXIT_SECONDS = 2
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(Struct, frozen=True):
     # Parsed JSON that has an `output` or an `error`. It may hold NaN and lone surrogates.
     message: Message
     seconds: float

@@ -2,29 +2,29 @@
 
 import copy
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, NamedTuple
+
+from msgspec import Struct
 
 from hillgate.agents.relay.apis.base import ModelApi
 from hillgate.agents.relay.steps import Step
 from hillgate.system.net.model_replies import Json, ModelToolCall, arguments
 
 
-@dataclass(eq=False)
-class Delivery:
+class Delivery(Struct, eq=False):
     """A reply that the agent got, and what was kept from it."""
 
     api: ModelApi
     # The step that the agent's request ended in.
     asked: object
     text: str = ""
-    calls: list[ModelToolCall] = field(default_factory=list)
+    calls: list[ModelToolCall] = []
     # The messages before the reply: turns that called only stubs, and their results.
-    hidden: list[Json] = field(default_factory=list)
+    hidden: list[Json] = []
     # If the reply had stubbed calls too: the whole of it, and their results by position.
-    whole_turn: list[Json] = field(default_factory=list)
-    results: dict[int, Json] = field(default_factory=dict)
+    whole_turn: list[Json] = []
+    results: dict[int, Json] = {}
 
 
 class _Turn(NamedTuple):

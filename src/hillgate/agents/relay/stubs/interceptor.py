@@ -1,10 +1,10 @@
 """The interceptor that keeps a stubbed call from the agent, and gives the model its result."""
 
-import dataclasses
 import threading
 from collections.abc import Callable, Sequence
 
 import msgspec
+from msgspec.structs import replace
 
 from hillgate.agents.relay.apis.base import ModelApi
 from hillgate.agents.relay.calls import ModelRequest, Response
@@ -69,7 +69,7 @@ class Stubber:
             if request.caller.has_hung_up():
                 raise Cancelled
             is_changed = body != request.parse()
-            sent = dataclasses.replace(request, body=msgspec.json.encode(body))
+            sent = replace(request, body=msgspec.json.encode(body))
             response = send(sent if is_changed else request)
             if delivered := self._delivered(response, request, body, delivery):
                 return delivered

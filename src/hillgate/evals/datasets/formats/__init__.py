@@ -1,10 +1,11 @@
 """The dataset formats. To add one, write a module here that declares a Format."""
 
 import pkgutil
-from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from hillgate.evals.datasets.drafts import DatasetFile
 from hillgate.evals.datasets.shared_checks import read_shared_checks

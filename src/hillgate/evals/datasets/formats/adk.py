@@ -1,8 +1,9 @@
 """Google ADK's evalsets and test files, current and legacy."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
+
+from msgspec.structs import replace
 
 from hillgate.evals.datasets.adk_criteria import CONFIG_NAME, Criteria, criteria_beside
 from hillgate.evals.datasets.drafts import CaseDraft, DatasetFile, Json

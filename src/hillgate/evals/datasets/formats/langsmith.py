@@ -1,8 +1,9 @@
 """LangSmith's examples: `inputs` and `outputs`, or in a table `input_*` and `output_*` columns."""
 
 import re
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from hillgate.evals.datasets.drafts import CaseDraft, DatasetFile, Json, snake_case
 from hillgate.evals.datasets.foreign import Node, as_text, translate

@@ -6,9 +6,11 @@ import math
 import os
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from hillgate.evals.datasets.drafts import CaseDraft, DatasetFile, FieldError, Json, reading
 from hillgate.evals.datasets.foreign import Node, as_text, translate
@@ -44,8 +46,7 @@ class _Test(NamedTuple):
     line: int | None
 
 
-@dataclass
-class _Suite:
+class _Suite(Struct):
     config: Node
     folder: Folder
     default: Json

@@ -3,10 +3,10 @@
 import ast
 import contextlib
 import re
-from dataclasses import replace
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from hillgate.evals.datasets.drafts import CaseDraft, DatasetFile, Json
 from hillgate.evals.datasets.foreign import Node, translate

@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any
+
+from msgspec.structs import replace
 
 from hillgate.evals.datasets.drafts import CaseDraft, DatasetFile, Fault, snake_case
 from hillgate.evals.datasets.formats.native import meant_field, slip_problem

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any
+
+from msgspec import Struct
 
 from hillgate.evals.datasets.drafts import FieldError, Json
 from hillgate.evals.datasets.foreign import as_text
@@ -19,11 +20,10 @@ _NO_TEXT = (
 )
 
 
-@dataclass
-class Conversation:
+class Conversation(Struct):
     # For messages: a file and a line, or a trace's id.
     place: str
-    messages: list[Json] = field(default_factory=list)
+    messages: list[Json] = []
     id: str | None = None
     state: Json | None = None
     # False if the log would not have shown a tool call.

@@ -1,7 +1,8 @@
 """The code that makes a config's prompts, tests and variables. Without `scripts` none is run."""
 
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from hillgate.evals.datasets.drafts import FieldError, Json
 from hillgate.evals.datasets.foreign import as_text

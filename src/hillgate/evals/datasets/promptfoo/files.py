@@ -2,9 +2,10 @@
 
 import glob
 import re
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct, field
 
 from hillgate.evals.datasets.drafts import FieldError
 from hillgate.evals.grading.scripts import Scripts
@@ -22,15 +23,14 @@ def is_file_reference(value: Any) -> bool:
     return isinstance(value, str) and value.startswith("file://")
 
 
-@dataclass
-class Folder:
+class Folder(Struct):
     """Where paths start, and every file that has been named from there."""
 
     path: Path
     scripts: Scripts | None
     named: set[Path] = field(default_factory=set)
     # The code that would have made tests, had there been `scripts` to run it.
-    not_run: list[str] = field(default_factory=list)
+    not_run: list[str] = []
 
     def find(self, reference: str, place: str) -> list[Path]:
         name = reference.removeprefix("file://")

@@ -2,8 +2,9 @@
 
 import functools
 import importlib.util
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from hillgate.evals.grading.declaration import AVERAGE, CheckType, Faults, Scale, Written, declare
 from hillgate.evals.grading.findings import Exchange, Finding, Service, scored

@@ -63,7 +63,9 @@ class Repository:
         )
         attempt = self._attempts({"here": agent, "control": control or agent})
         draft = attempt(draft, [Try(case.id) for case in draft.cases])
-        draft = structs.replace(draft, cases=[settled(case, (), watched=True) for case in draft.cases])
+        draft = structs.replace(
+            draft, cases=[settled(case, (), watched=True) for case in draft.cases]
+        )
         if self.base:
             draft = inherit_history(match_baseline(draft, self.base, lambda jobs: []), self.base)
         self.rounds.append(0)

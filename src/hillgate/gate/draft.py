@@ -1,7 +1,7 @@
 """A run in the making. Each stage takes a draft and returns a new one."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -25,7 +25,7 @@ from hillgate.results.model import MetricDefinition, Side, Trial
 _PLAIN_METRIC = MetricDefinition("")
 
 
-class Try(NamedTuple):
+class Try(Struct, frozen=True, gc=False):
     id: str
     side: Side = "here"
     # It runs beside one of the control's.
@@ -71,11 +71,11 @@ class Draft(Struct, frozen=True):
 
     def with_trials(self, trials: Iterable[tuple[Try, Trial]]) -> "Draft":
         cases = {case.id: case for case in self.cases}
-        for (id, side, paired), trial in trials:
-            case = cases[id]
-            if side == "control":
-                cases[id] = replace(case, control=[*case.control, trial])
+        for one, trial in trials:
+            case = cases[one.id]
+            if one.side == "control":
+                cases[one.id] = replace(case, control=[*case.control, trial])
             else:
-                trial = replace(trial, paired=True) if paired else trial
-                cases[id] = replace(case, trials=[*case.trials, trial])
+                trial = replace(trial, paired=True) if one.paired else trial
+                cases[one.id] = replace(case, trials=[*case.trials, trial])
         return replace(self, cases=list(cases.values()))

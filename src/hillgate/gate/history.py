@@ -13,29 +13,36 @@ from hillgate.results.model import Trial
 from hillgate.results.tries import check_outcomes, samples
 from hillgate.system.statistics import mean
 
+_NO_HISTORY = History()
+
 
 def extended(history: History | None, trials: Sequence[Trial]) -> History:
-    tries, old = samples(trials), history or History()
+    tries, old = samples(trials), history or _NO_HISTORY
     if not tries:
         return old
-    outcomes = old.outcomes + "".join(["P" if t.status == "pass" else "F" for t in tries])
     # Each metric has a list of its own, so a try that lacks one score costs nothing else.
-    scores = dict(old.scores)
+    outcomes, scores = old.outcomes, dict(old.scores)
     for trial in tries:
+        outcomes += "P" if trial.status == "pass" else "F"
         for metric, score in trial.scores.items():
             scores[metric] = [*scores.get(metric, ()), score]
-    recent = outcomes[-HISTORY_LENGTH:]
-    checks = check_outcomes(tries, old) if "F" in recent else {}
-    # Until the window moves, it is its own anchor, and that need not be stored.
-    moves = len(outcomes) > HISTORY_LENGTH
+    checks = check_outcomes(tries, old) if "F" in outcomes[-HISTORY_LENGTH:] else {}
+    once_passed = old.once_passed and "P" not in outcomes
+    longer = replace(old, outcomes=outcomes, checks=checks, scores=scores, once_passed=once_passed)
+    return _within_window(longer) if len(outcomes) > HISTORY_LENGTH else longer
+
+
+def _within_window(history: History) -> History:
+    """Until the window first moves, it is its own anchor, and that need not be stored."""
+    recent, scores = history.outcomes[-HISTORY_LENGTH:], history.scores
     return replace(
-        old,
+        history,
         outcomes=recent,
-        checks={name: letters[-HISTORY_LENGTH:] for name, letters in checks.items()},
+        checks={name: letters[-HISTORY_LENGTH:] for name, letters in history.checks.items()},
         scores={metric: values[-HISTORY_LENGTH:] for metric, values in scores.items()},
-        anchor={m: s[:HISTORY_LENGTH] for m, s in scores.items() if moves} | old.anchor,
-        anchor_outcomes=old.anchor_outcomes or outcomes[: HISTORY_LENGTH * moves],
-        once_passed="P" not in recent and (old.has_passed or "P" in outcomes),
+        anchor={metric: s[:HISTORY_LENGTH] for metric, s in scores.items()} | history.anchor,
+        anchor_outcomes=history.anchor_outcomes or history.outcomes[:HISTORY_LENGTH],
+        once_passed="P" not in recent and history.has_passed,
     )
 
 

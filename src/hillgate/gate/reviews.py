@@ -51,7 +51,7 @@ def _control_saw_all(run: Run) -> bool:
 
 
 def _about_cases(run: Run, finder: Finder, accepted: Collection[Concern]) -> Iterator[Review]:
-    cases = (c for c in run.cases if c.excused not in finder.unless and finder.applies(c))
+    cases = (c for c in filter(finder.applies, run.cases) if c.excused not in finder.unless)
     found = {c.id: concern for c in cases if (concern := finder.concern(c)) not in accepted}
     if found:
         named = tuple(dict.fromkeys(filter(None, found.values())))
@@ -77,15 +77,20 @@ def _newly_errors(case: CaseResult) -> bool:
 
 
 def _missed_review_check(case: CaseResult) -> bool:
-    return any(c.status != "pass" and c.severity == "review" for t in case.trials for c in t.checks)
+    for trial in case.trials:
+        for check in trial.checks:
+            if check.severity == "review" and check.status != "pass":
+                return True
+    return False
 
 
 def _was_retried(case: CaseResult) -> bool:
-    return any(trial.trace.retried and not trial.trace.error for trial in case.trials)
+    return bool([trial for trial in case.trials if trial.trace.retried and not trial.trace.error])
 
 
 def _rerun_errored(case: CaseResult) -> bool:
-    return any(trial.status == "error" for trial in case.trials[case.repeats :])
+    reruns = case.trials[case.repeats :]
+    return bool(reruns) and any(trial.status == "error" for trial in reruns)
 
 
 def _erring(reason: str, applies: Callable[[CaseResult], object]) -> Finder:
@@ -123,9 +128,9 @@ def _in_any_run(run: Run) -> list[Finder]:
         return ((case.base and case.base.known_until) or "") < last_day(case)
 
     def is_uncompared(case: CaseResult) -> bool:
-        is_known = case.base and not _edited(case, "input") and not _lost_its_checks(case)
-        is_owed = run.source.role == "pull_request" and case.status == "watched" and is_known
-        return bool(is_owed) and not was_compared(case)
+        if not (case.status == "watched" and case.base and run.source.role == "pull_request"):
+            return False
+        return not (_edited(case, "input") or _lost_its_checks(case) or was_compared(case))
 
     return [
         Finder("{} had no check, and no habits to compare with", is_uncompared,

@@ -95,8 +95,8 @@ def news(run: Run) -> Iterator[Notice]:
             )
         elif drop.outcome == "drifted" and not drifted:
             yield Notice(f"The suite fails more than it used to on {base} too, today.", name=branch)
-    if not explains_nothing(run, cases_at_fault(run)):
-        yield from _doubts(run)
+    if (doubts := list(_doubts(run))) and not explains_nothing(run, cases_at_fault(run)):
+        yield from doubts
 
 
 def explains_nothing(run: Run, urgent: Sequence[CaseResult]) -> bool:

@@ -49,9 +49,11 @@ def example(case: CaseResult, run: Run) -> Example:
 
 def shown_base(case: CaseResult, run: Run) -> Sequence[Reply]:
     """Nothing, where either side withheld its answers."""
+    if not (replies := base_replies(case)):
+        return ()
     is_stored = not (case.evidence and case.evidence.by_control)
     is_withheld = is_stored and run.comparison and run.comparison.source.confidential
-    return () if is_withheld or run.source.confidential else base_replies(case)
+    return () if is_withheld or run.source.confidential else replies
 
 
 def _end_of(output: str) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from hillgate.gate.change_rules import what_changed
 from hillgate.reports import accepting, behaviour, control, memory, model_calls
 from hillgate.reports.blocks import Bullets, Notice, Section
+from hillgate.reports.tries import is_unconfirmed
 from hillgate.reports.wording import cases_at_fault, skip_reason
 from hillgate.results import Run
 from hillgate.results.consumption import is_notable
@@ -48,8 +49,8 @@ def remarks(run: Run) -> Iterator[Notice]:
     yield from model_calls.facts(run)
     yield from memory.unguarded(run)
     yield from behaviour.uncompared(run)
-    if not any(case.evidence and case.evidence.unconfirmed for case in cases_at_fault(run)):
-        yield from unconfirmed(run)
+    if (doubts := list(unconfirmed(run))) and not any(map(is_unconfirmed, cases_at_fault(run))):
+        yield from doubts
     if regraded := sum(bool(case.base and case.base.regraded) for case in run.cases):
         yield Notice(
             f"For {plural(regraded, 'case')}, the base's stored answers were graded again with "

@@ -34,7 +34,7 @@ class PageBudget:
         room = self._left - self._share * self._waiting
         data = _encode(view)
         fits = min(room, max(self._share, _MOST_FOR_TRIES)) if len(view.tries) > 1 else room
-        if len(data) > max(fits, _SMALL_CASE):
+        if len(data) > _SMALL_CASE and len(data) > fits:
             self.cut += 1
             data = _cut_to_fit(view, room)
         self._left -= len(data)

@@ -93,30 +93,32 @@ def views(
 
 
 def _view(case: CaseResult, run: Run, theme: int | None) -> CaseView:
-    is_fine = case.status in ("pass", "watched") and not wording.has_fault(case)
-    shown = case.shown_trial
-    base = shown_base(case, run)
-    is_same = base is shown.trace.replies
-    return CaseView(
+    written, change = case.case, wording.change(case)
+    view = CaseView(
         case.id,
         case.status,
         _label(case),
-        (not is_fine and wording.problem(case)) or case.case.turns[0].prompt[:_GIST_CHARS],
+        written.turns[0].prompt[:_GIST_CHARS],
         [_try(trial, case, run) for trial in case.trials],
-        shown=case.trials.index(shown) if case.trials else 0,
-        change=wording.change(case),
-        badges=_badges(case),
+        change=change,
+        badges=_badges(case, change),
         theme=theme,
-        tags=case.case.tags,
-        notes=[*blame.notes(case, run), *_notes(case)],
-        step="" if is_fine else remedy(case),
-        command="" if is_fine else commands.run_alone(run, case),
-        earlier="\n".join(map(_message, case.case.earlier)),
-        base=[] if is_same else list(map(_answer, base)),
-        same_as_base=bool(base) and is_same,
+        tags=written.tags,
+        notes=_notes(case, run),
         strips=_strips(case, run),
-        record=list(_record(case)),
+        record=_record(case),
     )
+    if len(case.trials) > 1:
+        view.shown = case.trials.index(case.shown_trial)
+    if case.status not in ("pass", "watched") or wording.has_fault(case):
+        view.gist = wording.problem(case) or view.gist
+        view.step, view.command = remedy(case), commands.run_alone(run, case)
+    if written.earlier:
+        view.earlier = "\n".join(map(_message, written.earlier))
+    if base := shown_base(case, run):
+        view.same_as_base = base is case.shown_trial.trace.replies
+        view.base = [] if view.same_as_base else [*map(_answer, base)]
+    return view
 
 
 def _message(message: dict[str, Any]) -> str:
@@ -133,29 +135,37 @@ def _label(case: CaseResult) -> str:
     return "scored" if wording.is_only_scored(case) else "pass"
 
 
-def _badges(case: CaseResult) -> list[str]:
-    change = "fails on base too" if wording.fails_on_base_too(case) else wording.change(case)
-    badges = ["critical"] * case.case.critical + [str(case.excused)] * bool(case.excused)
-    badges += [CHANGED] * bool(case.differences)
-    return badges if change in (None, "unchanged") else [*badges, str(change)]
+def _badges(case: CaseResult, change: str | None) -> list[str]:
+    badges = ["critical"] if case.case.critical else []
+    if case.excused:
+        badges.append(case.excused)
+    if case.differences:
+        badges.append(CHANGED)
+    if change and wording.fails_on_base_too(case):
+        badges.append("fails on base too")
+    elif change and change != "unchanged":
+        badges.append(change)
+    return badges
 
 
-def _notes(case: CaseResult) -> Iterator[str]:
-    yield from behaviour.notes(case)
-    for line in wording.score_moves(case).values():
-        yield f"{line}."
+def _notes(case: CaseResult, run: Run) -> list[str]:
+    notes = [*blame.notes(case, run)] if run.blame else []
+    if case.differences:
+        notes += behaviour.notes(case)
+    if case.evidence:
+        notes += (f"{line}." for line in wording.score_moves(case).values())
     if case.case.known_failure:
-        yield f"Marked as a {accepting.mark(case)}."
+        notes.append(f"Marked as a {accepting.mark(case)}.")
     if case.skipped:
-        yield f"Skipped, because {wording.skip_reason(case)}."
-    if case.base is None:
-        return
-    if case.base.edits:
-        yield f"Edited since the base: {', '.join(case.base.edits)}."
-    if case.base.incomparable:
-        yield f"Not comparable with the base: {case.base.incomparable}."
-    if case.base.regraded:
-        yield wording.REGRADED
+        notes.append(f"Skipped, because {wording.skip_reason(case)}.")
+    if base := case.base:
+        if base.edits:
+            notes.append(f"Edited since the base: {', '.join(base.edits)}.")
+        if base.incomparable:
+            notes.append(f"Not comparable with the base: {base.incomparable}.")
+        if base.regraded:
+            notes.append(wording.REGRADED)
+    return notes
 
 
 def _strips(case: CaseResult, run: Run) -> dict[str, str]:
@@ -164,41 +174,39 @@ def _strips(case: CaseResult, run: Run) -> dict[str, str]:
     if history and history.outcomes:
         strips["Base" if case.base else "Latest tries"] = history.outcomes
     if case.control:
-        strips["Base, today"] = "".join(_mark(trial, case, run) for trial in case.control)
+        marks = (_mark(trial, _worse_scores(trial, case, run)) for trial in case.control)
+        strips["Base, today"] = "".join(marks)
     return strips
 
 
-def _record(case: CaseResult) -> Iterator[str]:
-    if counts := tries.counts(case):
-        yield f"It {counts}."
+def _record(case: CaseResult) -> list[str]:
+    lines = [f"It {counts}."] if (counts := tries.counts(case)) else []
     for name, past in case.base.history.scores.items() if case.base else ():
         here = [trial.scores[name] for trial in case.trials if name in trial.scores]
-        yield f"{name} was {tries.span(past)} on the base, and is {tries.span(here)} here."
+        lines.append(f"{name} was {tries.span(past)} on the base, and is {tries.span(here)} here.")
+    return lines
 
 
 def _try(trial: Trial, case: CaseResult, run: Run) -> TryView:
-    replies, is_open = trial.trace.replies, not run.source.confidential
-    worse = _worse_scores(trial, case, run)
-    turns = [
-        TurnView(
-            turn.prompt if is_open else None,
-            _answer(replies[number]) if is_open and number < len(replies) else None,
-            [_check(check, worse) for check in trial.checks if check.turn == number],
-        )
-        for number, turn in enumerate(case.case.played(replies).turns)
-    ]
-    mark = _mark(trial, case, run)
+    trace, worse = trial.trace, _worse_scores(trial, case, run)
+    mark = _mark(trial, worse)
     label: str = "worse score" if mark == "W" else trial.status
-    if (capture := trial.trace.capture) and capture.replayed.calls and not capture.sent.calls:
+    if (capture := trace.capture) and capture.replayed.calls and not capture.sent.calls:
         label += ", replayed"
-    if trial.trace.omitted:
-        return TryView(mark, f"{label} (only its outcome is kept)", retried=trial.trace.retried)
-    return TryView(mark, label, turns, trial.trace.error, trial.trace.retried)
+    if trace.omitted:
+        return TryView(mark, f"{label} (only its outcome is kept)", retried=trace.retried)
+    replies, turns = trace.replies, []
+    for number, turn in enumerate(case.case.played(replies).turns):
+        view = TurnView(checks=[_check(c, worse) for c in trial.checks if c.turn == number])
+        if not run.source.confidential:
+            view.prompt = turn.prompt
+            view.answer = _answer(replies[number]) if number < len(replies) else None
+        turns.append(view)
+    return TryView(mark, label, turns, trace.error, trace.retried)
 
 
-def _mark(trial: Trial, case: CaseResult, run: Run) -> str:
-    is_worse = trial.status == "pass" and _worse_scores(trial, case, run)
-    return "W" if is_worse else _MARKS.get(trial.status, "")
+def _mark(trial: Trial, worse: tuple[str, ...]) -> str:
+    return "W" if worse and trial.status == "pass" else _MARKS.get(trial.status, "")
 
 
 def _worse_scores(trial: Trial, case: CaseResult, run: Run) -> tuple[str, ...]:
@@ -229,7 +237,7 @@ def _call(call: ToolCall) -> CallView:
     )
 
 
-@functools.lru_cache(maxsize=256)
+@functools.lru_cache(maxsize=1024)
 def _check(check: Check, worse: tuple[str, ...]) -> CheckView:
     is_advice = check.severity == "review" and check.status == "fail"
     notes = ["critical"] if check.severity == "critical" else []

@@ -12,7 +12,8 @@ BASE, HERE, TODAY = SIDES = ("on the base", "here", "on the base today")
 
 def counts(case: CaseResult) -> str:
     """As in "passed 14 of 20 tries on the base, 3 of 5 here". Empty for a lone try."""
-    sides = by_side(case)
+    if not (sides := by_side(case)) and not case.evidence:
+        return ""
     if case.replay and is_pinned(case) and case.evidence and not case.evidence.good:
         way = "after the same first" if case.replay.miss else "on the same"
         text = f"worked on the base, but failed {plural(case.evidence.tries, 'time')} in a row"

@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Iterable, Set
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -21,7 +22,7 @@ def is_flaky(case: CaseResult) -> bool:
     """It missed a try here that chance may explain. A clean pass is not flaky, whatever it was."""
     if case.change == "flaky":
         return bool(case.evidence and case.evidence.good < case.evidence.tries)
-    if case.change in ("regressed", "fixed", "drifted") or len(case.trials) < 2:
+    if len(case.trials) < 2 or case.change in ("regressed", "fixed", "drifted"):
         return False
     return {"pass", "fail"} <= {trial.status for trial in case.trials}
 
@@ -111,17 +112,16 @@ def worst_first(cases: Iterable[CaseResult]) -> list[CaseResult]:
 
 
 def _badness(case: CaseResult) -> tuple[float, ...]:
-    change = "regressed" if case.change == "regressed" else "flaky" if is_flaky(case) else "pass"
-    rank = min(_RANKS[case.status], _RANKS[change])
+    rank = _RANKS["regressed" if case.change == "regressed" else case.status]
+    if rank > _RANKS["flaky"] and is_flaky(case):
+        rank = _RANKS["flaky"]
     if rank == _RANKS["pass"]:
         return (rank,)
-    evidence = case.evidence
-    dropped = evidence.dropped if evidence else {}
-    loss = max(
-        (abs(u - case.scores.get(m, u)) / (abs(u) or 1) for m, u in dropped.items()), default=0
-    )
-    share = evidence.good / max(evidence.tries, 1) if evidence else 0
-    return rank, not case.case.is_critical, bool(evidence and evidence.unconfirmed), -loss, share
+    if not (evidence := case.evidence):
+        return rank, not case.case.is_critical, False, 0, 0
+    losses = (abs(u - case.scores.get(m, u)) / (abs(u) or 1) for m, u in evidence.dropped.items())
+    loss, share = max(losses, default=0), evidence.good / max(evidence.tries, 1)
+    return rank, not case.case.is_critical, bool(evidence.unconfirmed), -loss, share
 
 
 def faults(trial: Trial) -> list[Check]:
@@ -145,7 +145,12 @@ def reason(check: Check) -> str:
 
 
 def fault_line(check: Check, case: CaseResult) -> str:
-    turn = f"turn {check.turn + 1}, " if case.case.most_turns > 1 else ""
+    return _fault_line(check, case.case.most_turns > 1)
+
+
+@lru_cache(maxsize=1024)
+def _fault_line(check: Check, names_turn: bool) -> str:
+    turn = f"turn {check.turn + 1}, " if names_turn else ""
     severity = "" if check.severity == "normal" else f" ({check.severity})"
     first = reason(check).partition("\n")[0]
     return f"{turn}{check_name(check)}{severity}: {first}"
@@ -156,9 +161,12 @@ def problems(case: CaseResult) -> list[str]:
     trial = case.shown_trial
     if trial.trace.error:
         return [trial.trace.error]
+    missed = faults(trial)
+    if not (evidence := case.evidence):
+        return [fault_line(check, case) for check in missed]
     # What got worse comes before what the base missed too.
-    fell = [c for name, c in named_checks(trial) if case.evidence and name in case.evidence.checks]
-    missed = sorted(faults(trial), key=lambda check: check not in fell)
+    fell = [check for name, check in named_checks(trial) if name in evidence.checks]
+    missed.sort(key=lambda check: check not in fell)
     lines = [fault_line(check, case) for check in missed]
     failed = {check.metric for check in missed}
     return lines + [line for metric, line in score_moves(case).items() if metric not in failed]

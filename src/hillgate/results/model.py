@@ -257,7 +257,8 @@ class Trace(Record):
     borrowed: Borrowed | None = None
 
 
-class Check(Record, frozen=True):  # type: ignore[misc]  # msgspec lets a subclass be frozen.
+# Unlike a dataclass, a struct may be frozen though its base is not.
+class Check(Record, frozen=True, cache_hash=True):  # type: ignore[misc]
     """The outcome of one assertion or metric. Its texts are whole: only redaction cuts them."""
 
     type: str

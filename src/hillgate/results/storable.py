@@ -41,14 +41,16 @@ def digest(value: Any) -> str:
 
 
 def fingerprint(case: Case) -> Fingerprint:
-    # Editors differ in how they save an accented letter.
-    prompts = [unicodedata.normalize("NFC", turn.prompt) for turn in case.turns]
+    prompts, checks = [], []
+    for turn in case.turns:
+        # Editors differ in how they save an accented letter.
+        prompts.append(unicodedata.normalize("NFC", turn.prompt))
+        checks.append((turn.assertions, turn.expected, turn.expected_route))
     simulated = [case.simulated_user] if case.simulated_user else []
     # A workspace is what the agent is given, and also holds the tests that a command runs.
     files = [case.workspace.digest] if case.workspace else []
     # So are stubs: an answer under other stubs says nothing of these, and one can weaken a check.
     files += map(digest, case.stubs)
-    checks = [(turn.assertions, turn.expected, turn.expected_route) for turn in case.turns]
     return Fingerprint(
         input=digest((case.earlier, case.state or None, prompts, *simulated, *files)),
         checks=digest([*checks, *files]),
@@ -68,8 +70,8 @@ class Recorder:
     def __init__(self, redactor: Redactor | None, limit: int | None = None) -> None:
         self._redactor = redactor
         self._limit = limit
-        # Many tries end in the very same check.
-        self._check_once = functools.lru_cache(maxsize=256)(self._check)
+        # Many tries end in the very same checks.
+        self._check_once = functools.lru_cache(maxsize=1024)(self._check)
 
     def blank_results(self, cases: Sequence[Case]) -> tuple[list[CaseResult], tuple[str, ...]]:
         """Results that no trial has filled yet, and the ids of the cases that hold a secret."""
@@ -166,7 +168,7 @@ class Recorder:
 
     def _is_storable(self, record: Case | Trace | Reply | Check) -> bool:
         """One look at the whole record spares most of them the walk through their fields."""
-        encoded = as_json(record)
+        encoded = _encode(record)
         is_short = self._limit is None or len(encoded) < self._limit
         return is_short and not (self._redactor and self._redactor.may_change(encoded))
 

@@ -3,8 +3,8 @@
 import threading
 from collections.abc import Iterator
 from itertools import chain
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from hillgate.agents.base import Agent, Attempt
@@ -18,7 +18,7 @@ from hillgate.system.net.pacing import backoffs
 from hillgate.system.retries import Retries
 
 
-class Attempted(NamedTuple):
+class Attempted(Struct, frozen=True, gc=False):
     trace: Trace
     stderr: str = ""
     asked_agent: bool = False
@@ -52,7 +52,7 @@ def answer(
         live = replace(attempt, playback=attempt.playback.following(None))
         attempted = _ask(agent, live, retries, stop, simulator, inspector)
     trace = attempted.trace
-    return attempted._replace(trace=replace(trace, capture=capture_of(attempt.relayed, trace)))
+    return replace(attempted, trace=replace(trace, capture=capture_of(attempt.relayed, trace)))
 
 
 def precomputed(case: Case, inspector: Inspector) -> Attempted:

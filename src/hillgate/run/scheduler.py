@@ -76,7 +76,7 @@ class Scheduler(Struct, dict=True):
         if not tries:
             return replace(draft, stopped=self.stopped)
         numbers = [self._next_number(one) for one in tries]
-        kept = (self._kept(one) for one in tries)
+        kept = map(self._kept, tries) if self.journal else ()
         trials = {job: self._cut(self._redacted(trial)) for job, trial in enumerate(kept) if trial}
         pending = [job for job in range(len(tries)) if job not in trials]
         known = {case.id for case in draft.cases if is_known_failure(case, draft.source)}
@@ -90,7 +90,7 @@ class Scheduler(Struct, dict=True):
         earlier = {Try(case.id): case.trials for case in draft.cases if tops_up}
         for job, (trial, attempted) in finishing:
             trial = self._redacted(trial)
-            if tries[job] in earlier:
+            if earlier and tries[job] in earlier:
                 trial = as_kept(trial, earlier[tries[job]])
             self.keep(tries[job], trial, attempted.stderr)
             trials[job] = self._cut(trial)

@@ -94,7 +94,7 @@ class Trying(Struct):
         trace = attempted.trace
         checks = () if trace.error else runner.grader.grade(case, trace.replies, verdicts(trace))
         if self.resources.http.barred and any(check.status == "error" for check in checks):
-            attempted = attempted._replace(judge_barred=True)
+            attempted = replace(attempted, judge_barred=True)
         return graded(trace, checks), attempted
 
 

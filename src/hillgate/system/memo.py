@@ -30,3 +30,19 @@ def once_for_each(work: Callable[[Any], T]) -> Callable[[Any], T]:
         return result
 
     return remembered
+
+
+def once_for_each_object(work: Callable[[Any], T]) -> Callable[[Any], T]:
+    """Quicker, for values that never change and that `once_for_each` has made one object."""
+    results: dict[int, tuple[T, Any]] = {}
+
+    @functools.wraps(work)
+    def remembered(value: Any) -> T:
+        if (known := results.get(id(value))) is None:
+            if len(results) >= _MOST_KEPT:
+                results.clear()
+            # Keeping the value keeps its id from being used again.
+            known = results[id(value)] = work(value), value
+        return known[0]
+
+    return remembered

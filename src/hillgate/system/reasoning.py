@@ -11,5 +11,5 @@ _REASONING = re.compile(
 
 
 def after_reasoning(text: str) -> str:
-    reasoning = _REASONING.match(text)
+    reasoning = "<" in text and _REASONING.match(text)
     return text[reasoning.end() :] if reasoning else text

@@ -1,32 +1,33 @@
 """From an assertion that the schema accepts to the one that a case holds."""
 
 import os
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from hillgate.evals.datasets.drafts import Fault
 from hillgate.evals.grading.checks import CHECK_TYPES, spell_assertion
 from hillgate.evals.grading.declaration import Written
 from hillgate.evals.grading.sources import source_faults
 from hillgate.results.model import Case
 
 
-def assertion_faults(written: Written, turn: Written, case: Case, place: str) -> Iterator[Fault]:
-    """Faults that the schema cannot find. `case` has no turns yet."""
+def assertion_faults(written: Written, turn: Written, case: Case) -> list[tuple[str, str]]:
+    """Each field that is wrong in a way that the schema cannot find. `case` has no turns yet."""
     kind = CHECK_TYPES[written["type"]]
-    of_source = source_faults(written["of"], case) if "of" in written else ()
-    for field, problem in (*kind.faults(written, turn), *of_source):
-        yield Fault(f"{place}.{field}", problem)
-    for key in sorted(written.keys() & {"name", "average"}) if written.get("not") else ():
-        yield Fault(f"{place}.{key}", "an inverted score is no metric. Remove this, or not.")
+    faults = [*kind.faults(written, turn)]
+    if "of" in written:
+        faults += source_faults(written["of"], case)
+    if written.get("not"):
+        problem = "an inverted score is no metric. Remove this, or not."
+        faults += [(key, problem) for key in ("average", "name") if key in written]
     if kind.is_group:
         for n, member in enumerate(written["value"]):
-            yield from assertion_faults(member, turn, case, f"{place}.value[{n}]")
+            found = assertion_faults(member, turn, case)
+            faults += [(f"value[{n}].{field}", problem) for field, problem in found]
     try:
         kind.pin(written, case)
-    except ValueError as problem:
-        yield Fault(f"{place}.value", str(problem))
+    except ValueError as error:
+        faults.append(("value", str(error)))
+    return faults
 
 
 def for_conversations(default: Any, *, is_inverted: bool = False) -> Any:

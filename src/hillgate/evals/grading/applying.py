@@ -10,11 +10,12 @@ from hillgate.evals.grading.declaration import Checker
 from hillgate.evals.grading.findings import DoesNotApply, Exchange, Finding
 from hillgate.evals.grading.replies import joined
 from hillgate.evals.grading.sources import find_in_source
-from hillgate.results.model import Assertion, Check
+from hillgate.results.model import Assertion, Check, Severity
 from hillgate.system.errors import CheckError
 
 # Keeps sums of squares finite. NaN fails the comparison with it too.
 _LARGEST_SCORE = 1e100
+_Status = Literal["pass", "fail", "error"]
 
 
 def find(assertion: Assertion, exchange: Exchange) -> Finding:
@@ -46,7 +47,7 @@ def outcome(
     checker: Checker, assertion: Assertion, exchange: Exchange, metric: str | None
 ) -> Check:
     kind = assertion.type
-    status: Literal["pass", "fail", "error"]
+    status: _Status
     try:
         found = checker(assertion, exchange)
         status = "pass" if found.passed else "fail"
@@ -59,26 +60,37 @@ def outcome(
     # An odd answer can crash a library. That makes this check an error, and the run goes on.
     except Exception as error:
         status, found = "error", Finding(False, f"{kind} broke down with {type(error).__name__}")
-    check = Check(
+    reads_elsewhere, severity = "of" in assertion.options, assertion.severity
+    return _check(
+        found, kind, status, severity, metric, exchange.index, assertion.negated, reads_elsewhere
+    )
+
+
+# Many cases end in the very same check, and can share one.
+@functools.lru_cache(maxsize=1024)
+def _check(
+    found: Finding,
+    kind: str,
+    status: _Status,
+    severity: Severity,
+    metric: str | None,
+    turn: int,
+    negated: bool,
+    reads_elsewhere: bool,
+) -> Check:
+    return Check(
         kind,
         status,
         found.reason,
-        assertion.severity,
+        severity,
         expected=found.expected,
         actual=found.actual,
         metric=metric,
         score=found.score,
         threshold=found.threshold,
-        turn=exchange.index,
+        turn=turn,
         routes=found.routes,
         detail=found.detail,
-        negated=assertion.negated,
-        reads_elsewhere="of" in assertion.options,
+        negated=negated,
+        reads_elsewhere=reads_elsewhere,
     )
-    return _shared(check)
-
-
-@functools.lru_cache(maxsize=256)
-def _shared(check: Check) -> Check:
-    """Many cases end in the very same check, and can share one."""
-    return check

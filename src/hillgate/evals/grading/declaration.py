@@ -10,7 +10,7 @@ from hillgate.evals.grading.findings import Exchange, Finding, Service
 from hillgate.results.model import Assertion, Case, Scope
 from hillgate.system.documents import fields
 from hillgate.system.documents.fields import Field
-from hillgate.system.memo import once_for_each
+from hillgate.system.memo import once_for_each_object
 
 Checker = Callable[[Assertion, Exchange], Finding]
 Written = dict[str, Any]
@@ -92,7 +92,7 @@ def declare(passes_when: str, name: str = "", **about: Any) -> Callable[[Checker
     return lambda check: CheckType(name or check.__name__, check, passes_when, **about)
 
 
-@once_for_each
+@once_for_each_object
 def assertion_of(written: Written) -> Assertion:
     assertion = Assertion(written["type"])
     for key, value in written.items():

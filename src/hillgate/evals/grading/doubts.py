@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from hillgate.evals.grading.checks import assertions_in, subject_of
+from hillgate.evals.grading.checks import assertions_in, distinct_assertions, subject_of
 from hillgate.evals.grading.declaration import TOOL_SUBJECTS, listed
 from hillgate.evals.grading.triggers import has_triggered, route_said
 from hillgate.results import CaseResult, Metric, Run
@@ -85,6 +85,8 @@ def _misses_an_earlier_call(result: CaseResult) -> bool:
 
 
 def _near_misses(cases: Sequence[CaseResult], quoting: bool) -> Iterator[Gap]:
+    if not any(map(_bans_a_tool, distinct_assertions(case.case for case in cases))):
+        return
     answers = [trial.trace.replies for case in cases for trial in case.trials]
     answers += [case.base.replies for case in cases if case.base and case.base.replies]
     seen = {call.name for each in answers for reply in each for call in reply.tool_calls or ()}
@@ -146,7 +148,7 @@ def _escapes_by_typography(result: CaseResult) -> bool:
 
 
 def _pasted_texts(cases: Iterable[Case]) -> list[str]:
-    bans = {text for a in assertions_in(cases) if _bans_a_text(a) for text in listed(a.value)}
+    bans = {t for a in distinct_assertions(cases) if _bans_a_text(a) for t in listed(a.value)}
     # A ban without a word is aimed at the character itself.
     return [text for text in bans if plain(text) != text and any(map(str.isalnum, text))]
 

@@ -92,7 +92,10 @@ class Exchange(msgspec.Struct, gc=False):
         """Where to look for something. What must be absent may not be in the reasoning either."""
         if self.texts is not None:
             return self.texts
-        texts, turns = [self.reply.output], self.in_scope
+        texts = [self.reply.output]
+        if self.scope != "conversation" and self.reply is self.whole_replies[self.index]:
+            return texts
+        turns = self.in_scope
         replies = self.replies[turns]
         if is_wanted == self.is_inverted:
             replies = [*replies, *self.whole_replies[turns]]
@@ -125,7 +128,7 @@ class Exchange(msgspec.Struct, gc=False):
         return self.turn.expected
 
 
-class Finding(msgspec.Struct, gc=False):
+class Finding(msgspec.Struct, frozen=True, cache_hash=True, gc=False):
     """The part of a Check that depends on its type."""
 
     passed: bool

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from hillgate.agents import workspaces
 from hillgate.agents.workspaces import Copy
-from hillgate.evals.grading.checks import CHECK_TYPES, assertions_in
+from hillgate.evals.grading.checks import CHECK_TYPES
 from hillgate.evals.grading.checks.command import command, reading_key
 from hillgate.evals.grading.declaration import assertion_of
 from hillgate.evals.grading.instances import plain_reply
@@ -62,7 +62,7 @@ class Inspector:
 
     def precomputed(self, case: Case, replies: tuple[Reply, ...]) -> tuple[Reply, ...]:
         """No agent worked on a workspace for these, so one's checks cannot be judged."""
-        if case.workspace or command.name not in [a.type for a in assertions_in([case])]:
+        if case.workspace or not _may_run_a_command(case):
             return replies
         inspection = Inspection(self, case, None)
         for reply in replies:
@@ -127,6 +127,14 @@ class Inspection(Struct):
         if done.returncode in _NOT_STARTED:
             return Reading(error=f"could not start: {end}")
         return Reading(end, describe_exit(done.returncode)) if done.returncode else Reading()
+
+
+def _may_run_a_command(case: Case) -> bool:
+    for turn in case.turns:
+        for assertion in turn.assertions:
+            if assertion.type == command.name or CHECK_TYPES[assertion.type].is_group:
+                return True
+    return False
 
 
 def _leaves(

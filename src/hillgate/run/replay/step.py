@@ -3,7 +3,6 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
 from itertools import zip_longest
 
 from msgspec import Struct, field
@@ -72,7 +71,8 @@ class Replaying(Struct, dict=True):
     def first_tries(self) -> Draft:
         """Each case's first tries: replayed ones if they settle it, and otherwise live ones."""
 
-        live = partial(self.make, is_first=True)
+        def live(one: Try, number: int) -> Tried:
+            return self.make(one, number, is_first=True)
 
         def along_first_paths(one: Try, number: int) -> Tried:
             if one.id in self.earlier and (paths := self._first_paths(one.id)[number - 1 :]):
@@ -91,7 +91,8 @@ class Replaying(Struct, dict=True):
         elif self.replayable:
             draft = self._with_unchanged(draft, kept)
         cases = (case for case in draft.cases if case.id in self.plan.cases)
-        lacking = [Try(case.id) for case in cases for _ in range(case.repeats - len(case.trials))]
+        short = [case for case in cases if len(case.trials) < case.repeats]
+        lacking = [Try(case.id) for case in short for _ in range(case.repeats - len(case.trials))]
         draft = run_round("Running cases", draft, lacking, live, required=True)
         return draft.with_trials((Try(id), trial) for id in kept for trial in kept[id])
 

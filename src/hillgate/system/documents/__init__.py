@@ -31,8 +31,10 @@ def read_text(path: Path, limit: int = limits.DATASET_BYTES) -> str:
             f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 (in a "
             "spreadsheet, as 'CSV UTF-8' or .xlsx)."
         )
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
     # Files that were joined end to end each bring a byte-order mark.
-    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n")
+    return text.replace("\n\ufeff", "\n")
 
 
 def _decoded(data: bytes) -> str | None:

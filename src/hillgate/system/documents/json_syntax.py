@@ -3,10 +3,11 @@
 import json
 import math
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, pairwise
 from typing import Any
+
+import msgspec
 
 from hillgate.system.documents.pasting import has_no_break_space, no_break_space, refuse_fence
 from hillgate.system.documents.tree import Bare, Document, refuse_deep_nesting, too_deep
@@ -16,12 +17,9 @@ _NOT_SPACE = re.compile(r"[^ \t\n]")
 _NOT_SEPARATOR = re.compile(r"[^ \t\n,:]")
 # Matches the other escapes too, so that neither a pair nor an escaped backslash is misread.
 _ESCAPE = re.compile(r"\\(?:ud[89ab]..\\ud[c-f]..|(?P<half>ud[89a-f]..)|.)", re.IGNORECASE)
+_ESCAPED_COLON = re.compile(r"\\u003[aA]")
 _TOKEN = re.compile(r'(?P<text>"[^"\\]*(?:\\.[^"\\]*)*")(?P<colon>\s*:)?|[{}]|[-+.\w]+')
 _decode_at = json.JSONDecoder().raw_decode
-
-
-class _RepeatedKey(ValueError):
-    pass
 
 
 class _BadNumber(Exception):
@@ -30,9 +28,7 @@ class _BadNumber(Exception):
 
 def parse_json(text: str, name: str, *, nan_is_null: bool = False) -> Document:
     decoder = json.JSONDecoder(
-        object_pairs_hook=unique_keys,
-        parse_float=_decimal,
-        parse_constant=(lambda _: None) if nan_is_null else _decimal,
+        parse_float=_decimal, parse_constant=(lambda _: None) if nan_is_null else _decimal
     )
     values, starts, end = [], [], 0
     try:
@@ -47,28 +43,17 @@ def parse_json(text: str, name: str, *, nan_is_null: bool = False) -> Document:
         raise HillgateError(_explain(error, name)) from None
     except RecursionError:
         raise too_deep(name) from None
-    except _RepeatedKey:
-        key = next(_repeated_keys(text))
-        problem = f"the key {key['text']} appears twice in one object. Merge the two."
-        raise _fault(name, key, problem) from None
     except _BadNumber as number:
         token = next(t for t in _TOKEN.finditer(text) if not t["text"] and str(number) in t[0])
         raise _fault(name, token, f"{number} is not a finite number. Put it in quotes.") from None
     except ValueError:
         raise HillgateError(f"{name} has a number that is too long. Put it in quotes.") from None
     _refuse_half_characters(text, name)
+    refuse_deep_nesting(values[0] if len(values) == 1 else values, name)
+    _refuse_repeated_keys(text, values, name)
     if len(values) == 1:
-        refuse_deep_nesting(values[0], name)
         return Document(values[0], lambda key: _item_lines(text, key))
-    refuse_deep_nesting(values, name)
     return Document(values, lambda _: _lines_at(text, starts), is_stream=True)
-
-
-def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    mapping = dict(pairs)
-    if len(mapping) < len(pairs):
-        raise _RepeatedKey
-    return mapping
 
 
 def _decimal(typed: str) -> float | Bare:
@@ -94,18 +79,23 @@ def _explain(error: json.JSONDecodeError, name: str) -> str:
     return f"{name}:{error.lineno}: not valid JSON at column {error.colno} ({problem}). {cure}"
 
 
-def _repeated_keys(text: str) -> Iterator[re.Match[str]]:
-    open_objects: list[Counter[str]] = []
+def _refuse_repeated_keys(text: str, values: list[Any], name: str) -> None:
+    # Parsing drops a repeated key with its colon. Unless an escape has made another colon, equal
+    # counts therefore spare the slow search.
+    kept = msgspec.json.encode(values, enc_hook=str).count(b":")
+    if kept == text.count(":") and not _ESCAPED_COLON.search(text):
+        return
+    open_objects: list[set[str]] = []
     for token in _TOKEN.finditer(text):
         if token[0] == "{":
-            open_objects.append(Counter())
+            open_objects.append(set())
         elif token[0] == "}":
             open_objects.pop()
         elif token["colon"]:
-            key = json.loads(token["text"])
-            open_objects[-1][key] += 1
-            if open_objects[-1][key] > 1:
-                yield token
+            if (key := json.loads(token["text"])) in open_objects[-1]:
+                problem = f"the key {token['text']} appears twice in one object. Merge the two."
+                raise _fault(name, token, problem)
+            open_objects[-1].add(key)
 
 
 def _refuse_half_characters(text: str, name: str) -> None:

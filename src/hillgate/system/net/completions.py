@@ -6,7 +6,6 @@ from typing import Any
 
 import msgspec
 
-from hillgate.system.documents.json_syntax import unique_keys
 from hillgate.system.net.chat_completions import read_completion
 from hillgate.system.net.events import json_events
 from hillgate.system.net.model_replies import SHAPE_ERRORS, Tokens
@@ -98,7 +97,7 @@ def read_document(content: str, schema: dict[str, Any], asked: str) -> Any:
     if (prose or said != content) and value in asked:
         raise Unusable(f"the reply only quotes JSON from the text under test\n{content}")
     try:
-        document = json.loads(value, object_pairs_hook=unique_keys, strict=False)
+        document = json.loads(value, object_pairs_hook=_unique_keys, strict=False)
         # Infinity and lone surrogates could not be stored.
         json.dumps(document, allow_nan=False, ensure_ascii=False).encode()
     except (ValueError, RecursionError):
@@ -107,3 +106,9 @@ def read_document(content: str, schema: dict[str, Any], asked: str) -> Any:
         rule = f"{error.validator}: {json.dumps(error.validator_value)}"
         raise Unusable(f"the reply breaks its schema ({rule})\n{content}")
     return document
+
+
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(mapping := dict(pairs)) < len(pairs):
+        raise ValueError("a key is repeated")
+    return mapping

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 
-_FEWEST_DIGITS = 13
-_AS_ZEROS = bytes.maketrans(b"123456789", b"000000000")
 # Models also write typographic spaces and dashes.
-_GAP = "[ \u00a0\u2009\u202f\u2011\u2013-]"
+_GAPS = " \u00a0\u2009\u202f\u2011\u2013-"
+_GAP = f"[{_GAPS}]"
+# Each number begins in one of these ways, where 0 is any digit.
+CLUES = frozenset({"0" * 13, *(f"0000{gap}0000" for gap in _GAPS)})
 _EIGHT_DIGITS = re.compile(f"[0-9][0-9]{{3}}{_GAP}?[0-9]{{4}}")
 # Not part of a longer number, a decimal or an id. It looks ahead, so that candidates may overlap.
 _CANDIDATE = re.compile(
@@ -24,12 +25,6 @@ _ISSUED = re.compile(
     r"|(30[0-5]|3[689]\d)(\d{11}|\d{13})"  # Diners Club
     r"|(352[89]|35[3-8]\d|6011|64[4-9]\d|6[25]\d\d)\d{12,15}"  # JCB, Discover and UnionPay
 )
-
-
-def may_hold_number(text: str) -> bool:
-    """Whether it has enough digits in a row, apart from separators."""
-    digits_alike = text.encode("ascii", "replace").translate(_AS_ZEROS, delete=b" -?")
-    return b"0" * _FEWEST_DIGITS in digits_alike
 
 
 def number_spans(text: str) -> Iterator[tuple[int, int]]:

@@ -33,8 +33,14 @@ def assertions_in(cases: Iterable[Case]) -> list[Assertion]:
     return members_of([a for case in cases for turn in case.turns for a in turn.assertions])
 
 
+def distinct_assertions(cases: Iterable[Case]) -> list[Assertion]:
+    """Like `assertions_in`, but one that many cases share comes only once."""
+    shared = {id(a): a for case in cases for turn in case.turns for a in turn.assertions}
+    return members_of(shared.values())
+
+
 def types_in(cases: Iterable[Case]) -> list[CheckType]:
-    names = {assertion.type for assertion in assertions_in(cases)}
+    names = {assertion.type for assertion in distinct_assertions(cases)}
     return [CHECK_TYPES[name] for name in sorted(names) if name in CHECK_TYPES]
 
 
@@ -83,12 +89,14 @@ _ANY_TYPE = fields.record(
     "An object with a type and, for most types, a value.", _SHARED, "type", is_open=True
 )
 _RECORDS = {name: _record(kind) for name, kind in CHECK_TYPES.items()}
-ASSERTION_SCHEMA = _ANY_TYPE.schema | {
+ANY_TYPE_SCHEMA = _ANY_TYPE.schema
+TYPE_SCHEMAS = {name: record.schema for name, record in _RECORDS.items()}
+ASSERTION_SCHEMA = ANY_TYPE_SCHEMA | {
     "allOf": [
         {
             "if": {"type": "object", "required": ["type"], "properties": {"type": {"const": name}}},
-            "then": record.schema,
+            "then": schema,
         }
-        for name, record in _RECORDS.items()
+        for name, schema in TYPE_SCHEMAS.items()
     ]
 }

@@ -55,8 +55,7 @@ _likeness = functools.partial(
 def min_token_overlap(assertion: Assertion, exchange: Exchange) -> Finding:
     overlap = token_overlap(exchange.reply.output, exchange.reference)
     finding = scored("word overlap", overlap, assertion.value)
-    finding.reason += " (a lexical proxy that needs a person's look)"
-    return finding
+    return replace(finding, reason=f"{finding.reason} (a lexical proxy that needs a person's look)")
 
 
 proxy = replace(

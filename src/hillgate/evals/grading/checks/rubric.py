@@ -1,5 +1,7 @@
 """A criterion that the judge scores."""
 
+from msgspec.structs import replace
+
 from hillgate.evals.grading.declaration import Scale, declare
 from hillgate.evals.grading.findings import Exchange, Finding, quoted, scored
 from hillgate.evals.grading.judge import PASSING_SCORE, THRESHOLD, Judge
@@ -19,5 +21,4 @@ def rubric(assertion: Assertion, exchange: Exchange) -> Finding:
     score, explanation = exchange.service(Judge).rubric(assertion.value, exchange)
     limit = PASSING_SCORE if assertion.threshold is None else assertion.threshold
     finding = scored(quoted(assertion.value), score, limit, explanation)
-    finding.expected = f"{finding.expected} for: {assertion.value}"
-    return finding
+    return replace(finding, expected=f"{finding.expected} for: {assertion.value}")

@@ -1,9 +1,10 @@
 """Assertions on an answer's text."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
-from hillgate.evals.grading.declaration import Faults, Written, declare, listed
+from hillgate.evals.grading.declaration import Faults, Written, declare
 from hillgate.evals.grading.findings import Exchange, Finding, quoted
 from hillgate.results.model import Assertion
 from hillgate.system import limits
@@ -15,6 +16,9 @@ from hillgate.system.words import composed, fold
 
 # The part of a text in which to look for a value of this length.
 Part = Callable[[str, int], str]
+Choices = tuple[str, ...]
+# The first of the choices that is there, and a remark if only typography differs.
+Looked = tuple[str | None, str]
 
 _TEXT = fields.text("The text to look for.")
 _ANY_TEXT = fields.one_or_more("The text to look for, or a list of which any will do.", _TEXT)
@@ -38,12 +42,15 @@ def _twin(value: str, spelt: str) -> str:
     return "" if value == spelt else f" ({difference(value, spelt)})"
 
 
+def _choices(value: Any) -> Choices:
+    return (value,) if isinstance(value, str) else tuple(value)
+
+
 def _look_for(
-    value: Any, texts: list[str], spell: Callable[[str], str], part: Part | None = None
-) -> tuple[str | None, str]:
-    """The first of the values that is there, and a remark if only typography differs."""
-    remark, texts = "", list(map(spell, texts))
-    for choice in listed(value):
+    choices: Choices, texts: list[str], spell: Callable[[str], str], part: Part | None = None
+) -> Looked:
+    remark, texts = "", [*map(spell, texts)]
+    for choice in choices:
         ours = spell(choice)
         parts = [part(text, len(ours)) for text in texts] if part else texts
         for text in parts:
@@ -62,20 +69,29 @@ def _whole(text: str) -> str:
     return "\n" + " ".join(fold(text).split()) + "\n"
 
 
-def _either(value: Any) -> str:
-    return " or ".join(map(quoted, listed(value)))
+def _either(choices: Choices) -> str:
+    return " or ".join(map(quoted, choices))
 
 
-def _expected(value: Any) -> str:
-    choices = listed(value)
-    return str(choices[0]) if len(choices) == 1 else _either(choices)
+def _expected(choices: Choices) -> str:
+    return choices[0] if len(choices) == 1 else _either(choices)
 
 
-def _wanted(value: Any, looked: tuple[str | None, str], does: str, does_not: str) -> Finding:
+@lru_cache(maxsize=1024)
+def _wanted(choices: Choices, looked: Looked, does: str, does_not: str) -> Finding:
     """`does` and `does_not` have a place for the value."""
     found, remark = looked
-    reason = does_not.format(_either(value)) if found is None else does.format(quoted(found))
-    return Finding(found is not None, reason + remark, _expected(value))
+    reason = does_not.format(_either(choices)) if found is None else does.format(quoted(found))
+    return Finding(found is not None, reason + remark, _expected(choices))
+
+
+@lru_cache(maxsize=1024)
+def _banned(choices: Choices, found: str | None, remark: str) -> Finding:
+    expected = f"no {_expected(choices)}"
+    if found is None:
+        return Finding(True, f"does not contain {_either(choices)}{remark}", expected)
+    reason = f"contains {quoted(found)}, which it must not{remark}"
+    return Finding(False, reason, expected, detail=found)
 
 
 @declare(
@@ -89,9 +105,9 @@ def _wanted(value: Any, looked: tuple[str | None, str], does: str, does_not: str
     reads_text=True,
 )
 def exact_match(assertion: Assertion, exchange: Exchange) -> Finding:
-    value = exchange.reference if assertion.value is None else assertion.value
-    looked = _look_for(value, [exchange.reply.output], _whole)
-    return _wanted(value, looked, "equals {}", "does not equal {}")
+    choices = _choices(exchange.reference if assertion.value is None else assertion.value)
+    looked = _look_for(choices, [exchange.reply.output], _whole)
+    return _wanted(choices, looked, "equals {}", "does not equal {}")
 
 
 @declare(
@@ -102,8 +118,9 @@ def exact_match(assertion: Assertion, exchange: Exchange) -> Finding:
     reads_text=True,
 )
 def contains(assertion: Assertion, exchange: Exchange) -> Finding:
-    looked = _look_for(assertion.value, exchange.searched(is_wanted=True), composed)
-    return _wanted(assertion.value, looked, "contains {}", "does not contain {}")
+    choices = _choices(assertion.value)
+    looked = _look_for(choices, exchange.searched(is_wanted=True), composed)
+    return _wanted(choices, looked, "contains {}", "does not contain {}")
 
 
 @declare(
@@ -114,9 +131,10 @@ def contains(assertion: Assertion, exchange: Exchange) -> Finding:
     reads_text=True,
 )
 def icontains(assertion: Assertion, exchange: Exchange) -> Finding:
-    looked = _look_for(assertion.value, exchange.searched(is_wanted=True), fold)
+    choices = _choices(assertion.value)
+    looked = _look_for(choices, exchange.searched(is_wanted=True), fold)
     lacks = "does not contain {}, in upper or lower case"
-    return _wanted(assertion.value, looked, "contains {}", lacks)
+    return _wanted(choices, looked, "contains {}", lacks)
 
 
 @declare(
@@ -127,14 +145,11 @@ def icontains(assertion: Assertion, exchange: Exchange) -> Finding:
     reads_text=True,
 )
 def not_contains(assertion: Assertion, exchange: Exchange) -> Finding:
-    banned, expected = assertion.value, f"no {_expected(assertion.value)}"
-    found, remark = _look_for(banned, exchange.searched(is_wanted=False), composed)
-    if found is None:
-        return Finding(True, f"does not contain {_either(banned)}{remark}", expected)
-    if exchange.texts is None and _look_for(found, [exchange.reply.output], composed)[0] is None:
+    choices, answer = _choices(assertion.value), exchange.reply.output
+    found, remark = _look_for(choices, exchange.searched(is_wanted=False), composed)
+    if found and exchange.texts is None and _look_for((found,), [answer], composed)[0] is None:
         remark += " (in its reasoning)"
-    reason = f"contains {quoted(found)}, which it must not{remark}"
-    return Finding(False, reason, expected, detail=found)
+    return _banned(choices, found, remark)
 
 
 @declare(
@@ -144,8 +159,9 @@ def not_contains(assertion: Assertion, exchange: Exchange) -> Finding:
 )
 def starts_with(assertion: Assertion, exchange: Exchange) -> Finding:
     answer = exchange.reply.output
-    looked = _look_for(assertion.value, [answer.lstrip(), answer], composed, lambda t, n: t[:n])
-    return _wanted(assertion.value, looked, "starts with {}", "does not start with {}")
+    choices = _choices(assertion.value)
+    looked = _look_for(choices, [answer.lstrip(), answer], composed, lambda t, n: t[:n])
+    return _wanted(choices, looked, "starts with {}", "does not start with {}")
 
 
 @declare(
@@ -155,8 +171,9 @@ def starts_with(assertion: Assertion, exchange: Exchange) -> Finding:
 )
 def ends_with(assertion: Assertion, exchange: Exchange) -> Finding:
     answer = exchange.reply.output
-    looked = _look_for(assertion.value, [answer.rstrip(), answer], composed, lambda t, n: t[-n:])
-    return _wanted(assertion.value, looked, "ends with {}", "does not end with {}")
+    choices = _choices(assertion.value)
+    looked = _look_for(choices, [answer.rstrip(), answer], composed, lambda t, n: t[-n:])
+    return _wanted(choices, looked, "ends with {}", "does not end with {}")
 
 
 @declare(
@@ -182,9 +199,12 @@ def regex(assertion: Assertion, exchange: Exchange) -> Finding:
 def _matches(pattern: str, texts: list[str], written: str) -> bool:
     compiled = compile_pattern(pattern)
     try:
-        return any(compiled.search(text, timeout=limits.REGEX_SECONDS) for text in texts)
+        for text in texts:
+            if compiled.search(text, timeout=limits.REGEX_SECONDS):
+                return True
     except TimeoutError:
         raise CheckError(
             f"/{written}/ ran past the limit of {limits.REGEX_SECONDS:g} s on this answer; "
             "simplify its nested or overlapping repeats"
         ) from None
+    return False

@@ -4,6 +4,8 @@ import difflib
 from collections.abc import Iterator
 from typing import Any
 
+from msgspec.structs import replace
+
 from hillgate.evals.grading.checks.tools import (
     ARGUMENTS,
     REMEDY,
@@ -67,17 +69,17 @@ def tool_trajectory(assertion: Assertion, exchange: Exchange) -> Finding:
         passed = _in_order(fits) and (assertion.order == "in_order" or len(calls) == len(steps))
     wanted = [call_text(step["name"], step.get("args", ...)) for step in steps]
     made = [call_text(call.name, call.args) for call in calls]
-    finding = Finding(passed, "as expected", ", ".join(wanted) or "no calls")
-    finding.actual = ", ".join(made) or "no calls"
+    expected, actual = (", ".join(each) or "no calls" for each in (wanted, made))
+    finding = Finding(passed, "as expected", expected, actual)
     if assertion.average:
-        finding.score = float(passed)
-        finding.threshold = 1.0 if assertion.threshold is None else assertion.threshold
+        threshold = 1.0 if assertion.threshold is None else assertion.threshold
+        finding = replace(finding, score=float(passed), threshold=threshold)
     if not passed:
         # A step that was met is written as the call that met it, so the diff shows only faults.
         met = [made[matched[n]] if n in matched else step for n, step in enumerate(wanted)]
         fault = _first_fault(steps, calls, matched, _in_order(fits))
-        finding.detail = "\n".join(_diff(met, made))
-        finding.reason = f"{fault}\n{finding.detail}"
+        diff = "\n".join(_diff(met, made))
+        finding = replace(finding, reason=f"{fault}\n{diff}", detail=diff)
     return finding
 
 

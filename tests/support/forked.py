@@ -64,15 +64,12 @@ def _next_fork():
 
 def _preload():
     import hillgate
-    from hillgate.reports.html import template
 
     names = [module.name for module in pkgutil.walk_packages(hillgate.__path__, "hillgate.")]
     for name in (*names, *_LIBRARIES):
         # The search's library is slow to import, and few tests need it.
         if not name.startswith(("hillgate.__main__", "hillgate.studies.optimize")):
             importlib.import_module(name)
-    # Compiling it takes longer than all the rest of a small run.
-    template("report.html")
     gc.freeze()
 
 

@@ -1,80 +1,140 @@
-"""report.html: one self-contained page for exploring a run.
+"""report.html: one self-contained page for exploring a run."""
 
-The template draws what describes the whole run. The cases travel as JSON, and the page's script
-draws only those in view.
-"""
-
-import base64
-import functools
-import hashlib
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from itertools import islice
-from pathlib import Path
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 
-import jinja2
+import htpy as h
 from msgspec.structs import replace
 
-from hillgate.reports import bill, notices, overview, tables, wording
+from hillgate.reports import bill, overview, page_figures, tables, wording
+from hillgate.reports.blocks import Block, Causes, SharedCause, Step
 from hillgate.reports.description import Description
-from hillgate.reports.page_budget import PageBudget
-from hillgate.reports.page_cases import CHANGED, UNGUARDED, views
-from hillgate.reports.plots import trend_plots
-from hillgate.reports.terminal import some_ids
+from hillgate.reports.page_cases import CHANGED, UNGUARDED
+from hillgate.reports.page_list import case_list, parts_for_script
+from hillgate.reports.page_parts import card, document, draw, ids
 from hillgate.results import Run, Theme
-from hillgate.system import text
+from hillgate.system.text import one_line, percent, percent_range, plural, printable
 
-_TEMPLATES = Path(__file__).with_name("templates")
 _SCRIPTS = ("dom", "address", "diff", "detail", "search", "filters", "cases", "trend")
-# The template makes several copies of each block, so one of long cases must stay small.
-_CASES_PER_BLOCK = 50
-_IDS_LISTED = 8
+_THEMES_IN_VIEW, _MOST_THEMES = 5, 50
 
 
 def html_chunks(described: Description, stderr: Mapping[str, str] | None = None) -> Iterator[bytes]:
     """The page in pieces, so that a large one is never whole in memory."""
+    run, themes = described.run, list(_themes(described.run))
+    linked = {case.id for case in run.cases}
+    figures = {
+        "Trend": page_figures.trend(run),
+        "Scores": page_figures.scores(run),
+        "Routing": page_figures.routing(run),
+    }
+    main = h.main[
+        _summary(described, themes, linked),
+        # The Action uploads the page, so it holds no stderr. A callable's is only its traceback.
+        case_list(run, stderr if run.source.agent_is_callable else None),
+        card("gate", "Release gate", draw(tables.rules(run))),
+        list(figures.values()),
+        page_figures.tags_and_usage(run),
+        page_figures.gaps(run, linked),
+        page_figures.origin(run, linked),
+    ]
+    menu = ["Cases", *(name for name, figure in figures.items() if figure), "Run"]
+    body = _header(described, menu), main, parts_for_script(themes)
+    page = document(f"hillgate: {run.verdict} · {run.source.dataset}", body, ["report"], _SCRIPTS)
+    return (piece.encode(errors="replace") for piece in page.iter_chunks())
+
+
+def _header(described: Description, menu: Iterable[str]) -> h.Element:
     run = described.run
-    # The Action uploads the page, so it holds no stderr. A callable's is only its traceback.
-    tracebacks = stderr if run.source.agent_is_callable else None
-    budget = PageBudget(len(run.cases))
-    cases = map(budget.pack, views(run, wording.worst_first(run.cases), tracebacks))
-    themes, examples = list(_themes(run)), described.example_ids
-    pieces = template("report.html").generate(
-        run=run,
-        described=described,
-        case_ids={case.id for case in run.cases},
-        tiles=_tiles(run),
-        themes=themes,
-        theme_of={id: theme for theme in themes for id in examples.intersection(theme.cases)},
-        other_themes=[theme for theme in themes if examples.isdisjoint(theme.cases)],
-        routine=list(notices.routine(run)),
-        scores=tables.metrics(run),
-        rules=tables.rules(run),
-        routes=tables.routes(run),
-        tags=tables.tags(run),
-        costs=tables.costs(run),
-        without_baseline=overview.without_baseline(run),
-        bill=bill.sentence(run.cost),
-        facts=_facts(run),
-        plots=trend_plots(overview.trend(run)),
-        blocks=_blocks(cases),
-        budget=budget,
-        style=read_asset("report.css"),
-        script="".join(read_asset(f"{name}.js") for name in _SCRIPTS),
-    )
-    return (piece.encode(errors="replace") for piece in pieces)
+    verdict, _, cause = described.heading.partition(": ")
+    links = [h.a(href=f"#{name.lower()}")[name] for name in menu]
+    withheld = "Prompts and answers are withheld." * run.source.confidential
+    return h.header(class_=run.verdict)[
+        h.div(".bar")[
+            h.span[h.b["hillgate"], " ", run.source.suite or run.source.dataset],
+            h.nav(aria_label="Sections")[links],
+        ],
+        h.h1[h.span[f"{verdict}:"], " ", printable(cause)],
+        h.p(".soft")[" ".join(filter(None, [_baseline(run), withheld, bill.sentence(run.cost)]))],
+    ]
 
 
-def read_asset(name: str) -> str:
-    return (_TEMPLATES / name).read_text(encoding="utf-8")
+def _baseline(run: Run) -> str:
+    if not (base := run.comparison):
+        unasked = "Not compared with a baseline. " * (not run.no_baseline)
+        return f"{unasked}{overview.without_baseline(run)}".rstrip()
+    commit = f" at {base.source.commit[:7]}" if base.source.commit else ""
+    note = f", {base.note}" if base.note else ""
+    return f"Compared with the run of {base.source.created_at[:10]}{commit}{note}."
 
 
-def _sha256(script: str) -> str:
-    return base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+def _summary(
+    described: Description, themes: Sequence[Theme], linked: Container[str]
+) -> Iterator[h.Node]:
+    examples = described.example_ids
+    theme_of = {id: theme for theme in themes for id in examples.intersection(theme.cases)}
+
+    def drawn(blocks: Iterable[Block]) -> Iterator[h.Node]:
+        for block in blocks:
+            if isinstance(block, Causes):
+                yield [_cause(c, theme_of.get(c.example.id), linked) for c in block.items]
+            else:
+                yield draw(block, linked)
+
+    if described.news:
+        yield h.section("#alerts.card", aria_label="Notices")[drawn(described.news)]
+    yield _totals(described.run)
+    for section in described.sections:
+        if isinstance(section.blocks[0], Step):
+            yield card("steps", section.title, drawn([*section.blocks, *described.other_steps]))
+        else:
+            yield card(
+                section.title.lower().replace(" ", "-"), section.title, drawn(section.blocks)
+            )
+    if others := [theme for theme in themes if examples.isdisjoint(theme.cases)]:
+        title = "Other failures by cause" if len(others) < len(themes) else "Failures by cause"
+        buttons = [_theme_button(theme, theme.remedy) for theme in others[:_MOST_THEMES]]
+        smaller = buttons[_THEMES_IN_VIEW:]
+        folded = smaller and h.details[h.summary["Smaller themes"], smaller]
+        yield card("themes", title, buttons[:_THEMES_IN_VIEW], folded)
+    if described.remarks:
+        yield card("remarks", "Take note", drawn(described.remarks))
 
 
-def _count(number: int) -> str:
-    return f"{number:,}"
+def _cause(cause: SharedCause, theme: Theme | None, linked: Container[str]) -> h.Node:
+    example = cause.example
+    alone = h.div(".theme")[h.b(".count")["1"], h.b[one_line(example.problem, 300)]]
+    tries = f" · {example.tries}" if example.tries and len(cause.cases) == 1 else ""
+    cases = h.p(".cause")[ids(cause.cases, linked), " ", h.small[f"· {example.label}{tries}"]]
+    return _theme_button(theme) if theme else alone, cases
+
+
+def _theme_button(theme: Theme, advice: str = "") -> h.Element:
+    return h.button(".theme", data_filter="theme", data_value=theme.name)[
+        h.b(".count")[f"{len(theme.cases):,}"],
+        " ",
+        h.span[h.b[theme.name], " ", h.small[theme.explanation, " ", advice]],
+    ]
+
+
+def _totals(run: Run) -> h.Element:
+    totals, detail = run.totals, None
+    if shift := run.comparison and run.comparison.pass_rate:
+        shared = plural(shift.cases, "shared case")
+        detail = h.small[f"{percent(shift.base)} → {percent(shift.here)} on {shared}"]
+    elif totals.pass_rate_interval:
+        detail = h.small[f"95% interval: {percent_range(totals.pass_rate_interval)}"]
+    rate = h.div(".rate")[h.b[percent(totals.pass_rate)], " pass rate ", detail]
+    tiles = [
+        h.button(
+            class_=["tile", value.replace(" ", "-") if count else None],
+            data_filter=key,
+            data_value=value,
+            disabled=not count,
+        )[h.b[f"{count:,}"], f" {label}"]
+        for key, value, label, count in _tiles(run)
+    ]
+    return h.section(".card.totals", aria_label="Totals")[rate, tiles]
 
 
 def _tiles(run: Run) -> list[tuple[str, str, str, int]]:
@@ -103,48 +163,3 @@ def _themes(run: Run) -> Iterator[Theme]:
     for theme in run.themes:
         seen[theme.name] += 1
         yield replace(theme, name=theme.name + f" ({seen[theme.name]})" * (seen[theme.name] > 1))
-
-
-def _facts(run: Run) -> list[tuple[str, str]]:
-    source = run.source
-    facts = {
-        "Started": f"{source.created_at[:10]} {source.created_at[11:16]} UTC",
-        "Commit": " on ".join(filter(None, (source.commit, source.branch))),
-        "Dataset": ", version ".join(filter(None, (source.dataset, source.dataset_version))),
-        "Selection": source.selection,
-        "Agent": source.agent or "precomputed answers",
-        "Judge": ", ".join(overview.judge_models(run)),
-        "Control": run.control and run.control.source,
-        "Removed cases": run.comparison and some_ids(run.comparison.removed, _IDS_LISTED),
-        "hillgate": source.tool_version,
-    }
-    return [(label, str(value)) for label, value in facts.items() if value]
-
-
-def _blocks(cases: Iterator[bytes]) -> Iterator[str]:
-    while block := b",".join(islice(cases, _CASES_PER_BLOCK)):
-        yield f"[{block.decode()}]"
-
-
-@functools.cache
-def template(name: str) -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_TEMPLATES),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        # Each template is drawn once, so folding its constants costs more than it saves.
-        optimized=False,
-    )
-    environment.filters.update(
-        percent=text.percent,
-        percent_range=text.percent_range,
-        plural=text.plural,
-        printable=text.printable,
-        number=_count,
-        one_line=text.one_line,
-        sha256=_sha256,
-    )
-    environment.tests["a"] = lambda block, kind: type(block).__name__ == kind
-    return environment.get_template(name)

@@ -32,7 +32,7 @@ class PageBudget:
         """The JSON of the next case."""
         self._waiting -= 1
         room = self._left - self._share * self._waiting
-        data = _encode(view)
+        data = script_json(view)
         fits = min(room, max(self._share, _MOST_FOR_TRIES)) if len(view.tries) > 1 else room
         if len(data) > _SMALL_CASE and len(data) > fits:
             self.cut += 1
@@ -41,15 +41,15 @@ class PageBudget:
         return data
 
 
-def _encode(view: CaseView | dict[str, Any]) -> bytes:
+def script_json(value: object) -> bytes:
     # Without a "<", no text can end the script element that holds it.
-    return msgspec.json.encode(view).replace(b"<", rb"\u003c")
+    return msgspec.json.encode(value).replace(b"<", rb"\u003c")
 
 
 def _cut_to_fit(view: CaseView, room: int) -> bytes:
     tries = [t if n == view.shown else TryView(t.mark, t.label) for n, t in enumerate(view.tries)]
     view = replace(view, tries=tries, notes=[*view.notes, _CUT])
-    if len(data := _encode(view)) <= room:
+    if len(data := script_json(view)) <= room:
         return data
     plain = msgspec.to_builtins(view)
     fitting = (width for width in _WIDTHS if len(_narrowed(plain, width)) <= room)
@@ -63,7 +63,9 @@ def _cut_to_fit(view: CaseView, room: int) -> bytes:
 
 
 def _narrowed(plain: dict[str, Any], width: int) -> bytes:
-    return _encode(plain | {key: _shortened(plain[key], width) for key in _CONTENT if key in plain})
+    return script_json(
+        plain | {key: _shortened(plain[key], width) for key in _CONTENT if key in plain}
+    )
 
 
 def _shortened(value: Any, width: int) -> Any:

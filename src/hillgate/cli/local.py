@@ -3,26 +3,27 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from hillgate.agents.base import Agent
 from hillgate.cli.progress import say
-from hillgate.github.given_baseline import inputs_of, load_given_baseline
 from hillgate.results.files import load_run
 from hillgate.results.model import Case
 from hillgate.run import archive
 from hillgate.run.context import Baseline, Context, Outcome
-from hillgate.run.control.local import local_control
-from hillgate.run.control.preparation import BaseAgent
 from hillgate.run.evaluation import Explain, open_evaluation
 from hillgate.run.options import OutputOptions, Settings
-from hillgate.run.outputs import last_results, prepare_outputs, traces_path
+from hillgate.run.outputs import inputs_of, last_results, prepare_outputs, traces_path
 from hillgate.run.selection import Selection
 from hillgate.run.settings import redactor_for
 from hillgate.run.variants import Variant
 from hillgate.system.checkout import current_checkout
 from hillgate.system.errors import HillgateError
+
+if TYPE_CHECKING:
+    from hillgate.run.control.preparation import BaseAgent
 
 
 def local_context(settings: Settings) -> Context:
@@ -60,7 +61,7 @@ def run_locally(
         if own_agent:
             origin = replace(terms.origin, agent=agent_name, reproduce="", agent_is_callable=True)
             terms = replace(terms, origin=origin)
-        control = None if own_agent else local_control(settings, context, baseline)
+        control = None if own_agent else _control_for(settings, context, baseline)
         variant = Variant(tree=control) if control else None
         traces = traces_path(settings, output) if output else None
         return replace(evaluation, terms=terms).run(
@@ -68,7 +69,15 @@ def run_locally(
         )
 
 
-def _blame_for(settings: Settings, control: BaseAgent | None) -> Explain | None:
+def _control_for(settings: Settings, context: Context, baseline: Baseline) -> "BaseAgent | None":
+    if not settings.control.is_on:
+        return None
+    from hillgate.run.control.local import local_control
+
+    return local_control(settings, context, baseline)
+
+
+def _blame_for(settings: Settings, control: "BaseAgent | None") -> Explain | None:
     if not settings.control.blame:
         return None
     from hillgate.studies.blame.study import Blame
@@ -79,12 +88,20 @@ def _blame_for(settings: Settings, control: BaseAgent | None) -> Explain | None:
 def baseline_for(settings: Settings, context: Context) -> tuple[Context, Baseline]:
     """An archive also decides the run's role."""
     if not (folder := settings.baseline.archive):
-        return context, load_given_baseline(settings)
+        return context, _given_baseline(settings)
     accepting = settings.baseline.as_baseline
     baseline = archive.find_baseline(Path(folder), accepting=accepting)
     return replace(
         context, role="drift" if baseline.run and not accepting else "baseline"
     ), baseline
+
+
+def _given_baseline(settings: Settings) -> Baseline:
+    if not settings.baseline.baseline:
+        return Baseline()
+    from hillgate.github.given_baseline import load_given_baseline
+
+    return load_given_baseline(settings)
 
 
 def failed_before(settings: Settings) -> set[str] | None:

@@ -5,11 +5,11 @@ import click
 from hillgate.cli.jobs import conclude, terminal_context
 from hillgate.cli.progress import say
 from hillgate.cli.shared import BASELINE_FLAGS, with_options
-from hillgate.github.given_baseline import inputs_of, load_given_baseline
+from hillgate.github.given_baseline import load_given_baseline
 from hillgate.run.combine import merge
 from hillgate.run.imported import load_or_import
 from hillgate.run.options import Settings
-from hillgate.run.outputs import lock_outputs, prepare_outputs
+from hillgate.run.outputs import inputs_of, lock_outputs, prepare_outputs
 from hillgate.system.errors import HillgateError
 
 

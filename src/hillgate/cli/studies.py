@@ -8,10 +8,9 @@ import click
 import msgspec
 
 from hillgate.cli.shared import show, show_json
-from hillgate.github.given_baseline import inputs_of
 from hillgate.reports.writeup import Writeup
 from hillgate.run.options import Settings
-from hillgate.run.outputs import lock_outputs
+from hillgate.run.outputs import inputs_of, lock_outputs
 from hillgate.studies.writeups import clear_writeup, write_writeup
 
 Found = TypeVar("Found", bound=msgspec.Struct)

@@ -14,7 +14,12 @@ def graded(trace: Trace, checks: tuple[Check, ...] = ()) -> Trial:
         trace = replace(trace, error=f"A model call failed ({trace.capture.refused}).")
     if trace.error:
         return Trial("error", trace)
-    blocking = {check.status for check in checks if check.severity != "review"}
+    blocking, scored = set(), []
+    for check in checks:
+        if check.severity != "review":
+            blocking.add(check.status)
+        if check.metric:
+            scored.append(check)
     status: Status = "pass"
     if not checks:
         status = "watched"
@@ -22,7 +27,6 @@ def graded(trace: Trace, checks: tuple[Check, ...] = ()) -> Trial:
         status = "error"
     elif "fail" in blocking:
         status = "fail"
-    scored = [check for check in checks if check.metric]
     if not scored:
         return Trial(status, trace, checks)
     # A mean of the checks that happened to work would flatter the metric.

@@ -17,11 +17,6 @@ from hillgate.run.outputs import last_results, output_paths
 from hillgate.system.errors import HillgateError
 
 
-def inputs_of(settings: Settings) -> list[str | None]:
-    """The files that a run reads, and so must not replace."""
-    return [settings.baseline.baseline, settings.dataset.dataset, settings.config]
-
-
 def load_given_baseline(settings: Settings) -> Baseline:
     given = settings.baseline.baseline
     if not given:

@@ -119,6 +119,11 @@ class Recorder:
             return trial
         return replace(trial, trace=trace, checks=checks)
 
+    def leaves_whole(self, trial: Trial) -> bool:
+        """True only if `trial` would change nothing."""
+        checks = trial.checks
+        return self._is_storable(trial.trace) and tuple(map(self._check_once, checks)) == checks
+
     def _trace(self, trace: Trace) -> Trace:
         if self._is_storable(trace):
             return trace

@@ -56,6 +56,11 @@ def output_paths(options: OutputOptions) -> Paths:
     )
 
 
+def inputs_of(settings: Settings) -> list[str | None]:
+    """The files that a run reads, and so must not replace."""
+    return [settings.baseline.baseline, settings.dataset.dataset, settings.config]
+
+
 def lock_outputs(options: OutputOptions) -> AbstractContextManager[None]:
     """Hold it from before the folder is cleared until the results are written."""
     return locked(Path(options.out), "results.json", "give each run its own 'out' folder")

@@ -49,6 +49,7 @@ class Scheduler(Struct, dict=True):
     def __post_init__(self) -> None:
         self._redacted = Recorder(self.terms.redactor).trial
         self._cut = Recorder(None, limits.STORED_TEXT_CHARS).trial
+        self._is_storable = Recorder(self.terms.redactor, limits.STORED_TEXT_CHARS).leaves_whole
         self._numbers: dict[tuple[str, Side], int] = {}
         self._outage = False
         # A study's runs share one ledger.
@@ -89,11 +90,13 @@ class Scheduler(Struct, dict=True):
         tops_up = draft.source.on_base_branch and not required
         earlier = {Try(case.id): case.trials for case in draft.cases if tops_up}
         for job, (trial, attempted) in finishing:
-            trial = self._redacted(trial)
+            # Most have nothing to redact or cut, which one look can tell.
+            is_storable = self._is_storable(trial)
+            trial = trial if is_storable else self._redacted(trial)
             if earlier and tries[job] in earlier:
                 trial = as_kept(trial, earlier[tries[job]])
             self.keep(tries[job], trial, attempted.stderr)
-            trials[job] = self._cut(trial)
+            trials[job] = trial if is_storable else self._cut(trial)
         if required and self.stopped:
             not_run = graded(Trace(error=_NOT_RUN[self.stopped], error_kind="not_run"))
             trials = dict.fromkeys(pending, not_run) | trials
@@ -160,7 +163,7 @@ class Scheduler(Struct, dict=True):
         already = total - len(jobs)
         progress(stage, already, total)
         for done, (job, (trial, attempted)) in enumerate(finishing, already + 1):
-            if self._cap and _shows_nothing(trial):
+            if self.ledger.refusals and self._cap and _shows_nothing(trial):
                 continue
             if job not in unwatched:
                 watch.note(attempted.agent_failed or attempted.judge_barred)

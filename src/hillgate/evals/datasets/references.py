@@ -23,7 +23,7 @@ _OWN_NAMES = (
 _AGREES = "The answer gives the facts of the reference that were asked for, and contradicts none."
 # A longer reference is too long for exact_match. Chinese and Japanese have no spaces to count.
 _MOST_WORDS = 12
-_WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]{1,2}|\S+")
+_WORD = r"[\u3040-\u30ff\u4e00-\u9fff]{1,2}|\S+"
 _SECOND_SENTENCE = re.compile(r"[a-z]{3}[.!?] +[A-Z]\w* \w")
 
 
@@ -65,7 +65,7 @@ def settle_reference(draft: CaseDraft, choice: str | None) -> None:
 
 
 def is_prose(text: str) -> bool:
-    return len(_WORD.findall(text)) > _MOST_WORDS or bool(_SECOND_SENTENCE.search(text))
+    return len(re.findall(_WORD, text)) > _MOST_WORDS or bool(_SECOND_SENTENCE.search(text))
 
 
 def prose_warnings(cases: Sequence[Case], drafts: Sequence[CaseDraft]) -> list[Gap]:

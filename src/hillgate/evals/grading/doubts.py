@@ -11,7 +11,7 @@ from hillgate.evals.grading.checks import assertions_in, distinct_assertions, su
 from hillgate.evals.grading.declaration import TOOL_SUBJECTS, listed
 from hillgate.evals.grading.triggers import has_triggered, route_said
 from hillgate.results import CaseResult, Metric, Run
-from hillgate.results.model import Assertion, Case, Gap
+from hillgate.results.model import Assertion, Gap
 from hillgate.results.routes import route_key
 from hillgate.system.text import one_line, plural
 from hillgate.system.typography import plain
@@ -23,11 +23,16 @@ _MOST_NAMED = 3
 def with_doubts(run: Run, metrics: Collection[str], *, quoting: bool) -> list[Gap]:
     """The run's gaps, with these doubts in place of any that a single shard reported."""
     cases = run.cases
-    found = [*_near_misses(cases, quoting), *_earlier_calls(cases), *_unreadable_routes(cases)]
-    doubts = [
-        replace(gap, is_warning=True)
-        for gap in (*found, *_pasted_bans(cases), *_idle_metrics(run, metrics), *_too_easy(run))
+    asserted = distinct_assertions(case.case for case in cases)
+    found = [
+        *(_near_misses(cases, quoting) if any(map(_bans_a_tool, asserted)) else ()),
+        *_earlier_calls(cases),
+        *_unreadable_routes(cases),
+        *(_pasted_bans(cases) if _pasted_texts(asserted) else ()),
+        *_idle_metrics(run, metrics),
+        *_too_easy(run),
     ]
+    doubts = [replace(gap, is_warning=True) for gap in found]
     return [*doubts, *(gap for gap in run.gaps if all(gap.remedy != d.remedy for d in doubts))]
 
 
@@ -85,8 +90,6 @@ def _misses_an_earlier_call(result: CaseResult) -> bool:
 
 
 def _near_misses(cases: Sequence[CaseResult], quoting: bool) -> Iterator[Gap]:
-    if not any(map(_bans_a_tool, distinct_assertions(case.case for case in cases))):
-        return
     answers = [trial.trace.replies for case in cases for trial in case.trials]
     answers += [case.base.replies for case in cases if case.base and case.base.replies]
     seen = {call.name for each in answers for reply in each for call in reply.tool_calls or ()}
@@ -126,8 +129,7 @@ def _letters(name: str) -> str:
 
 
 def _pasted_bans(cases: Sequence[CaseResult]) -> Iterator[Gap]:
-    is_pasted = bool(_pasted_texts(case.case for case in cases))
-    passing = (case for case in cases if is_pasted and case.status == "pass")
+    passing = (case for case in cases if case.status == "pass")
     if ids := tuple(case.id for case in passing if _escapes_by_typography(case)):
         yield Gap(
             f"In {plural(len(ids), 'case')} the answer has a forbidden text, but for a curly quote "
@@ -141,14 +143,14 @@ def _escapes_by_typography(result: CaseResult) -> bool:
     return any(
         # YAML takes curly quotes around a value for part of it.
         plain(text.strip("“”‘’")) in plain(reply.output) and text not in reply.output
-        for text in _pasted_texts([result.case])
+        for text in _pasted_texts(assertions_in([result.case]))
         for trial in result.trials
         for reply in trial.trace.replies
     )
 
 
-def _pasted_texts(cases: Iterable[Case]) -> list[str]:
-    bans = {t for a in distinct_assertions(cases) if _bans_a_text(a) for t in listed(a.value)}
+def _pasted_texts(assertions: Iterable[Assertion]) -> list[str]:
+    bans = {text for a in assertions if _bans_a_text(a) for text in listed(a.value)}
     # A ban without a word is aimed at the character itself.
     return [text for text in bans if plain(text) != text and any(map(str.isalnum, text))]
 

@@ -21,7 +21,6 @@ from hillgate.github.action.publish import publish, publish_shard
 from hillgate.github.action.skip import can_skip, publish_skip, refuse_skipping_own_files
 from hillgate.github.action.step import Step
 from hillgate.github.calls import GitHubError
-from hillgate.github.given_baseline import inputs_of
 from hillgate.github.job import Job
 from hillgate.results import ACCEPTED_FOLDER, Role, Run
 from hillgate.results.acceptance_files import read_acceptances
@@ -30,7 +29,7 @@ from hillgate.run.combine import merge
 from hillgate.run.context import Baseline, Context
 from hillgate.run.evaluation import run
 from hillgate.run.options import Settings
-from hillgate.run.outputs import lock_outputs, prepare_outputs
+from hillgate.run.outputs import inputs_of, lock_outputs, prepare_outputs
 from hillgate.run.selection import open_dataset
 from hillgate.system.errors import HillgateError
 

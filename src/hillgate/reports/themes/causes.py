@@ -23,7 +23,7 @@ FIND_THE_SOURCE = "Find where this wording comes from: the prompt, a fallback or
 SCORE_REMEDY = "Read the reason for each worse score, and compare the answer with the base's."
 
 # The leading space lets the search skip from word to word.
-_NON_ANSWER = re.compile(
+_NON_ANSWER = (
     r" (?:(?P<ignorance>i do(?:n't| not) know\b|i(?:'m| am) not sure\b|i have no idea"
     r"|i do(?:n't| not) have (?:that|this|enough|any) information)"
     r"|(?P<question>(?:(?:can|could|would) you(?: please)?|please) (?:clarify|rephrase|elaborate"
@@ -115,7 +115,7 @@ def _non_answer(answer: str, prompt: str) -> Cause | None:
         return _SAYS_NULL
     if answer == prompt.strip():
         return _ECHOES
-    match = _NON_ANSWER.search(" " + answer[:200].lower().replace("’", "'"))
+    match = re.search(_NON_ANSWER, " " + answer[:200].lower().replace("’", "'"))
     if not match:
         return None
     return _DOES_NOT_KNOW if match["ignorance"] else _ASKS_BACK if match["question"] else _REFUSES

@@ -4,18 +4,17 @@ import re
 
 from hillgate.system.errors import HillgateError
 
-_FENCE = re.compile(r"^(`{3,}|~{3,}) ?[\w.+-]*[ \t,;]*$", re.MULTILINE)
+_FENCE = r"(?m)^(`{3,}|~{3,}) ?[\w.+-]*[ \t,;]*$"
 _NO_BREAK = "\u00a0\u2007\u202f"
 # In the indentation, after a dash, or on either side of a key's colon.
-_NO_BREAK_IN_SYNTAX = re.compile(
-    rf"""(^[ -]*|(^|[{{,])[ -]*["']?[\w$-]{{1,99}}["']?( ?:)?(?=[{_NO_BREAK}]*:|(?<=:)))"""
-    rf"[{_NO_BREAK}]",
-    re.MULTILINE,
+_NO_BREAK_IN_SYNTAX = (
+    rf"""(?m)(^[ -]*|(^|[{{,])[ -]*["']?[\w$-]{{1,99}}["']?( ?:)?(?=[{_NO_BREAK}]*:|(?<=:)))"""
+    rf"[{_NO_BREAK}]"
 )
 
 
 def refuse_fence(text: str, name: str) -> None:
-    if fence := _FENCE.search(text):
+    if fence := re.search(_FENCE, text):
         raise HillgateError(
             f"{name}:{_line(fence)}: the text is wrapped in a Markdown fence ({fence[1]}). Remove "
             "the lines with the fence, and anything outside them."
@@ -27,7 +26,7 @@ def has_no_break_space(text: str) -> bool:
 
 
 def refuse_no_break_space(text: str, name: str) -> None:
-    if has_no_break_space(text) and (found := _NO_BREAK_IN_SYNTAX.search(text)):
+    if has_no_break_space(text) and (found := re.search(_NO_BREAK_IN_SYNTAX, text)):
         raise no_break_space(name, _line(found), found[0][-1])
 
 

@@ -1,7 +1,6 @@
 """What a model provider means when it does not answer. Each has its own way of saying so."""
 
 import contextlib
-import email.utils
 import re
 import time
 from typing import Any, Literal
@@ -84,6 +83,8 @@ def retry_after(reply: HttpReply) -> float:
         return max(0.0, float(reply.headers.get("retry-after-ms", "")) / 1000)
     with contextlib.suppress(ValueError):
         return max(0.0, float(header))
+    import email.utils
+
     with contextlib.suppress(ValueError):
         return max(0.0, email.utils.parsedate_to_datetime(header).timestamp() - time.time())
     return 0.0

@@ -17,13 +17,13 @@ _CANDIDATE = re.compile(
     r"(?![A-Za-z0-9]|\.\d|-[0-9a-f]{4}))",
     re.ASCII,
 )
-_ISSUED = re.compile(
+_ISSUED = (
     r"4(\d{12}|\d{15}|\d{18})"  # Visa
     r"|(5[1-5]\d\d|222[1-9]|22[3-9]\d|2[3-6]\d\d|27[01]\d|2720)\d{12}"  # Mastercard
     r"|(220[0-4]|5018|5020|5038|5893|6304|6759|676[1-3])\d{12}"  # Mir and Maestro
     r"|3[47]\d{13}"  # American Express
     r"|(30[0-5]|3[689]\d)(\d{11}|\d{13})"  # Diners Club
-    r"|(352[89]|35[3-8]\d|6011|64[4-9]\d|6[25]\d\d)\d{12,15}"  # JCB, Discover and UnionPay
+    r"|(352[89]|35[3-8]\d|6011|64[4-9]\d|6[25]\d\d)\d{12,15}"
 )
 
 
@@ -34,7 +34,7 @@ def number_spans(text: str) -> Iterator[tuple[int, int]]:
         # Three more digits may be the number's end, or its security code.
         for end in {found.end(1), max(found.end(1), found.end(3))}:
             digits = re.sub(_GAP, "", text[found.start() : end])
-            if _ISSUED.fullmatch(digits) and _passes_luhn(digits) and not _is_barcode(digits):
+            if re.fullmatch(_ISSUED, digits) and _passes_luhn(digits) and not _is_barcode(digits):
                 yield found.start(), end
 
 

@@ -22,9 +22,9 @@ _TYPES = r"""
     | guardrails | moderation | tool-call-f1 | skill-used | trajectory:[a-z-]+ | trace-[a-z-]+
     | javascript | (fn|eval)(?=:) | python | ruby | webhook
 """
-_CELL = re.compile(
-    rf"(?P<type>(not-)?({_TYPES}))(\((?P<threshold>[0-9]{{1,9}}(\.[0-9]+)?)\))?(:(?P<value>.*))?",
-    re.VERBOSE | re.DOTALL,
+_CELL = (
+    rf"(?xs)(?P<type>(not-)?({_TYPES}))"
+    r"(\((?P<threshold>[0-9]{1,9}(\.[0-9]+)?)\))?(:(?P<value>.*))?"
 )
 # A cell has a higher default than a config.
 _DEFAULT_SIMILARITY = 0.8
@@ -98,7 +98,7 @@ def as_test(cells: list[tuple[str, str]]) -> Json:
 
 
 def _assertion(cell: str) -> Json:
-    if not (match := _CELL.fullmatch(cell)):
+    if not (match := re.fullmatch(_CELL, cell)):
         script = SCRIPT_FILE.fullmatch(cell)
         kind = ("python" if script["suffix"] == "py" else "javascript") if script else "equals"
         return {"type": kind, "value": cell}

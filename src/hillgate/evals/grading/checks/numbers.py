@@ -18,8 +18,7 @@ _MONTH = (
     r"|Sep(?:t|tember)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?)\b"
 )
 # Digits, with all that is written to change their meaning. No piece of it is a number by itself.
-_FIGURE = re.compile(
-    rf"""
+_FIGURE = rf"""(?x)
     # Before: a footnote's bracket, a power or root, a month, a sign, or the letters of a name.
     (?: (?P<note> \[\^? ) (?=[\d, ]{{1,20}}\]) (?:\d+,[ ])* | [\^√] [{{(-]*
         | \b {_MONTH} \.? [ ] (?: \d\d? (?:st|nd|rd|th)? ,? [ ] )?
@@ -36,10 +35,8 @@ _FIGURE = re.compile(
     (?: [ ]? [⁰¹²³⁴-⁹⁻¼-¾⅐-⅞千万萬亿億]+ | (?: [kKMB] | bn ) \b
         | (?:st|nd|rd|th)? (?:[ ]of)? [ ] {_MONTH}
         | [ ] (?i: hundred | thousand | [mb]illion | trillion | lakh | crore | dozen ) )?
-    """,
-    re.VERBOSE,
-)
-_PLAIN = re.compile(r"-?((\d{1,3}(,\d{2,3})*,\d{3}|\d+)(\.\d+)?|\.\d+)([eE][-+]?\d{1,3})?")
+    """
+_PLAIN = r"-?((\d{1,3}(,\d{2,3})*,\d{3}|\d+)(\.\d+)?|\.\d+)([eE][-+]?\d{1,3})?"
 _SIGNED_CURRENCY = re.compile(r"^-[$€£¥₹]")
 
 
@@ -56,11 +53,11 @@ def number(assertion: Assertion, exchange: Exchange) -> Finding:
     expected = f"{wanted} ± {tolerance}" if tolerance else str(wanted)
     text = _URL.sub(" ", plain(exchange.reply.output)).replace(_EN_DASH, "-")
     # The digits of A1000 or v2.5 belong to a name.
-    figures = [found[0] for found in _FIGURE.finditer(text) if not found["name"]]
+    figures = [found[0] for found in re.finditer(_FIGURE, text) if not found["name"]]
     if not figures:
         return Finding(False, f"has no number, where {expected} was expected", expected)
     said = _SIGNED_CURRENCY.sub("-", figures[-1])
-    if not _PLAIN.fullmatch(said):
+    if not re.fullmatch(_PLAIN, said):
         shown = f" {quoted(said)}" if exchange.may_quote_from(exchange.reply.output) else ""
         raise CheckError(
             f"its last number{shown} is unclear: it may be a fraction, range, date or footnote, or "

@@ -57,7 +57,7 @@ def _look_for(
             if ours in text:
                 return choice, ""
         for text in parts:
-            for spelt in look_alikes(ours, text):
+            for spelt in () if text.isascii() and ours.isascii() else look_alikes(ours, text):
                 remark = _twin(ours, spelt)
                 if stands_for(ours, spelt):
                     return choice, remark

@@ -28,11 +28,12 @@ class Attempted(Struct, frozen=True, gc=False):
     @property
     def agent_failed(self) -> bool:
         """In a way that may be an outage. One that took a replayed reply was up."""
-        trace = self.trace
+        if not (self.asked_agent and (trace := self.trace).error):
+            return False
         excused = trace.error_kind in ("simulator", "no_key") or (
             trace.capture and trace.capture.served
         )
-        return bool(self.asked_agent and trace.error and not excused)
+        return not excused
 
 
 def answer(

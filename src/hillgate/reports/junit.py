@@ -44,11 +44,12 @@ def junit_chunks(run: Run) -> Iterator[bytes]:
     )
     suite = f'<testsuites{summary}><testsuite{summary} skipped="{statuses.count("skip")}">'
     yield f'<?xml version="1.0" encoding="utf-8"?>\n{suite}\n'.encode()
+    in_suite = _attributes(classname=name)
     for case, status, time in zip(run.cases, statuses, seconds, strict=True):
-        yield _test_case(case.id, name, time, _outcome(case, status))
+        yield _test_case(case.id, in_suite, time, _outcome(case, status))
     for rule, cause in rules.items():
         failure = _Outcome("failure", {"type": "gate", "message": cause})
-        yield _test_case(f"gate: {rule}", name, 0, failure)
+        yield _test_case(f"gate: {rule}", in_suite, 0, failure)
     yield b"</testsuite></testsuites>\n"
 
 
@@ -59,9 +60,9 @@ def _unmet_rules(run: Run) -> dict[str, str]:
     return {r.name: r.cause for r in run.rules if r.outcome == "not met" and r.name not in _BY_CASE}
 
 
-def _test_case(name: str, suite: str, seconds: float, outcome: _Outcome | None) -> bytes:
+def _test_case(name: str, in_suite: str, seconds: float, outcome: _Outcome | None) -> bytes:
     # The published schemas allow three decimals.
-    start = f'<testcase name={_quoted(name)} classname={_quoted(suite)} time="{seconds:.3f}"'
+    start = f'<testcase name={_quoted(name)}{in_suite} time="{seconds:.3f}"'
     if outcome is None:
         return f"{start} />\n".encode()
     tag, attributes, text = outcome

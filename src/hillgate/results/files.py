@@ -17,7 +17,6 @@ from hillgate.system import limits
 from hillgate.system.errors import HillgateError
 
 _encode = msgspec.json.Encoder(enc_hook=read_back).encode
-_decode_case = msgspec.json.Decoder(CaseResult).decode
 
 
 class _Header(msgspec.Struct):
@@ -71,7 +70,7 @@ def parse_run(data: bytes, name: str, answers: AnswerFile | None = None) -> Run:
 def _cases(outline: _Outline, key: str, answers: AnswerFile | None) -> Iterator[CaseResult]:
     for number, stored in enumerate(getattr(outline, key)):
         try:
-            case = with_repeats(_decode_case(stored))
+            case = with_repeats(msgspec.json.decode(stored, type=CaseResult))
         except msgspec.ValidationError as error:
             raise ValueError(str(error).replace(" at `$", f" at `$.{key}[{number}]")) from None
         yield answers.holding(case, len(stored)) if answers else case

@@ -5,6 +5,7 @@ import os
 import shutil
 from collections import deque
 from collections.abc import Collection
+from itertools import islice
 from pathlib import Path
 
 # These bounds keep a snapshot quick. What lies beyond them is linked, and so shared.
@@ -71,6 +72,6 @@ class Snapshot:
 def _listing(folder: str) -> list[os.DirEntry[str]] | None:
     """None if it cannot be read, or is too long."""
     with contextlib.suppress(OSError), os.scandir(folder) as entries:
-        listed = [entry for entry, _ in zip(entries, range(_MOST_ENTRIES), strict=False)]
+        listed = list(islice(entries, _MOST_ENTRIES))
         return listed if len(listed) < _MOST_ENTRIES else None
     return None

@@ -5,7 +5,6 @@ import datetime
 import io
 import re
 import warnings
-import zipfile
 from collections.abc import Iterator
 from decimal import ROUND_HALF_UP, Decimal
 from pathlib import Path
@@ -26,6 +25,8 @@ def is_workbook(path: Path) -> bool:
 
 def read_sheets(path: Path) -> dict[str, str]:
     """The visible sheets that hold anything, by name."""
+    import zipfile
+
     from openpyxl import load_workbook
 
     data = io.BytesIO(read_bytes(path))

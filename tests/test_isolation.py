@@ -139,7 +139,7 @@ def test_a_program_that_the_jobs_setup_built_is_the_jobs(moved, tmp_path):
     ],
 )
 def test_an_environment_in_the_tree_is_looked_at_too(moved, name, text, leaks):
-    write(moved.tree / ".venv" / name, text.format(**vars(moved)))
+    write(moved.tree / ".venv" / name, text.format(tree=moved.tree, checkout=moved.checkout))
     assert isolation.sees_the_job(moved) == leaks
 
 

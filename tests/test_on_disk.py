@@ -4,7 +4,10 @@ import pickle
 import resource
 import tracemalloc
 
+import pytest
+
 import hillgate
+from hillgate.github.given_baseline import parse_stored
 from hillgate.results.files import load_run, parse_run
 from hillgate.results.on_disk import AnswerFile
 from tests.support.runs import encode_run, run
@@ -64,3 +67,10 @@ def test_a_full_disk_is_an_error_with_its_cure(project):
     done = project.hillgate("run", "--dataset", cases, "--baseline", "base", preexec_fn=little_room)
     assert done.returncode == 2
     assert "baseline's answers" in done.stderr and "TMPDIR" in done.stderr
+
+
+def test_it_is_no_reason_to_delete_a_stored_baseline(monkeypatch, tmp_path):
+    data = encode_run(run({"a": [PADDING]}))
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "missing"))
+    with pytest.raises(hillgate.HillgateError, match=r"set TMPDIR to a folder that has some\.$"):
+        parse_stored(data, "artifact")

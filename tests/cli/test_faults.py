@@ -151,6 +151,7 @@ def test_an_unusable_folder_is_refused_before_the_agent_runs(project):
         (lambda text: "[" * 100_000, "damaged, cut short"),
         (lambda text: '{"cases": []}', "not a hillgate results file"),
         (lambda text: text.replace('"status":"pass"', '"status":"fine"'), "$.cases[0].status"),
+        (lambda text: text.replace('"status":"pass",', "", 1), "at `$.cases[0]`"),
         (lambda text: text.replace('"outcomes":"P"', '"outcomes":"?"'), "must be P or F"),
         (lambda text: json.dumps(json.loads(text) | {"format": 99}), "Upgrade hillgate"),
         (lambda text: '{"format": 4, "runs": []}', "Upgrade hillgate"),

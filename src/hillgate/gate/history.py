@@ -33,7 +33,7 @@ def extended(history: History | None, trials: Sequence[Trial]) -> History:
 
 
 def _within_window(history: History) -> History:
-    """Until the window first moves, it is its own anchor, and that need not be stored."""
+    """The first time that the window moves, the tries that it held become the anchor."""
     recent, scores = history.outcomes[-HISTORY_LENGTH:], history.scores
     return replace(
         history,

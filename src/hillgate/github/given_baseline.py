@@ -9,7 +9,7 @@ from hillgate.github.named_baseline import PREFIX, BranchRef, BranchSearch, pars
 from hillgate.github.rest import Rest
 from hillgate.results import Run
 from hillgate.results.files import parse_run, require_baseline, results_file
-from hillgate.results.on_disk import AnswerFile
+from hillgate.results.on_disk import AnswerFile, NoRoomError
 from hillgate.run.context import Baseline
 from hillgate.run.imported import load_baseline
 from hillgate.run.options import Settings
@@ -60,5 +60,7 @@ def flags_for(found: FoundBaseline, suite: str | None) -> tuple[str, ...]:
 def parse_stored(data: bytes, label: str) -> Run:
     try:
         return require_baseline(parse_run(data, label, AnswerFile()), label)
+    except NoRoomError:
+        raise
     except HillgateError as error:
         raise HillgateError(f"{error} To start afresh, delete that artifact.") from None

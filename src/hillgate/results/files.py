@@ -72,7 +72,8 @@ def _cases(outline: _Outline, key: str, answers: AnswerFile | None) -> Iterator[
         try:
             case = with_repeats(msgspec.json.decode(stored, type=CaseResult))
         except msgspec.ValidationError as error:
-            raise ValueError(str(error).replace(" at `$", f" at `$.{key}[{number}]")) from None
+            fault, _, place = str(error).partition(" - at `$")
+            raise ValueError(f"{fault} - at `$.{key}[{number}]{place or '`'}") from None
         yield answers.holding(case, len(stored)) if answers else case
 
 

@@ -3,7 +3,7 @@
 import os
 import tempfile
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import IO, Any
 
@@ -11,12 +11,16 @@ import msgspec
 from msgspec.structs import replace
 
 from hillgate.results import CaseResult, Run
-from hillgate.results.model import Reply, Trial
+from hillgate.results.model import Replies, Reply, Trial
 from hillgate.system.errors import HillgateError
 
 # Reading a shorter answer back would cost more than holding it.
 SHORTEST_BYTES = 2048
 _decode = msgspec.json.Decoder(tuple[Reply, ...]).decode
+
+
+class NoRoomError(HillgateError):
+    """The fault is this machine's, and not the baseline's."""
 
 
 class AnswerFile:
@@ -26,26 +30,23 @@ class AnswerFile:
         """The case with its long answers moved here. `size` is that of its JSON."""
         if size < SHORTEST_BYTES:
             return case
-        groups = case.trials, case.control, case.paths
-        trials, control, paths = ([*map(self._holding, group)] for group in groups)
-        return replace(case, trials=trials, control=control, paths=paths)
+        return _with_replies(case, self._moved)
 
     def read(self, start: int, size: int) -> bytes:
         return os.pread(self._file.fileno(), size, start)
 
-    def _holding(self, trial: Trial) -> Trial:
-        replies = trial.trace.replies
+    def _moved(self, replies: Replies) -> Replies:
         if not replies or len(data := msgspec.json.encode(replies)) < SHORTEST_BYTES:
-            return trial
+            return replies
         try:
             moved = RepliesOnDisk(self, self._file.tell(), self._file.write(data), len(replies))
             self._file.flush()
         except OSError as error:
-            raise HillgateError(
+            raise NoRoomError(
                 f"Cannot keep the baseline's answers in a temporary file: {error.strerror}. Free "
                 "some space, or set TMPDIR to a folder that has some."
             ) from None
-        return replace(trial, trace=replace(trial.trace, replies=moved))
+        return moved
 
     @cached_property
     def _file(self) -> IO[bytes]:
@@ -89,4 +90,17 @@ def read_back(value: object) -> tuple[Reply, ...]:
 
 
 def in_memory(run: Run) -> Run:
-    return msgspec.convert(msgspec.to_builtins(run, enc_hook=read_back), Run)
+    cases, carried = ([_with_replies(c, tuple) for c in each] for each in (run.cases, run.carried))
+    return replace(run, cases=cases, carried=carried)
+
+
+def _with_replies(case: CaseResult, change: Callable[[Replies], Replies]) -> CaseResult:
+    def changed(trial: Trial) -> Trial:
+        if (replies := change(trial.trace.replies)) is trial.trace.replies:
+            return trial
+        return replace(trial, trace=replace(trial.trace, replies=replies))
+
+    trials, control, paths = ([*map(changed, t)] for t in (case.trials, case.control, case.paths))
+    if (base := case.base) and base.replies:
+        base = replace(base, replies=change(base.replies))
+    return replace(case, trials=trials, control=control, paths=paths, base=base)

@@ -120,7 +120,7 @@ class Recorder:
         return replace(trial, trace=trace, checks=checks)
 
     def leaves_whole(self, trial: Trial) -> bool:
-        """True only if `trial` would change nothing."""
+        """True only if there is nothing to redact or cut."""
         checks = trial.checks
         return self._is_storable(trial.trace) and tuple(map(self._check_once, checks)) == checks
 
@@ -173,7 +173,7 @@ class Recorder:
 
     def _is_storable(self, record: Case | Trace | Reply | Check) -> bool:
         """One look at the whole record spares most of them the walk through their fields."""
-        encoded = _encode(record)
+        encoded = as_json(record)
         is_short = self._limit is None or len(encoded) < self._limit
         return is_short and not (self._redactor and self._redactor.may_change(encoded))
 

@@ -49,7 +49,7 @@ class Scheduler(Struct, dict=True):
     def __post_init__(self) -> None:
         self._redacted = Recorder(self.terms.redactor).trial
         self._cut = Recorder(None, limits.STORED_TEXT_CHARS).trial
-        self._is_storable = Recorder(self.terms.redactor, limits.STORED_TEXT_CHARS).leaves_whole
+        self._stays_whole = Recorder(self.terms.redactor, limits.STORED_TEXT_CHARS).leaves_whole
         self._numbers: dict[tuple[str, Side], int] = {}
         self._outage = False
         # A study's runs share one ledger.
@@ -91,12 +91,12 @@ class Scheduler(Struct, dict=True):
         earlier = {Try(case.id): case.trials for case in draft.cases if tops_up}
         for job, (trial, attempted) in finishing:
             # Most have nothing to redact or cut, which one look can tell.
-            is_storable = self._is_storable(trial)
-            trial = trial if is_storable else self._redacted(trial)
+            stays_whole = self._stays_whole(trial)
+            trial = trial if stays_whole else self._redacted(trial)
             if earlier and tries[job] in earlier:
                 trial = as_kept(trial, earlier[tries[job]])
             self.keep(tries[job], trial, attempted.stderr)
-            trials[job] = trial if is_storable else self._cut(trial)
+            trials[job] = trial if stays_whole else self._cut(trial)
         if required and self.stopped:
             not_run = graded(Trace(error=_NOT_RUN[self.stopped], error_kind="not_run"))
             trials = dict.fromkeys(pending, not_run) | trials

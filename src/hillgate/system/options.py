@@ -31,16 +31,18 @@ class Option(Struct, frozen=True, eq=False):
         return self.parse is values.boolean
 
 
-class _Declared(dict[str, Any]):
+class _Default(Struct, frozen=True):
     """A struct's field has no metadata, so the factory of its default carries the rest."""
 
+    declared: dict[str, Any]
+
     def __call__(self) -> Any:
-        return self["default"]
+        return self.declared["default"]
 
 
 def option(default: Any, parse: Parser, metavar: str, help: str, **more: Any) -> Any:
-    declared = _Declared(default=default, parse=parse, metavar=metavar, help=help, **more)
-    return field(default_factory=declared)
+    declared = {"default": default, "parse": parse, "metavar": metavar, "help": help, **more}
+    return field(default_factory=_Default(declared))
 
 
 def switch(help: str, default: bool = False, **more: Any) -> Any:
@@ -49,5 +51,5 @@ def switch(help: str, default: bool = False, **more: Any) -> Any:
 
 def options_of(group: str, kind: type[Struct]) -> Iterator[Option]:
     for each in fields(kind):
-        if isinstance(each.default_factory, _Declared):
-            yield Option(each.name.replace("_", "-"), group, **each.default_factory)
+        if isinstance(each.default_factory, _Default):
+            yield Option(each.name.replace("_", "-"), group, **each.default_factory.declared)

@@ -167,10 +167,10 @@ def test_pydantic_ai(worker, provider):
         provider.script = lambda question: [("final_result", {"tier": "gold"})]
         [reply] = ask("typed", "a")
         assert (reply.output, reply.tool_calls) == ('{"tier": "gold"}', [])
-        steps = [("final_result_export", {}), ("final_result_int", {"response": 7})]
+        steps = [("final_result_PDF", {}), ("final_result_int", {"response": 7})]
         provider.script = lambda question: [steps.pop(0)]
         [reply] = ask("either", "a")
-        assert (reply.output, [c.name for c in reply.tool_calls]) == ("7", ["final_result_export"])
+        assert (reply.output, [c.name for c in reply.tool_calls]) == ("7", ["final_result_PDF"])
 
 
 def test_adk(worker, provider):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any
 
 from .context import Context
@@ -13,6 +12,7 @@ def from_agent(agent: Any, earlier: list[Json], state: Json) -> Answer:
     from pydantic_ai import messages as ai
 
     context = Context(getattr(agent, "deps_type", None), state)
+    answer_tools = _answer_tools(agent)
     history = [
         ai.ModelRequest([ai.UserPromptPart(message["content"])])
         if message["role"] == "user"
@@ -33,7 +33,7 @@ def from_agent(agent: Any, earlier: list[Json], state: Json) -> Answer:
         calls = [
             {"name": part.tool_name, "args": part.args, "result": results.get(part.tool_call_id)}
             for part in parts
-            if part.part_kind.endswith("tool-call") and not _is_typed_answer(part)
+            if part.part_kind.endswith("tool-call") and part.tool_name not in answer_tools
         ]
         said = [message for message in new if message.kind == "response"]
         return {
@@ -49,8 +49,10 @@ def from_agent(agent: Any, earlier: list[Json], state: Json) -> Answer:
     return answer
 
 
-def _is_typed_answer(call: Any) -> bool:
-    """It arrives as a tool call. An output tool that the user named is reported like any other."""
-    # Only newer releases of pydantic-ai mark it, so for the others the suffix must name a class.
-    suffix = ".+" if getattr(call, "tool_kind", None) == "output" else r"[A-Z]\w*"
-    return bool(re.fullmatch(f"final_result(_{suffix})?", call.tool_name))
+def _answer_tools(agent: Any) -> set[str]:
+    """A typed answer arrives as a call of one of these. One that the user named is reported."""
+    while hasattr(agent, "wrapped"):
+        agent = agent.wrapped
+    # No public attribute has them in every release. Without this one, every call is reported.
+    names = getattr(getattr(agent, "_output_toolset", None), "processors", ())
+    return {name for name in names if name.startswith("final_result")}

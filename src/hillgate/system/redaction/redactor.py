@@ -9,7 +9,6 @@ from hillgate.system import limits
 from hillgate.system.errors import HillgateError
 from hillgate.system.patterns import compile_pattern
 from hillgate.system.redaction import shapes
-from hillgate.system.redaction.clues import finder_of
 from hillgate.system.redaction.variables import secrets_in
 
 if TYPE_CHECKING:
@@ -33,15 +32,17 @@ class Redactor:
             for form in forms
         }
         self._own = [_compile_own(pattern) for pattern in patterns]
-        # False means that neither these bytes nor any string that they hold as JSON has a secret.
-        # The user's patterns may match anything, as an empty clue does.
-        self.may_change = finder_of(shapes.CLUES.union(self._known.values(), [""] * bool(patterns)))
 
     def knowing(self, secrets: Iterable[str]) -> "Redactor":
         return Redactor({}, self._patterns, {*self._secrets, *secrets})
 
+    def may_change(self, text: str) -> bool:
+        """False means that neither this text nor any string that it holds as JSON has a secret."""
+        known = any(map(text.__contains__, self._known.values()))
+        return bool(self._own) or known or shapes.may_hold_secret(text)
+
     def text(self, text: str) -> str:
-        if not self.may_change(text.encode(errors="replace")):
+        if not self.may_change(text):
             return text
         spans = list(shapes.secret_spans(text))
         for source, clue in self._known.items():

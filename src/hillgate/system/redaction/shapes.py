@@ -195,8 +195,25 @@ _SHAPES = (
     ),
     *_IN_CONTEXT,
 )
+# Most of what is searched is JSON, which is full of quotes.
+_RAREST_FIRST = '@=_-92.\\zjqxkvbwypgfmuchldrsnioate "'
+
+
+def _any_of(words: set[str]) -> re.Pattern[str]:
+    """Each word is sought by its rarest character, which lets the search skip most of a text."""
+    endings: dict[str, list[str]] = {}
+    for word in sorted(words):
+        _, rarest, rest = word.partition(min(word, key=_RAREST_FIRST.index))
+        endings.setdefault(rarest, []).append(f"{re.escape(rest)}(?<={re.escape(word)})")
+    return re.compile("|".join(f"{re.escape(c)}(?:{'|'.join(endings[c])})" for c in endings))
+
+
 # Every URL has "://", and only one with a login has "@".
-CLUES = cards.CLUES | {"@" if each in _URL else each for shape in _SHAPES for each in shape.starts}
+_CLUE = _any_of({"@" if start in _URL else start for shape in _SHAPES for start in shape.starts})
+
+
+def may_hold_secret(text: str) -> bool:
+    return bool(_CLUE.search(_folded(text))) or cards.may_hold_number(text)
 
 
 def secret_spans(text: str) -> Iterator[Span]:

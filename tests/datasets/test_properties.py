@@ -8,12 +8,11 @@ from pathlib import Path
 import msgspec
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from jsonschema import Draft202012Validator
 
-from hillgate.evals.datasets.case_fields import CASE_FIELDS, DATASET_SCHEMA, spell_case
+from hillgate.evals.datasets.case_fields import CASE_FIELDS, spell_case
 from hillgate.evals.datasets.coverage import coverage_gaps
 from hillgate.evals.datasets.recorded import read_recorded
-from hillgate.evals.datasets.schema import schema_faults
+from hillgate.evals.datasets.schema import SchemaCheck
 from hillgate.results.model import Case
 from hillgate.system.errors import HillgateError
 from tests.support.readers import FIXTURES, fixture, load, write
@@ -29,7 +28,6 @@ VALUES = st.recursive(
     max_leaves=4,
 )
 SPLICES = st.sampled_from([*"\"',;:\n\t{}[]&*!|\\#", "{{", "- ", "\\ud800", "1e999", "<<: "])
-PUBLISHED = Draft202012Validator(DATASET_SCHEMA)
 in_one_folder = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 
 
@@ -80,16 +78,18 @@ def test_damaged_text(name, data):
 
 
 @given(st.sampled_from(json.loads(fixture("conversations.json"))["cases"]), st.data())
-def test_a_case_is_accepted_only_if_it_fits_the_published_schema(case, data):
-    assert schema_faults(case) == []
+def test_a_remembered_shape_never_hides_a_fault(case, data):
+    experienced = SchemaCheck()
+    assert experienced.faults(case) == []
     for _ in range(2):
         other = spell_case(data.draw(damaged(case)))
-        assert (not schema_faults(other)) == PUBLISHED.is_valid({"cases": [other]})
+        assert experienced.faults(other) == SchemaCheck().faults(other)
 
 
 def test_a_valid_source_in_one_case_hides_no_invalid_one_in_the_next():
     def reading(of):
         return {"prompt": "a", "assertions": [{"type": "contains", "value": "a", "of": of}]}
 
-    assert schema_faults(reading("tool:find")) == []
-    assert [fault.field for fault in schema_faults(reading("find"))] == ["assertions[0].of"]
+    schema = SchemaCheck()
+    assert schema.faults(reading("tool:find")) == []
+    assert [fault.field for fault in schema.faults(reading("find"))] == ["assertions[0].of"]

@@ -81,7 +81,7 @@ ABLATIONS = {
         "new tool is not shown",
     ),
     "JUnit fails where the gate does": (
-        lambda: mock.patch.object(junit, "_unmet_rules", lambda *_: {}),
+        lambda: mock.patch.object(junit, "_unmet_rules", lambda *_: []),
         ["slow_slide"],
         "JUnit hides",
     ),

@@ -13,7 +13,7 @@ import subprocess
 import sys
 import threading
 
-_LIBRARIES = ("jsonschema", "regex", "yaml")
+_LIBRARIES = ("filelock", "jsonschema", "regex", "yaml")
 _MOST_SECONDS = 900
 
 

@@ -1,9 +1,10 @@
 """junit.xml: one test case for each eval case."""
 
-import re
-from collections.abc import Iterator
-from html import escape
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from xml.etree import ElementTree
+
+import junit_xml
 
 from hillgate.gate.trials import breaks_critical
 from hillgate.reports import tries, wording
@@ -13,6 +14,8 @@ from hillgate.results import CaseResult, Run
 from hillgate.results.model import Check, Status, Trial
 from hillgate.system.text import printable, shorten
 
+# Cases become XML this many at a time, so that a large run never holds the whole tree.
+_BATCH = 2000
 _MESSAGE_CHARS = 300
 _BY_CASE = {
     "max-errors",
@@ -21,65 +24,55 @@ _BY_CASE = {
     "failing-without-baseline",
     "nothing-passes",
 }
-_NEEDS_NO_ESCAPE = re.compile(r"[\w .:/-]*", re.ASCII).fullmatch
-
-
-class _Outcome(NamedTuple):
-    """The element inside a test case. A clean pass has none."""
-
-    tag: str
-    attributes: dict[str, str]
-    text: str = ""
+_SUITE_END = "</testsuite>"
 
 
 def junit_chunks(run: Run) -> Iterator[bytes]:
-    name, statuses = run.source.suite or "hillgate", [*map(_status, run.cases)]
-    seconds, rules = [*map(_seconds, run.cases)], _unmet_rules(run)
-    summary = _attributes(
-        name=name,
-        tests=str(run.totals.total + len(rules)),
-        failures=str(statuses.count("fail") + len(rules)),
-        errors=str(statuses.count("error")),
-        time=f"{sum(seconds):.3f}",
-    )
-    suite = f'<testsuites{summary}><testsuite{summary} skipped="{statuses.count("skip")}">'
-    yield f'<?xml version="1.0" encoding="utf-8"?>\n{suite}\n'.encode()
-    in_suite = _attributes(classname=name)
-    for case, status, time in zip(run.cases, statuses, seconds, strict=True):
-        yield _test_case(case.id, in_suite, time, _outcome(case, status))
-    for rule, cause in rules.items():
-        failure = _Outcome("failure", {"type": "gate", "message": cause})
-        yield _test_case(f"gate: {rule}", in_suite, 0, failure)
-    yield b"</testsuite></testsuites>\n"
+    totals, name = run.totals, printable(run.source.suite or "hillgate")
+    shown = Counter(map(_status, run.cases))
+    rules = _unmet_rules(run, name)
+    failures = shown["fail"] + len(rules)
+    counts = {"tests": totals.total + len(rules), "failures": failures, "errors": shown["error"]}
+    seconds = [*map(_seconds, run.cases)]
+    summary = {
+        "name": name,
+        **{k: str(v) for k, v in counts.items()},
+        "time": f"{sum(seconds):.3f}",
+    }
+    root = ElementTree.Element("testsuites", summary)
+    ElementTree.SubElement(root, "testsuite", summary, skipped=str(shown["skip"])).text = "\n"
+    opening, _, closing = ElementTree.tostring(root, "unicode").rpartition(_SUITE_END)
+    yield f'<?xml version="1.0" encoding="utf-8"?>\n{opening}'.encode()
+    for start in range(0, len(run.cases), _BATCH):
+        batch = slice(start, start + _BATCH)
+        yield _elements([_test_case(case, name) for case in run.cases[batch]], seconds[batch])
+    yield _elements(rules, [0] * len(rules))
+    yield f"{_SUITE_END}{closing}\n".encode()
 
 
-def _unmet_rules(run: Run) -> dict[str, str]:
-    """Each cause of a red gate that no case's own failure shows gets a test of its own."""
+def _unmet_rules(run: Run, suite: str) -> list[junit_xml.TestCase]:
+    """One more test for each cause of a red gate that no case's own failure shows."""
+    causes = {
+        r.name: r.cause for r in run.rules if r.outcome == "not met" and r.name not in _BY_CASE
+    }
     if run.verdict == "review" and run.gate.fail_on == "review":
-        return {"review": "; ".join(ask.text for ask in asks(run))}
-    return {r.name: r.cause for r in run.rules if r.outcome == "not met" and r.name not in _BY_CASE}
+        causes = {"review": "; ".join(ask.text for ask in asks(run))}
+    tests = [junit_xml.TestCase(printable(f"gate: {name}"), classname=suite) for name in causes]
+    for test, cause in zip(tests, causes.values(), strict=True):
+        test.add_failure_info(printable(cause), failure_type="gate")
+    return tests
 
 
-def _test_case(name: str, in_suite: str, seconds: float, outcome: _Outcome | None) -> bytes:
-    # The published schemas allow three decimals.
-    start = f'<testcase name={_quoted(name)}{in_suite} time="{seconds:.3f}"'
-    if outcome is None:
-        return f"{start} />\n".encode()
-    tag, attributes, text = outcome
-    rest = f">{escape(printable(text), quote=False)}</{tag}>" if text else " />"
-    return f"{start}><{tag}{_attributes(**attributes)}{rest}</testcase>\n".encode()
-
-
-def _attributes(**values: str) -> str:
-    return "".join([f" {name}={_quoted(value)}" for name, value in values.items()])
-
-
-def _quoted(value: str) -> str:
-    if _NEEDS_NO_ESCAPE(value):
-        return f'"{value}"'
-    text = escape(printable(value), quote=False).replace('"', "&quot;")
-    # A parser would make spaces of these.
-    return '"{}"'.format(text.replace("\n", "&#10;").replace("\t", "&#09;"))
+def _elements(tests: list[junit_xml.TestCase], times: Sequence[float]) -> bytes:
+    built = junit_xml.TestSuite("", tests).build_xml_doc()
+    for seconds, element in zip(times, built, strict=True):
+        # The published schemas allow three decimals; the library would write six.
+        element.set("time", f"{seconds:.3f}")
+        element.tail = "\n"
+    # Without a tag, only the children are written.
+    cases_only = ElementTree.Element(None)  # type: ignore[type-var]
+    cases_only.extend(built)
+    return ElementTree.tostring(cases_only, "unicode").encode()
 
 
 def _status(case: CaseResult) -> Status:
@@ -90,30 +83,32 @@ def _status(case: CaseResult) -> Status:
     return "skip" if case.excused == "known failure" and status != "pass" else status
 
 
-def _outcome(case: CaseResult, status: Status) -> _Outcome | None:
-    if status == "pass":
-        if not wording.is_flaky(case):
-            return None
-        about = f"{wording.classification(case)}: {tries.counts(case)}"
-        return _Outcome("system-out", {}, "\n".join([about, *wording.problems(case)]))
+def _test_case(case: CaseResult, suite: str) -> junit_xml.TestCase:
+    test = junit_xml.TestCase(printable(case.id), classname=suite)
+    status = _status(case)
     if case.status in ("skip", "watched"):
-        reason = wording.skip_reason(case) or "watched: it has no checks"
-        return _Outcome("skipped", {"type": "skipped", "message": reason})
-    if status == "skip":
-        return _Outcome(
-            "skipped", {"type": "skipped", "message": mark(case)}, wording.problem(case)
+        test.add_skipped_info(wording.skip_reason(case) or "watched: it has no checks")
+    elif status == "skip":
+        test.add_skipped_info(printable(mark(case)), printable(wording.problem(case)))
+    elif status != "pass":
+        trial, kind = case.shown_trial, wording.classification(case)
+        missed = wording.faults(trial)
+        # The library turns a failure with no message into a pass, so there is always one.
+        brief = (
+            _explain(missed[0], trial, case, _MESSAGE_CHARS) if missed else wording.problem(case)
         )
-    trial, kind = case.shown_trial, wording.classification(case)
-    missed = wording.faults(trial)
-    brief = _explain(missed[0], trial, case, _MESSAGE_CHARS) if missed else wording.problem(case)
-    details = [_explain(check, trial, case, 4000) for check in missed] or [trial.trace.error or ""]
-    if files := wording.changed_files(trial):
-        details.append(f"files: {files}")
-    return _Outcome(
-        "failure" if status == "fail" else "error",
-        {"type": kind, "message": printable(brief).strip() or kind},
-        "\n\n".join([*details, tries.counts(case)]).strip(),
-    )
+        message = printable(brief).strip() or kind
+        details = [_explain(check, trial, case, 4000) for check in missed] or [
+            trial.trace.error or ""
+        ]
+        if files := wording.changed_files(trial):
+            details.append(f"files: {files}")
+        add = test.add_failure_info if status == "fail" else test.add_error_info
+        add(message, printable("\n\n".join([*details, tries.counts(case)]).strip()), kind)
+    elif wording.is_flaky(case):
+        about = f"{wording.classification(case)}: {tries.counts(case)}"
+        test.stdout = printable("\n".join([about, *wording.problems(case)]))
+    return test
 
 
 def _explain(check: Check, trial: Trial, case: CaseResult, limit: int) -> str:

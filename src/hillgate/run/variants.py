@@ -84,8 +84,4 @@ def open_variant(
 def _fresh(
     launch: Launch, skipped: Collection[Path]
 ) -> Callable[[], AbstractContextManager[Agent]] | None:
-    if not launch.options.program:
-        return None
-    # The keeper takes about as long to start as the files take to read.
-    launch.resources.processes.get_ready()
-    return FreshState(launch, skipped).agent
+    return FreshState(launch, skipped).agent if launch.options.program else None

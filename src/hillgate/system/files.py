@@ -1,7 +1,6 @@
 """Writing files so that no reader ever sees half of one, and no two runs share one."""
 
 import contextlib
-import fcntl
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -38,20 +37,17 @@ def write_atomically(path: Path, content: str | bytes | Iterable[bytes]) -> None
 @contextlib.contextmanager
 def locked(folder: Path, name: str, cure: str) -> Iterator[None]:
     """Refuses a second holder of `name`. The system lifts the lock however its holder ends."""
+    from filelock import FileLock, Timeout
+
     path = folder / f".{name}.lock"
     with contextlib.ExitStack() as stack:
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            lock = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o644)
-            stack.callback(os.close, lock)
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            # Its last holder removed the file just now, so the next would not see this lock.
-            is_taken = not os.fstat(lock).st_nlink
-        except OSError as error:
-            # A place without locks, such as /dev or some network drives, may take the output.
-            is_taken = isinstance(error, BlockingIOError)
-        if is_taken:
-            raise HillgateError(f"Another run is writing {folder / name}. Wait for it, or {cure}.")
+        # A place without locks, such as /dev or some network drives, may still take the output.
+        with contextlib.suppress(OSError):
+            try:
+                stack.enter_context(FileLock(path, blocking=False, fallback_to_soft=False))
+            except Timeout:
+                message = f"Another run is writing {folder / name}. Wait for it, or {cure}."
+                raise HillgateError(message) from None
         try:
             yield
         finally:

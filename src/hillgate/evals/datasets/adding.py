@@ -15,6 +15,7 @@ from hillgate.evals.datasets.cases import make_case
 from hillgate.evals.datasets.drafts import CONFIG_DEFAULTS, CaseDraft, FieldError, Json
 from hillgate.evals.datasets.formats import open_file, read_opened
 from hillgate.evals.datasets.logs.conversations import Conversation, as_case, longest
+from hillgate.evals.datasets.schema import SchemaCheck
 from hillgate.evals.datasets.source import OpenedFile
 from hillgate.results.model import Case
 from hillgate.results.storable import Recorder, digest
@@ -44,14 +45,14 @@ def add_conversations(log: Sequence[Conversation], dataset: Path, recorder: Reco
     opened, present = open_for_adding(dataset)
     asked = {_asking(recorder.case(case)) for case in present}
     ids = {case.id for case in present}
-    addition, entries = Addition(), []
+    addition, entries, schema = Addition(), [], SchemaCheck()
     addition.continued = len(log) - len(conversations := longest(log))
     # Of two that ask the same, the one with an answer is kept.
     for conversation in sorted(conversations, key=lambda each: not each.answer):
         try:
             logged = as_case(conversation)
             entry = recorder.value(logged)
-            asking = _asking(_validated(entry))
+            asking = _asking(_validated(entry, schema))
         except FieldError as error:
             addition.unusable.append(f"{conversation.place}: {error}")
             continue
@@ -106,9 +107,9 @@ def open_for_adding(path: Path) -> tuple[OpenedFile, list[Case]]:
     return opened, assemble([file])
 
 
-def _validated(entry: Json) -> Case:
+def _validated(entry: Json, schema: SchemaCheck) -> Case:
     draft = CaseDraft(entry)
-    if case := make_case(draft, ""):
+    if case := make_case(draft, "", schema):
         return case
     raise FieldError(*draft.faults[0])
 

@@ -12,6 +12,7 @@ import msgspec
 from hillgate.evals.datasets.assertions import for_conversations
 from hillgate.evals.datasets.cases import make_case
 from hillgate.evals.datasets.drafts import CaseDraft, DatasetFile, Fault
+from hillgate.evals.datasets.schema import SchemaCheck
 from hillgate.evals.datasets.workspaces import hash_workspace
 from hillgate.evals.grading.declaration import listed
 from hillgate.results.model import Case
@@ -24,9 +25,10 @@ _encode = msgspec.json.Encoder(order="sorted").encode
 
 def assemble(files: Sequence[DatasetFile], unreadable: Sequence[str] = ()) -> list[Case]:
     """One case for each draft, in order. `unreadable` holds the faults of other files."""
+    schema = SchemaCheck()
     for file in files:
-        _add_defaults(file)
-    cases = list(_sound_cases(files))
+        _add_defaults(file, schema)
+    cases = list(_sound_cases(files, schema))
     _mark_repeated_ids(files)
     faults = [*unreadable, *(line for file in files for line in _fault_lines(file))]
     if faults:
@@ -34,7 +36,7 @@ def assemble(files: Sequence[DatasetFile], unreadable: Sequence[str] = ()) -> li
     _qualify_shared_ids(cases)
     drafts = (draft for file in files for draft in file.drafts)
     unnamed = ((case, draft) for case, draft in zip(cases, drafts, strict=True) if not case.id)
-    _name_by_content([(case, _as_written(draft) or case) for case, draft in unnamed])
+    _name_by_content([(case, _as_written(draft, schema) or case) for case, draft in unnamed])
     return cases
 
 
@@ -45,16 +47,16 @@ def content_hash(cases: Iterable[Case]) -> str:
     return digest.hexdigest()
 
 
-def _default_faults(place: str, assertions: list[Any], file: str) -> list[str]:
+def _default_faults(place: str, assertions: list[Any], file: str, schema: SchemaCheck) -> list[str]:
     """Validates the defaults on one dummy case, so that a fault is not repeated for each case."""
     fields = {"prompt": "-", "expected": "0", "expected_route": True, "workspace": "-"}
-    make_case(draft := CaseDraft(fields | {"assertions": assertions}), file)
+    make_case(draft := CaseDraft(fields | {"assertions": assertions}), file, schema)
     return [f"{place}{f.field.removeprefix('assertions')}: {f.problem}" for f in draft.faults]
 
 
-def _add_defaults(file: DatasetFile) -> None:
+def _add_defaults(file: DatasetFile, schema: SchemaCheck) -> None:
     for place, assertions in file.defaults.items():
-        faults = _default_faults(place, assertions, file.name)
+        faults = _default_faults(place, assertions, file.name, schema)
         file.faults += faults
         for draft in () if faults else file.drafts:
             is_conversation = draft.fields.keys() & {"turns", "simulated_user"}
@@ -64,15 +66,15 @@ def _add_defaults(file: DatasetFile) -> None:
             draft.add_assertions([assertion for assertion in scoped if assertion not in own])
 
 
-def _as_written(draft: CaseDraft) -> Case | None:
-    return make_case(CaseDraft(draft.as_written), "") if draft.as_written else None
+def _as_written(draft: CaseDraft, schema: SchemaCheck) -> Case | None:
+    return make_case(CaseDraft(draft.as_written), "", schema) if draft.as_written else None
 
 
-def _sound_cases(files: Sequence[DatasetFile]) -> Iterator[Case]:
+def _sound_cases(files: Sequence[DatasetFile], schema: SchemaCheck) -> Iterator[Case]:
     faulty, workspaces = 0, dict[Path, str]()
     for file in files:
         for draft in file.drafts:
-            if case := make_case(draft, file.name):
+            if case := make_case(draft, file.name, schema):
                 hash_workspace(case, draft, workspaces)
                 yield case
             # Explaining a fault is slow, and no more would be shown.

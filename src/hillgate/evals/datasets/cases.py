@@ -9,7 +9,7 @@ from hillgate.evals.datasets.assertions import assertion_faults, pinned
 from hillgate.evals.datasets.case_fields import TURN_FIELDS, spell_case
 from hillgate.evals.datasets.drafts import CaseDraft, Fault, FieldError, Json
 from hillgate.evals.datasets.known_failures import read_mark
-from hillgate.evals.datasets.schema import schema_faults
+from hillgate.evals.datasets.schema import SchemaCheck
 from hillgate.evals.grading.declaration import assertion_of
 from hillgate.results.model import Case, Reply, SimulatedUser, Stub, ToolCall, Turn, Workspace
 from hillgate.system.documents.spelling import unpacked
@@ -17,12 +17,12 @@ from hillgate.system.documents.spelling import unpacked
 _ONE_FOR_A_TURN = sorted(TURN_FIELDS - {"prompt", "assertions"})
 
 
-def make_case(draft: CaseDraft, file: str) -> Case | None:
+def make_case(draft: CaseDraft, file: str, schema: SchemaCheck) -> Case | None:
     """None if the draft has faults, which are then all in `draft.faults`. The id may be empty."""
     fields = draft.fields = spell_case(draft.fields)
     if draft.is_refused:
         return None
-    malformed = schema_faults(fields)
+    malformed = schema.faults(fields)
     draft.faults += malformed
     workspace = Workspace(str(fields["workspace"])) if fields.get("workspace") else None
     shell = Case("", (), extra=draft.extra, file=draft.file or file, workspace=workspace)

@@ -3,15 +3,13 @@
 import difflib
 import json
 import re
-from collections.abc import Iterable, Iterator
+from bisect import bisect_left
+from collections.abc import Hashable, Iterable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from hillgate.evals.datasets.case_fields import DATASET_SCHEMA
 from hillgate.evals.datasets.drafts import Fault
-from hillgate.evals.grading.checks import ANY_TYPE_SCHEMA, TYPE_SCHEMAS
-from hillgate.system.documents.acceptors import Acceptor, acceptor
-from hillgate.system.memo import once_for_each_object
 
 if TYPE_CHECKING:
     from jsonschema import Draft202012Validator, ValidationError
@@ -22,26 +20,51 @@ _OTHER_NAMES = {"equals": "exact_match"}
 _DENIALS = {"not", "no", "never", "non", "does", "doesnt"}
 
 
-def schema_faults(case: dict[str, Any]) -> list[Fault]:
-    if _accepts_case(case):
-        return []
-    faults = (fault for error in _validator().iter_errors(case) for fault in _explain(error))
-    return list(dict.fromkeys(faults))
+def _objects_in(schema: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(schema, dict):
+        yield schema
+    if isinstance(schema, dict | list):
+        for part in schema.values() if isinstance(schema, dict) else schema:
+            yield from _objects_in(part)
 
 
-@once_for_each_object
-def _accepts_assertion(written: Any) -> bool:
-    return _accepts_any_type(written) and _acceptor_for(written["type"])(written)
+_PARTS = list(_objects_in(_DEFINITIONS))
+_FIELDS = [field for part in _PARTS for field in part.get("properties", {}).items()]
+# Of any other text, the schema asks only whether it is empty.
+_KEYWORD_FIELDS = {name for name, rules in _FIELDS if rules.keys() & {"enum", "pattern"}}
+_RECORDS = {"", *(name for name, rules in _FIELDS if "properties" in rules)}
+_BOUND_RULES = {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"}
+_BOUNDS = sorted({part[rule] for part in _PARTS for rule in _BOUND_RULES & part.keys()})
 
 
-@cache
-def _acceptor_for(name: str) -> Acceptor:
-    return acceptor(TYPE_SCHEMAS[name], _REFS)
+class SchemaCheck:
+    """jsonschema takes a millisecond a case, so it sees only one valid case of each shape."""
+
+    def __init__(self) -> None:
+        self._valid_shapes: set[Hashable] = set()
+
+    def faults(self, case: dict[str, Any]) -> list[Fault]:
+        case_shape = shape(case)
+        if case_shape in self._valid_shapes:
+            return []
+        faults = [fault for error in _validator().iter_errors(case) for fault in _explain(error)]
+        if not faults:
+            self._valid_shapes.add(case_shape)
+        return list(dict.fromkeys(faults))
 
 
-_REFS = {"#/$defs/assertion": _accepts_assertion}
-_accepts_any_type = acceptor(ANY_TYPE_SCHEMA, _REFS)
-_accepts_case = acceptor(_DEFINITIONS["case"], _REFS)
+def shape(value: Any, field: str = "") -> Hashable:
+    """A cache key: values with equal shapes are all valid, or all invalid, under the schema."""
+    kind: Any = type(value)
+    if kind is str:
+        return value if field in _KEYWORD_FIELDS else not value
+    if kind is dict:
+        return (*value, *map(shape, value.values(), value)) if field in _RECORDS else dict
+    if kind is list:
+        return frozenset(map(shape, value))
+    if kind in (int, float):
+        return kind, bisect_left(_BOUNDS, value), value in _BOUNDS, value % 1 == 0
+    return kind, value
 
 
 @cache

@@ -53,11 +53,6 @@ class Processes:
     def keeper_pid(self) -> int | None:
         return self._keeper.pid
 
-    def get_ready(self) -> None:
-        """Lets the keeper start while the caller goes on. `start` reports what goes wrong."""
-        with contextlib.suppress(OSError):
-            self._keeper.connect()
-
     def start(
         self, argv: Sequence[str], environ: Mapping[str, str], cwd: Path | None = None
     ) -> "Process":

@@ -193,5 +193,3 @@ if __name__ == "__main__":
         keeper.serve()
     finally:
         keeper.sweep()
-    # hillgate is waiting, and there is nothing left that Python need tidy.
-    os._exit(0)

@@ -26,7 +26,7 @@ class KeeperClient:
     def pid(self) -> int | None:
         return self._running[0].pid if self._running else None
 
-    def connect(self) -> socket.socket:
+    def _connect(self) -> socket.socket:
         with self._lock:
             if self._closed:
                 raise OSError(errno.ECANCELED, "the run has ended")
@@ -62,7 +62,7 @@ class KeeperClient:
             stderr, far_stderr = _pipe(reader=ours, writer=theirs)
             with self._lock:
                 passed = [far_link.fileno(), far_stdin, far_stdout, far_stderr]
-                socket.send_fds(self.connect(), [b"+"], passed)
+                socket.send_fds(self._connect(), [b"+"], passed)
             theirs.close()
             link.sendall(request)
             pid = receive_number(link)
@@ -73,7 +73,7 @@ class KeeperClient:
 
     def scratch_folder(self) -> Path:
         with self._lock, contextlib.ExitStack() as ends:
-            control = self.connect()
+            control = self._connect()
             if self._scratch is None:
                 self._scratch = Path(tempfile.mkdtemp(prefix="hillgate-")).resolve()
                 reader, writer = _pipe(ends, ends)

@@ -89,14 +89,12 @@ _ANY_TYPE = fields.record(
     "An object with a type and, for most types, a value.", _SHARED, "type", is_open=True
 )
 _RECORDS = {name: _record(kind) for name, kind in CHECK_TYPES.items()}
-ANY_TYPE_SCHEMA = _ANY_TYPE.schema
-TYPE_SCHEMAS = {name: record.schema for name, record in _RECORDS.items()}
-ASSERTION_SCHEMA = ANY_TYPE_SCHEMA | {
+ASSERTION_SCHEMA = _ANY_TYPE.schema | {
     "allOf": [
         {
             "if": {"type": "object", "required": ["type"], "properties": {"type": {"const": name}}},
-            "then": schema,
+            "then": record.schema,
         }
-        for name, schema in TYPE_SCHEMAS.items()
+        for name, record in _RECORDS.items()
     ]
 }

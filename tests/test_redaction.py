@@ -6,7 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hillgate.agents.base import Launch
 from hillgate.results.model import Reply, ToolCall
+from hillgate.run.context import Context
+from hillgate.run.options import ActionOptions, Settings
 from hillgate.system import limits
 from hillgate.system.redaction import MASK, Redactor, secret_arguments
 from tests.support.datasets import echo_case
@@ -167,3 +170,10 @@ def test_the_bases_answer_is_hidden_by_this_runs_secrets_too():
 def test_shell_quoting_does_not_disguise_a_secret():
     result = run({"a": "P"}, command=["agent", "--password", "Zq9x'quoted"])
     assert b"Zq9x" not in encode_run(result)
+
+
+def test_no_repr_shows_the_environment_or_a_token():
+    environ = {"ANY": "swordfish"}
+    settings = Settings(action=ActionOptions(github_token="swordfish"), given=environ)
+    launch = Launch(settings.agent, environ, None, None)
+    assert "swordfish" not in repr([settings, settings.action, launch, Context(environ, None)])

@@ -9,7 +9,7 @@ import msgspec
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from hillgate.evals.datasets.case_fields import CASE_FIELDS, spell_case
+from hillgate.evals.datasets.case_fields import CASE_FIELDS, DATASET_SCHEMA, spell_case
 from hillgate.evals.datasets.coverage import coverage_gaps
 from hillgate.evals.datasets.recorded import read_recorded
 from hillgate.evals.datasets.schema import SchemaCheck
@@ -93,3 +93,17 @@ def test_a_valid_source_in_one_case_hides_no_invalid_one_in_the_next():
     schema = SchemaCheck()
     assert schema.faults(reading("tool:find")) == []
     assert [fault.field for fault in schema.faults(reading("find"))] == ["assertions[0].of"]
+
+
+def test_the_schema_has_no_rule_that_a_shape_cannot_see():
+    seen = {"type", "enum", "const", "pattern", "minimum", "exclusiveMinimum", "maximum", "items"}
+    seen |= {"description", "$ref", "required", "properties", "additionalProperties"}
+    seen |= {"minLength", "minItems", "anyOf", "allOf", "if", "then"}
+    parts = list(DATASET_SCHEMA["$defs"].values())
+    for part in parts:
+        assert part.keys() <= seen
+        # A shape knows only whether a text or a list is empty.
+        assert max(part.get("minLength", 0), part.get("minItems", 0)) <= 1
+        assert part.get("additionalProperties", False) is False
+        parts += [*part.get("properties", {}).values(), *part.get("anyOf", ())]
+        parts += [*part.get("allOf", ()), *filter(None, map(part.get, ("items", "if", "then")))]

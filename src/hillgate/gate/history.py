@@ -13,11 +13,9 @@ from hillgate.results.model import Trial
 from hillgate.results.tries import check_outcomes, samples
 from hillgate.system.statistics import mean
 
-_NO_HISTORY = History()
-
 
 def extended(history: History | None, trials: Sequence[Trial]) -> History:
-    tries, old = samples(trials), history or _NO_HISTORY
+    tries, old = samples(trials), history or History()
     if not tries:
         return old
     # Each metric has a list of its own, so a try that lacks one score costs nothing else.

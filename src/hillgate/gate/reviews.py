@@ -85,7 +85,7 @@ def _missed_review_check(case: CaseResult) -> bool:
 
 
 def _was_retried(case: CaseResult) -> bool:
-    return bool([trial for trial in case.trials if trial.trace.retried and not trial.trace.error])
+    return any(trial.trace.retried and not trial.trace.error for trial in case.trials)
 
 
 def _rerun_errored(case: CaseResult) -> bool:

@@ -70,7 +70,7 @@ class Recorder:
     def __init__(self, redactor: Redactor | None, limit: int | None = None) -> None:
         self._redactor = redactor
         self._limit = limit
-        # Many tries end in the very same checks.
+        # Many tries end in the very same check.
         self._check_once = functools.lru_cache(maxsize=1024)(self._check)
 
     def blank_results(self, cases: Sequence[Case]) -> tuple[list[CaseResult], tuple[str, ...]]:

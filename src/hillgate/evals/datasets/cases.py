@@ -93,7 +93,7 @@ def _rule_faults(fields: Json, shell: Case, malformed: list[str]) -> Iterator[Fa
             cure = "End with the user's text, or add a prompt. For a log, use hillgate add --from."
             yield Fault("messages", f"nothing is asked. {cure}")
     for prefix, owner, turn in owners:
-        if malformed and f"{prefix}assertions" in malformed:
+        if f"{prefix}assertions" in malformed:
             continue
         for n, assertion in enumerate(owner.get("assertions", ())):
             if malformed and not is_sound(f"{prefix}assertions[{n}]."):

@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from itertools import zip_longest
 
 from msgspec import Struct, field
@@ -71,8 +72,7 @@ class Replaying(Struct, dict=True):
     def first_tries(self) -> Draft:
         """Each case's first tries: replayed ones if they settle it, and otherwise live ones."""
 
-        def live(one: Try, number: int) -> Tried:
-            return self.make(one, number, is_first=True)
+        live = partial(self.make, is_first=True)
 
         def along_first_paths(one: Try, number: int) -> Tried:
             if one.id in self.earlier and (paths := self._first_paths(one.id)[number - 1 :]):

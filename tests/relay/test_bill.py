@@ -14,13 +14,23 @@ from hillgate.agents.relay.calls import Response
 from hillgate.agents.relay.metering import Meter
 from hillgate.system.errors import HillgateError
 from hillgate.system.net.ledger import Account, Ledger
-from tests.support.captured import AGENT, APOLOGISING, CASES, WRONG_TOOL, by_id, weather_case
+from tests.support.captured import (
+    AGENT,
+    APOLOGISING,
+    CASES,
+    WRONG_TOOL,
+    by_id,
+    greeting_case,
+    weather_case,
+)
+from tests.support.model_server import Raw
 from tests.support.provider import KEY, forecaster
 from tests.support.provider_replies import REPLIES
 from tests.support.relayed import request, stream
 
 # What one call to the scripted model costs.
 CALL = 0.0004
+HELLO = {"type": "contains", "value": "Hello"}
 MANY = [weather_case("Oslo", "snowy", prefix=f"{n} ") for n in range(12)]
 
 
@@ -189,6 +199,53 @@ def estimated(*flags):
     done = CliRunner().invoke(cli.main, words)
     assert done.exit_code == 0, done.output
     return re.findall(r"(?:Least|Likely): +(.*)", done.output)
+
+
+def posting_first(suite, path):
+    """The edit that has the agent post to a path before each answer."""
+    suite.provider.script = lambda question: forecaster(question) if question.api else Raw(body={})
+    return {"    while True:": f"    post({path!r}, {{}}).read()\n    while True:"}
+
+
+@pytest.mark.parametrize(
+    "path", ["/images/generations", "/audio/speech", "/rerank", "/models/imagen:predict"]
+)
+def test_a_model_whose_replies_are_not_read_is_counted_and_has_no_price(suite, path):
+    edit = posting_first(suite, path)
+    run = suite.base(edit, capture=True, max_reruns=0)
+    assert parts(run) == {"first": (len(suite.provider.questions), None)} == {"first": (8, None)}
+    assert (run.cost.total_usd, run.cost.usd) == (None, None)
+    flags = "--baseline", "base/results.json", "--capture", "--prices", "large=2/10"
+    assert estimated(*flags, "--max-reruns", "0") == ["8 calls, cost n/a"] * 2
+
+    assert suite.run(edit, capture=True, max_calls=6).stopped == "max-calls"
+    assert len(suite.provider.questions) == 6
+    with pytest.raises(HillgateError, match=f"max-usd cannot be held.*{path}"):
+        suite.run(edit, capture=True, max_usd=5)
+    suite.cases = [weather_case("Oslo", "", assertions=[{"type": "max_cost_usd", "value": 1}])]
+    assert suite.run(edit, capture=True).cases[0].status == "error"
+
+
+@pytest.mark.parametrize("path", ["/files", "/vector_stores/vs_1/search", "/moderations"])
+def test_a_request_that_asks_no_model_to_write_is_not_in_the_bill(suite, path):
+    run = suite.run(posting_first(suite, path), capture=True, max_calls=5, max_usd=5)
+    assert (run.verdict, parts(run), run.cost.usd) == ("pass", {"first": (5, 0.002)}, 0.002)
+
+
+def test_embeddings_do_not_stand_for_a_model_that_is_not_seen(suite):
+    embedding = 'post("/embeddings", {"model": "small", "input": prompt}).read()'
+    unseen = {"    while True:": f'    {embedding}\n    return "Hello"\n    while True:'}
+    suite.cases = [greeting_case(f"{n} ") | {"assertions": [HELLO]} for n in range(3)]
+    suite.options |= {"capture": True, "prices": "small=0/0", "concurrency": 1}
+    assert parts(suite.run(unseen)) == {"first": (3, None)}
+    with pytest.raises(HillgateError, match="not seen"):
+        suite.run(unseen, max_usd=5)
+
+    reporting = unseen | {'{"output": ': '{"cost_usd": 0.5, "output": '}
+    run = suite.run(reporting, max_calls=3)
+    assert (run.verdict, parts(run)) == ("pass", {"first": (3, 1.5)})
+    assert suite.run(reporting, max_usd=1).stopped == "max-usd"
+    assert len(suite.provider.questions) == 2
 
 
 def test_an_estimate_calls_nothing_and_goes_by_the_baseline(suite, monkeypatch):

@@ -67,7 +67,7 @@ def _counts(capture: Capture) -> Capture:
     counts = Capture(capture.seen, capture.sent, capture.replayed, capture.edited_calls)
     # These are hashes, and a control needs them to clear a case.
     hashes = {name: getattr(capture, name) for name in ("requests", "replies", "wrapping")}
-    return replace(counts, **hashes)
+    return replace(counts, unread_calls=capture.unread_calls, **hashes)
 
 
 def _result(result: CaseResult, routes: Collection[Route]) -> CaseResult:

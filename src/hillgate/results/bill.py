@@ -12,13 +12,15 @@ from hillgate.system.net.ledger import AGENT_PARTS, BILLED, Line, Part
 def bill_of(lines: Sequence[Line]) -> Cost:
     count = Counter(line.kind for line in lines if line.part in AGENT_PARTS)
     is_seen = bool(count["model"] or count["replayed"])
+    sees_answers = any(line.is_answer for line in lines)
+    billed = [line for line in lines if line.kind in BILLED]
+    calls = Counter(line.part for line in billed if line.is_call)
     prices = defaultdict(list)
-    for line in lines:
-        if line.kind in BILLED:
-            # No call costs nothing only if the agent's calls do pass through the relay.
-            prices[line.part].append(None if line.kind == "silent" and not is_seen else line.usd)
+    for line in billed:
+        # No call costs nothing only if the agent's calls for answers do pass through the relay.
+        prices[line.part].append(None if line.kind == "silent" and not sees_answers else line.usd)
     parts = {
-        part: Spending(len(each), None if None in each else sum(filter(None, each)))
+        part: Spending(calls[part], None if None in each else sum(filter(None, each)))
         for part, each in prices.items()
     }
     sent, replayed = (count["model"], count["replayed"]) if is_seen else (None, None)

@@ -135,3 +135,5 @@ class Capture(Record):
     wrapping: str = ""
     # A live reply was a copy, from a provider's or a gateway's cache.
     cached: bool = False
+    # Calls in APIs that the relay does not read. `sent` does not count them, and has no price.
+    unread_calls: int = 0

@@ -14,6 +14,7 @@ from hillgate.evals.grading.inspection import Inspector
 from hillgate.results.model import Case, Reply, Trace
 from hillgate.run.simulator import Simulator
 from hillgate.system.errors import NO_AGENT, AgentError
+from hillgate.system.net.ledger import Line
 from hillgate.system.net.pacing import backoffs
 from hillgate.system.retries import Retries
 
@@ -86,7 +87,7 @@ def _converse(
 ) -> tuple[Reply, ...]:
     written = (turn.prompt for turn in attempt.case.turns)
     account = attempt.account
-    account.ledger.enter(account.part, "attempt")
+    account.ledger.enter(Line(account.part, "attempt"))
     with inspector.inspecting(attempt.case) as inspection:
         with agent.session(replace(attempt, workspace=inspection.folder)) as session:
             if attempt.case.stubs and not session.address:

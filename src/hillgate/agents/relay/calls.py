@@ -28,11 +28,13 @@ _INCIDENTAL = re.compile(
     r"|POST .*(count[_-]?tokens(:\w+)?|/input_tokens|/moderations|/oauth/token|/api/show)/?",
     re.IGNORECASE,
 )
-# Other APIs in which no model can ask for a tool.
-_WITHOUT_TOOLS = re.compile(
-    r"/(files|uploads?|vector_stores|audio|images|conversations|cachedContents|rerank|sessions"
-    r"|memories|fileSearchStores)\b|:(predict|retrieveContexts)$"
+# APIs that store things or look them up.
+_STORAGE = re.compile(
+    r"/(files|uploads?|vector_stores|conversations|cachedContents|sessions|memories"
+    r"|fileSearchStores)\b|:retrieveContexts$"
 )
+# APIs of models that cannot ask for a tool.
+_WITHOUT_TOOLS = re.compile(r"/(audio|images|rerank)\b|:predict$")
 TOOL_CALL_SIGN = re.compile(rb'"tool_calls":\s*\[\s*\{|tool_use"|"functionCall"|_call"')
 
 
@@ -81,9 +83,14 @@ class ModelRequest(Private, Struct, frozen=True, eq=False, dict=True):
         return self.method == "POST" and not self.is_incidental
 
     @property
+    def is_billed(self) -> bool:
+        """It counts as a call, also if the relay cannot read its tokens."""
+        return bool(self.api) or (self.may_call_model and not _STORAGE.search(self.path))
+
+    @property
     def is_unread(self) -> bool:
         """A model may answer it with a tool call, in an API that the relay does not read."""
-        return self.may_call_model and not (self.api or _WITHOUT_TOOLS.search(self.path))
+        return self.is_billed and not (self.api or _WITHOUT_TOOLS.search(self.path))
 
     def parse(self) -> Json:
         """A copy that the caller may change."""

@@ -24,8 +24,9 @@ from hillgate.system.text import shorten
 def capture_of(attempts: Sequence[RelayedAttempt], trace: Trace) -> Capture:
     """`trace` came of the last attempt. The earlier ones were retried, and count only as cost."""
     last, terms = attempts[-1], attempts[-1].terms
-    every = [call for each in attempts for call in each.log.calls if call.request.api]
+    every = [call for each in attempts for call in each.log.calls if call.request.is_billed]
     sent, replayed = [c for c in every if c.was_sent], [c for c in every if c.stored]
+    unread = sum(not call.request.api for call in sent)
     made = (with_stand_in(call, terms.workspace) for call in last.log.calls)
     known = [(c, found) for c in made if (found := identify(c.request, terms.ignore))]
     turns = [found for call, found in known if call.request.wants_answer]
@@ -33,7 +34,8 @@ def capture_of(attempts: Sequence[RelayedAttempt], trace: Trace) -> Capture:
     answered = _answered(known)
     capture = Capture(
         seen=bool(turns),
-        sent=Spending(len(sent), cost_of(sent, terms.prices)),
+        sent=Spending(len(sent) - unread, cost_of(sent, terms.prices)),
+        unread_calls=unread,
         replayed=Spending(len(replayed), cost_of(replayed, terms.prices)),
         edited_calls=len(last.editor.edited),
         outcome=_outcome(trace.replies, last)

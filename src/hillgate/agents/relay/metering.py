@@ -23,11 +23,11 @@ class Meter(Struct, frozen=True):
     def replayed(self, request: ModelRequest, send: Send) -> Response:
         response = send(request)
         if response.stored:
-            self.account.replayed_call()
+            self.account.replayed_call(is_answer=request.wants_answer)
         return response
 
     def live(self, request: ModelRequest, send: Send) -> Response:
-        if not (request.api or request.is_unread):
+        if not request.is_billed:
             return send(request)
         ledger = self.account.ledger
         # Any price at all may be for the name that the reply will give.
@@ -35,7 +35,7 @@ class Meter(Struct, frozen=True):
             for model in _asked_for(request):
                 ledger.expect(model)
         try:
-            line = self.account.model_call()
+            line = self.account.model_call(is_answer=request.wants_answer)
         except CapReached as error:
             raise Blocked(error.reason, kind=error.kind) from None
         # Until a reply has come whole, there is nothing to pay for.
@@ -69,7 +69,7 @@ class Meter(Struct, frozen=True):
             why = why_unpriced(reply.tokens, _names(request, reply))
             ledger.settle(line, _cost(request, reply, ledger.prices), why)
         elif not request.api or _is_answer(body):
-            ledger.settle(line, None, "the agent gets model replies that hillgate cannot read")
+            ledger.settle(line, None, f"hillgate cannot read the tokens of {request.path}")
 
 
 def _is_answer(body: bytes) -> bool:
@@ -85,7 +85,7 @@ def cost_of(calls: Iterable[ModelCall], prices: Prices) -> float | None:
     """In dollars. None unless the tokens and the price of every answered call are known."""
     total = 0.0
     for call in calls:
-        if call.request.api and (call.reply or not call.came_to_nothing):
+        if call.request.is_billed and (call.reply or not call.came_to_nothing):
             if not call.reply or (usd := _cost(call.request, call.reply, prices)) is None:
                 return None
             total += usd

@@ -32,7 +32,7 @@ def filled(reply: Reply, calls: Sequence[ModelCall], held: float, prices: Prices
         reply = replace(reply, tool_calls=tool_calls_in(calls))
     if any(call.request.is_unread for call in answered):
         return reply
-    cost = cost_of(read, prices) if reply.cost_usd is None else reply.cost_usd
+    cost = cost_of(answered, prices) if reply.cost_usd is None else reply.cost_usd
     return replace(reply, usage=reply.usage or _usage(read), cost_usd=cost)
 
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from hillgate.system.net import providers
 from hillgate.system.net.client import HttpClient
 from hillgate.system.net.completions import read_content, read_document, read_usage, read_vectors
-from hillgate.system.net.ledger import CapReached, Part
+from hillgate.system.net.ledger import CapReached, Line, Part
 from hillgate.system.net.pacing import Patience, backoffs
 from hillgate.system.net.prices import price_of, why_unpriced
 from hillgate.system.net.refusals import Refusal, read_refusal
@@ -160,7 +160,7 @@ class _Endpoint:
 
     def _entered(self, send: Callable[[], HttpReply]) -> HttpReply:
         ledger = self._http.ledger
-        line = ledger.enter(self._part, "model")
+        line = ledger.enter(Line(self._part, "model"))
         # A request that is refused, or that gets no reply, costs nothing.
         line.usd = 0
         reply = send()

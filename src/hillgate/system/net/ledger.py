@@ -17,8 +17,8 @@ from hillgate.system.net.prices import Prices, price_of, why_unpriced
 Part = Literal["first", "reruns", "control", "blame", "judge", "embeddings", "simulator", "study"]
 AGENT_PARTS: tuple[Part, ...] = ("first", "reruns", "control", "blame")
 # An attempt is one pass through a case, and sends the agent one or more messages. For a message,
-# the agent makes model calls, which are sent or replayed. If none is seen, one line stands in for
-# them: `silent` if the relay was listening, so that there may have been none, and else `unseen`.
+# the agent makes model calls, which are sent or replayed. If none for an answer is seen, one line
+# stands in: `silent` if the relay was listening, so that there may have been none, or `unseen`.
 Kind = Literal["attempt", "message", "model", "replayed", "silent", "unseen"]
 BILLED: frozenset[Kind] = frozenset({"model", "silent", "unseen"})
 Cap = Literal["max-calls", "max-usd"]
@@ -42,6 +42,10 @@ class Line(msgspec.Struct, gc=False):
     kind: Kind
     # None while it is not known.
     usd: float | None = None
+    # The agent asked its model for an answer, and not only for embeddings or the like.
+    is_answer: bool = False
+    # False for a stand-in that gives only a price, as its message has a call that was seen.
+    is_call: bool = True
 
 
 class Ledger:
@@ -81,17 +85,18 @@ class Ledger:
     def calls_left(self) -> int:
         return self.max_calls - self.calls
 
-    def enter(self, part: Part, kind: Kind, *, reserved: bool = False) -> Line:
+    def enter(self, line: Line, *, reserved: bool = False) -> Line:
         """Raises CapReached, unless the call takes the place that `reserve` kept."""
+        is_counted = line.is_call and line.kind in self.counted
         with self._changed:
             if reserved:
                 self.release()
-            elif kind in self.counted or kind in BILLED:
-                self._admit(is_counted=kind in self.counted)
-            self.calls += kind in self.counted
-            self._silent += kind == "silent"
-            self._sees_agent |= kind in ("model", "replayed") and part in AGENT_PARTS
-            self.lines.append(line := Line(part, kind))
+            elif is_counted or (line.is_call and line.kind in BILLED):
+                self._admit(is_counted=is_counted)
+            self.calls += is_counted
+            self._silent += line.kind == "silent"
+            self._sees_agent |= line.is_answer
+            self.lines.append(line)
         return line
 
     def reserve(self) -> None:
@@ -150,18 +155,21 @@ class Account:
 
     def __init__(self, ledger: Ledger | None = None, part: Part = "first") -> None:
         self.ledger, self.part = ledger or Ledger(), part
-        self._is_reserved = False
+        self._is_reserved = self._saw_answer = False
         self._lock = threading.Lock()
 
-    def model_call(self) -> Line:
+    def model_call(self, *, is_answer: bool) -> Line:
         """Raises CapReached."""
+        self._saw_answer |= is_answer
         self.ledger.require_dollars()
-        return self.ledger.enter(self.part, "model", reserved=self._take_reserved())
+        line = Line(self.part, "model", is_answer=is_answer)
+        return self.ledger.enter(line, reserved=self._take_reserved())
 
-    def replayed_call(self) -> None:
+    def replayed_call(self, *, is_answer: bool) -> None:
+        self._saw_answer |= is_answer
         if self._take_reserved():
             self.ledger.release()
-        self.ledger.enter(self.part, "replayed")
+        self.ledger.enter(Line(self.part, "replayed", is_answer=is_answer))
 
     @contextmanager
     def message(self, *, is_relayed: bool) -> Iterator[Line]:
@@ -169,19 +177,20 @@ class Account:
         ledger, reported = self.ledger, Line(self.part, "unseen")
         ledger.reserve()
         try:
-            ledger.enter(self.part, "message")
+            ledger.enter(Line(self.part, "message"))
         except CapReached:
             ledger.release()
             raise
-        self._is_reserved, why = True, ""
+        self._is_reserved, self._saw_answer, why = True, False, ""
         try:
             yield reported
             # An agent that fails reports nothing, which is no reason to refuse max-usd.
             why = _UNSEEN_CURE
         finally:
-            if self._take_reserved():
+            if (is_reserved := self._take_reserved()) or not self._saw_answer:
                 is_silent = is_relayed and reported.usd is None
-                line = ledger.enter(self.part, "silent" if is_silent else "unseen", reserved=True)
+                line = Line(self.part, "silent" if is_silent else "unseen", is_call=is_reserved)
+                ledger.enter(line, reserved=is_reserved)
                 ledger.settle(line, 0 if is_silent else reported.usd, why)
 
     def _take_reserved(self) -> bool:

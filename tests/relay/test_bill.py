@@ -12,6 +12,7 @@ import hillgate
 from hillgate import cli
 from hillgate.agents.relay.calls import Response
 from hillgate.agents.relay.metering import Meter
+from hillgate.reports.bill import priced
 from hillgate.system.errors import HillgateError
 from hillgate.system.net.ledger import Account, Ledger
 from tests.support.captured import (
@@ -167,6 +168,18 @@ def test_a_critical_failure_outlives_a_cap_that_kept_the_judge_from_it(suite, mo
     assert (resumed.stopped, resumed.verdict) == (None, "fail")
 
 
+@pytest.mark.parametrize("severity", ["review", "normal"])
+def test_a_failed_try_whose_judge_the_cap_refused_is_made_again(suite, monkeypatch, severity):
+    with_judge(suite, monkeypatch)
+    rubric = {"type": "rubric", "value": "Polite.", "severity": severity}
+    suite.cases = [weather_case("Oslo", "", assertions=[HELLO, rubric])]
+    options = {"capture": True, "metrics": None}
+    assert suite.run(max_calls=2, **options).stopped == "max-calls"
+    assert "Repair the judge" not in suite.read() + suite.read("report.md")
+    [trial] = suite.run(resume=True, **options).cases[0].trials
+    assert [check.status for check in trial.checks] == ["fail", "pass"]
+
+
 def test_a_capped_base_run_is_no_baseline(suite):
     assert suite.base(capture=True, max_calls=8).totals.passed == len(CASES)
     with pytest.raises(HillgateError, match="a cap stopped"):
@@ -246,6 +259,21 @@ def test_embeddings_do_not_stand_for_a_model_that_is_not_seen(suite):
     assert (run.verdict, parts(run)) == ("pass", {"first": (3, 1.5)})
     assert suite.run(reporting, max_usd=1).stopped == "max-usd"
     assert len(suite.provider.questions) == 2
+
+
+@pytest.mark.parametrize("judge", ["judge", "other"])
+def test_an_estimate_has_the_calls_that_grade_the_base_again(suite, monkeypatch, judge):
+    with_judge(suite, monkeypatch)
+    verdict = json.dumps({"explanation": "Fine.", "score": 5})
+    suite.provider.script = lambda q: forecaster(q) if q.body["model"] == "large" else verdict
+    suite.base(capture=True)
+    suite.cases = [case | {"assertions": case["assertions"][1:]} for case in CASES]
+    run = suite.pull(capture=True, judge_model=judge)
+    calls = len(suite.provider.questions)
+    assert calls > 8 and (run.cost.total_usd is None) == (judge == "other")
+    flags = ["--metrics", "response_quality", "--judge-model", judge, "--capture"]
+    flags += ["--judge-url", suite.options["judge_url"], "--baseline", "base/results.json"]
+    assert estimated(*flags) == [priced(calls, run.cost.total_usd)] * 2
 
 
 def test_an_estimate_calls_nothing_and_goes_by_the_baseline(suite, monkeypatch):

@@ -37,7 +37,7 @@ def _notes(found: Estimate, settings: Settings) -> Iterator[str]:
     elif found.unknown:
         yield f"The baseline has no try of {plural(found.unknown, 'case')}."
     if found.likely.usd is None:
-        yield "Dollars need a baseline that was run with capture and prices."
+        yield "Dollars need a baseline that was run with capture, prices and the same judge."
     if found.rerun_budget:
         yield f"Confirming a regression takes more: at most {found.rerun_budget:,} re-runs in all."
         if settings.control.blame and settings.sampling.max_reruns is None:

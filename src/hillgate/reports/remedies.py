@@ -15,7 +15,7 @@ _BY_SKIP = {
 def remedy(case: CaseResult) -> str:
     trial = case.shown_trial
     if case.status == "error" or trial.trace.error:
-        return error_remedy(trial.trace)
+        return error_remedy(trial)
     if case.skipped:
         return _BY_SKIP[case.skipped]
     if case.excused == "accepted":

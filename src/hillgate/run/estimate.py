@@ -6,9 +6,9 @@ follows whatever the gate asks for. A try costs what the baseline's did.
 
 import random
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -18,13 +18,12 @@ from hillgate.gate.assessment import sampled
 from hillgate.gate.draft import Draft, Try
 from hillgate.gate.sampler import Budget
 from hillgate.results import CaseResult, Control, Cost, History
-from hillgate.results.model import Case, Spending, Trace, Trial
+from hillgate.results.model import Case, Reply, Spending, Trace, Trial
 from hillgate.results.tries import known_tries
 from hillgate.run import stages
 from hillgate.run.context import Baseline, Context
 from hillgate.run.options import Settings
 from hillgate.run.paths import recording_of
-from hillgate.run.scheduler import Scheduler
 from hillgate.run.selection import Selection, open_dataset
 from hillgate.run.stages import Plan
 from hillgate.run.terms import resources_for, sampling_of, terms_of
@@ -80,14 +79,20 @@ def estimate(
         plan = stages.with_grader(plan, grader, terms.redactor)
         sampling = sampling_of(terms, len(plan.cases), can_rerun=is_live)
         plan = plan.sampled(sampling, terms, is_live=is_live)
-        # A scheduler that is stopped from the start grades nothing again.
-        idle = Scheduler(Context({}, terms.redactor), terms, waits=False)
-        idle.context.stop.set()
-        draft = stages.with_baseline(plan.draft, plan, baseline, idle, grader)
+        earlier = stages.earlier_cases(plan, baseline.newest or baseline.run)
+        regraded = Counter[str]()
+
+        def regrade(jobs: Sequence[tuple[CaseResult, Sequence[Reply]]]) -> list[Trial]:
+            regraded.update(case.id for case, _ in jobs)
+            return [_made_up(earlier.get(case.id), None) for case, _ in jobs]
+
+        # Only a case that was measured has the base's answers graded again.
+        cases = [replace(c, status="pass") if c.id in plan.cases else c for c in plan.draft.cases]
+        draft = replace(plan.draft, cases=cases)
+        draft = stages.beside_baseline(draft, plan, baseline, regrade, terms.redactor)
         has_control = settings.control.is_on and is_live and not draft.source.on_base_branch
         control = Control("the base") if has_control else None
-        draft = replace(draft, stopped=None, control=control)
-        earlier = stages.earlier_cases(plan, baseline.newest or baseline.run)
+        draft = replace(draft, control=control)
 
         def tries(draw: Draw) -> Counter[str]:
             return _tries_made(draft, plan, grader, earlier, draw)
@@ -102,7 +107,9 @@ def estimate(
     replayable = {
         id for id in plan.cases if may_replay and any(map(recording_of, known.get(id, ())))
     }
-    pricing = _Pricing(settings, baseline.run.cost if baseline.run else Cost(), grader)
+    base = baseline.run
+    has_new_judge = not (base and _models(draft.judge) <= _models(base.judge))
+    pricing = _Pricing(settings, base.cost if base else Cost(), grader, has_new_judge)
     # A new case is taken to cost what the others do.
     usual = _mean([pricing.agent(trial) for trials in known.values() for trial in trials])
     least = likely = Amount()
@@ -111,7 +118,10 @@ def estimate(
         guess = Amount(len(case.turns), None)
         cheapest = min(seen, key=lambda each: (each.calls, each.usd or 0), default=guess)
         expected = _mean(seen) or usual or guess
-        others = [*pricing.others(case, known.get(id, ()))]
+        grading = pricing.grading(case)
+        others = [grading, pricing.simulator(case, known.get(id, ()))]
+        least = least.plus(grading, 0 if id in replayable else regraded[id])
+        likely = likely.plus(grading, regraded[id])
         for amount in [cheapest] * is_live + others:
             least = least.plus(amount, 0 if id in replayable else fewest[id])
         for amount in [expected] * is_live + others:
@@ -125,24 +135,27 @@ def _tries_made(
 ) -> Counter[str]:
     """By case id, on both sides."""
 
-    def trial(id: str) -> Trial:
-        history = (earlier[id].history if id in earlier else None) or History()
-        outcomes = sorted(history.outcomes) or ["P"]
-
-        def pick(count: int) -> int:
-            return draw(count) if draw else count // 2
-
-        scores = {name: sorted(each)[pick(len(each))] for name, each in history.scores.items()}
-        return Trial(
-            "pass" if outcomes[pick(len(outcomes))] == "P" else "fail", Trace(), (), scores
-        )
-
     def run_round(draft: Draft, tries: list[Try]) -> Draft:
-        return draft.with_trials((one, trial(one.id)) for one in tries)
+        return draft.with_trials((one, _made_up(earlier.get(one.id), draw)) for one in tries)
 
     draft = stages.with_statuses(run_round(draft, plan.first_tries), plan, grader)
     draft = sampled(draft, run_round, Budget(draft.sampling.rerun_budget))
     return Counter({case.id: len(case.trials) + len(case.control) for case in draft.cases})
+
+
+def _made_up(earlier: CaseResult | None, draw: Draw) -> Trial:
+    history = (earlier.history if earlier else None) or History()
+    outcomes = sorted(history.outcomes) or ["P"]
+
+    def pick(count: int) -> int:
+        return draw(count) if draw else count // 2
+
+    scores = {name: sorted(each)[pick(len(each))] for name, each in history.scores.items()}
+    return Trial("pass" if outcomes[pick(len(outcomes))] == "P" else "fail", Trace(), (), scores)
+
+
+def _models(graders: Mapping[str, Any]) -> set[str]:
+    return {identity["model"] for identity in graders.values() if identity.get("model")}
 
 
 class _Pricing(Struct, frozen=True):
@@ -151,6 +164,8 @@ class _Pricing(Struct, frozen=True):
     settings: Settings
     bill: Cost
     grader: Grader
+    # Some grader asks a model that the baseline's bill says nothing of.
+    has_new_judge: bool
 
     def agent(self, trial: Trial) -> Amount:
         options, replies, capture = self.settings.agent, trial.trace.replies, trial.trace.capture
@@ -162,13 +177,19 @@ class _Pricing(Struct, frozen=True):
         reported = [reply.cost_usd for reply in replies]
         return Amount(len(replies), None if None in reported else sum(filter(None, reported)))
 
-    def others(self, case: Case, trials: Sequence[Trial]) -> Iterator[Amount]:
-        yield self._at_the_bases_price(self.grader.model_calls(case), "judge", "embeddings")
-        if case.simulated_user and self.settings.agent.names_an_agent:
-            turns = mean([len(trial.trace.replies) for trial in trials] or [len(case.turns)])
-            # Unless the turns run out, the user is asked once more, and ends the conversation.
-            asked = min(turns + 1, case.most_turns) - len(case.turns)
-            yield self._at_the_bases_price(asked, "simulator")
+    def grading(self, case: Case) -> Amount:
+        calls = self.grader.model_calls(case)
+        if self.has_new_judge:
+            return Amount(calls, None)
+        return self._at_the_bases_price(calls, "judge", "embeddings")
+
+    def simulator(self, case: Case, trials: Sequence[Trial]) -> Amount:
+        if not (case.simulated_user and self.settings.agent.names_an_agent):
+            return Amount()
+        turns = mean([len(trial.trace.replies) for trial in trials] or [len(case.turns)])
+        # Unless the turns run out, the user is asked once more, and ends the conversation.
+        asked = min(turns + 1, case.most_turns) - len(case.turns)
+        return self._at_the_bases_price(asked, "simulator")
 
     def _at_the_bases_price(self, calls: float, *parts: Part) -> Amount:
         spent = sum((self.bill.parts.get(part, Spending()) for part in parts), Spending())

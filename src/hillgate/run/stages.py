@@ -20,7 +20,7 @@ from hillgate.results.storable import Recorder
 from hillgate.run import provenance
 from hillgate.run.carry_over import as_accepted, inherit_history, known_cases
 from hillgate.run.context import Baseline, Outcome
-from hillgate.run.matching import match_baseline, telling_base_answer
+from hillgate.run.matching import Regrade, match_baseline, telling_base_answer
 from hillgate.run.old_habits import without_secrets
 from hillgate.run.scheduler import Scheduler
 from hillgate.run.terms import Terms, tries_of
@@ -179,7 +179,14 @@ def with_baseline(
 
         return scheduler.regrade(len(jobs), grade)
 
-    redact = scheduler.terms.redactor.text
+    draft = beside_baseline(draft, plan, baseline, regrade, scheduler.terms.redactor)
+    return replace(draft, stopped=scheduler.stopped)
+
+
+def beside_baseline(
+    draft: Draft, plan: Plan, baseline: Baseline, regrade: Regrade, redactor: Redactor
+) -> Draft:
+    redact = redactor.text
     source = provenance.against(draft.source, [*map(redact, baseline.flags)])
     draft = replace(
         draft,
@@ -195,8 +202,8 @@ def with_baseline(
         draft = match_baseline(draft, base, regrade, note=baseline.note, redact=redact, **ids)
     if newest := baseline.newest or baseline.run:
         draft = inherit_history(draft, newest, plan.selected)
-        draft = without_secrets(draft, Recorder(scheduler.terms.redactor))
-    return replace(draft, stopped=scheduler.stopped)
+        draft = without_secrets(draft, Recorder(redactor))
+    return draft
 
 
 def finish(draft: Draft, terms: Terms, stderr: Mapping[str, str] | None = None) -> Outcome:

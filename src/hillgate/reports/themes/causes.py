@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from hillgate.evals.grading.declaration import TOOL_SUBJECTS
 from hillgate.reports.themes.failures import NO_REPLY, Failure
-from hillgate.results.model import Route, Trace
-from hillgate.system.errors import NO_AGENT, ErrorKind
+from hillgate.results.model import Route, Trial
+from hillgate.system.errors import NO_AGENT, NOT_RUN, ErrorKind
 from hillgate.system.text import one_line
 
 
@@ -152,14 +152,17 @@ def same_hidden_check(failure: Failure) -> Iterator[Cause]:
 
 
 def error_cause(failure: Failure) -> Cause:
-    trace = failure.result.shown_trial.trace
+    trial = failure.result.shown_trial
     # An error of a known kind says in its own words that it is one.
-    prefix = "Grading error: " if failure.check else "" if trace.error_kind else "Error: "
+    prefix = "Grading error: " if failure.check else "" if trial.trace.error_kind else "Error: "
     message = one_line(failure.error or "", 100).removesuffix(".")
-    return Cause(prefix + message, error_remedy(trace))
+    return Cause(prefix + message, error_remedy(trial))
 
 
-def error_remedy(trace: Trace) -> str:
+def error_remedy(trial: Trial) -> str:
+    trace = trial.trace
+    if any(check.status == "error" and NOT_RUN in check.reason for check in trial.checks):
+        return _BY_ERROR["not_run"]
     if not trace.error:
         return "Repair the judge, the metric or the check. The answer itself was never graded."
     if trace.error == NO_AGENT:

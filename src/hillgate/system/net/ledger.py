@@ -9,7 +9,7 @@ from typing import Literal
 
 import msgspec
 
-from hillgate.system.errors import AgentError, HillgateError
+from hillgate.system.errors import NOT_RUN, AgentError, HillgateError
 from hillgate.system.net.model_replies import Tokens
 from hillgate.system.net.prices import Prices, price_of, why_unpriced
 
@@ -34,7 +34,7 @@ _UNSEEN_CURE = (
 
 class CapReached(AgentError):
     def __init__(self, cap: Cap) -> None:
-        super().__init__(f"not run, because {cap} is spent", retryable=False, kind="not_run")
+        super().__init__(f"{NOT_RUN} {cap} is spent", retryable=False, kind="not_run")
 
 
 class Line(msgspec.Struct, gc=False):

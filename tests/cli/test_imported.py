@@ -83,3 +83,5 @@ def test_as_a_baseline_their_answers_meet_our_checks(project):
     dataset = project.dataset({"id": "a", "prompt": "a", "actual": "Cusco", "assertions": [check]})
     assert project.hillgate("run", "--dataset", dataset, "--baseline", base).returncode == 1
     assert project.cases()["a"]["change"] == "regressed"
+    estimate = project.hillgate("run", "--estimate", "--dataset", dataset, "--baseline", base)
+    assert "Likely: 0 calls" in estimate.stdout

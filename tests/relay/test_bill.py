@@ -31,13 +31,14 @@ from tests.support.relayed import request, stream
 
 # What one call to the scripted model costs.
 CALL = 0.0004
+JUDGES = "judge", "other"
 HELLO = {"type": "contains", "value": "Hello"}
 MANY = [weather_case("Oslo", "snowy", prefix=f"{n} ") for n in range(12)]
 
 
 def with_judge(suite, monkeypatch):
     verdict = json.dumps({"explanation": "Fine.", "score": 5})
-    suite.provider.script = lambda q: verdict if q.body["model"] == "judge" else forecaster(q)
+    suite.provider.script = lambda q: verdict if q.body["model"] in JUDGES else forecaster(q)
     monkeypatch.setenv("HILLGATE_JUDGE_API_KEY", KEY)
     suite.options |= {"judge_url": f"{suite.provider.url}/v1", "judge_model": "judge"}
     suite.options |= {"metrics": "response_quality", "prices": ["large=2/10", "judge=4/20"]}
@@ -180,6 +181,26 @@ def test_a_failed_try_whose_judge_the_cap_refused_is_made_again(suite, monkeypat
     assert [check.status for check in trial.checks] == ["fail", "pass"]
 
 
+def test_a_try_whose_review_check_erred_by_itself_is_kept(suite, monkeypatch):
+    with_judge(suite, monkeypatch)
+    working = suite.provider.script
+    rubric = {"type": "rubric", "value": "Polite.", "severity": "review"}
+    suite.cases = [greeting_case() | {"assertions": [HELLO, rubric]}]
+    suite.options |= {"capture": True, "metrics": None, "concurrency": 1}
+
+    def failing_at_first(question):
+        answers = sum(each.body["model"] == "large" for each in suite.provider.questions)
+        return "Eh?" if question.body["model"] == "judge" and answers < 2 else working(question)
+
+    suite.provider.script = failing_at_first
+    assert suite.base(max_calls=8).stopped == "max-calls"
+    suite.provider.script = working
+    # The later tries were stored without their answers, so none of them can take its place.
+    first, second, *_ = suite.base(resume=True).cases[0].trials
+    assert [check.status for check in first.checks] == ["pass", "error"]
+    assert first.trace.replies and second.trace.omitted
+
+
 def test_a_capped_base_run_is_no_baseline(suite):
     assert suite.base(capture=True, max_calls=8).totals.passed == len(CASES)
     with pytest.raises(HillgateError, match="a cap stopped"):
@@ -233,7 +254,7 @@ def test_a_model_whose_replies_are_not_read_is_counted_and_has_no_price(suite, p
 
     assert suite.run(edit, capture=True, max_calls=6).stopped == "max-calls"
     assert len(suite.provider.questions) == 6
-    with pytest.raises(HillgateError, match=f"max-usd cannot be held.*{path}"):
+    with pytest.raises(HillgateError, match="replies that hillgate cannot read"):
         suite.run(edit, capture=True, max_usd=5)
     suite.cases = [weather_case("Oslo", "", assertions=[{"type": "max_cost_usd", "value": 1}])]
     assert suite.run(edit, capture=True).cases[0].status == "error"
@@ -261,11 +282,25 @@ def test_embeddings_do_not_stand_for_a_model_that_is_not_seen(suite):
     assert len(suite.provider.questions) == 2
 
 
-@pytest.mark.parametrize("judge", ["judge", "other"])
+@pytest.mark.parametrize("first", ["pass", 'post("/embeddings", {"model": "large", "input": "a"})'])
+def test_an_agent_that_crashes_before_it_asks_its_model_is_reported_under_max_usd(suite, first):
+    crashing = {"    while True:": f"    {first}\n    raise KeyError\n    while True:"}
+    run = suite.run(crashing, capture=True, max_usd=5)
+    assert (run.verdict, run.totals.errors) == ("fail", len(CASES))
+
+
+def test_the_least_of_a_replay_has_a_new_judges_calls(suite, monkeypatch):
+    with_judge(suite, monkeypatch)
+    suite.base(replay=True)
+    suite.pull(replay=True, judge_model="other")
+    flags = ["--metrics", "response_quality", "--judge-model", "other", "--replay"]
+    flags += ["--judge-url", suite.options["judge_url"], "--baseline", "base/results.json"]
+    assert estimated(*flags)[0] == f"{len(suite.provider.questions)} calls, cost n/a"
+
+
+@pytest.mark.parametrize("judge", JUDGES)
 def test_an_estimate_has_the_calls_that_grade_the_base_again(suite, monkeypatch, judge):
     with_judge(suite, monkeypatch)
-    verdict = json.dumps({"explanation": "Fine.", "score": 5})
-    suite.provider.script = lambda q: forecaster(q) if q.body["model"] == "large" else verdict
     suite.base(capture=True)
     suite.cases = [case | {"assertions": case["assertions"][1:]} for case in CASES]
     run = suite.pull(capture=True, judge_model=judge)

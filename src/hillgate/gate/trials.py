@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from hillgate.results import CaseResult, Source
 from hillgate.results.model import Case, Check, Status, Trace, Trial
+from hillgate.system.errors import NOT_RUN
 from hillgate.system.statistics import mean
 
 
@@ -74,6 +75,11 @@ def breaks_critical(case: CaseResult) -> bool:
 def critical_misses(case: Case, trial: Trial) -> list[Check]:
     severities = ("critical", "normal") if case.critical else ("critical",)
     return [c for c in trial.checks if c.status == "fail" and c.severity in severities]
+
+
+def is_cut_short(trial: Trial) -> bool:
+    """A cap kept one of its checks from being judged."""
+    return any(check.status == "error" and NOT_RUN in check.reason for check in trial.checks)
 
 
 def is_known_failure(case: CaseResult, source: Source) -> bool:

@@ -54,7 +54,7 @@ def _facts(run: Run, links: Links) -> str:
         "Selection": source.selection and code(source.selection),
         "Shard": source.shard and "{} of {}".format(*source.shard),
         "Agent": code(source.agent) if source.agent else "none: the answers were precomputed",
-        "Judge": id_list(overview.judge_models(run), 5),
+        "Judge": id_list(overview.judge_models(run.judge), 5),
         "Tries": f"{sampling.repeats} a case, of which {sampling.min_passes} must pass; "
         + (f"a budget of {plural(budget, 're-run')}" if budget else "no re-runs"),
         "Commit": source.commit and commit(source.commit, links),

@@ -145,8 +145,8 @@ def trend(run: Run) -> list[TrendPoint]:
     return [point for point in run.trend if set(point.tags) == set(run.source.tags)]
 
 
-def judge_models(run: Run) -> list[str]:
-    identities = (identity for identity in run.judge.values() if isinstance(identity, dict))
+def judge_models(judge: Mapping[str, object]) -> list[str]:
+    identities = (identity for identity in judge.values() if isinstance(identity, dict))
     return sorted({str(identity["model"]) for identity in identities if identity.get("model")})
 
 

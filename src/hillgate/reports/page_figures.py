@@ -94,7 +94,7 @@ def origin(run: Run, linked: Container[str]) -> h.Node:
         "Dataset": ", version ".join(filter(None, (source.dataset, source.dataset_version))),
         "Selection": source.selection,
         "Agent": source.agent or "precomputed answers",
-        "Judge": ", ".join(overview.judge_models(run)),
+        "Judge": ", ".join(overview.judge_models(run.judge)),
         "Control": run.control.source if run.control else None,
         "Removed cases": some_ids(run.comparison.removed, _IDS_LISTED) if run.comparison else None,
         "hillgate": source.tool_version,

@@ -6,9 +6,9 @@ follows whatever the gate asks for. A try costs what the baseline's did.
 
 import random
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -17,6 +17,7 @@ from hillgate.evals.grading.grader import Grader, build_grader
 from hillgate.gate.assessment import sampled
 from hillgate.gate.draft import Draft, Try
 from hillgate.gate.sampler import Budget
+from hillgate.reports.overview import judge_models
 from hillgate.results import CaseResult, Control, Cost, History
 from hillgate.results.model import Case, Reply, Spending, Trace, Trial
 from hillgate.results.tries import known_tries
@@ -107,8 +108,9 @@ def estimate(
     replayable = {
         id for id in plan.cases if may_replay and any(map(recording_of, known.get(id, ())))
     }
+    judged_anew = {case.id for case in draft.cases if case.base and "graders" in case.base.edits}
     base = baseline.run
-    has_new_judge = not (base and _models(draft.judge) <= _models(base.judge))
+    has_new_judge = not (base and {*judge_models(draft.judge)} <= {*judge_models(base.judge)})
     pricing = _Pricing(settings, base.cost if base else Cost(), grader, has_new_judge)
     # A new case is taken to cost what the others do.
     usual = _mean([pricing.agent(trial) for trials in known.values() for trial in trials])
@@ -118,14 +120,14 @@ def estimate(
         guess = Amount(len(case.turns), None)
         cheapest = min(seen, key=lambda each: (each.calls, each.usd or 0), default=guess)
         expected = _mean(seen) or usual or guess
-        grading = pricing.grading(case)
-        others = [grading, pricing.simulator(case, known.get(id, ()))]
-        least = least.plus(grading, 0 if id in replayable else regraded[id])
-        likely = likely.plus(grading, regraded[id])
-        for amount in [cheapest] * is_live + others:
-            least = least.plus(amount, 0 if id in replayable else fewest[id])
-        for amount in [expected] * is_live + others:
-            likely = likely.plus(amount, max(drawn[id] / draws, fewest[id]))
+        grading, simulator = pricing.grading(case), pricing.simulator(case, known.get(id, ()))
+        live, usually = 0 if id in replayable else fewest[id], max(drawn[id] / draws, fewest[id])
+        least = least.plus(cheapest, live * is_live).plus(simulator, live)
+        # A replay reuses the base's verdicts, unless the judge has changed.
+        if live or id in judged_anew:
+            least = least.plus(grading, fewest[id] + regraded[id])
+        likely = likely.plus(expected, usually * is_live).plus(simulator, usually)
+        likely = likely.plus(grading, usually + regraded[id])
     unknown = sum(not known.get(id) for id in plan.cases) * is_live
     return Estimate(len(plan.cases), least, likely, unknown, len(replayable), sampling.rerun_budget)
 
@@ -154,10 +156,6 @@ def _made_up(earlier: CaseResult | None, draw: Draw) -> Trial:
     return Trial("pass" if outcomes[pick(len(outcomes))] == "P" else "fail", Trace(), (), scores)
 
 
-def _models(graders: Mapping[str, Any]) -> set[str]:
-    return {identity["model"] for identity in graders.values() if identity.get("model")}
-
-
 class _Pricing(Struct, frozen=True):
     """What one try costs."""
 
@@ -169,7 +167,11 @@ class _Pricing(Struct, frozen=True):
 
     def agent(self, trial: Trial) -> Amount:
         options, replies, capture = self.settings.agent, trial.trace.replies, trial.trace.capture
-        if capture and capture.seen and (options.capture or options.replay):
+        if (
+            capture
+            and (capture.seen or capture.unread_calls)
+            and (options.capture or options.replay)
+        ):
             spent = capture.sent + capture.replayed
             if capture.unread_calls:
                 return Amount(spent.calls + capture.unread_calls, None)

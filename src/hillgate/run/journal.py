@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from hillgate.gate.trials import critical_misses
+from hillgate.gate.trials import critical_misses, is_cut_short
 from hillgate.results import CaseResult, Source
 from hillgate.results.files import read_bounded
 from hillgate.results.model import Record, Trial
@@ -153,6 +153,6 @@ def _resumable(path: Path, header: Header) -> dict[str, list[Trial]]:
 def _is_kept(case: CaseResult, trial: Trial) -> bool:
     """A replay is made again, since the baseline may be another by now."""
     # A critical failure stays seen, also if another check could not be judged.
-    is_whole = "error" not in (trial.status, *(check.status for check in trial.checks))
+    is_whole = trial.status != "error" and not is_cut_short(trial)
     is_telling = is_whole or bool(critical_misses(case.case, trial))
     return is_telling and not (trial.trace.capture and trial.trace.capture.served)

@@ -16,6 +16,8 @@ from hillgate.system.net.model_replies import SHAPE_ERRORS, ModelReply
 from hillgate.system.net.prices import Prices, has_price_list, price_of, why_unpriced
 from hillgate.system.net.refusals import reported_reason
 
+_UNREAD = "the agent gets model replies that hillgate cannot read, such as audio or images"
+
 
 class Meter(Struct, frozen=True):
     account: Account
@@ -69,7 +71,7 @@ class Meter(Struct, frozen=True):
             why = why_unpriced(reply.tokens, _names(request, reply))
             ledger.settle(line, _cost(request, reply, ledger.prices), why)
         elif not request.api or _is_answer(body):
-            ledger.settle(line, None, f"hillgate cannot read the tokens of {request.path}")
+            ledger.settle(line, None, _UNREAD)
 
 
 def _is_answer(body: bytes) -> bool:

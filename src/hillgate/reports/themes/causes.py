@@ -5,9 +5,10 @@ from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 from hillgate.evals.grading.declaration import TOOL_SUBJECTS
+from hillgate.gate.trials import is_cut_short
 from hillgate.reports.themes.failures import NO_REPLY, Failure
 from hillgate.results.model import Route, Trial
-from hillgate.system.errors import NO_AGENT, NOT_RUN, ErrorKind
+from hillgate.system.errors import NO_AGENT, ErrorKind
 from hillgate.system.text import one_line
 
 
@@ -161,7 +162,7 @@ def error_cause(failure: Failure) -> Cause:
 
 def error_remedy(trial: Trial) -> str:
     trace = trial.trace
-    if any(check.status == "error" and NOT_RUN in check.reason for check in trial.checks):
+    if is_cut_short(trial):
         return _BY_ERROR["not_run"]
     if not trace.error:
         return "Repair the judge, the metric or the check. The answer itself was never graded."

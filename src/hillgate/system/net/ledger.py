@@ -94,7 +94,6 @@ class Ledger:
             elif is_counted or (line.is_call and line.kind in BILLED):
                 self._admit(is_counted=is_counted)
             self.calls += is_counted
-            self._silent += line.kind == "silent"
             self._sees_agent |= line.is_answer
             self.lines.append(line)
         return line
@@ -114,6 +113,8 @@ class Ledger:
         with self._changed:
             line.usd = usd
             self.usd += usd or 0
+            # An agent that failed gives no reason, and may not have got as far as its model.
+            self._silent += line.kind == "silent" and bool(why_unknown)
             if usd is None:
                 self._unpriced = self._unpriced or why_unknown
 

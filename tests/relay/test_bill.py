@@ -235,6 +235,11 @@ def estimated(*flags):
     return re.findall(r"(?:Least|Likely): +(.*)", done.output)
 
 
+def judge_flags(suite, model):
+    url = suite.options["judge_url"]
+    return ["--metrics", "response_quality", "--judge-model", model, "--judge-url", url]
+
+
 def posting_first(suite, path):
     """The edit that has the agent post to a path before each answer."""
     suite.provider.script = lambda question: forecaster(question) if question.api else Raw(body={})
@@ -293,8 +298,7 @@ def test_the_least_of_a_replay_has_a_new_judges_calls(suite, monkeypatch):
     with_judge(suite, monkeypatch)
     suite.base(replay=True)
     suite.pull(replay=True, judge_model="other")
-    flags = ["--metrics", "response_quality", "--judge-model", "other", "--replay"]
-    flags += ["--judge-url", suite.options["judge_url"], "--baseline", "base/results.json"]
+    flags = [*judge_flags(suite, "other"), "--replay", "--baseline", "base/results.json"]
     assert estimated(*flags)[0] == f"{len(suite.provider.questions)} calls, cost n/a"
 
 
@@ -306,8 +310,7 @@ def test_an_estimate_has_the_calls_that_grade_the_base_again(suite, monkeypatch,
     run = suite.pull(capture=True, judge_model=judge)
     calls = len(suite.provider.questions)
     assert calls > 8 and (run.cost.total_usd is None) == (judge == "other")
-    flags = ["--metrics", "response_quality", "--judge-model", judge, "--capture"]
-    flags += ["--judge-url", suite.options["judge_url"], "--baseline", "base/results.json"]
+    flags = [*judge_flags(suite, judge), "--capture", "--baseline", "base/results.json"]
     assert estimated(*flags) == [priced(calls, run.cost.total_usd)] * 2
 
 
@@ -317,8 +320,7 @@ def test_an_estimate_calls_nothing_and_goes_by_the_baseline(suite, monkeypatch):
     suite.provider.take()
     (suite.root / "agent.py").write_text("open('started', 'w')")
     kept = suite.stored("base")
-    flags = ["--metrics", "response_quality", "--judge-model", "judge", "--out", "base"]
-    flags += ["--judge-url", suite.options["judge_url"]]
+    flags = [*judge_flags(suite, "judge"), "--out", "base"]
     assert estimated(*flags, "--as-baseline") == ["30 calls, cost n/a"] * 2
     flags += ["--baseline", "base/results.json"]
     assert estimated(*flags, "--capture") == ["8 calls, $0.0044"] * 2

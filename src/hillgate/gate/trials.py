@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from hillgate.results import CaseResult, Source
 from hillgate.results.model import Case, Check, Status, Trace, Trial
-from hillgate.system.errors import NOT_RUN
+from hillgate.system.net.ledger import CAP_REASONS
 from hillgate.system.statistics import mean
 
 
@@ -79,7 +79,8 @@ def critical_misses(case: Case, trial: Trial) -> list[Check]:
 
 def is_cut_short(trial: Trial) -> bool:
     """A cap kept one of its checks from being judged."""
-    return any(check.status == "error" and NOT_RUN in check.reason for check in trial.checks)
+    errors = (check.reason for check in trial.checks if check.status == "error")
+    return any(reason in error for error in errors for reason in CAP_REASONS.values())
 
 
 def is_known_failure(case: CaseResult, source: Source) -> bool:

@@ -167,15 +167,12 @@ class _Pricing(Struct, frozen=True):
 
     def agent(self, trial: Trial) -> Amount:
         options, replies, capture = self.settings.agent, trial.trace.replies, trial.trace.capture
-        if (
-            capture
-            and (capture.seen or capture.unread_calls)
-            and (options.capture or options.replay)
-        ):
+        if capture and (options.capture or options.replay):
             spent = capture.sent + capture.replayed
             if capture.unread_calls:
                 return Amount(spent.calls + capture.unread_calls, None)
-            return Amount(spent.calls, _repriced(trial, spent.usd, options.prices or {}))
+            if capture.seen:
+                return Amount(spent.calls, _repriced(trial, spent.usd, options.prices or {}))
         reported = [reply.cost_usd for reply in replies]
         return Amount(len(replies), None if None in reported else sum(filter(None, reported)))
 

@@ -152,7 +152,7 @@ def _resumable(path: Path, header: Header) -> dict[str, list[Trial]]:
 
 def _is_kept(case: CaseResult, trial: Trial) -> bool:
     """A replay is made again, since the baseline may be another by now."""
-    # A critical failure stays seen, also if another check could not be judged.
     is_whole = trial.status != "error" and not is_cut_short(trial)
+    # A critical failure stays seen, also if another check could not be judged.
     is_telling = is_whole or bool(critical_misses(case.case, trial))
     return is_telling and not (trial.trace.capture and trial.trace.capture.served)

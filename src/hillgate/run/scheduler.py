@@ -20,13 +20,12 @@ from hillgate.run.parallel import as_finished
 from hillgate.run.terms import Terms
 from hillgate.run.top_ups import as_kept
 from hillgate.system import limits
-from hillgate.system.net.ledger import Ledger
+from hillgate.system.net.ledger import CAP_REASONS, Ledger
 
 _NOT_RUN = {
     "interrupted": "not run, because the run was interrupted",
     "outage": "not run, because the agent or the judge failed on every case before it",
-    "max-calls": "not run, because max-calls is spent",
-    "max-usd": "not run, because max-usd is spent",
+    **CAP_REASONS,
 }
 
 # The name under which the control's stderr is shown among the cases'.

@@ -8,8 +8,6 @@ from typing import Literal
 ErrorKind = Literal[
     "not_run", "timeout", "rate_limit", "reported", "cut_off", "simulator", "no_key"
 ]
-# How the reason begins for a call that a cap refused.
-NOT_RUN = "not run, because"
 NO_AGENT = "there is no agent, and the case has no precomputed answer in 'actual'"
 
 _LONGEST_AGENT_WAIT_SECONDS = 60

@@ -88,7 +88,7 @@ class ModelRequest(Private, Struct, frozen=True, eq=False, dict=True):
         return bool(self.api) or (self.may_call_model and not _STORAGE.search(self.path))
 
     @property
-    def is_unread(self) -> bool:
+    def may_hide_tools(self) -> bool:
         """A model may answer it with a tool call, in an API that the relay does not read."""
         return self.is_billed and not (self.api or _WITHOUT_TOOLS.search(self.path))
 

@@ -32,7 +32,7 @@ class KnownTools(Struct):
 
     def _can_hold_back(self, request: ModelRequest) -> bool:
         if not (request.api and request.api.converses):
-            return not request.is_unread
+            return not request.may_hide_tools
         if not (offer := offer_in(request, ())) or offer.has_text_tools or offer.silent:
             return False
         body = request.parse()

@@ -30,7 +30,7 @@ def filled(reply: Reply, calls: Sequence[ModelCall], held: float, prices: Prices
         return reply
     if reply.tool_calls is None:
         reply = replace(reply, tool_calls=tool_calls_in(calls))
-    if any(call.request.is_unread for call in answered):
+    if any(call.request.may_hide_tools for call in answered):
         return reply
     cost = cost_of(answered, prices) if reply.cost_usd is None else reply.cost_usd
     return replace(reply, usage=reply.usage or _usage(read), cost_usd=cost)

@@ -61,7 +61,7 @@ def _reasons(
 ) -> Iterator[str]:
     """`counts` says that some check counts calls, and `named` has each tool check's names."""
     for call in calls:
-        if call.request.is_unread:
+        if call.request.may_hide_tools:
             yield f"a model call went to {call.request.path}, which hillgate cannot read. {_CURE}"
     offers = [offer for call in calls if (offer := offer_in(call.request, own_words))]
     for offer in offers:

@@ -5,11 +5,11 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Literal
+from typing import Literal, get_args
 
 import msgspec
 
-from hillgate.system.errors import NOT_RUN, AgentError, HillgateError
+from hillgate.system.errors import AgentError, HillgateError
 from hillgate.system.net.model_replies import Tokens
 from hillgate.system.net.prices import Prices, price_of, why_unpriced
 
@@ -22,6 +22,7 @@ AGENT_PARTS: tuple[Part, ...] = ("first", "reruns", "control", "blame")
 Kind = Literal["attempt", "message", "model", "replayed", "silent", "unseen"]
 BILLED: frozenset[Kind] = frozenset({"model", "silent", "unseen"})
 Cap = Literal["max-calls", "max-usd"]
+CAP_REASONS = {cap: f"not run, because {cap} is spent" for cap in get_args(Cap)}
 
 # An agent may answer a few messages without its model. After this many, it bypasses the relay.
 _MOST_SILENT = 20
@@ -34,7 +35,7 @@ _UNSEEN_CURE = (
 
 class CapReached(AgentError):
     def __init__(self, cap: Cap) -> None:
-        super().__init__(f"{NOT_RUN} {cap} is spent", retryable=False, kind="not_run")
+        super().__init__(CAP_REASONS[cap], retryable=False, kind="not_run")
 
 
 class Line(msgspec.Struct, gc=False):

@@ -32,7 +32,7 @@ class Stubber:
         self._planted: list[Stub] = []
 
     def __call__(self, request: ModelRequest, send: Send) -> Response:
-        if request.is_unread and not request.caller.is_starting:
+        if request.may_hide_tools and not request.caller.is_starting:
             raise _cannot_apply(f"the API at {request.path}")
         if not (request.api and request.wants_answer):
             return send(request)
